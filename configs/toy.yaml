@@ -1,0 +1,16 @@
+# The toy experiment: English to German, drawn from the grammar in data/en-de.yaml.
+seed: 1
+data:
+  toy: en-de
+model:
+  attention: additive  # none | additive | dot | multi-head
+  embedding_size: 64
+  encoder_size: 64
+  decoder_size: 128
+  attention_size: 64
+  dropout: 0
+training:
+  max_steps: 2000
+  batch_tokens: 500
+  learning_rate: 6e-3
+  threads: 1  # the matrices are too small to share out

@@ -1,0 +1,40 @@
+"""Tensors from token ids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from mtattn.text.tokenizers import END, PAD, START
+
+Ids = Sequence[int]
+
+
+@dataclass(frozen=True)
+class Batch:
+    source: Tensor  # (B, S): the sentence, then END
+    lengths: Tensor  # (B,)
+    previous: Tensor  # (B, T): START, then the translation
+    target: Tensor  # (B, T): the translation, then END
+
+    @property
+    def real(self) -> Tensor:
+        return self.target != PAD
+
+
+def source_tensors(sources: Sequence[Ids], device: torch.device) -> tuple[Tensor, Tensor]:
+    """The padded sources (B, S) and their lengths (B,). END gives attention a place to look when all is said."""
+    source = _pad([[*ids, END] for ids in sources], device)
+    return source, (source != PAD).sum(1)
+
+
+def make_batch(sources: Sequence[Ids], targets: Sequence[Ids], device: torch.device) -> Batch:
+    previous = _pad([[START, *ids] for ids in targets], device)
+    target = _pad([[*ids, END] for ids in targets], device)
+    return Batch(*source_tensors(sources, device), previous, target)
+
+
+def _pad(rows: list[list[int]], device: torch.device) -> Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([row + [PAD] * (width - len(row)) for row in rows], device=device)

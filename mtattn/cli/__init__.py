@@ -1,0 +1,52 @@
+"""The commands: parse, call, print. Each imports what it needs when it runs, so `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from mtattn import __version__
+from mtattn.cli import compare, data, evaluate, train, translate
+from mtattn.cli.terminal import say, set_up_streams
+from mtattn.errors import UserError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("train")(train.train)
+app.command("eval")(evaluate.evaluate)
+app.command("translate")(translate.translate)
+app.command("compare")(compare.compare)
+app.add_typer(data.app, name="data")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"mtattn {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _mtattn(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Train translation models, and see why attention exists.
+
+    Start with: mtattn compare --config toy
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    set_up_streams()
+    try:
+        app(arguments, prog_name="mtattn")
+    except UserError as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        say(f"error: {error.filename or 'cannot read or write'}: {error.strerror or error}.")
+        sys.exit(1)

@@ -1,0 +1,67 @@
+"""Results go to stdout; progress, notes and warnings go to stderr."""
+
+import io
+import logging
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from tqdm import tqdm
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def set_up_streams() -> None:
+    set_output_encoding("utf-8")
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logger = logging.getLogger("mtattn")
+    logger.handlers = [_Handler()]
+    logger.setLevel(logging.INFO)
+
+
+def set_output_encoding(name: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=name, errors="backslashreplace")
+
+
+def say(message: str) -> None:
+    """Write a line to stderr, above any progress bar. Control characters in it are shown, not obeyed."""
+    tqdm.write(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), file=sys.stderr)
+
+
+def show(result: "RenderableType") -> None:
+    from rich.console import Console
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.width = max(console.width, 80)  # a narrower table would lose digits
+    console.print(result)
+
+
+def progress_bar(steps: int) -> "tqdm[NoReturn]":
+    """With the time left. It stays away when stderr is not a terminal."""
+    return tqdm(
+        total=steps,
+        bar_format="{percentage:3.0f}% |{bar}| step {n:,} of {total:,}, {elapsed} gone, {remaining} left",
+        smoothing=0.005,  # a step takes as long as its sentences are, so average over many
+        dynamic_ncols=True,
+        leave=False,
+        disable=None,
+    )
+
+
+def quoted(path: Path) -> str:
+    """The path as it must be typed in this system's shell."""
+    return subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(str(path))

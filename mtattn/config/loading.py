@@ -1,0 +1,73 @@
+"""Turn a config file and its overrides into a validated Config."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from mtattn.config.schema import Config, nest
+from mtattn.config.settings import Setting, read_file, read_override
+from mtattn.errors import UserError, suggest
+from mtattn.shipped import shipped
+
+
+def load_config(name: str | Path, overrides: Iterable[str] = ()) -> Config:
+    """Read a YAML file, or the shipped config of that name, and apply each KEY=VALUE."""
+    path = _find(name)
+    settings: dict[str, Setting] = {}
+    for layer in (read_file(path), *map(read_override, overrides)):
+        for key, setting in layer.items():
+            # One table replaces two aligned files, and the other way round.
+            settings = {k: s for k, s in settings.items() if not _overlap(k, key)} | {key: setting}
+    values = {key: setting.value for key, setting in settings.items() if setting.value is not None}
+    try:
+        return Config.model_validate({"data": {}} | nest(values))
+    except ValidationError as error:
+        raise UserError(_describe(error.errors()[0], settings, path)) from None
+
+
+def vary(config: Config, changes: dict[str, Any]) -> Config:
+    """A copy of the config with some dotted keys changed."""
+    try:
+        return config.updated(changes)
+    except ValidationError as error:
+        raise UserError(_remedy(error.errors()[0])) from None
+
+
+def dump_config(config: Config) -> str:
+    return yaml.safe_dump(config.model_dump(mode="json", exclude_none=True), sort_keys=False, allow_unicode=True)
+
+
+def _find(name: str | Path) -> Path:
+    path, configs = Path(name), shipped("configs")
+    if path.exists() and not path.is_dir():
+        return path
+    if str(name) in configs:
+        return configs[str(name)]
+    raise UserError(f'there is no config file "{name}", nor a built-in config. {suggest(path.stem, configs)}')
+
+
+def _overlap(key: str, other: str) -> bool:
+    return key.startswith(f"{other}.") or other.startswith(f"{key}.")
+
+
+def _describe(error: Mapping[str, Any], settings: Mapping[str, Setting], path: Path) -> str:
+    key = ".".join(part for part in error["loc"] if not part.startswith("<"))
+    if error["type"] == "missing":
+        return f"{path}: {key} is missing. Aligned files need both a source and a target."
+    if key not in settings:  # several keys disagree, and the message names them
+        return f"{path}: {_remedy(error)}"
+    return f'{settings[key].place}: {key} is "{settings[key].value}". {_remedy(error)}'
+
+
+def _remedy(error: Mapping[str, Any]) -> str:
+    plain = {
+        "int_parsing": "Write a whole number, such as 2000.",
+        "float_parsing": "Write a number, such as 0.003 or 3e-3.",
+        "bool_parsing": "Write true or false.",
+    }
+    if error["type"] == "value_error":
+        return str(error["ctx"]["error"])
+    return plain.get(error["type"], error["msg"].replace("Input should", "It must") + ".")

@@ -1,0 +1,164 @@
+"""Every setting, with its default and its range. docs/config.md explains them.
+
+A setting that is None here is worked out from the corpus, in training/prepare.py.
+"""
+
+import codecs
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from mtattn.errors import suggest
+
+ATTENTION_KINDS = ("none", "additive", "dot", "multi-head")
+
+
+def attention_kind(name: str) -> str:
+    """The kind that a name such as "Multi_Head" means."""
+    for kind in ATTENTION_KINDS:
+        if re.sub(r"[\s_-]", "", name.lower()) == kind.replace("-", ""):
+            return kind
+    raise ValueError(suggest(name, ATTENTION_KINDS))
+
+
+def encoding_name(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("Name an encoding, such as utf-8, gb18030, big5 or windows-1252.") from None
+    return codecs.lookup(name).name
+
+
+def device_name(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,2})?", name.lower()):
+        raise ValueError("Choose auto, cpu, cuda, or cuda:N for the GPU with that number.")
+    return name.lower()
+
+
+Width = Annotated[int, Field(ge=1, le=4096)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class AlignedFiles(Section):
+    source: Path
+    target: Path
+
+
+Files = Annotated[
+    Annotated[Path, Tag("<table>")] | Annotated[AlignedFiles, Tag("<aligned>")],
+    Discriminator(lambda value: "<aligned>" if isinstance(value, dict | AlignedFiles) else "<table>"),
+]
+
+
+class DataConfig(Section):
+    toy: str | None = None
+    toy_pairs: Annotated[int, Field(ge=100, le=1_000_000)] = 30_000
+    source_lang: str | None = None
+    target_lang: str | None = None
+    train: Files | None = None
+    dev: Files | None = None
+    test: Files | None = None
+    encoding: Annotated[str, AfterValidator(encoding_name)] = "utf-8"
+    vocab_size: Annotated[int, Field(ge=10, le=100_000)] | None = None
+    max_length: Annotated[int, Field(ge=1, le=1000)] = 100
+    seed: Seed = 1
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if self.toy:
+            for key in ("train", "dev", "test"):
+                if getattr(self, key):
+                    raise ValueError(f"data.toy and data.{key} are both set. Keep only one of them.")
+        elif not self.train:
+            raise ValueError("data.train is missing. Name your corpus there, or set data.toy to en-de.")
+        else:
+            for key in ("source_lang", "target_lang"):
+                if not getattr(self, key):
+                    raise ValueError(f"data.{key} is missing. Set it to a language tag such as en, de or zh.")
+        return self
+
+
+class ModelConfig(Section):
+    attention: Annotated[str, AfterValidator(attention_kind)] = "additive"
+    embedding_size: Width = 256
+    encoder_size: Width = 128
+    decoder_size: Width = 256
+    attention_size: Width = 128
+    heads: Width = 4
+    scale_dot: bool = True
+    dropout: Share = 0.2
+
+    @property
+    def context_size(self) -> int:
+        """The width of an encoder state: both directions side by side."""
+        return 2 * self.encoder_size
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> Self:
+        if self.attention == "multi-head" and self.attention_size % self.heads:
+            raise ValueError(
+                f"model.attention_size ({self.attention_size}) must divide by model.heads ({self.heads}), "
+                "since each head takes an equal slice. Change one of them."
+            )
+        return self
+
+
+class TrainingConfig(Section):
+    max_steps: Count | None = None
+    max_epochs: Count | None = None
+    batch_tokens: Count | None = None
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-3
+    warmup_steps: Annotated[int, Field(ge=0)] | None = None
+    weight_decay: Share = 0.01
+    clip_norm: Annotated[float, Field(gt=0)] = 1.0
+    label_smoothing: Share = 0.1
+    checkpoint_every: Count | None = None
+    device: Annotated[str, AfterValidator(device_name)] = "auto"
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = None
+
+
+class Config(Section):
+    seed: Seed = 1
+    data: DataConfig
+    model: ModelConfig = ModelConfig()
+    training: TrainingConfig = TrainingConfig()
+
+    def flat(self) -> dict[str, Any]:
+        """The settings by their dotted keys, such as "model.attention"."""
+        settings = self.model_dump(mode="json")
+        seed = settings.pop("seed")
+        return {"seed": seed} | {f"{name}.{k}": v for name, keys in settings.items() for k, v in keys.items()}
+
+    def updated(self, changes: dict[str, Any]) -> "Config":
+        """A validated copy with some dotted keys changed."""
+        return Config.model_validate(nest(self.flat() | changes))
+
+
+def nest(flat: dict[str, Any]) -> dict[str, Any]:
+    """{"a.b": 1} to {"a": {"b": 1}}."""
+    nested: dict[str, Any] = {}
+    for key, value in flat.items():
+        *sections, name = key.split(".")
+        place = nested
+        for section in sections:
+            place = place.setdefault(section, {})
+        place[name] = value
+    return nested
+
+
+def _keys() -> list[str]:
+    sections = {"data": DataConfig, "model": ModelConfig, "training": TrainingConfig}
+    keys = ["seed", *(f"{name}.{key}" for name, section in sections.items() for key in section.model_fields)]
+    return keys + [key for key in PATH_KEYS if key not in keys]
+
+
+PATH_KEYS = [f"data.{part}{side}" for part in ("train", "dev", "test") for side in ("", ".source", ".target")]
+KEYS = _keys()

@@ -1,0 +1,27 @@
+"""The one error that users see, and the wording that its messages share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Bad input. The message names the place, the cause and the remedy."""
+
+
+def listing(items: Iterable[str], last: str = "or") -> str:
+    """Join items as a sentence does: "a, b or c"."""
+    *others, final = items
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The remedy for a word that is not among the choices."""
+    choices = list(choices)
+    nearest = difflib.get_close_matches(word.lower(), choices, n=1)
+    guess = f'Did you mean "{nearest[0]}"? ' if nearest else ""
+    return f"{guess}Choose {listing(choices)}."
+
+
+def counted(number: int, noun: str) -> str:
+    """ "1 line", "29,000 lines"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

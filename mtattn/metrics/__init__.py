@@ -1,0 +1,1 @@
+"""BLEU, its intervals and its breakdown by length. Nothing here imports torch."""

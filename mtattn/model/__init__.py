@@ -1,0 +1,1 @@
+"""The encoder-decoder. Read encoder.py, context.py, decoder.py and seq2seq.py, in that order."""

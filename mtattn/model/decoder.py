@@ -1,0 +1,81 @@
+"""Write the translation one token at a time."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from mtattn.config.schema import ModelConfig
+from mtattn.model.context import KINDS
+from mtattn.model.encoder import Encoded
+from mtattn.nn import Memory
+
+
+@dataclass(frozen=True)
+class DecoderState:
+    """All that the next step needs."""
+
+    hidden: Tensor  # (B, H): s
+    memory: Memory
+
+    def select(self, rows: Tensor) -> "DecoderState":
+        """The state of some of the batch's sentences."""
+        return DecoderState(self.hidden[rows], self.memory.select(rows))
+
+
+class Decoder(nn.Module):
+    """A GRU that consults the source before each token (Bahdanau et al. 2015).
+
+    s_0 = tanh(W summary)
+    c_t = context(s_{t-1}, source)
+    s_t = GRU([x_t; c_t], s_{t-1})            x_t is the embedding of the token before
+    p_t = softmax(E tanh(W [s_t; c_t; x_t]))  E is the embedding table, used a second time
+    """
+
+    def __init__(self, config: ModelConfig, vocab_size: int) -> None:
+        super().__init__()
+        word, context, state = config.embedding_size, config.context_size, config.decoder_size
+        self.embedding = nn.Embedding(vocab_size, word)
+        # Small rows suit the output layer. `_embed` scales them back to the size that suits an input.
+        nn.init.normal_(self.embedding.weight, std=word**-0.5)
+        self.dropout = nn.Dropout(config.dropout)
+        self.bridge = nn.Linear(context, state)
+        self.cell = nn.GRUCell(word + context, state)
+        self.readout = nn.Linear(state + context + word, word)
+        self.output_bias = nn.Parameter(torch.zeros(vocab_size))
+        # Built last, so that one seed gives every kind the same first weights in all the other parts.
+        self.context = KINDS[config.attention](config)
+
+    def start(self, encoded: Encoded) -> DecoderState:
+        return DecoderState(self.bridge(encoded.summary).tanh(), self.context.remember(encoded))
+
+    def step(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
+        """From the tokens just written (B,), the next token's logits (B, V) and the new state."""
+        word = self._embed(previous)
+        context, state = self._advance(word, state)
+        return self.logits(self._features(state.hidden, context, word)), state
+
+    def forward(self, previous: Tensor, state: DecoderState) -> Tensor:
+        """Teacher forcing: feed the reference's tokens (B, T), and return each step's features (B, T, H)."""
+        words = self._embed(previous)
+        hiddens, contexts = [], []
+        for word in words.unbind(1):
+            context, state = self._advance(word, state)
+            hiddens.append(state.hidden)
+            contexts.append(context)
+        return self._features(torch.stack(hiddens, 1), torch.stack(contexts, 1), words)
+
+    def logits(self, features: Tensor) -> Tensor:
+        """Score every token of the vocabulary: (..., H) to (..., V)."""
+        return nn.functional.linear(features, self.embedding.weight, self.output_bias)
+
+    def _embed(self, tokens: Tensor) -> Tensor:
+        return self.dropout(self.embedding(tokens) * self.embedding.embedding_dim**0.5)
+
+    def _advance(self, word: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
+        context = self.context(state.hidden, state.memory)  # c_t, asked for with s_{t-1}
+        hidden = self.cell(torch.cat([word, context], dim=-1), state.hidden)  # s_t
+        return context, DecoderState(hidden, state.memory)
+
+    def _features(self, hidden: Tensor, context: Tensor, word: Tensor) -> Tensor:
+        return self.dropout(self.readout(torch.cat([hidden, context, word], dim=-1)).tanh())

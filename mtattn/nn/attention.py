@@ -1,0 +1,119 @@
+"""Attention: score each key against a query, turn the scores into weights, and average the values."""
+
+import math
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from mtattn.nn.masks import key_mask, softmax_where
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What a layer attends to, projected once so that any number of queries can follow."""
+
+    keys: Tensor  # (B, N, K, H)
+    values: Tensor  # (B, N, K, H)
+    mask: Tensor | None = None  # (B, 1, 1 or Q, K)
+
+    def select(self, rows: Tensor) -> "Memory":
+        """The memory of some of the batch's sentences."""
+        return Memory(self.keys[rows], self.values[rows], None if self.mask is None else self.mask[rows])
+
+
+class Attention(nn.Module):
+    """The steps that every kind shares. A kind sets the projections that it has and defines `score`."""
+
+    def __init__(self, heads: int = 1) -> None:
+        super().__init__()
+        self.heads = heads
+        self.W_q: nn.Module = nn.Identity()
+        self.W_k: nn.Module = nn.Identity()
+        self.W_v: nn.Module = nn.Identity()
+        self.W_o: nn.Module = nn.Identity()
+
+    def score(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """How well each projected query (B, N, Q, H) matches each projected key (B, N, K, H): (B, N, Q, K)."""
+        raise NotImplementedError
+
+    def forward(
+        self, queries: Tensor, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The output (B, Q, ·) and each head's weights (B, N, Q, K).
+
+        Queries are (B, Q, ·), keys and values (B, K, ·). `valid_lens`, (B,) or (B, Q), counts the real keys.
+        """
+        return self.attend(queries, self.remember(keys, values, valid_lens))
+
+    def remember(self, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None) -> Memory:
+        """The half of `forward` that needs no query. A decoder calls it once a sentence."""
+        mask = None if valid_lens is None else key_mask(valid_lens.to(keys.device), keys.shape[1])[:, None]
+        return Memory(self._split_heads(self.W_k(keys)), self._split_heads(self.W_v(values)), mask)
+
+    def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
+        """The other half of `forward`. A decoder calls it once a step."""
+        scores = self.score(self._split_heads(self.W_q(queries)), memory.keys)  # (B, N, Q, K)
+        weights = softmax_where(scores, memory.mask)  # (B, N, Q, K)
+        averages = weights @ memory.values  # (B, N, Q, H)
+        return self.W_o(averages.transpose(1, 2).flatten(2)), weights
+
+    def _split_heads(self, vectors: Tensor) -> Tensor:
+        """(B, K, N·H) to (B, N, K, H)."""
+        return vectors.unflatten(2, (self.heads, -1)).transpose(1, 2).contiguous()
+
+
+class AdditiveAttention(Attention):
+    """Scores by a small network: w_v · tanh(W_q q + W_k k) (Bahdanau et al. 2015)."""
+
+    def __init__(self, query_size: int, key_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.W_q = nn.Linear(query_size, hidden_size, bias=False)
+        self.W_k = nn.Linear(key_size, hidden_size, bias=False)
+        self.w_v = nn.Linear(hidden_size, 1, bias=False)
+
+    def score(self, queries: Tensor, keys: Tensor) -> Tensor:
+        pairs = queries.unsqueeze(3) + keys.unsqueeze(2)  # (B, N, Q, 1, H) + (B, N, 1, K, H)
+        return self.w_v(pairs.tanh()).squeeze(-1)  # (B, N, Q, K)
+
+
+class DotAttention(Attention):
+    """Scores by a dot product: (W_q q) · (W_k k), divided by √H if `scaled`.
+
+    A sum of H random products has a spread of √H. Dividing by it keeps the first softmaxes from
+    putting all their weight on one key, where gradients vanish (Vaswani et al. 2017).
+    """
+
+    def __init__(self, query_size: int, key_size: int, hidden_size: int, *, scaled: bool = True) -> None:
+        super().__init__()
+        self.W_q = nn.Linear(query_size, hidden_size, bias=False)
+        self.W_k = nn.Linear(key_size, hidden_size, bias=False)
+        self.scaled = scaled
+
+    def score(self, queries: Tensor, keys: Tensor) -> Tensor:
+        products = queries @ keys.mT  # (B, N, Q, H) @ (B, N, H, K)
+        return products / math.sqrt(keys.shape[-1]) if self.scaled else products
+
+
+class MultiHeadAttention(DotAttention):
+    """Scaled dot attention in several slices of the width at once, joined by W_o (Vaswani et al. 2017).
+
+    Each head has its own weights, so one query can look at several places. The output is
+    `output_size` wide, or `hidden_size` if that is not given.
+    """
+
+    def __init__(
+        self,
+        query_size: int,
+        key_size: int,
+        value_size: int,
+        hidden_size: int,
+        heads: int,
+        *,
+        output_size: int | None = None,
+    ) -> None:
+        if heads < 1 or hidden_size % heads:
+            raise ValueError(f"hidden_size ({hidden_size}) must divide by heads ({heads})")
+        super().__init__(query_size, key_size, hidden_size)
+        self.heads = heads
+        self.W_v = nn.Linear(value_size, hidden_size, bias=False)
+        self.W_o = nn.Linear(hidden_size, output_size or hidden_size, bias=False)

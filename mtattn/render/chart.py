@@ -1,0 +1,43 @@
+"""BLEU against length in the terminal: one small column chart for each system, on a shared scale."""
+
+import math
+
+from mtattn.metrics.comparison import Cell, Comparison
+
+_HEIGHT = 10  # rows, each of two half blocks
+_GAP = "   "
+_AXIS_WIDTH = len("100 │")
+
+
+def comparison_chart(comparison: Comparison, width: int) -> str:
+    """As many charts side by side as fit in `width` columns, and the others below."""
+    buckets, series = comparison.test_set.buckets, comparison.series
+    highest = max((cell.bleu.value for each in series for cell in each.by_length if cell), default=0)
+    top = max(10, 10 * math.ceil(highest / 10))
+    name_width = max(len(each.name) for each in series)
+    column = max(2, math.ceil(name_width / len(buckets)))
+    panel = column * len(buckets)
+    first, last = str(buckets[0].min), str(buckets[-1].max)
+
+    panels = [
+        [
+            each.name.ljust(panel),
+            *("".join(_block(cell, row, top) * column for cell in each.by_length) for row in reversed(range(_HEIGHT))),
+            "─" * panel,
+            first + last.rjust(panel - len(first)),
+        ]
+        for each in series
+    ]
+    ticks = {0: str(top), _HEIGHT // 2: str(top // 2)}
+    axis = ["BLEU ", *(f"{ticks.get(row, ''):>3} │" for row in range(_HEIGHT)), "  0 └", " " * _AXIS_WIDTH]
+    across = max(1, (width - _AXIS_WIDTH + len(_GAP)) // (panel + len(_GAP)))
+    lines = []
+    for start in range(0, len(panels), across):
+        rows = zip(axis, *panels[start : start + across], strict=True)
+        lines += [(tick + _GAP.join(parts)).rstrip() for tick, *parts in rows]
+    return "\n".join([*lines, f"{' ' * _AXIS_WIDTH}source length in {comparison.test_set.unit}"])
+
+
+def _block(cell: Cell | None, row: int, top: int) -> str:
+    halves = round(2 * _HEIGHT * cell.bleu.value / top) - 2 * row if cell else 0
+    return " ▄█"[min(max(halves, 0), 2)]

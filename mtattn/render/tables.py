@@ -1,0 +1,102 @@
+"""BLEU by source length, as tables for the terminal."""
+
+from rich import box
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from mtattn.metrics.bleu import Estimate
+from mtattn.metrics.buckets import Bucket
+from mtattn.metrics.comparison import BASELINE, Cell, Comparison
+from mtattn.metrics.scores import Scores
+
+_BAR_WIDTH = 25
+
+
+def scores_table(scores: Scores) -> Group:
+    table = _table(scores, "BLEU", "95% interval")
+    table.add_column("0" + "100".rjust(_BAR_WIDTH - 1), no_wrap=True)
+
+    def add(label: str, sentences: int, score: Estimate | None) -> None:
+        if score is None:
+            table.add_row(label, f"{sentences:,}", "-", "", _why_unscored(sentences))
+        else:
+            interval = f"{score.low:5.1f} - {score.high:5.1f}"
+            table.add_row(label, f"{sentences:,}", f"{score.value:.1f}", interval, _bar(score.value))
+
+    for bucket, score in zip(scores.buckets, scores.by_length, strict=True):
+        add(_label(scores, bucket), len(bucket.rows), score)
+    table.add_section()
+    add("all ", scores.sentences, scores.overall)
+    return Group(table, *_footnotes(scores))
+
+
+def comparison_table(comparison: Comparison) -> Group:
+    scores, series = comparison.test_set, comparison.series
+    table = _table(scores, *(each.name for each in series))
+    labels = [(_label(scores, bucket), f"{len(bucket.rows):,}") for bucket in scores.buckets]
+    labels.append(("all ", f"{scores.sentences:,}"))
+    rows = list(zip(labels, zip(*([*each.by_length, each.overall] for each in series), strict=True), strict=True))
+
+    table.add_row("BLEU ", style="bold")
+    for label, cells in rows:
+        table.add_row(*label, *map(_score, cells))
+    has_gains = any(each.overall and each.overall.gain for each in series)
+    if has_gains:
+        table.add_section()
+        table.add_row(f"over {BASELINE} ", style="bold")
+        for label, cells in rows:
+            table.add_row(*label, *map(_gain, cells))
+    table.add_section()
+    table.add_row("parameters ", "", *(f"{each.parameters:,}" for each in series))
+
+    seeds = len(comparison.seeds)
+    notes = [f"BLEU: mean ± standard deviation over {seeds} seeds." if seeds > 1 else "BLEU: ± half the 95% interval."]
+    if has_gains:
+        notes.append(f"Over {BASELINE}: ± half the 95% interval of the paired difference.")
+    if any(cell is None for _, cells in rows for cell in cells):
+        notes.append("- no sentences, or too short for 4-grams")
+    return Group(table, *map(Text, notes), *_footnotes(scores))
+
+
+def _table(scores: Scores, *columns: str) -> Table:
+    table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for title in (f"{scores.unit} ", "sentences", *columns):
+        table.add_column(Text(title), justify="right", no_wrap=True)
+    return table
+
+
+def _label(scores: Scores, bucket: Bucket) -> str:
+    return bucket.label + ("*" if scores.is_unseen(bucket) else " ")
+
+
+def _footnotes(scores: Scores) -> list[Text]:
+    notes = [Text(f"Signature: {scores.signature}")]
+    if any(map(scores.is_unseen, scores.buckets)):
+        notes.insert(0, Text(f"* longer than anything in training ({scores.longest_trained} {scores.unit})"))
+    return notes
+
+
+def _why_unscored(sentences: int) -> str:
+    return "too short for 4-grams" if sentences else "no sentences"
+
+
+def _bar(bleu: float) -> str:
+    whole, half = divmod(round(2 * _BAR_WIDTH * bleu / 100), 2)
+    return "█" * whole + "▌" * half
+
+
+def _score(cell: Cell | None) -> str:
+    if cell is None:
+        return "-"
+    return f"{cell.bleu.value:.1f} ±{cell.spread if len(cell.seeds) > 1 else _margin(cell.bleu):.1f}"
+
+
+def _gain(cell: Cell | None) -> str:
+    if cell is None:
+        return "-"
+    return f"{cell.gain.value:+.1f} ±{_margin(cell.gain):.1f}" if cell.gain else ""
+
+
+def _margin(score: Estimate) -> float:
+    return (score.high - score.low) / 2

@@ -1,0 +1,1 @@
+"""Corpora, grammars and tokenisers. Nothing here imports torch."""

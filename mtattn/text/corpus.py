@@ -1,0 +1,52 @@
+"""Read sentence pairs from one table or from two aligned files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from mtattn.config.schema import AlignedFiles
+from mtattn.errors import UserError, counted
+from mtattn.text.languages import Languages
+from mtattn.text.lines import Encoding, clean, read_lines
+from mtattn.text.table import read_table
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    languages: Languages
+    train: list[Pair]
+    dev: list[Pair]
+    test: list[Pair]
+
+
+def read_pairs(files: Path | AlignedFiles, languages: Languages, encoding: Encoding) -> list[Pair]:
+    """Every pair in order. Blank ones keep their place, except at the end."""
+    if isinstance(files, Path):
+        rows = read_table(read_lines(files, encoding), str(files), languages)
+    else:
+        rows = _read_aligned(files, encoding)
+    while rows and not any(rows[-1]):
+        rows.pop()
+    if not any(map(all, rows)):
+        raise UserError(f"there is no sentence with a translation in {describe(files)}. Check what is in there.")
+    return [Pair(*row) for row in rows]
+
+
+def describe(files: Path | AlignedFiles) -> str:
+    return str(files) if isinstance(files, Path) else f"{files.source} and {files.target}"
+
+
+def _read_aligned(files: AlignedFiles, encoding: Encoding) -> list[tuple[str, str]]:
+    sources, targets = ([*map(clean, read_lines(path, encoding))] for path in (files.source, files.target))
+    shared = min(len(sources), len(targets))
+    if any(sources[shared:]) or any(targets[shared:]):
+        raise UserError(
+            f"{files.source} has {counted(len(sources), 'line')} but {files.target} has {len(targets):,}. "
+            "Each line needs its translation on the same line of the other file."
+        )
+    return list(zip(sources, targets, strict=False))

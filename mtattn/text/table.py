@@ -1,0 +1,150 @@
+"""Find the sentence pairs in a table, as a script, a person or a spreadsheet saved it."""
+
+import csv
+import logging
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from mtattn.errors import UserError, counted
+from mtattn.text.languages import Language, Languages, is_language_name
+from mtattn.text.lines import MAX_LINE_CHARACTERS, clean
+
+log = logging.getLogger(__name__)
+
+_SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma"}
+_SAMPLE_ROWS = 200  # from which the separator is told
+_TITLE_ROWS = 10  # that may stand above a header
+_ROLES = (
+    {"source", "src", "original", "input", "原文", "源语言"},
+    {"target", "tgt", "trg", "translation", "reference", "ref", "output", "译文", "目标语言"},
+)
+_QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+def read_table(lines: list[str], name: str, languages: Languages) -> list[tuple[str, str]]:
+    """The source and target of each row. A blank row gives two empty strings."""
+    separator = _separator(lines)
+    rows = _split(lines, separator, name)
+    rows, named = _below_header(rows, languages)
+    for row in rows:
+        if len(row.cells) == 1 and row.filled:
+            raise UserError(
+                f"{name}, line {row.line}: there is no {_SEPARATORS[separator]} between a sentence and its "
+                "translation. Add it or remove the line. For one language a file, give a source and a target file."
+            )
+    used = _used_columns(rows)
+    if not named and max((len(row.filled) for row in rows), default=0) == 2 and len(used) > 2:
+        # Stray separators have pushed some rows' two sentences into other columns.
+        rows, used = [Row(row.line, row.filled) if len(row.filled) == 2 else row for row in rows], [0, 1]
+    if separator != "\t":
+        _check_quoting(rows, separator, name)
+    source, target = named or _text_columns(rows, used)
+    if others := set(used) - {source, target}:
+        log.info(f"{name}: using columns {source + 1} and {target + 1}, ignoring {counted(len(others), 'other')}")
+    return [(row.cell(source), row.cell(target)) for row in rows]
+
+
+def _separator(lines: list[str]) -> str:
+    """A tab if the rows have one, since sentences hold none. Else whichever cuts the rows most evenly."""
+    sample = [line for line in lines[:_SAMPLE_ROWS] if line.strip()]
+    if 2 * sum("\t" in line.strip() for line in sample) >= len(sample):
+        return "\t"
+
+    def even_rows(separator: str) -> int:
+        csv.field_size_limit(2 * MAX_LINE_CHARACTERS)
+        cut = (next(csv.reader([line.replace("\r", " ")], delimiter=separator)) for line in sample)
+        return max(Counter(len(cells) for cells in cut if len(cells) > 1).values(), default=0)
+
+    best = max(";,", key=even_rows)
+    return best if 2 * even_rows(best) >= len(sample) else "\t"
+
+
+def _split(lines: list[str], separator: str, name: str) -> list[Row]:
+    if separator == "\t" and not _quoted_by_spreadsheet("\n".join(lines)):
+        return [Row(number, [*map(clean, line.split("\t"))]) for number, line in enumerate(lines, 1)]
+    csv.field_size_limit(2 * MAX_LINE_CHARACTERS)
+    ended = (line.replace("\r", " ").strip(" ") + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            rows.append(Row(line, [*map(clean, cells)]))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise UserError(
+            f"{name}, line {line}: a cell opens with a quotation mark but does not end with one. "
+            'Quote the whole cell and double the marks inside it (""), or separate the columns with tabs.'
+        ) from None
+    return rows
+
+
+def _quoted_by_spreadsheet(text: str) -> bool:
+    """Whether the quotation marks of a tab-separated file wrap its cells, or belong to its sentences.
+
+    They wrap cells if all of them stand as a spreadsheet puts them, and for a spreadsheet's reasons:
+    on every cell, or only on those that hold a quotation mark, a separator or a line break.
+    """
+    rest = _QUOTED_CELL.sub("", text)
+    if '"' in rest or rest == text:
+        return False
+    return not rest.strip("\t\n0123456789") or all(
+        re.search(r'[",;\n]|^ | $', cell[1:-1]) for cell in _QUOTED_CELL.findall(text)
+    )
+
+
+def _below_header(rows: list[Row], languages: Languages) -> tuple[list[Row], tuple[int, int] | None]:
+    """The rows under the header and any title, and the columns that the header names."""
+    for index, row in enumerate(rows[: _TITLE_ROWS + 1]):
+        source = _column_named(row, languages.source, _ROLES[0])
+        target = _column_named(row, languages.target, _ROLES[1])
+        if source is not None and target is not None and source != target:
+            return rows[index + 1 :], (source, target)
+        if len(row.filled) > 1 and all(map(is_language_name, row.filled)):
+            return rows[index + 1 :], None
+    return rows, None
+
+
+def _column_named(row: Row, language: Language, roles: set[str]) -> int | None:
+    labels = [re.sub(r"[\s_]?(text|sentences?)[\s_]?", "", cell.casefold()) for cell in row.cells]
+    for column, label in enumerate(labels):
+        if re.fullmatch(r"\w+([-_]\w+)*( \(.+\))?", label) and Language.named(label) == language:
+            return column
+    return next((column for column, label in enumerate(labels) if label in roles), None)
+
+
+def _used_columns(rows: list[Row]) -> list[int]:
+    return sorted({column for row in rows for column, cell in enumerate(row.cells) if cell})
+
+
+def _text_columns(rows: list[Row], used: list[int]) -> tuple[int, int]:
+    """The first two columns, passing over any that only number the rows."""
+    text = [column for column in used if any(row.cell(column).strip("0123456789") for row in rows[1:])]
+    source, target, *_ = text if len(text) >= 2 else used if len(used) >= 2 else (0, 1)
+    return source, target
+
+
+def _check_quoting(rows: list[Row], separator: str, name: str) -> None:
+    """A sentence with a bare comma in it spills into the next column. Refuse that, or half a pair is learnt."""
+    widths = Counter(len(row.cells) for row in rows if row.filled)
+    usual = max(widths, key=lambda width: (widths[width], -width), default=0)
+    for row in rows:
+        if any(row.cells[usual:]):
+            mark = _SEPARATORS[separator]
+            raise UserError(
+                f"{name}, line {row.line}: this row has {len(row.cells)} cells and most have {usual}. "
+                f"Put quotation marks around a sentence that holds a {mark}, or separate the columns with tabs."
+            )

@@ -1,0 +1,148 @@
+"""Text to token ids and back: subwords for a user's corpus, whole words for a toy language."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import sentencepiece
+
+from mtattn.errors import UserError
+
+PAD, UNKNOWN, START, END = range(4)
+# Text never holds a line break, so nothing that a user writes, not even "<unk>", reads as one of these.
+_CONTROL = ("\n<pad>", "\n<unk>", "\n<s>", "\n</s>")
+_LEAST_MERGES = 100
+MAX_TOKENS = 2000  # in a sentence
+
+
+class Tokenizer(Protocol):
+    suffix: ClassVar[str]  # of its file in a run
+    unit: ClassVar[str]  # what `unknown` lists
+
+    def __init__(self, saved: bytes) -> None: ...
+    def __len__(self) -> int: ...
+    def save(self) -> bytes: ...
+    def encode(self, text: str) -> list[int]: ...
+    def decode(self, ids: Sequence[int]) -> str: ...
+    def unknown(self, text: str) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Tokenizers:
+    source: Tokenizer
+    target: Tokenizer
+
+    def encode_sources(self, sentences: Iterable[str]) -> list[list[int]]:
+        sources = [self.source.encode(sentence) for sentence in sentences]
+        for index, ids in enumerate(sources):
+            if len(ids) > MAX_TOKENS:
+                raise TooLongError(index, len(ids))
+        return sources
+
+
+class TooLongError(UserError):
+    def __init__(self, index: int, tokens: int) -> None:
+        super().__init__(index, tokens)
+        self.index, self.tokens = index, tokens
+
+    def __str__(self) -> str:
+        return self.at(f"sentence {self.index + 1}")
+
+    def at(self, place: str) -> str:
+        return f"{place} has {self.tokens:,} tokens, over the limit of {MAX_TOKENS:,}. Split it into sentences."
+
+
+class Subwords:
+    """Byte-pair encoding by SentencePiece: frequent words stay whole, and rare ones fall into pieces."""
+
+    suffix: ClassVar[str] = "spm"
+    unit: ClassVar[str] = "characters"
+
+    def __init__(self, saved: bytes) -> None:
+        self._model = sentencepiece.SentencePieceProcessor(model_proto=saved)
+
+    @classmethod
+    def learn(cls, texts: Sequence[str], size: int) -> "Subwords":
+        """Learn about `size` tokens: fewer if the text has no more, more if its characters alone need them."""
+        characters = set("".join(texts))
+        saved = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(texts),
+            model_writer=saved,
+            model_type="bpe",
+            vocab_size=max(size, len(_CONTROL) + len(characters) + _LEAST_MERGES),
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity",  # the default would turn "，" into ","
+            max_sentence_length=1 << 16,
+            pad_id=PAD,
+            unk_id=UNKNOWN,
+            bos_id=START,
+            eos_id=END,
+            pad_piece=_CONTROL[PAD],
+            unk_piece=_CONTROL[UNKNOWN],
+            bos_piece=_CONTROL[START],
+            eos_piece=_CONTROL[END],
+            minloglevel=2,
+        )
+        return cls(saved.getvalue())
+
+    def __len__(self) -> int:
+        return self._model.get_piece_size()
+
+    def save(self) -> bytes:
+        return self._model.serialized_model_proto()
+
+    def encode(self, text: str) -> list[int]:
+        return self._model.encode(text)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return " ".join(self._model.decode(list(ids)).split())
+
+    def unknown(self, text: str) -> list[str]:
+        return [c for c in dict.fromkeys(text) if c != " " and self._model.piece_to_id(c) == UNKNOWN]
+
+
+class Words:
+    """One token for each word of a closed vocabulary, whatever its case.
+
+    A vocabulary without punctuation ignores it, so a missing comma or full stop changes nothing.
+    """
+
+    suffix: ClassVar[str] = "words"
+    unit: ClassVar[str] = "words"
+
+    def __init__(self, saved: bytes) -> None:
+        self._words = [*_CONTROL, *saved.decode().split()]
+        self._ids = {word.lower(): index for index, word in enumerate(self._words)}
+
+    @classmethod
+    def learn(cls, texts: Iterable[str], *, punctuation: bool) -> "Words":
+        # Capitals sort first, so a word keeps its capital only if it never goes without.
+        seen = sorted({word for text in texts for word in _split(text) if punctuation or word.isalnum()})
+        spellings = {word.lower(): word for word in seen}
+        return cls("\n".join(sorted(spellings.values())).encode())
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def save(self) -> bytes:
+        return "".join(f"{word}\n" for word in self._words[len(_CONTROL) :]).encode()
+
+    def encode(self, text: str) -> list[int]:
+        words = _split(text.lower())
+        return [self._ids.get(word, UNKNOWN) for word in words if word in self._ids or word.isalnum()]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        words = (self._words[index] for index in ids)
+        text = "".join(f" {word}" if word.isalnum() else word for word in words).strip()
+        return text[:1].upper() + text[1:]
+
+    def unknown(self, text: str) -> list[str]:
+        return [word for word in _split(text) if word.isalnum() and word.lower() not in self._ids]
+
+
+def _split(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+|\S", text)

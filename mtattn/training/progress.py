@@ -1,0 +1,21 @@
+"""What a training tells whoever waits for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One line of the run's log."""
+
+    step: int
+    seconds: float
+    learning_rate: float
+    train_loss: float  # the mean since the last checkpoint, with label smoothing
+    dev_loss: float
+    dev_bleu: float
+    best: bool  # these weights were saved
+
+
+# Called after every step, with the checkpoint if that step made one.
+OnStep = Callable[[Checkpoint | None], None]
