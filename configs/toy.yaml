@@ -10,7 +10,7 @@ model:
   attention_size: 64
   dropout: 0
 training:
-  max_steps: 2000
+  max_steps: 1600
   batch_tokens: 500
   learning_rate: 6e-3
   threads: 1  # the matrices are too small to share out

@@ -24,7 +24,7 @@ class Batch:
 
 
 def source_tensors(sources: Sequence[Ids], device: torch.device) -> tuple[Tensor, Tensor]:
-    """The padded sources (B, S) and their lengths (B,). END gives attention a place to look when all is said."""
+    """The padded sources (B, S) and their lengths (B,). END gives attention a place to look at the end."""
     source = _pad([[*ids, END] for ids in sources], device)
     return source, (source != PAD).sum(1)
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 
-def group(order: Iterable[int], lengths: Sequence[int], max_tokens: int, max_rows: int | None = None) -> list[list[int]]:
+def group(
+    order: Iterable[int], lengths: Sequence[int], max_tokens: int, max_rows: int | None = None
+) -> list[list[int]]:
     """Cut the rows, taken in `order`, into batches of at most `max_tokens`, padding included.
 
     A sentence longer than that gets a batch to itself.

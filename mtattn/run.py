@@ -43,7 +43,9 @@ class Run:
     manifest: Manifest
 
     @classmethod
-    def create(cls, folder: Path, config: Config, manifest: Manifest, tokenizers: Tokenizers, test: list[Pair]) -> "Run":
+    def create(
+        cls, folder: Path, config: Config, manifest: Manifest, tokenizers: Tokenizers, test: list[Pair]
+    ) -> "Run":
         check_free(folder)
         folder.mkdir(parents=True, exist_ok=True)
         run = cls(folder, config, manifest)
@@ -106,7 +108,9 @@ class Run:
             print(json.dumps(record), file=file)
 
     def finish(self) -> None:
-        self.write(MANIFEST, self.manifest.model_copy(update={"finished": True}).model_dump_json(indent=2).encode())
+        self.write(
+            MANIFEST, self.manifest.model_copy(update={"finished": True}).model_dump_json(indent=2).encode()
+        )
 
 
 def write_atomically(path: Path, content: bytes) -> None:

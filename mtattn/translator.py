@@ -61,7 +61,9 @@ class Translator:
         for rows in group(order, lengths, _BATCH_TOKENS, batch_size):
             source, source_lengths = source_tensors([sources[row] for row in rows], device)
             caps = torch.tensor([self._cap(lengths[row]) for row in rows], device=device)
-            for row, hypothesis in zip(rows, greedy_search(self._model, source, source_lengths, caps), strict=True):
+            for row, hypothesis in zip(
+                rows, greedy_search(self._model, source, source_lengths, caps), strict=True
+            ):
                 found[row] = hypothesis
         return [Translation(self._tokenizers.target.decode(h.ids), h.capped) for h in found]
 

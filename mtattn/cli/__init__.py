@@ -32,7 +32,9 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _mtattn(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Train translation models, and see why attention exists.
 

@@ -23,14 +23,16 @@ def compare(
         str | None, typer.Option(metavar="KINDS", help="Such as none,dot. Default: all four kinds.")
     ] = None,
     seeds: Annotated[
-        str | None, typer.Option("--seeds", metavar="SEEDS", help="Such as 1,2,3. Default: the config's seed.")
+        str | None,
+        typer.Option("--seeds", metavar="SEEDS", help="Such as 1,2,3. Default: the config's seed."),
     ] = None,
     overrides: SetOption = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder for the runs. Default: one under ./runs.")
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Models trained at once. Default: one a core, up to 4.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Models trained at once. Default: one a core, up to 4."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

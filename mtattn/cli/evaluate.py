@@ -12,7 +12,9 @@ from mtattn.errors import UserError
 def evaluate(
     folder: RunArgument = None,
     source: Annotated[Path | None, typer.Option(metavar="FILE", help="Other sentences to translate.")] = None,
-    reference: Annotated[Path | None, typer.Option(metavar="FILE", help="Their translations, line for line.")] = None,
+    reference: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Their translations, line for line.")
+    ] = None,
     pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Or one table that holds both.")] = None,
     encoding: Annotated[str, typer.Option(metavar="NAME", help="The encoding of those files.")] = "utf-8",
     device: DeviceOption = "auto",

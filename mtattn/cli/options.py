@@ -17,7 +17,9 @@ ConfigOption = Annotated[
 ]
 SetOption = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as model.attention=dot. Repeatable."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a setting, such as model.attention=dot. Repeatable."
+    ),
 ]
 RunArgument = Annotated[
     Path | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest under ./runs.")

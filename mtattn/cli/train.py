@@ -51,6 +51,7 @@ def train(
 
 def describe(checkpoint: "Checkpoint") -> str:
     return (
-        f"step {checkpoint.step:>6,}  train loss {checkpoint.train_loss:5.2f}  dev loss {checkpoint.dev_loss:5.2f}"
-        f"  dev BLEU {checkpoint.dev_bleu:5.1f}{'  saved' if checkpoint.best else ''}"
+        f"step {checkpoint.step:>6,}  train loss {checkpoint.train_loss:5.2f}"
+        f"  dev loss {checkpoint.dev_loss:5.2f}  dev BLEU {checkpoint.dev_bleu:5.1f}"
+        f"{'  saved' if checkpoint.best else ''}"
     )

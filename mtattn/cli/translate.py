@@ -13,7 +13,9 @@ from mtattn.errors import UserError
 def translate(
     folder: RunArgument = None,
     batch_size: Annotated[int, typer.Option(min=1, metavar="N", help="Sentences translated at once.")] = 128,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="The encoding of stdin and stdout.")] = "utf-8",
+    encoding: Annotated[
+        str, typer.Option(metavar="NAME", help="The encoding of stdin and stdout.")
+    ] = "utf-8",
     device: DeviceOption = "auto",
 ) -> None:
     """Translate stdin to stdout, line for line."""

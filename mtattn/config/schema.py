@@ -88,7 +88,7 @@ class DataConfig(Section):
 
 class ModelConfig(Section):
     attention: Annotated[str, AfterValidator(attention_kind)] = "additive"
-    embedding_size: Width = 256
+    embedding_size: Width = 192
     encoder_size: Width = 128
     decoder_size: Width = 256
     attention_size: Width = 128
@@ -115,9 +115,9 @@ class TrainingConfig(Section):
     max_steps: Count | None = None
     max_epochs: Count | None = None
     batch_tokens: Count | None = None
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-3
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 4e-3
     warmup_steps: Annotated[int, Field(ge=0)] | None = None
-    weight_decay: Share = 0.01
+    weight_decay: Share = 0.1
     clip_norm: Annotated[float, Field(gt=0)] = 1.0
     label_smoothing: Share = 0.1
     checkpoint_every: Count | None = None
@@ -155,7 +155,11 @@ def nest(flat: dict[str, Any]) -> dict[str, Any]:
 
 
 def _keys() -> list[str]:
-    sections = {"data": DataConfig, "model": ModelConfig, "training": TrainingConfig}
+    sections: dict[str, type[Section]] = {
+        "data": DataConfig,
+        "model": ModelConfig,
+        "training": TrainingConfig,
+    }
     keys = ["seed", *(f"{name}.{key}" for name, section in sections.items() for key in section.model_fields)]
     return keys + [key for key in PATH_KEYS if key not in keys]
 

@@ -76,7 +76,9 @@ class _Reader:
             line = error.problem_mark.line if error.problem_mark else 0
             nearby = "".join(self.lines[max(line - 1, 0) : line + 1])
             remedy = _slip(nearby) or 'Check the indentation, and that each key is followed by ": ".'
-            raise UserError(f"{self._place(line)}: this is not valid YAML ({error.problem}). {remedy}") from None
+            raise UserError(
+                f"{self._place(line)}: this is not valid YAML ({error.problem}). {remedy}"
+            ) from None
         except (yaml.YAMLError, RecursionError):
             raise UserError(f"{self.name} is not a YAML config. Save it as plain text.") from None
 

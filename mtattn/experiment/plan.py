@@ -34,7 +34,9 @@ class Plan:
     jobs: list[Job]
 
 
-def make_plan(config: Config, kinds: Sequence[str], seeds: Sequence[int], out: Path | None, name: str) -> Plan:
+def make_plan(
+    config: Config, kinds: Sequence[str], seeds: Sequence[int], out: Path | None, name: str
+) -> Plan:
     """Without `out`, the folder is the first runs/compare-NAME that is new or holds this same experiment."""
     changes = [{"model.attention": kind, "seed": seed} for seed in seeds for kind in kinds]
     for change in changes:
@@ -70,7 +72,11 @@ def _conflict(plan: Plan) -> str | None:
     for manifest in sorted(plan.folder.glob(f"*/{MANIFEST}")):
         run = Run.open(manifest.parent)
         theirs = run.config.flat()
-        changed = [k for k in settings if settings[k] != theirs[k] and k not in {*_INCIDENTAL, "seed", "model.attention"}]
+        changed = [
+            k
+            for k in settings
+            if settings[k] != theirs[k] and k not in {*_INCIDENTAL, "seed", "model.attention"}
+        ]
         if run.manifest.data_sha256 != wanted.manifest.data_sha256:
             return f"{run.folder} was trained on other data"
         if run.folder.name != _run_name(run.config):

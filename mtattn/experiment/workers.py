@@ -29,7 +29,7 @@ def run_jobs(jobs: Sequence[Job], processes: int, on_step: OnJobStep) -> list[Sc
     """Train each job unless it is finished, and score it. If one fails, the others are stopped."""
     spawn = multiprocessing.get_context("spawn")  # the one method that every system has
     threads = max(1, count_cores() // min(processes, len(jobs)))
-    waiting = list(reversed(range(len(jobs))))
+    waiting = list(range(len(jobs)))  # taken from the end: the quick baseline fills the last gap
     running: dict[Any, tuple[int, BaseProcess]] = {}  # by the pipe that it reports on
     results: dict[int, Scores] = {}
     try:

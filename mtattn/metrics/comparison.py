@@ -76,7 +76,12 @@ class Comparison:
         return Series(name, scores[0].parameters, by_length, overall)
 
     def _system_json(self, system: System) -> dict[str, Any]:
-        fields = {"attention": system.attention, "seed": system.seed, "run": system.run, **system.scores.to_json()}
+        fields = {
+            "attention": system.attention,
+            "seed": system.seed,
+            "run": system.run,
+            **system.scores.to_json(),
+        }
         for other in self.systems:
             if other.attention == BASELINE != system.attention and other.seed == system.seed:
                 ours, theirs = system.scores.counts, other.scores.counts
@@ -89,4 +94,6 @@ class Comparison:
 def _cell(scores: Sequence[Scores], baselines: Sequence[Scores], rows: list[int]) -> Cell | None:
     ours, theirs = ([each.counts[rows] for each in group] for group in (scores, baselines))
     mean = estimate(ours)
-    return mean and Cell(mean, [*map(bleu, ours)], estimate(ours, theirs) if theirs else None)
+    if mean is None:
+        return None
+    return Cell(mean, [*map(bleu, ours)], estimate(ours, theirs) if theirs else None)

@@ -41,7 +41,13 @@ class Scores:
             "parameters": self.parameters,
             "unit": self.unit,
             "buckets": [
-                {"min": b.min, "max": b.max, "sentences": len(b.rows), **estimate_json(e), "unseen": self.is_unseen(b)}
+                {
+                    "min": b.min,
+                    "max": b.max,
+                    "sentences": len(b.rows),
+                    **estimate_json(e),
+                    "unseen": self.is_unseen(b),
+                }
                 for b, e in zip(self.buckets, self.by_length, strict=True)
             ],
         }

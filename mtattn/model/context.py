@@ -43,7 +43,12 @@ KINDS: dict[str, Callable[[ModelConfig], Summary | Attending]] = {
     ),
     "multi-head": lambda c: Attending(
         MultiHeadAttention(
-            c.decoder_size, c.context_size, c.context_size, c.attention_size, c.heads, output_size=c.context_size
+            c.decoder_size,
+            c.context_size,
+            c.context_size,
+            c.attention_size,
+            c.heads,
+            output_size=c.context_size,
         )
     ),
 }

@@ -29,19 +29,22 @@ class Decoder(nn.Module):
     s_0 = tanh(W summary)
     c_t = context(s_{t-1}, source)
     s_t = GRU([x_t; c_t], s_{t-1})            x_t is the embedding of the token before
-    p_t = softmax(E tanh(W [s_t; c_t; x_t]))  E is the embedding table, used a second time
+    p_t = softmax(E norm(W [s_t; c_t; x_t]))  E is the embedding table, used a second time
+
+    `norm` brings a vector to mean 0 and variance 1 (Ba et al. 2016). The customary tanh in its place
+    learns more slowly, above all without attention.
     """
 
     def __init__(self, config: ModelConfig, vocab_size: int) -> None:
         super().__init__()
         word, context, state = config.embedding_size, config.context_size, config.decoder_size
         self.embedding = nn.Embedding(vocab_size, word)
-        # Small rows suit the output layer. `_embed` scales them back to the size that suits an input.
-        nn.init.normal_(self.embedding.weight, std=word**-0.5)
+        nn.init.normal_(self.embedding.weight, std=word**-0.5)  # so that the first logits have variance 1
         self.dropout = nn.Dropout(config.dropout)
         self.bridge = nn.Linear(context, state)
         self.cell = nn.GRUCell(word + context, state)
         self.readout = nn.Linear(state + context + word, word)
+        self.norm = nn.LayerNorm(word, elementwise_affine=False)
         self.output_bias = nn.Parameter(torch.zeros(vocab_size))
         # Built last, so that one seed gives every kind the same first weights in all the other parts.
         self.context = KINDS[config.attention](config)
@@ -70,7 +73,7 @@ class Decoder(nn.Module):
         return nn.functional.linear(features, self.embedding.weight, self.output_bias)
 
     def _embed(self, tokens: Tensor) -> Tensor:
-        return self.dropout(self.embedding(tokens) * self.embedding.embedding_dim**0.5)
+        return self.dropout(self.embedding(tokens))
 
     def _advance(self, word: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
         context = self.context(state.hidden, state.memory)  # c_t, asked for with s_{t-1}
@@ -78,4 +81,4 @@ class Decoder(nn.Module):
         return context, DecoderState(hidden, state.memory)
 
     def _features(self, hidden: Tensor, context: Tensor, word: Tensor) -> Tensor:
-        return self.dropout(self.readout(torch.cat([hidden, context, word], dim=-1)).tanh())
+        return self.dropout(self.norm(self.readout(torch.cat([hidden, context, word], dim=-1))))

@@ -33,7 +33,7 @@ class Attention(nn.Module):
         self.W_o: nn.Module = nn.Identity()
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
-        """How well each projected query (B, N, Q, H) matches each projected key (B, N, K, H): (B, N, Q, K)."""
+        """How well each projected query (B, N, Q, H) matches each key (B, N, K, H): (B, N, Q, K)."""
         raise NotImplementedError
 
     def forward(

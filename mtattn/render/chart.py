@@ -22,7 +22,10 @@ def comparison_chart(comparison: Comparison, width: int) -> str:
     panels = [
         [
             each.name.ljust(panel),
-            *("".join(_block(cell, row, top) * column for cell in each.by_length) for row in reversed(range(_HEIGHT))),
+            *(
+                "".join(_block(cell, row, top) * column for cell in each.by_length)
+                for row in reversed(range(_HEIGHT))
+            ),
             "─" * panel,
             first + last.rjust(panel - len(first)),
         ]

@@ -20,7 +20,9 @@ def comparison_figure(comparison: Comparison, file_format: str) -> bytes:
     places = range(len(scores.buckets))
     for series, (colour, marker, line) in zip(comparison.series, itertools.cycle(_STYLES), strict=False):
         values, lows, highs = zip(*map(_point, series.by_length), strict=True)
-        axes.plot(places, values, color=colour, marker=marker, linestyle=line, fillstyle="none", label=series.name)
+        axes.plot(
+            places, values, color=colour, marker=marker, linestyle=line, fillstyle="none", label=series.name
+        )
         axes.fill_between(places, lows, highs, color=colour, alpha=0.15, linewidth=0)
 
     if unseen := [place for place, bucket in enumerate(scores.buckets) if scores.is_unseen(bucket)]:
@@ -28,7 +30,11 @@ def comparison_figure(comparison: Comparison, file_format: str) -> bytes:
         middle = (unseen[0] + len(places) - 1) / 2
         axes.text(middle, 0.45, "longer than any\ntraining sentence", transform=axes.get_xaxis_transform(),
                   ha="center", color="0.35")  # fmt: skip
-    band = f"mean of {seeds} seeds, bands from the lowest to the highest" if seeds > 1 else "bands are 95% intervals"
+    band = (
+        f"mean of {seeds} seeds, bands from the lowest to the highest"
+        if seeds > 1
+        else "bands are 95% intervals"
+    )
     axes.set_title(f"Translation quality by sentence length ({band})", loc="left", fontsize=10)
     axes.set_xticks(places, [bucket.label for bucket in scores.buckets])
     axes.set(xlabel=f"Source length in {scores.unit}", ylabel="BLEU", xlim=(-0.5, len(places) - 0.5))

@@ -36,7 +36,9 @@ def comparison_table(comparison: Comparison) -> Group:
     table = _table(scores, *(each.name for each in series))
     labels = [(_label(scores, bucket), f"{len(bucket.rows):,}") for bucket in scores.buckets]
     labels.append(("all ", f"{scores.sentences:,}"))
-    rows = list(zip(labels, zip(*([*each.by_length, each.overall] for each in series), strict=True), strict=True))
+    rows = list(
+        zip(labels, zip(*([*each.by_length, each.overall] for each in series), strict=True), strict=True)
+    )
 
     table.add_row("BLEU ", style="bold")
     for label, cells in rows:
@@ -51,7 +53,11 @@ def comparison_table(comparison: Comparison) -> Group:
     table.add_row("parameters ", "", *(f"{each.parameters:,}" for each in series))
 
     seeds = len(comparison.seeds)
-    notes = [f"BLEU: mean ± standard deviation over {seeds} seeds." if seeds > 1 else "BLEU: ± half the 95% interval."]
+    notes = [
+        f"BLEU: mean ± standard deviation over {seeds} seeds."
+        if seeds > 1
+        else "BLEU: ± half the 95% interval."
+    ]
     if has_gains:
         notes.append(f"Over {BASELINE}: ± half the 95% interval of the paired difference.")
     if any(cell is None for _, cells in rows for cell in cells):

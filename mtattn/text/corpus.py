@@ -33,7 +33,9 @@ def read_pairs(files: Path | AlignedFiles, languages: Languages, encoding: Encod
     while rows and not any(rows[-1]):
         rows.pop()
     if not any(map(all, rows)):
-        raise UserError(f"there is no sentence with a translation in {describe(files)}. Check what is in there.")
+        raise UserError(
+            f"there is no sentence with a translation in {describe(files)}. Check what is in there."
+        )
     return [Pair(*row) for row in rows]
 
 

@@ -53,7 +53,7 @@ class Language:
 
     @property
     def bleu_tokenizer(self) -> str:
-        """sacreBLEU's name for it. Its Japanese and Korean ones need further packages, so those use `char`."""
+        """sacreBLEU's name for it. Its Japanese and Korean ones need more packages, so those use `char`."""
         if self.tag == "zh":
             return "zh"
         return "13a" if self.has_spaces and self.tag != "ko" else "char"

@@ -38,7 +38,9 @@ def read_lines(path: Path, encoding: Encoding) -> list[str]:
     except FileNotFoundError:
         raise UserError(f"there is no file {path}. Check its name and its folder.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise UserError(f"{path} is not a whole gzip file. Get it again, or drop .gz if it is plain.") from None
+        raise UserError(
+            f"{path} is not a whole gzip file. Get it again, or drop .gz if it is plain."
+        ) from None
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}.") from None
 
@@ -64,17 +66,19 @@ def stream_lines(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> It
                 )
     except UnicodeError:
         raise UserError(
-            f"{name}, line {count + 1}: this is not {encoding.name} text. Save it as UTF-8 text, or name its "
-            f"encoding with {encoding.option}, such as gb18030 (Chinese), windows-1252 (Western) or utf-16-le."
+            f"{name}, line {count + 1}: this is not {encoding.name} text. Save it as UTF-8 text, or name "
+            f"its encoding with {encoding.option}: gb18030 (Chinese), windows-1252 (Western), utf-16-le..."
         ) from None
     if rest:
         yield [rest.rstrip("\r")]
 
 
 def _decode(stream: io.BufferedIOBase, encoding: str) -> Iterator[str]:
-    """Yield the text up to the first byte that is no text, then raise. A byte-order mark has the last word."""
+    """Yield the text up to the first bad byte, then raise. A byte-order mark overrules `encoding`."""
     chunk = stream.read1(_CHUNK_BYTES)
-    _, chosen = webencodings.decode(chunk[:3], webencodings.Encoding(encoding, codecs.lookup(encoding)), "ignore")
+    _, chosen = webencodings.decode(
+        chunk[:3], webencodings.Encoding(encoding, codecs.lookup(encoding)), "ignore"
+    )
     decoder = chosen.codec_info.incrementaldecoder("mtattn-nul")
     while True:
         text, fault, _ = decoder.decode(chunk, final=not chunk).partition("\0")

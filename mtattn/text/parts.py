@@ -26,7 +26,9 @@ class _Screened:
 
 
 def load_corpus(config: DataConfig) -> Corpus:
-    return ToyLanguage(config.toy, config.seed).corpus(config.toy_pairs) if config.toy else _read_corpus(config)
+    return (
+        ToyLanguage(config.toy, config.seed).corpus(config.toy_pairs) if config.toy else _read_corpus(config)
+    )
 
 
 def load_test_pairs(config: DataConfig) -> list[Pair]:
@@ -51,7 +53,8 @@ def _read_corpus(config: DataConfig) -> Corpus:
         by_source[_identity(pair)].append(pair)
     if len(by_source) < _FEWEST_SOURCES:
         raise UserError(
-            f"too little to train on in {describe(config.train)}: {counted(len(by_source), 'usable sentence')}. "
+            f"too little to train on in {describe(config.train)}: "
+            f"{counted(len(by_source), 'usable sentence')}. "
             f"It takes {_FEWEST_SOURCES} to run and thousands to learn."
         )
     groups = list(by_source.values())

@@ -45,7 +45,9 @@ class Sentence:
         links: set[tuple[int, int]] = set()
         for writer, left in sources.items():
             right = targets.get(writer, [])
-            links.update(zip(left, right, strict=True) if len(left) == len(right) else itertools.product(left, right))
+            links.update(
+                zip(left, right, strict=True) if len(left) == len(right) else itertools.product(left, right)
+            )
         return links
 
 
@@ -78,7 +80,8 @@ class Sampler:
             sources, targets = [], []
             length -= rule.source_words
             for index, child in enumerate(rule.children):
-                share = _pick(self._split_odds(rule.children[index:], length), rng)
+                rest = rule.children[index:]
+                share = _pick(self._split_odds(rest, length), rng) if len(rest) > 1 else length
                 source, target = expand(child, share)
                 sources.append(source)
                 targets.append(target)

@@ -44,7 +44,8 @@ def read_table(lines: list[str], name: str, languages: Languages) -> list[tuple[
         if len(row.cells) == 1 and row.filled:
             raise UserError(
                 f"{name}, line {row.line}: there is no {_SEPARATORS[separator]} between a sentence and its "
-                "translation. Add it or remove the line. For one language a file, give a source and a target file."
+                "translation. Add it or remove the line. If the file holds one language only, "
+                "give a source and a target file."
             )
     used = _used_columns(rows)
     if not named and max((len(row.filled) for row in rows), default=0) == 2 and len(used) > 2:
@@ -54,7 +55,9 @@ def read_table(lines: list[str], name: str, languages: Languages) -> list[tuple[
         _check_quoting(rows, separator, name)
     source, target = named or _text_columns(rows, used)
     if others := set(used) - {source, target}:
-        log.info(f"{name}: using columns {source + 1} and {target + 1}, ignoring {counted(len(others), 'other')}")
+        log.info(
+            f"{name}: using columns {source + 1} and {target + 1}, ignoring {counted(len(others), 'other')}"
+        )
     return [(row.cell(source), row.cell(target)) for row in rows]
 
 
@@ -138,7 +141,7 @@ def _text_columns(rows: list[Row], used: list[int]) -> tuple[int, int]:
 
 
 def _check_quoting(rows: list[Row], separator: str, name: str) -> None:
-    """A sentence with a bare comma in it spills into the next column. Refuse that, or half a pair is learnt."""
+    """A sentence with a bare comma in it spills into the next column. Refuse that rather than guess."""
     widths = Counter(len(row.cells) for row in rows if row.filled)
     usual = max(widths, key=lambda width: (widths[width], -width), default=0)
     for row in rows:
@@ -146,5 +149,5 @@ def _check_quoting(rows: list[Row], separator: str, name: str) -> None:
             mark = _SEPARATORS[separator]
             raise UserError(
                 f"{name}, line {row.line}: this row has {len(row.cells)} cells and most have {usual}. "
-                f"Put quotation marks around a sentence that holds a {mark}, or separate the columns with tabs."
+                f"Put quotation marks around a sentence that holds a {mark}, or use tabs between columns."
             )

@@ -51,7 +51,9 @@ class TooLongError(UserError):
         return self.at(f"sentence {self.index + 1}")
 
     def at(self, place: str) -> str:
-        return f"{place} has {self.tokens:,} tokens, over the limit of {MAX_TOKENS:,}. Split it into sentences."
+        return (
+            f"{place} has {self.tokens:,} tokens, over the limit of {MAX_TOKENS:,}. Split it into sentences."
+        )
 
 
 class Subwords:
@@ -65,7 +67,7 @@ class Subwords:
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Subwords":
-        """Learn about `size` tokens: fewer if the text has no more, more if its characters alone need them."""
+        """Learn about `size` tokens: fewer if the text has no more, more if its characters need them."""
         characters = set("".join(texts))
         saved = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(

@@ -13,10 +13,10 @@ from mtattn.text.sampler import Sampler, Sentence
 
 # Like real text, training is mostly short. With lengths drawn evenly, a model without attention fails on
 # short sentences too, and its failing on long ones would prove nothing.
-SHORT, SHORT_SHARE = 14, 0.8
+SHORT, SHORT_SHARE = 12, 0.7
 LONGEST_TRAINED, LONGEST_TESTED = 50, 70
 BUCKET_WIDTH = 10
-TEST_BUCKET_SIZE, DEV_BUCKET_SIZE = 200, 60
+TEST_BUCKET_SIZE, DEV_BUCKET_SIZE = 200, 100
 
 
 class ToyLanguage:

@@ -41,7 +41,9 @@ def _fit(model: Seq2Seq, prepared: Prepared, run: Run, on_step: OnStep) -> Check
     config, data = prepared.config.training, prepared.train
     assert config.max_steps and config.batch_tokens and config.checkpoint_every
     device = next(model.parameters()).device
-    optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=config.weight_decay, fused=True)
+    optimizer = torch.optim.AdamW(
+        model.parameters(), betas=(0.9, 0.98), weight_decay=config.weight_decay, fused=True
+    )
     validator = Validator(model, prepared)
     best_score, losses, started = DevScore(-math.inf, math.inf), [], time.monotonic()
 
@@ -61,10 +63,14 @@ def _fit(model: Seq2Seq, prepared: Prepared, run: Run, on_step: OnStep) -> Check
         if step % config.checkpoint_every == 0 or step == config.max_steps:
             score = validator.measure()
             seconds, train_loss = time.monotonic() - started, sum(losses) / len(losses)
-            checkpoint = Checkpoint(step, seconds, rate, train_loss, score.loss, score.bleu, score.beats(best_score))
+            checkpoint = Checkpoint(
+                step, seconds, rate, train_loss, score.loss, score.bleu, score.beats(best_score)
+            )
             if checkpoint.best:
                 best, best_score = checkpoint, score
-                run.write(WEIGHTS, safetensors.torch.save({k: v.cpu() for k, v in model.state_dict().items()}))
+                run.write(
+                    WEIGHTS, safetensors.torch.save({k: v.cpu() for k, v in model.state_dict().items()})
+                )
             run.log(asdict(checkpoint))
             losses.clear()
         on_step(checkpoint)

@@ -36,8 +36,12 @@ def prepare(config: Config) -> Prepared:
     sources, targets = zip(*corpus.train, strict=True)
     if config.data.toy:
         languages = corpus.languages
-        config = config.updated({"data.source_lang": languages.source.tag, "data.target_lang": languages.target.tag})
-        tokenizers = Tokenizers(Words.learn(sources, punctuation=False), Words.learn(targets, punctuation=True))
+        config = config.updated(
+            {"data.source_lang": languages.source.tag, "data.target_lang": languages.target.tag}
+        )
+        tokenizers = Tokenizers(
+            Words.learn(sources, punctuation=False), Words.learn(targets, punctuation=True)
+        )
     else:
         size = config.data.vocab_size or _vocab_size(corpus)
         config = config.updated({"data.vocab_size": size})
@@ -58,14 +62,14 @@ def prepare(config: Config) -> Prepared:
 
 
 def _vocab_size(corpus: Corpus) -> int:
-    """A vocabulary grows about as the root of the text (Heaps' law), and each token needs to be seen often."""
+    """A vocabulary grows about as the root of the text (Heaps' law)."""
     words = sum(corpus.languages.source.length(pair.source) for pair in corpus.train)
     return min(max(int(round(7 * math.sqrt(words), -2)), 200), 16_000)
 
 
 def _training_defaults(config: TrainingConfig, train: Examples) -> dict[str, int]:
     tokens = train.target_tokens
-    batch_tokens = config.batch_tokens or min(max(tokens // 50, 200), 1000)
+    batch_tokens = config.batch_tokens or min(max(tokens // 50, 200), 800)
     steps_per_epoch = len(train.epoch(batch_tokens, Random(0)))
     limits = [limit for limit in (config.max_steps, (config.max_epochs or 0) * steps_per_epoch) if limit]
     epochs = min(max(_TOKEN_BUDGET / tokens, _FEWEST_EPOCHS), _MOST_EPOCHS)
@@ -73,7 +77,9 @@ def _training_defaults(config: TrainingConfig, train: Examples) -> dict[str, int
     return {
         "training.batch_tokens": batch_tokens,
         "training.max_steps": steps,
-        "training.warmup_steps": min(steps // 20, 1000) if config.warmup_steps is None else config.warmup_steps,
+        "training.warmup_steps": min(steps // 20, 1000)
+        if config.warmup_steps is None
+        else config.warmup_steps,
         "training.checkpoint_every": config.checkpoint_every or min(max(math.ceil(steps / 8), 50), 2000),
     }
 
@@ -88,7 +94,9 @@ def _check_lengths(corpus: Corpus, tokenizers: Tokenizers) -> None:
 
 
 def _encode(pairs: list[Pair], tokenizers: Tokenizers) -> Examples:
-    encoded = ((tokenizers.source.encode(source), tokenizers.target.encode(target)) for source, target in pairs)
+    encoded = (
+        (tokenizers.source.encode(source), tokenizers.target.encode(target)) for source, target in pairs
+    )
     kept = [sides for sides in encoded if all(0 < len(ids) <= MAX_TOKENS for ids in sides)]
     if not kept:
         raise UserError(f"every training pair is over {MAX_TOKENS:,} tokens. Put one sentence on each line.")

@@ -1,0 +1,82 @@
+import json
+import multiprocessing
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from mtattn.config.loading import load_config
+from mtattn.errors import UserError
+from mtattn.experiment.plan import make_plan
+from mtattn.experiment.workers import run_jobs
+
+QUICK = ["--set", "training.max_steps=40", "--set", "training.threads=1"]
+
+
+def test_compare_trains_scores_saves_and_reuses(cli, numbers_config):
+    command = ["compare", "--config", numbers_config, "--attention", "none,Dot", *QUICK]
+    systems = json.loads(cli(*command, "--seeds", "1,2", "--json").out)["systems"]
+    assert [(s["attention"], s["seed"]) for s in systems] == [
+        ("none", 1),
+        ("dot", 1),
+        ("none", 2),
+        ("dot", 2),
+    ]
+    assert systems[3]["gain"]["bleu"] == pytest.approx(systems[3]["bleu"] - systems[2]["bleu"])
+    alone = json.loads(cli("eval", systems[2]["run"], "--json").out)
+    assert alone == {key: systems[2][key] for key in alone}
+
+    folder = Path("runs/compare-numbers")
+    assert (folder / "bleu.png").read_bytes().startswith(b"\x89PNG")
+    assert ElementTree.parse(folder / "bleu.svg").getroot().tag.endswith("svg")
+
+    cli("train", "--config", numbers_config, *QUICK, "--set", "model.attention=dot", "--out", "alone")
+    kept, broken = folder / "none-seed1/model.safetensors", folder / "dot-seed1/model.safetensors"
+    assert broken.read_bytes() == Path("alone/model.safetensors").read_bytes()
+
+    saved_at, manifest = kept.stat().st_mtime_ns, broken.with_name("run.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"finished": False}))
+    broken.unlink()
+    again = cli(*command)
+    assert kept.stat().st_mtime_ns == saved_at
+    assert "training 1 of 2 models" in again.err
+    assert re.search(rf"all +\d+ +{systems[0]['bleu']:.1f} ±\S+ +{systems[1]['bleu']:.1f} ±", again.out)
+
+    changed = cli(*command, "--set", "model.dropout=0.5", "--out", folder)
+    assert changed.code == 1
+    assert "trained with another model.dropout" in changed.err
+    assert (
+        make_plan(load_config(numbers_config), ["dot"], [1], None, "numbers").folder.name
+        == "compare-numbers-2"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--attention", "none,doot"], 'Did you mean "dot"?'),
+        (["--seeds", "1,x"], '--seeds has "x"'),
+        (["--set", "model.heads=5"], "must divide by model.heads (5)"),
+        (["--set", "training.device=cuda:99", "--jobs", "1"], "CUDA devices"),
+    ],
+)
+def test_bad_input_is_refused_before_any_training(cli, numbers_config, arguments, message):
+    result = cli("compare", "--config", numbers_config, *arguments)
+    assert (result.code, result.out) == (1, "")
+    assert message in result.err
+    assert not Path("runs").exists()
+
+
+def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
+    config = load_config(numbers_config, ["training.max_steps=1000000"])
+    plan = make_plan(config, ["none", "dot"], [1], tmp_path, "numbers")
+    killed = []
+
+    def kill_one(job, checkpoint):
+        if not killed:
+            killed.append(multiprocessing.active_children()[0].kill())
+
+    with pytest.raises(UserError, match="died"):
+        run_jobs(plan.jobs, 2, kill_one)
+    assert multiprocessing.active_children() == []

@@ -1,0 +1,46 @@
+import re
+
+import pytest
+from rich.console import Console
+
+from mtattn.metrics.bleu import count_ngrams
+from mtattn.metrics.buckets import fill_buckets
+from mtattn.metrics.comparison import Comparison, System
+from mtattn.metrics.scores import Scores
+from mtattn.render.chart import comparison_chart
+from mtattn.render.tables import comparison_table
+
+RIGHT, WRONG = "a b c d", "w x y z"
+
+
+def system(attention, seed, short, long):
+    counts = count_ngrams([short, long], [RIGHT, RIGHT], "13a")
+    return System(
+        attention, seed, "run", Scores(counts, fill_buckets([5, 25], [10, 20, 30]), "sig", "words", 20, 1234)
+    )
+
+
+@pytest.fixture
+def comparison():
+    dots = [system("dot", seed, RIGHT, RIGHT) for seed in (1, 2)]
+    return Comparison([system("none", 1, RIGHT, RIGHT), system("none", 2, RIGHT, WRONG), *dots])
+
+
+def test_the_table_shows_mean_spread_and_gain(comparison):
+    console = Console(width=80, record=True)
+    console.print(comparison_table(comparison))
+    table = console.export_text()
+    assert re.findall(r"21-30\* +1 +(.+)", re.sub(" +", " ", table)) == [
+        "50.0 ±70.7 100.0 ±0.0",
+        "+50.0 ±0.0",
+    ]
+    assert re.search(r"11-20 +0 +- +-", table)
+    assert "over 2 seeds" in table
+
+
+def test_the_chart_draws_each_bucket_to_scale(comparison):
+    lines = comparison_chart(comparison, width=80).splitlines()
+    assert lines[0] == "BLEU none     dot"
+    assert lines[1] == "100 │██       ██  ██"
+    assert lines[6] == " 50 │██  ██   ██  ██"
+    assert max(map(len, comparison_chart(comparison, width=15).splitlines()[:-1])) <= 15

@@ -1,0 +1,55 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mtattn.text.lines import clean
+from mtattn.text.tokenizers import END, UNKNOWN, Subwords, Words
+
+TEXTS = ["你好，世界！", "use <unk> here, or <s> </s> <pad>", "Größe: ½ ﬁ ①"]
+
+
+@pytest.fixture(scope="module")
+def subwords():
+    return Subwords(Subwords.learn(TEXTS, 4000).save())
+
+
+@pytest.mark.parametrize("text", TEXTS)
+def test_text_survives_and_is_never_a_control_token(subwords, text):
+    ids = subwords.encode(text)
+    assert min(ids) > END
+    assert subwords.decode(ids) == text
+
+
+@given(st.text(sorted(set("".join(TEXTS)))).map(clean))
+def test_any_text_of_known_characters_survives(subwords, text):
+    assert subwords.decode(subwords.encode(text)) == text
+    assert subwords.unknown(text) == []
+
+
+def test_the_vocabulary_shrinks_to_fit_a_small_corpus(subwords):
+    assert len(subwords) < 200
+
+
+def test_the_vocabulary_grows_to_hold_every_character():
+    texts = ["".join(chr(0x4E00 + 10 * row + column) for column in range(10)) for row in range(60)]
+    subwords = Subwords.learn(texts, 50)
+    assert [subwords.decode(subwords.encode(text)) for text in texts] == texts
+
+
+def test_unknown_characters_are_named(subwords):
+    assert subwords.unknown("use 猫 猫 z") == ["猫", "z"]
+    assert UNKNOWN in subwords.encode("猫")
+
+
+def test_toy_sources_ignore_case_and_punctuation():
+    words = Words.learn(["If the dog sleeps, the cat sings."], punctuation=False)
+    expected = words.encode("If the dog sleeps, the cat sings.")
+    assert len(expected) == 7
+    assert words.encode('"if THE Dog sleeps the cat sings" ') == expected
+    assert words.unknown("The Zebra sleeps!") == ["Zebra"]
+
+
+def test_toy_targets_get_their_capitals_and_punctuation_back():
+    texts = ["Der Hund schläft, weil die Katze singt.", "Die Katze singt, weil der Hund schläft."]
+    words = Words(Words.learn(texts, punctuation=True).save())
+    assert [words.decode(words.encode(text)) for text in texts] == texts

@@ -1,0 +1,88 @@
+import json
+
+import pytest
+import torch
+
+import mtattn
+from mtattn.config.loading import load_config
+from mtattn.config.schema import ATTENTION_KINDS
+from mtattn.errors import UserError
+from mtattn.run import LOG, WEIGHTS, Run
+from mtattn.training import loop
+from mtattn.training.prepare import prepare
+from mtattn.training.schedule import rate_factor
+from mtattn.training.validation import DevScore, Validator
+
+
+@pytest.fixture
+def train(numbers_config, tmp_path):
+    def train(name, *overrides, **options):
+        loop.train(prepare(load_config(numbers_config, overrides)), tmp_path / name, **options)
+        return tmp_path / name
+
+    return train
+
+
+def exact_share(folder, device="cpu"):
+    sources, references = zip(*Run.open(folder).test_pairs(), strict=True)
+    outputs = mtattn.load(folder, device=device).translate(sources)
+    return sum(map(str.__eq__, outputs, references)) / len(references)
+
+
+@pytest.mark.parametrize("kind", ATTENTION_KINDS)
+def test_each_kind_learns_to_translate_unseen_sentences(train, kind):
+    assert exact_share(train(kind, f"model.attention={kind}", "training.max_steps=700")) > 0.85
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_model_trained_on_a_gpu_works_there_and_on_a_cpu(train):
+    folder = train("gpu", "training.device=cuda")
+    assert min(exact_share(folder, "cuda"), exact_share(folder, "cpu")) > 0.85
+
+
+def test_the_seed_alone_decides_the_weights(train):
+    short = ["training.max_steps=15", "model.dropout=0.3"]
+    first, again, other = (
+        (train(name, *short, f"seed={seed}") / WEIGHTS).read_bytes()
+        for name, seed in [("a", 1), ("b", 1), ("c", 2)]
+    )
+    assert first == again != other
+
+
+def test_the_best_weights_are_kept_and_every_checkpoint_is_logged(train, tmp_path, monkeypatch):
+    scores = iter([DevScore(10, 3), DevScore(20, 2), DevScore(20, 1), DevScore(15, 0.5)])
+    monkeypatch.setattr(Validator, "measure", lambda self: next(scores))
+    saved = []
+
+    def on_step(checkpoint):
+        if checkpoint:
+            saved.append((tmp_path / "run" / WEIGHTS).read_bytes())
+
+    folder = train("run", "training.max_steps=7", "training.checkpoint_every=2", on_step=on_step)
+    log = [json.loads(line) for line in (folder / LOG).read_text().splitlines()]
+    assert [(line["step"], line["best"]) for line in log] == [(2, True), (4, True), (6, True), (7, False)]
+    assert saved[0] != saved[1] != saved[2] == saved[3]
+
+
+def test_a_loss_that_is_not_finite_stops_training_and_keeps_the_weights(train, tmp_path, monkeypatch):
+    losses = iter([1.0, 1.0, float("nan")])
+    monkeypatch.setattr(loop, "_update", lambda *_: next(losses))
+    with pytest.raises(UserError, match=r"step 3.*training\.learning_rate"):
+        train("run", "training.checkpoint_every=2")
+    assert mtattn.load(tmp_path / "run").translate([""]) == [""]
+
+
+def test_whichever_limit_comes_first_ends_training(numbers_config):
+    def steps(*overrides):
+        return prepare(load_config(numbers_config, overrides)).config.training.max_steps
+
+    epoch = steps("training.max_epochs=1")
+    assert 50 < epoch < 80  # about 15,000 tokens in batches of 250
+    assert steps("training.max_epochs=3") == 3 * epoch
+    assert steps("training.max_epochs=30") == 400
+    assert steps("training.max_steps=") == 40 * epoch
+
+
+def test_the_rate_rises_and_then_falls():
+    assert [rate_factor(step, 2, 6) for step in range(1, 7)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+    assert [rate_factor(step, 0, 2) for step in (1, 2)] == [1, 0.5]
