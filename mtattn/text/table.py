@@ -4,11 +4,12 @@ import csv
 import logging
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mtattn.errors import UserError, counted
 from mtattn.text.languages import Language, Languages, is_language_name
-from mtattn.text.lines import MAX_LINE_CHARACTERS, clean
+from mtattn.text.lines import clean
 
 log = logging.getLogger(__name__)
 
@@ -67,21 +68,24 @@ def _separator(lines: list[str]) -> str:
     if 2 * sum("\t" in line.strip() for line in sample) >= len(sample):
         return "\t"
 
-    def even_rows(separator: str) -> int:
-        csv.field_size_limit(2 * MAX_LINE_CHARACTERS)
-        cut = (next(csv.reader([line.replace("\r", " ")], delimiter=separator)) for line in sample)
-        return max(Counter(len(cells) for cells in cut if len(cells) > 1).values(), default=0)
+    def evenness(separator: str) -> float:
+        rows = csv.reader(_for_csv(sample), delimiter=separator, skipinitialspace=True)
+        widths = Counter(map(len, rows))
+        return max((count for width, count in widths.items() if width > 1), default=0) / widths.total()
 
-    best = max(";,", key=even_rows)
-    return best if 2 * even_rows(best) >= len(sample) else "\t"
+    best = max(";,", key=evenness)
+    return best if evenness(best) >= 0.5 else "\t"
+
+
+def _for_csv(lines: list[str]) -> Iterator[str]:
+    csv.field_size_limit(2**31 - 1)  # a quotation mark that is never closed makes one cell of the whole file
+    return (line.replace("\r", " ").strip(" ") + "\n" for line in lines)
 
 
 def _split(lines: list[str], separator: str, name: str) -> list[Row]:
     if separator == "\t" and not _quoted_by_spreadsheet("\n".join(lines)):
         return [Row(number, [*map(clean, line.split("\t"))]) for number, line in enumerate(lines, 1)]
-    csv.field_size_limit(2 * MAX_LINE_CHARACTERS)
-    ended = (line.replace("\r", " ").strip(" ") + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(_for_csv(lines), delimiter=separator, skipinitialspace=True, strict=True)
     rows, line = [], 1
     try:
         for cells in reader:
