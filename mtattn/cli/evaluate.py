@@ -25,12 +25,12 @@ def evaluate(
         raise UserError("give --source together with --reference, or --pairs alone.")
 
     from mtattn.config.schema import AlignedFiles
-    from mtattn.text.corpus import describe, read_pairs
+    from mtattn.text.corpus import describe, read_held_out
     from mtattn.text.tokenizers import TooLongError
 
     run = open_run(folder)
     files = AlignedFiles(source=source, target=reference) if source and reference else pairs
-    test = read_pairs(files, run.languages, read_encoding(encoding)) if files else run.test_pairs()
+    test = read_held_out(files, run.languages, read_encoding(encoding)) if files else run.test_pairs()
 
     from mtattn import evaluation
     from mtattn.render.tables import scores_table

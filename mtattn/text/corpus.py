@@ -1,5 +1,6 @@
 """Read sentence pairs from one table or from two aligned files."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,10 @@ from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding, clean, read_lines
 from mtattn.text.table import read_table
+
+log = logging.getLogger(__name__)
+
+_SAMPLE_PAIRS = 200  # whose script is checked
 
 
 class Pair(NamedTuple):
@@ -36,7 +41,25 @@ def read_pairs(files: Path | AlignedFiles, languages: Languages, encoding: Encod
         raise UserError(
             f"there is no sentence with a translation in {describe(files)}. Check what is in there."
         )
+    sample = rows[:: len(rows) // _SAMPLE_PAIRS + 1]
+    for index, (side, language) in enumerate([("source", languages.source), ("target", languages.target)]):
+        if not language.could_be("".join(row[index] for row in sample)):
+            log.warning(
+                f'{describe(files)}: the {side} side does not look like "{language.tag}". '
+                "Check the language tags, and that the source comes first."
+            )
     return [Pair(*row) for row in rows]
+
+
+def read_held_out(files: Path | AlignedFiles, languages: Languages, encoding: Encoding) -> list[Pair]:
+    """Dev or test pairs. None is dropped, so say if one is only half there."""
+    pairs = read_pairs(files, languages, encoding)
+    if halves := [number for number, pair in enumerate(pairs, 1) if any(pair) and not all(pair)]:
+        log.warning(
+            f"{describe(files)}: one side is blank in {counted(len(halves), 'pair')}, "
+            f"first in pair {halves[0]}. Such pairs are scored as they are."
+        )
+    return pairs
 
 
 def describe(files: Path | AlignedFiles) -> str:

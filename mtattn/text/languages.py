@@ -1,6 +1,7 @@
 """What depends on the language: how length is counted, and how BLEU finds words."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 # The usual ways to name a language in a config or a table's header, by its two-letter tag.
@@ -24,6 +25,7 @@ _NAMES = {
 }
 _TAGS = {name: tag for tag, names in _NAMES.items() for name in (tag, *names.split())}
 _WITHOUT_SPACES = {"zh", "ja", "th", "lo", "km", "my", "bo"}
+_CJK = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Language:
     @classmethod
     def named(cls, name: str) -> "Language":
         """The language meant by "zh-CN", "zho_Hans", "Simplified Chinese" and the like."""
-        first, *others = re.findall(r"[^\W_]+", name.casefold()) or [""]
+        first, *others = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()) or [""]
         if first in ("simplified", "traditional") and others:
             first = others[0]
         return cls(_TAGS.get(first, first))
@@ -50,6 +52,12 @@ class Language:
         """The length of raw text in `unit`s, which no tokeniser can change."""
         words = text.split()
         return len(words) if self.has_spaces else sum(map(len, words))
+
+    def could_be(self, text: str) -> bool:
+        """False if the text is mostly Chinese or Japanese and this language is neither, or the reverse."""
+        letters = [character for character in text if character.isalpha()]
+        share = len(_CJK.findall("".join(letters))) / max(len(letters), 1)
+        return share > 0.1 if self.tag in ("zh", "ja") else share < 0.5
 
     @property
     def bleu_tokenizer(self) -> str:

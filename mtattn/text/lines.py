@@ -16,7 +16,8 @@ from mtattn.errors import UserError
 
 MAX_LINE_CHARACTERS = 1_000_000
 _CHUNK_BYTES = 1 << 18
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+# Terminal colour codes, control characters other than white space, and characters of no width.
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,9 @@ def stream_lines(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> It
                 )
     except UnicodeError:
         raise UserError(
-            f"{name}, line {count + 1}: this is not {encoding.name} text. Save it as UTF-8 text, or name "
-            f"its encoding with {encoding.option}: gb18030 (Chinese), windows-1252 (Western), utf-16-le..."
+            f"{name}, line {count + 1}: this is not {encoding.name} text, or it holds a NUL byte. "
+            f"Save it as UTF-8 text, or name its encoding with {encoding.option}, "
+            "such as gb18030 (Chinese), windows-1252 (Western) or utf-16-le."
         ) from None
     if rest:
         yield [rest.rstrip("\r")]

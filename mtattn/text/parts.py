@@ -3,12 +3,11 @@
 import logging
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 from random import Random
 
-from mtattn.config.schema import AlignedFiles, DataConfig
+from mtattn.config.schema import DataConfig
 from mtattn.errors import UserError, counted
-from mtattn.text.corpus import Corpus, Pair, describe, read_pairs
+from mtattn.text.corpus import Corpus, Pair, describe, read_held_out, read_pairs
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
 from mtattn.text.toy import ToyLanguage
@@ -39,11 +38,11 @@ def load_test_pairs(config: DataConfig) -> list[Pair]:
 def _read_corpus(config: DataConfig) -> Corpus:
     assert config.train is not None
     languages = Languages.named(config.source_lang, config.target_lang)
-
-    def read(files: Path | AlignedFiles | None) -> list[Pair]:
-        return read_pairs(files, languages, Encoding(config.encoding, "data.encoding")) if files else []
-
-    train, dev, test = read(config.train), read(config.dev), read(config.test)
+    encoding = Encoding(config.encoding, "data.encoding")
+    train = read_pairs(config.train, languages, encoding)
+    dev, test = (
+        read_held_out(files, languages, encoding) if files else [] for files in (config.dev, config.test)
+    )
     screened = _screen(train, [*dev, *test], languages, config.max_length)
     for reason, count in screened.skipped.items():
         log.warning(f"skipped {counted(count, 'training pair')}: {reason}")

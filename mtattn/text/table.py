@@ -52,8 +52,7 @@ def read_table(lines: list[str], name: str, languages: Languages) -> list[tuple[
     if not named and max((len(row.filled) for row in rows), default=0) == 2 and len(used) > 2:
         # Stray separators have pushed some rows' two sentences into other columns.
         rows, used = [Row(row.line, row.filled) if len(row.filled) == 2 else row for row in rows], [0, 1]
-    if separator != "\t":
-        _check_quoting(rows, separator, name)
+    _check_widths(rows, separator, name)
     source, target = named or _text_columns(rows, used)
     if others := set(used) - {source, target}:
         log.info(
@@ -144,14 +143,17 @@ def _text_columns(rows: list[Row], used: list[int]) -> tuple[int, int]:
     return source, target
 
 
-def _check_quoting(rows: list[Row], separator: str, name: str) -> None:
-    """A sentence with a bare comma in it spills into the next column. Refuse that rather than guess."""
+def _check_widths(rows: list[Row], separator: str, name: str) -> None:
+    """A sentence with a bare separator in it spills into the next column.
+
+    With commas that is the likely cause of a wide row, so it is refused. With tabs, a note is as likely.
+    """
     widths = Counter(len(row.cells) for row in rows if row.filled)
     usual = max(widths, key=lambda width: (widths[width], -width), default=0)
-    for row in rows:
-        if any(row.cells[usual:]):
-            mark = _SEPARATORS[separator]
+    if wide := next((row for row in rows if any(row.cells[usual:])), None):
+        problem = f"{name}, line {wide.line}: this row has {len(wide.cells)} cells and most have {usual}."
+        if separator != "\t":
             raise UserError(
-                f"{name}, line {row.line}: this row has {len(row.cells)} cells and most have {usual}. "
-                f"Put quotation marks around a sentence that holds a {mark}, or use tabs between columns."
+                f"{problem} Put quotation marks around a sentence with a {_SEPARATORS[separator]} in it."
             )
+        log.warning(f"{problem} If a sentence has a tab in it, make that a space.")

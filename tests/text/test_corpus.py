@@ -50,6 +50,7 @@ SAVED = {
     "unicode text": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "odd spaces": lambda text: " " + text.replace(" ", "\xa0 \u3000").replace("\n", " \u200b\n"),
+    "colour codes": lambda text: text.replace("Tom", "\x1b[1;32mTom\x1b[0m"),
     "decomposed": lambda text: unicodedata.normalize("NFD", text),
 }
 TABLES = {
@@ -78,8 +79,9 @@ def test_files_read_the_same_however_they_were_saved(read, way):
 
 
 @pytest.mark.parametrize("layout", TABLES)
-def test_tables_read_the_same_however_they_are_laid_out(read, layout):
+def test_tables_read_the_same_however_they_are_laid_out(read, layout, caplog):
     assert read(TABLES[layout]) == PAIRS
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
 
 @given(
@@ -166,3 +168,16 @@ def test_lines_do_not_depend_on_how_the_bytes_arrive(lines, end, size):
 
     stream = Trickle("".join(line + end for line in lines).encode())
     assert [line for chunk in stream_lines(stream, "stdin", Encoding()) for line in chunk] == lines
+
+
+def test_a_tab_inside_a_sentence_gets_a_warning(read, caplog):
+    read(TSV + "half\tand half\thalbe-halbe\n")
+    assert "line 4: this row has 3 cells and most have 2" in caplog.text
+
+
+def test_sides_in_the_wrong_order_get_a_warning_where_the_script_shows_it(read, caplog):
+    read("I am Tom.\t我是Tom。\n", languages=Languages.named("en", "zh"))
+    assert caplog.text == ""
+    read("I am Tom.\t我就是汤姆。\n", languages=Languages.named("zh", "en"))
+    assert 'the source side does not look like "zh"' in caplog.text
+    assert 'the target side does not look like "en"' in caplog.text

@@ -4,7 +4,7 @@ from mtattn.text.languages import Language
 
 
 @pytest.mark.parametrize(
-    "tag", ["zh", "ZH", "zh-CN", "zh_TW", "zh-Hans", "cmn", "zho_Hant", "Simplified Chinese", "中文"]
+    "tag", ["zh", "ZH", "ｚｈ", "zh-CN", "zh_TW", "zh-Hans", "cmn", "zho_Hant", "Simplified Chinese", "中文"]
 )
 def test_chinese_is_scored_as_chinese_and_counted_in_characters(tag):
     language = Language.named(tag)

@@ -35,7 +35,8 @@ def test_unusable_training_pairs_are_skipped_and_counted(load, caplog):
     corpus = load(train=bad + good, dev=[("", "null"), ("five", "fuenf")], test=[("six", "sechs")])
     assert sorted(corpus.train) == sorted(good)
     assert corpus.dev == [("", "null"), ("five", "fuenf")]
-    assert caplog.messages == [
+    assert "one side is blank in 1 pair, first in pair 1" in caplog.messages[0]
+    assert caplog.messages[1:] == [
         "skipped 1 training pair: one side or both are blank",
         "skipped 1 training pair: longer than data.max_length (100)",
         "skipped 2 training pairs: the source is also in the dev or test part",
