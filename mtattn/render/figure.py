@@ -35,7 +35,7 @@ def comparison_figure(comparison: Comparison, file_format: str) -> bytes:
         if seeds > 1
         else "bands are 95% intervals"
     )
-    axes.set_title(f"Translation quality by sentence length ({band})", loc="left", fontsize=10)
+    axes.set_title(f"BLEU by source length ({band})", loc="left", fontsize=10)
     axes.set_xticks(places, [bucket.label for bucket in scores.buckets])
     axes.set(xlabel=f"Source length in {scores.unit}", ylabel="BLEU", xlim=(-0.5, len(places) - 0.5))
     axes.set_ylim(0, axes.get_ylim()[1])
