@@ -8,6 +8,7 @@ model:
   encoder_size: 64
   decoder_size: 128
   attention_size: 64
+  source_init_std: 1  # no toy word is rare
   dropout: 0
 training:
   max_steps: 1600

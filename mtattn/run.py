@@ -14,9 +14,8 @@ from mtattn import __version__
 from mtattn.config.loading import dump_config, load_config
 from mtattn.config.schema import AlignedFiles, Config
 from mtattn.errors import UserError, listing
-from mtattn.text.corpus import Pair, read_pairs
+from mtattn.text.corpus import Pair, Reading, read_pairs
 from mtattn.text.languages import Languages
-from mtattn.text.lines import Encoding
 from mtattn.text.tokenizers import Subwords, Tokenizer, Tokenizers, Words
 
 FORMAT = 1
@@ -33,6 +32,8 @@ class Manifest(BaseModel):
     data_sha256: str
     train_lengths: Annotated[dict[int, int], Field(min_length=1)]  # source length: number of pairs
     length_ratio: Annotated[float, Field(gt=0, le=1000)]  # target tokens for each source token
+    train_joins: dict[int, int] = {}  # sentences joined: number of pairs
+    test_joins: dict[int, int] = {}  # likewise, in the order of the test files
     finished: bool = False
 
 
@@ -92,7 +93,7 @@ class Run:
 
     def test_pairs(self) -> list[Pair]:
         files = AlignedFiles(source=self.folder / TEST_SOURCE, target=self.folder / TEST_REFERENCE)
-        return read_pairs(files, self.languages, Encoding())
+        return read_pairs(files, self.languages, Reading())
 
     def read(self, name: str) -> bytes:
         path = self.folder / name

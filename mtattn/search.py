@@ -1,10 +1,11 @@
-"""Find a translation by taking the likeliest token at each step."""
+"""Find the translations that the model likes best: greedily, or with a beam."""
 
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from mtattn.model.decoder import DecoderState
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.text.tokenizers import END, PAD, START, UNKNOWN
 
@@ -12,27 +13,90 @@ _NEVER_WRITTEN = [PAD, UNKNOWN, START]
 
 
 @dataclass(frozen=True)
-class Hypothesis:
+class Found:
     ids: list[int]  # without END
+    log_probability: float  # END included
     capped: bool  # it was cut off before it wrote END
+
+    @classmethod
+    def of(cls, written: list[int], log_probability: float) -> "Found":
+        return cls([token for token in written if token != END], log_probability, END not in written)
 
 
 @torch.inference_mode()
-def greedy_search(model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor) -> list[Hypothesis]:
-    """Translate each source (B, S) into at most `caps` (B,) tokens."""
+def greedy_search(model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor) -> list[Found]:
+    """Translate each source (B, S) into at most `caps` (B,) tokens, always taking the likeliest next one."""
     state = model.start(source, lengths)
-    written = source.new_full((len(source), int(caps.max())), END)  # (B, T)
+    written = source.new_zeros(len(source), int(caps.max()))  # (B, T)
+    totals = torch.zeros(len(source), device=source.device)
     rows = torch.arange(len(source), device=source.device)  # the sentences that go on
     tokens = torch.full_like(rows, START)
     for step in range(written.shape[1]):
-        logits, state = model.decoder.step(tokens, state)
-        logits[:, _NEVER_WRITTEN] = -torch.inf
-        tokens = logits.argmax(-1)
+        log_probabilities, state = _step(model, tokens, state)
+        best, tokens = log_probabilities.max(-1)
         written[rows, step] = tokens
+        totals[rows] += best
         going = (tokens != END) & (step + 1 < caps[rows])
         if not going.any():
             break
         if not going.all():
             rows, tokens, state = rows[going], tokens[going], state.select(going)
-    sentences = ([token for token in row if token != END] for row in written.tolist())
-    return [Hypothesis(ids, len(ids) == cap) for ids, cap in zip(sentences, caps.tolist(), strict=True)]
+    sentences = ([token for token in row if token != PAD] for row in written.tolist())
+    return [*map(Found.of, sentences, totals.tolist())]
+
+
+@torch.inference_mode()
+def beam_search(
+    model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor, beam: int
+) -> list[list[Found]]:
+    """For each source, `beam` translations, in the order in which they ended.
+
+    Each step extends every hypothesis by every token and keeps the likeliest. A hypothesis that ends
+    takes its place in the beam with it, so a sentence is done when `beam` of them have ended.
+    The hypotheses of one step are equally long, so the length penalty matters only afterwards.
+    """
+    device = source.device
+    found: list[list[Found]] = [[] for _ in source]
+    sentences = torch.arange(len(source), device=device)  # (B,): those that go on
+    places = torch.arange(beam, device=device)  # (K,)
+    state = model.start(source, lengths).select(sentences.repeat_interleave(beam))  # B·K rows
+    written = source.new_full((len(source) * beam, 1), START)  # (B·K, T)
+    totals = torch.where(places == 0, 0.0, -torch.inf).repeat(
+        len(source), 1
+    )  # (B, K); -inf is an empty place
+    room = torch.full_like(sentences, beam)  # (B,)
+    while len(sentences):
+        log_probabilities, state = _step(model, written[:, -1], state)  # (B·K, V)
+        vocabulary = log_probabilities.shape[1]
+        candidates = totals[:, :, None] + log_probabilities.view(-1, beam, vocabulary)  # (B, K, V)
+        totals, chosen = candidates.flatten(1).topk(beam)  # (B, K), the best first
+        tokens = chosen % vocabulary
+        parents = (
+            chosen // vocabulary + beam * torch.arange(len(sentences), device=device)[:, None]
+        ).flatten()
+        written = torch.cat([written[parents], tokens.view(-1, 1)], dim=1)
+        state = state.follow(parents)
+
+        kept = (places < room[:, None]) & totals.isfinite()
+        ended = kept & ((tokens == END) | (written.shape[1] > caps[sentences, None]))
+        owners = sentences[ended.nonzero()[:, 0]].tolist()
+        for owner, ids, total in zip(
+            owners, written[ended.flatten(), 1:].tolist(), totals[ended].tolist(), strict=True
+        ):
+            found[owner].append(Found.of(ids, total))
+        room -= ended.sum(1)
+        totals = totals.where(kept & ~ended, -torch.inf)
+
+        going = totals.isfinite().any(1)
+        if not going.all():
+            rows = going.repeat_interleave(beam)
+            sentences, room, totals = sentences[going], room[going], totals[going]
+            written, state = written[rows], state.select(rows)
+    return found
+
+
+def _step(model: Seq2Seq, tokens: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
+    logits, state = model.decoder.step(tokens, state)
+    log_probabilities = logits.log_softmax(-1)
+    log_probabilities[:, _NEVER_WRITTEN] = -torch.inf
+    return log_probabilities, state

@@ -7,85 +7,161 @@ from dataclasses import dataclass
 
 import safetensors.torch
 import torch
+from torch.nn.functional import cross_entropy
 
-from mtattn.batching import source_tensors
+from mtattn.batching import make_batch, source_tensors
+from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.devices import choose_device
 from mtattn.errors import UserError, counted
 from mtattn.grouping import group
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.run import WEIGHTS, Run, damaged
-from mtattn.search import Hypothesis, greedy_search
+from mtattn.search import Found, beam_search, greedy_search
 from mtattn.text.lines import clean
-from mtattn.text.tokenizers import MAX_TOKENS, Tokenizers
+from mtattn.text.tokenizers import MAX_TOKENS, Tokenizer, Tokenizers, encode_all
 
 log = logging.getLogger(__name__)
 
-BATCH_SIZE = 128
-_BATCH_TOKENS = 20_000  # keeps a batch of very long sentences within memory
+# These keep a batch of very long sentences, or of wide beams, within memory.
+_SEARCH_TOKENS, _SCORING_TOKENS = 20_000, 2000
 _MOST_NAMED = 20  # unknown words in one warning
 
 
 @dataclass(frozen=True)
-class Translation:
+class Hypothesis:
     text: str
-    capped: bool
+    score: float  # what hypotheses are ranked by: log_probability / tokens ** length_penalty
+    log_probability: float
+    capped: bool  # it was cut off before the model ended it
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    log_probability: float
+    tokens: int  # the end of the sentence counts as one
+
+    @property
+    def perplexity(self) -> float:
+        return math.exp(-self.log_probability / self.tokens)
+
+    def __add__(self, other: "Likelihood") -> "Likelihood":
+        return Likelihood(self.log_probability + other.log_probability, self.tokens + other.tokens)
 
 
 class Translator:
-    """A trained model with its tokenisers. Get one from `mtattn.load`."""
+    """A trained model with its tokenisers. Get one from `mtattn.load`.
 
-    def __init__(self, model: Seq2Seq, tokenizers: Tokenizers, length_ratio: float) -> None:
+    Unknown words, and outputs that were cut off, are reported as warnings of the "mtattn" logger.
+    """
+
+    def __init__(
+        self, model: Seq2Seq, tokenizers: Tokenizers, length_ratio: float, warn: bool = True
+    ) -> None:
         self._model, self._tokenizers, self._length_ratio = model, tokenizers, length_ratio
+        self._device = next(model.parameters()).device
+        self._warn = log.warning if warn else log.debug
         self._reported: set[str] = set()
 
-    def translate(self, sentences: Iterable[str], *, batch_size: int = BATCH_SIZE) -> list[str]:
-        """One translation for each sentence, in order. Blank gives blank.
+    @property
+    def parameters(self) -> int:
+        """How many numbers the model has learnt."""
+        return sum(parameter.numel() for parameter in self._model.parameters())
 
-        Unknown words, and outputs that were cut off, are reported as warnings of the "mtattn" logger.
-        """
-        if isinstance(sentences, str):
-            raise TypeError("translate takes a list of sentences: write translate([sentence])")
-        sentences = [*map(clean, sentences)]
-        translations = self._search(sentences, batch_size)
-        self._report_unknown(sentences)
-        if capped := sum(translation.capped for translation in translations):
-            log.warning(f"cut off {counted(capped, 'translation')} that ran on far past the source's length")
-        return [translation.text for translation in translations]
+    def translate(
+        self,
+        sentences: Iterable[str],
+        *,
+        beam: int = GREEDY.beam,
+        length_penalty: float = GREEDY.length_penalty,
+        batch_size: int = GREEDY.batch_size,
+    ) -> list[str]:
+        """One translation for each sentence, in order. Blank gives blank."""
+        ranked = self.nbest(sentences, beam=beam, length_penalty=length_penalty, batch_size=batch_size)
+        return [hypotheses[0].text for hypotheses in ranked]
 
-    def _search(self, sentences: Sequence[str], batch_size: int = BATCH_SIZE) -> list[Translation]:
-        sources = self._tokenizers.encode_sources(sentences)
+    def nbest(
+        self,
+        sentences: Iterable[str],
+        *,
+        beam: int,
+        length_penalty: float = GREEDY.length_penalty,
+        batch_size: int = GREEDY.batch_size,
+    ) -> list[list[Hypothesis]]:
+        """For each sentence its `beam` translations, the best first. Blank gives a single blank one."""
+        decoding = Decoding(beam, length_penalty, batch_size)
+        sources = self._encode(sentences, self._tokenizers.source)
         lengths = [len(ids) for ids in sources]
         order = sorted((row for row, ids in enumerate(sources) if ids), key=lengths.__getitem__)
-        device = next(self._model.parameters()).device
-        found = [Hypothesis([], capped=False)] * len(sources)
-        for rows in group(order, lengths, _BATCH_TOKENS, batch_size):
-            source, source_lengths = source_tensors([sources[row] for row in rows], device)
-            caps = torch.tensor([self._cap(lengths[row]) for row in rows], device=device)
-            for row, hypothesis in zip(
-                rows, greedy_search(self._model, source, source_lengths, caps), strict=True
-            ):
-                found[row] = hypothesis
-        return [Translation(self._tokenizers.target.decode(h.ids), h.capped) for h in found]
+        ranked = [[Hypothesis("", 0.0, 0.0, capped=False)] for _ in sources]
+        for rows in group(order, lengths, _SEARCH_TOKENS // beam, batch_size):
+            for row, found in zip(rows, self._search([sources[row] for row in rows], beam), strict=True):
+                ranked[row] = sorted(
+                    (self._hypothesis(each, decoding) for each in found), key=lambda h: -h.score
+                )
+        if capped := sum(hypotheses[0].capped for hypotheses in ranked):
+            self._warn(f"cut off {counted(capped, 'translation')} that ran on far past the source's length")
+        return ranked
+
+    @torch.inference_mode()
+    def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Likelihood]:
+        """How likely the model finds each target as the translation of its source."""
+        xs, ys = (
+            self._encode(sources, self._tokenizers.source),
+            self._encode(targets, self._tokenizers.target),
+        )
+        if len(xs) != len(ys):
+            raise UserError(f"there are {len(xs):,} sources but {len(ys):,} targets. Give one for each.")
+        lengths = [max(len(x), len(y)) + 1 for x, y in zip(xs, ys, strict=True)]
+        scored = {}
+        for rows in group(sorted(range(len(xs)), key=lengths.__getitem__), lengths, _SCORING_TOKENS):
+            batch = make_batch([xs[row] for row in rows], [ys[row] for row in rows], self._device)
+            logits = self._model(batch.source, batch.lengths, batch.previous, batch.real)
+            losses = cross_entropy(logits, batch.target[batch.real], reduction="none").cpu()
+            for row, each in zip(rows, losses.split([len(ys[row]) + 1 for row in rows]), strict=True):
+                scored[row] = Likelihood(-each.sum().item(), len(each))
+        return [scored[row] for row in range(len(xs))]
+
+    def _search(self, sources: Sequence[list[int]], beam: int) -> list[list[Found]]:
+        source, lengths = source_tensors(sources, self._device)
+        caps = torch.tensor([self._cap(len(ids)) for ids in sources], device=self._device)
+        if beam == 1:
+            return [[found] for found in greedy_search(self._model, source, lengths, caps)]
+        return beam_search(self._model, source, lengths, caps, beam)
 
     def _cap(self, source_tokens: int) -> int:
         """Twice what the training data leads us to expect, and some: only an output that loops gets there."""
         return min(math.ceil(2 * max(self._length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS)
 
-    def _report_unknown(self, sentences: Sequence[str]) -> None:
-        tokenizer = self._tokenizers.source
+    def _hypothesis(self, found: Found, decoding: Decoding) -> Hypothesis:
+        score = decoding.score(found.log_probability, tokens=len(found.ids) + (not found.capped))
+        return Hypothesis(
+            self._tokenizers.target.decode(found.ids), score, found.log_probability, found.capped
+        )
+
+    def _encode(self, sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
+        if isinstance(sentences, str):
+            raise TypeError("expected a list of sentences, not one string: write [sentence]")
+        sentences = [*map(clean, sentences)]
+        encoded = encode_all(sentences, tokenizer)
         unknown = dict.fromkeys(item for sentence in sentences for item in tokenizer.unknown(sentence))
         if new := [item for item in unknown if item not in self._reported]:
             self._reported.update(new)
             more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
-            log.warning(f"the model never saw these {tokenizer.unit}: {', '.join(new[:_MOST_NAMED])}{more}")
+            self._warn(f"the model never saw these {tokenizer.unit}: {', '.join(new[:_MOST_NAMED])}{more}")
+        return encoded
 
 
 def load_translator(run: Run, device: str = "auto") -> Translator:
+    tokenizers = run.tokenizers()
+    model = load_model(run, tokenizers).to(choose_device(device)).eval()
+    return Translator(model, tokenizers, run.manifest.length_ratio)
+
+
+def load_model(run: Run, tokenizers: Tokenizers) -> Seq2Seq:
     if not run.manifest.finished:
         if not (run.folder / WEIGHTS).exists():
             raise UserError(f"{run.folder} has no weights: its training has not reached a checkpoint.")
         log.warning(f"the training of {run.folder} has not finished; using its best weights so far")
-    tokenizers = run.tokenizers()
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers as they were
         model = Seq2Seq(run.config.model, len(tokenizers.source), len(tokenizers.target))
     try:
@@ -97,4 +173,4 @@ def load_translator(run: Run, device: str = "auto") -> Translator:
             f"{run.folder / WEIGHTS} does not fit the config and tokenisers beside it. "
             "Undo any edit to them, or copy the whole run folder again."
         ) from None
-    return Translator(model.to(choose_device(device)).eval(), tokenizers, run.manifest.length_ratio)
+    return model

@@ -1,6 +1,6 @@
 import io
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import pytest
@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from mtattn.cli import main
 from mtattn.config.loading import load_config
+from mtattn.text.ready import CORPORA
 from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
 
@@ -25,6 +26,14 @@ data: {source_lang: en, target_lang: de, train: numbers.tsv}
 model: {embedding_size: 24, encoder_size: 32, decoder_size: 48, attention_size: 32, dropout: 0}
 training: {max_steps: 400, batch_tokens: 250, learning_rate: 1e-2, checkpoint_every: 200, device: cpu}
 """
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch, tmp_path):
+    """No test may reach a corpus's public address or the user's cache."""
+    monkeypatch.setenv("MTATTN_DATA", str(tmp_path / "cache"))
+    for name, corpus in CORPORA.items():
+        monkeypatch.setitem(CORPORA, name, replace(corpus, url=str(tmp_path / "nowhere")))
 
 
 @dataclass

@@ -46,8 +46,9 @@ def test_every_file_and_field_of_a_run_is_listed(numbers_run, toy_run):
     assert [name for name in names if f"`{name}`" not in page("runs.md")] == []
 
 
-def test_the_python_example():
-    result = doctest.testfile(str(ROOT / "docs/model.md"), module_relative=False, encoding="utf-8")
+def test_the_python_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False, encoding="utf-8")
     assert result.attempted > 0 == result.failed
 
 

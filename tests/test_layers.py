@@ -12,7 +12,7 @@ import mtattn
 PACKAGE = Path(mtattn.__file__).parent
 LAYERS = [
     {"__main__"},
-    {"cli"},
+    {"api", "cli"},
     {"experiment"},
     {"training"},
     {"evaluation"},

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mtattn import __version__
-from mtattn.cli import compare, data, evaluate, train, translate
+from mtattn.cli import compare, data, evaluate, score, train, translate
 from mtattn.cli.terminal import say, set_up_streams
 from mtattn.errors import UserError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command("translate")(translate.translate)
+app.command("score")(score.score)
 app.command("compare")(compare.compare)
 app.add_typer(data.app, name="data")
 

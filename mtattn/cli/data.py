@@ -2,16 +2,17 @@ from typing import Annotated
 
 import typer
 
-from mtattn.cli.options import ConfigOption, SetOption
+from mtattn.cli import options
+from mtattn.cli.terminal import show
 
-app = typer.Typer(no_args_is_help=True, help="Look at a corpus.")
+app = typer.Typer(no_args_is_help=True, help="Look at a corpus, or download one.")
 
 
 @app.command()
 def sample(
-    config: ConfigOption,
+    config: options.Config,
     count: Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs.")] = 10,
-    overrides: SetOption = None,
+    overrides: options.Set = None,
 ) -> None:
     """Print test pairs: the source, a tab and the target."""
     from mtattn.config.loading import load_config
@@ -19,3 +20,31 @@ def sample(
 
     for source, target in load_test_pairs(load_config(config, overrides or []).data)[:count]:
         print(f"{source}\t{target}")
+
+
+@app.command()
+def stats(config: options.Config, overrides: options.Set = None) -> None:
+    """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
+    from mtattn.config.loading import load_config
+    from mtattn.render.corpus import corpus_tables
+    from mtattn.text.parts import load_corpus
+    from mtattn.text.statistics import describe_corpus
+    from mtattn.training.prepare import learn_tokenizers
+
+    data = load_config(config, overrides or []).data
+    corpus = load_corpus(data)
+    show(corpus_tables(describe_corpus(corpus, learn_tokenizers(corpus, data))))
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, typer.Argument(metavar="CORPUS", help="multi30k")],
+    origin: Annotated[
+        str | None,
+        typer.Option("--from", metavar="FOLDER_OR_URL", help="A mirror or folder that has its files."),
+    ] = None,
+) -> None:
+    """Download a corpus into the cache, and print its folder. MTATTN_DATA moves the cache."""
+    from mtattn.text import ready
+
+    print(ready.fetch(name.lower(), origin))

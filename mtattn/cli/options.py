@@ -1,7 +1,10 @@
 """The arguments that several commands share."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -9,13 +12,18 @@ from mtattn.cli.terminal import say
 from mtattn.errors import UserError
 
 if TYPE_CHECKING:
+    from mtattn.config.schema import AlignedFiles
     from mtattn.run import Run
+    from mtattn.text.corpus import Pair, Reading
+    from mtattn.text.languages import Languages
     from mtattn.text.lines import Encoding
 
-ConfigOption = Annotated[
-    str, typer.Option("--config", metavar="CONFIG", help="A YAML file, or the name of a built-in one: toy.")
+Item = TypeVar("Item")
+
+Config = Annotated[
+    str, typer.Option("--config", metavar="CONFIG", help="A YAML file, or a built-in config such as toy.")
 ]
-SetOption = Annotated[
+Set = Annotated[
     list[str] | None,
     typer.Option(
         "--set", metavar="KEY=VALUE", help="Change a setting, such as model.attention=dot. Repeatable."
@@ -24,8 +32,68 @@ SetOption = Annotated[
 RunArgument = Annotated[
     Path | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest under ./runs.")
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-DeviceOption = Annotated[str, typer.Option("--device", metavar="DEVICE", help="auto, cpu, cuda or cuda:N.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Device = Annotated[str, typer.Option("--device", metavar="DEVICE", help="auto, cpu, cuda or cuda:N.")]
+Beam = Annotated[int, typer.Option("--beam", metavar="K", help="The beam's width; 1 is greedy.")]
+LengthPenalty = Annotated[
+    float, typer.Option("--length-penalty", metavar="A", help="A beam ranks by log-probability / tokens^A.")
+]
+Buckets = Annotated[
+    str | None,
+    typer.Option("--buckets", metavar="EDGES", help="The longest length in each, such as 10,20,30."),
+]
+Source = Annotated[Path | None, typer.Option("--source", metavar="FILE", help="Other source sentences.")]
+Reference = Annotated[
+    Path | None, typer.Option("--reference", metavar="FILE", help="Their translations, line for line.")
+]
+Pairs = Annotated[Path | None, typer.Option("--pairs", metavar="FILE", help="Or one table that holds both.")]
+Columns = Annotated[
+    str | None, typer.Option("--columns", metavar="SOURCE,TARGET", help="The table's columns, such as 2,1.")
+]
+FileEncoding = Annotated[str, typer.Option("--encoding", metavar="NAME", help="The encoding of those files.")]
+
+
+@dataclass(frozen=True)
+class TestFiles:
+    """The pairs that the flags name, if they name any."""
+
+    files: "Path | AlignedFiles | None"
+    reading: "Reading"
+
+    @classmethod
+    def chosen(
+        cls,
+        source: Path | None,
+        reference: Path | None,
+        pairs: Path | None,
+        columns: str | None,
+        encoding: str,
+    ) -> "TestFiles":
+        from mtattn.config.schema import AlignedFiles, column_pair
+        from mtattn.text.corpus import Reading
+
+        if bool(source) != bool(reference) or (source and pairs) or (columns and not pairs):
+            raise UserError("give --source together with --reference, or else --pairs with any --columns.")
+        try:
+            reading = Reading(read_encoding(encoding), column_pair(columns) if columns else None)
+        except ValueError as error:
+            raise UserError(f'--columns is "{columns}". {error}') from None
+        return cls(AlignedFiles(source=source, target=reference) if source and reference else pairs, reading)
+
+    def read(self, languages: "Languages") -> "list[Pair] | None":
+        from mtattn.text.corpus import read_held_out
+
+        return read_held_out(self.files, languages, self.reading) if self.files else None
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        from mtattn.text.corpus import describe
+        from mtattn.text.tokenizers import TooLongError
+
+        try:
+            yield
+        except TooLongError as error:
+            raise UserError(f"{describe(self.files) if self.files else 'the test pairs'}: {error}") from None
 
 
 def open_run(folder: Path | None) -> "Run":
@@ -45,3 +113,25 @@ def read_encoding(name: str) -> "Encoding":
         return Encoding(encoding_name(name))
     except ValueError as error:
         raise UserError(f'--encoding is "{name}". {error}') from None
+
+
+def read_list(flag: str, text: str, read: Callable[[str], Item]) -> list[Item]:
+    from mtattn.config.schema import split_list
+
+    items = []
+    for word in split_list(text) or [""]:
+        try:
+            items.append(read(word))
+        except ValueError as error:
+            raise UserError(f'{flag} has "{word}". {error}') from None
+    return items
+
+
+def read_edges(text: str | None) -> list[int] | None:
+    return None if text is None else read_list("--buckets", text, whole_number)
+
+
+def whole_number(word: str) -> int:
+    if not word.isdecimal() or int(word) >= 2**32:
+        raise ValueError("Give whole numbers below 2^32, separated by commas.")
+    return int(word)

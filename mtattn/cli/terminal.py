@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -48,18 +48,6 @@ def show(result: "RenderableType") -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = max(console.width, 80)  # a narrower table would lose digits
     console.print(result)
-
-
-def progress_bar(steps: int) -> "tqdm[NoReturn]":
-    """With the time left. It stays away when stderr is not a terminal."""
-    return tqdm(
-        total=steps,
-        bar_format="{percentage:3.0f}% |{bar}| step {n:,} of {total:,}, {elapsed} gone, {remaining} left",
-        smoothing=0.005,  # a step takes as long as its sentences are, so average over many
-        dynamic_ncols=True,
-        leave=False,
-        disable=None,
-    )
 
 
 def quoted(path: Path) -> str:

@@ -1,26 +1,45 @@
 import io
+import json
 import os
 import sys
-from typing import Annotated, cast
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from mtattn.cli.options import DeviceOption, RunArgument, open_run, read_encoding
+from mtattn.cli import options
 from mtattn.cli.terminal import say, set_output_encoding
+from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
+
+if TYPE_CHECKING:
+    from mtattn.translator import Hypothesis
 
 
 def translate(
-    folder: RunArgument = None,
-    batch_size: Annotated[int, typer.Option(min=1, metavar="N", help="Sentences translated at once.")] = 128,
+    folder: options.RunArgument = None,
+    beam: Annotated[
+        int | None, typer.Option(metavar="K", help="The beam's width. Default: 1 (greedy), or --nbest.")
+    ] = None,
+    nbest: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="Print the K best, as line number, score and text.")
+    ] = None,
+    length_penalty: options.LengthPenalty = GREEDY.length_penalty,
+    batch_size: Annotated[
+        int, typer.Option(metavar="N", help="Sentences translated at once.")
+    ] = GREEDY.batch_size,
     encoding: Annotated[
         str, typer.Option(metavar="NAME", help="The encoding of stdin and stdout.")
     ] = "utf-8",
-    device: DeviceOption = "auto",
+    device: options.Device = "auto",
+    as_json: options.Json = False,
 ) -> None:
     """Translate stdin to stdout, line for line."""
-    stream_encoding = read_encoding(encoding)
-    run = open_run(folder)
+    decoding = Decoding((nbest or 1) if beam is None else beam, length_penalty, batch_size)
+    if nbest and nbest > decoding.beam:
+        raise UserError(f"--nbest {nbest} needs a --beam of {nbest} or more.")
+    stream_encoding = options.read_encoding(encoding)
+    run = options.open_run(folder)
 
     from mtattn.text.lines import stream_lines
     from mtattn.text.tokenizers import TooLongError
@@ -31,15 +50,25 @@ def translate(
     if sys.stdin.isatty():
         say(f"Type a sentence and press Enter. {'Ctrl-Z, then Enter' if os.name == 'nt' else 'Ctrl-D'} ends.")
 
-    def answer(lines: list[str]) -> None:
-        sys.stdout.writelines(f"{text}\n" for text in translator.translate(lines, batch_size=batch_size))
+    def answer(lines: list[str], done: int) -> None:
+        for index, ranked in enumerate(translator.nbest(lines, **asdict(decoding))):
+            print(_format(done + index + 1, lines[index], ranked, nbest, as_json))
         sys.stdout.flush()
 
     done = 0
     for lines in stream_lines(cast(io.BufferedIOBase, sys.stdin.buffer), "stdin", stream_encoding):
         try:
-            answer(lines)
+            answer(lines, done)
         except TooLongError as error:
-            answer(lines[: error.index])
+            answer(lines[: error.index], done)
             raise UserError(error.at(f"stdin, line {done + error.index + 1}")) from None
         done += len(lines)
+
+
+def _format(number: int, source: str, ranked: list["Hypothesis"], nbest: int | None, as_json: bool) -> str:
+    if as_json:
+        hypotheses = [asdict(hypothesis) for hypothesis in ranked[: nbest or 1]]
+        return json.dumps({"source": source, "translation": ranked[0].text, "hypotheses": hypotheses})
+    if nbest:
+        return "\n".join(f"{number}\t{each.score:.4f}\t{each.text}" for each in ranked[:nbest])
+    return ranked[0].text

@@ -16,8 +16,9 @@ from mtattn.shipped import shipped
 def load_config(name: str | Path, overrides: Iterable[str] = ()) -> Config:
     """Read a YAML file, or the shipped config of that name, and apply each KEY=VALUE."""
     path = _find(name)
+    folder = path.parent if path == Path(name) else Path()  # a built-in config has no folder that users know
     settings: dict[str, Setting] = {}
-    for layer in (read_file(path), *map(read_override, overrides)):
+    for layer in (read_file(path, folder), *map(read_override, overrides)):
         for key, setting in layer.items():
             # One table replaces two aligned files, and the other way round.
             settings = {k: s for k, s in settings.items() if not _overlap(k, key)} | {key: setting}
@@ -56,7 +57,7 @@ def _overlap(key: str, other: str) -> bool:
 
 
 def _describe(error: Mapping[str, Any], settings: Mapping[str, Setting], path: Path) -> str:
-    key = ".".join(part for part in error["loc"] if not part.startswith("<"))
+    key = ".".join(part for part in error["loc"] if isinstance(part, str) and not part.startswith("<"))
     if error["type"] == "missing":
         return f"{path}: {key} is missing. Aligned files need both a source and a target."
     if key not in settings:  # several keys disagree, and the message names them

@@ -8,7 +8,16 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
 
 from mtattn.errors import suggest
 
@@ -37,6 +46,24 @@ def device_name(name: str) -> str:
     return name.lower()
 
 
+def split_list(text: str) -> list[str]:
+    """The items of "1,2", "[1, 2]" or "1 2", which is how PowerShell passes 1,2 on."""
+    inner = text.strip().removeprefix("[").removesuffix("]").replace("，", ",")
+    return [item.strip() for item in inner.split("," if "," in inner else None) if item.strip()]
+
+
+def _as_list(value: Any) -> Any:
+    return split_list(value) if isinstance(value, str) else value
+
+
+def column_pair(value: Any) -> tuple[str, str]:
+    columns = _as_list(value)
+    if len(columns) != 2 or columns[0] == columns[1]:
+        raise ValueError("Name the source's column and then the target's, by number from 1 or by header.")
+    return str(columns[0]), str(columns[1])
+
+
+Joined = Annotated[int, Field(ge=1, le=20)]
 Width = Annotated[int, Field(ge=1, le=4096)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -61,23 +88,29 @@ Files = Annotated[
 class DataConfig(Section):
     toy: str | None = None
     toy_pairs: Annotated[int, Field(ge=100, le=1_000_000)] = 30_000
+    corpus: str | None = None
     source_lang: str | None = None
     target_lang: str | None = None
     train: Files | None = None
     dev: Files | None = None
     test: Files | None = None
+    columns: Annotated[tuple[str, str], BeforeValidator(column_pair)] | None = None
     encoding: Annotated[str, AfterValidator(encoding_name)] = "utf-8"
     vocab_size: Annotated[int, Field(ge=10, le=100_000)] | None = None
     max_length: Annotated[int, Field(ge=1, le=1000)] = 100
+    join_train: Joined = 1
+    join_test: Annotated[tuple[Joined, ...], BeforeValidator(_as_list)] | None = None
     seed: Seed = 1
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if self.toy:
-            for key in ("train", "dev", "test"):
+            for key in ("corpus", "train", "dev", "test"):
                 if getattr(self, key):
                     raise ValueError(f"data.toy and data.{key} are both set. Keep only one of them.")
-        elif not self.train:
+        elif self.corpus and self.train:
+            raise ValueError("data.corpus and data.train are both set. Keep only one of them.")
+        elif not (self.corpus or self.train):
             raise ValueError("data.train is missing. Name your corpus there, or set data.toy to en-de.")
         else:
             for key in ("source_lang", "target_lang"):
@@ -92,8 +125,10 @@ class ModelConfig(Section):
     encoder_size: Width = 128
     decoder_size: Width = 256
     attention_size: Width = 128
+    layers: Annotated[int, Field(ge=1, le=8)] = 1
     heads: Width = 4
     scale_dot: bool = True
+    source_init_std: Annotated[float, Field(gt=0, le=10)] = 0.2
     dropout: Share = 0.2
 
     @property
@@ -120,7 +155,11 @@ class TrainingConfig(Section):
     weight_decay: Share = 0.1
     clip_norm: Annotated[float, Field(gt=0)] = 1.0
     label_smoothing: Share = 0.1
+    subword_sampling: Share = 0.0
     checkpoint_every: Count | None = None
+    average_checkpoints: Annotated[int, Field(ge=1, le=20)] = 1
+    patience: Count | None = None
+    init_from: Path | None = None
     device: Annotated[str, AfterValidator(device_name)] = "auto"
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
 
@@ -164,5 +203,7 @@ def _keys() -> list[str]:
     return keys + [key for key in PATH_KEYS if key not in keys]
 
 
-PATH_KEYS = [f"data.{part}{side}" for part in ("train", "dev", "test") for side in ("", ".source", ".target")]
+FILE_KEYS = [f"data.{part}{side}" for part in ("train", "dev", "test") for side in ("", ".source", ".target")]
+PATH_KEYS = [*FILE_KEYS, "training.init_from"]
+LIST_KEYS = ["data.columns", "data.join_test"]
 KEYS = _keys()

@@ -11,7 +11,7 @@ from pathlib import Path
 import webencodings
 import yaml
 
-from mtattn.config.schema import KEYS, PATH_KEYS
+from mtattn.config.schema import FILE_KEYS, KEYS, LIST_KEYS, PATH_KEYS
 from mtattn.errors import UserError, listing
 
 MAX_BYTES = 100_000
@@ -33,7 +33,8 @@ class Setting:
     place: str  # for messages: "my.yaml, line 3" or "--set"
 
 
-def read_file(path: Path) -> dict[str, Setting]:
+def read_file(path: Path, folder: Path) -> dict[str, Setting]:
+    """The paths in the file are relative to `folder`."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -45,7 +46,7 @@ def read_file(path: Path) -> dict[str, Setting]:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise UserError(f"{path}, line {line}: this is not UTF-8. Save the config as UTF-8.") from None
-    reader = _Reader(text, str(path), folder=path.parent, numbered=True)
+    reader = _Reader(text, str(path), folder, numbered=True)
     root = reader.parse()
     if not isinstance(root, yaml.MappingNode):
         raise UserError(f'{path} holds no settings. A config has lines such as "data:" and "  toy: en-de".')
@@ -97,7 +98,11 @@ class _Reader:
             self.add_section(f"{key}.", node)
         elif isinstance(node, yaml.ScalarNode) and key in KEYS:
             self.settings[key] = Setting(self._value(key, node.value.strip(), place), place)
-        elif key in PATH_KEYS:
+        elif key in LIST_KEYS and all(isinstance(item, yaml.ScalarNode) for item in node.value):
+            self.settings[key] = Setting("".join(f"{item.value}," for item in node.value)[:-1] or None, place)
+        elif key in LIST_KEYS:
+            raise UserError(f"{place}: {key} takes a list, such as [1, 2].")
+        elif key in FILE_KEYS:
             raise UserError(f"{place}: {key} takes one file, or two as {{source: FILE, target: FILE}}.")
         elif key in KEYS:
             raise UserError(f"{place}: {key} takes a single value.")

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mtattn.config.loading import vary
-from mtattn.config.schema import PATH_KEYS, Config
+from mtattn.config.schema import FILE_KEYS, Config
 from mtattn.errors import UserError, listing
 from mtattn.run import MANIFEST, Run, default_folders, is_free
 from mtattn.training.prepare import Prepared, prepare
 
-# Where the data lies, and which hardware is used, are no part of the experiment. The data's content is.
-_INCIDENTAL = {*PATH_KEYS, "data.encoding", "training.device", "training.threads"}
+# What a comparison varies, where the data lies and which hardware is used. The data's content must agree.
+_MAY_DIFFER = {"seed", "model.attention", *FILE_KEYS, "data.encoding", "training.device", "training.threads"}
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,16 @@ def make_plan(
     config: Config, kinds: Sequence[str], seeds: Sequence[int], out: Path | None, name: str
 ) -> Plan:
     """Without `out`, the folder is the first runs/compare-NAME that is new or holds this same experiment."""
-    changes = [{"model.attention": kind, "seed": seed} for seed in seeds for kind in kinds]
+    changes = [
+        {"model.attention": kind, "seed": seed}
+        for seed in dict.fromkeys(seeds)
+        for kind in dict.fromkeys(kinds)
+    ]
     for change in changes:
         vary(config, change)  # refuse a kind that does not fit the config before any work
+    parent = config.training.init_from
+    if parent and set(kinds) != {Run.open(parent).config.model.attention}:
+        raise UserError("training.init_from has weights for one kind only. Give just that to --attention.")
     if out and (out.is_file() or (out / MANIFEST).exists()):
         raise UserError(f"{out} holds a run already, or is a file. Choose another folder for --out.")
     shared = prepare(config)  # one corpus, one pair of tokenisers and one number of steps for all
@@ -72,11 +79,7 @@ def _conflict(plan: Plan) -> str | None:
     for manifest in sorted(plan.folder.glob(f"*/{MANIFEST}")):
         run = Run.open(manifest.parent)
         theirs = run.config.flat()
-        changed = [
-            k
-            for k in settings
-            if settings[k] != theirs[k] and k not in {*_INCIDENTAL, "seed", "model.attention"}
-        ]
+        changed = [key for key in settings if settings[key] != theirs[key] and key not in _MAY_DIFFER]
         if run.manifest.data_sha256 != wanted.manifest.data_sha256:
             return f"{run.folder} was trained on other data"
         if run.folder.name != _run_name(run.config):

@@ -10,13 +10,13 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from mtattn.config.decoding import Decoding
 from mtattn.errors import UserError
+from mtattn.evaluation import Benchmark, evaluate
 from mtattn.experiment.plan import Job
 from mtattn.metrics.scores import Scores
 from mtattn.run import Run
 from mtattn.training.progress import Checkpoint
-
-OnJobStep = Callable[[Job, Checkpoint | None], None]
 
 
 def count_cores() -> int:
@@ -25,7 +25,9 @@ def count_cores() -> int:
     return os.cpu_count() or 1
 
 
-def run_jobs(jobs: Sequence[Job], processes: int, on_step: OnJobStep) -> list[Scores]:
+def run_jobs(
+    jobs: Sequence[Job], decoding: Decoding, processes: int, report: Callable[[Job, int | Checkpoint], None]
+) -> list[Scores]:
     """Train each job unless it is finished, and score it. If one fails, the others are stopped."""
     spawn = multiprocessing.get_context("spawn")  # the one method that every system has
     threads = max(1, count_cores() // min(processes, len(jobs)))
@@ -37,7 +39,9 @@ def run_jobs(jobs: Sequence[Job], processes: int, on_step: OnJobStep) -> list[Sc
             while waiting and len(running) < processes:
                 index = waiting.pop()
                 receiver, sender = spawn.Pipe(duplex=False)
-                process = spawn.Process(target=_work, args=(jobs[index], threads, sender), daemon=True)
+                process = spawn.Process(
+                    target=_work, args=(jobs[index], decoding, threads, sender), daemon=True
+                )
                 process.start()
                 sender.close()  # so that a worker's death reads as the end of its pipe
                 running[receiver] = index, process
@@ -48,7 +52,7 @@ def run_jobs(jobs: Sequence[Job], processes: int, on_step: OnJobStep) -> list[Sc
                     results[index] = message
                     running.pop(pipe)[1].join()
                 else:
-                    on_step(jobs[index], message)
+                    report(jobs[index], message)
     finally:
         for _, worker in running.values():
             worker.terminate()
@@ -56,7 +60,7 @@ def run_jobs(jobs: Sequence[Job], processes: int, on_step: OnJobStep) -> list[Sc
     return [results[index] for index in range(len(jobs))]
 
 
-def _receive(pipe: Any, job: Job) -> Scores | Checkpoint | None:
+def _receive(pipe: Any, job: Job) -> Scores | Checkpoint | int:
     try:
         message = pipe.recv()
     except (EOFError, OSError):
@@ -69,24 +73,23 @@ def _receive(pipe: Any, job: Job) -> Scores | Checkpoint | None:
     return message
 
 
-def _work(job: Job, threads: int, pipe: Connection) -> None:
+def _work(job: Job, decoding: Decoding, threads: int, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     logging.basicConfig(format=f"warning: {job.folder.name}: %(message)s")
     with suppress(BrokenPipeError):  # the parent is gone, so stop too
         try:
-            pipe.send(_train_and_score(job, threads, pipe))
+            pipe.send(_train_and_score(job, decoding, threads, pipe))
         except (UserError, OSError) as error:
             pipe.send(error)
 
 
-def _train_and_score(job: Job, threads: int, pipe: Connection) -> Scores:
+def _train_and_score(job: Job, decoding: Decoding, threads: int, pipe: Connection) -> Scores:
     import torch
 
-    from mtattn.evaluation import evaluate
     from mtattn.training.loop import train
 
     torch.set_num_threads(threads)
     if not job.is_finished:
-        train(job.prepared, job.folder, on_step=pipe.send)
+        train(job.prepared, job.folder, report=pipe.send)
     run = Run.open(job.folder)
-    return evaluate(run, run.test_pairs(), job.config.training.device)
+    return evaluate(run, Benchmark.for_run(run), decoding, device=job.config.training.device)

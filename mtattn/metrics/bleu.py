@@ -43,6 +43,11 @@ def bleu(counts: Counts) -> float:
     return _score(counts.sum(0).tolist())
 
 
+def length_ratio(counts: Counts) -> float | None:
+    output_length, reference_length = counts.sum(0)[:2].tolist()
+    return output_length / reference_length if reference_length else None
+
+
 def estimate(systems: Sequence[Counts], baselines: Sequence[Counts] = ()) -> Estimate | None:
     """The mean BLEU of the systems, less that of any baselines, with a bootstrap interval.
 

@@ -73,7 +73,7 @@ class Comparison:
         scores, baselines = self._scores(name), [] if name == BASELINE else self._scores(BASELINE)
         by_length = [_cell(scores, baselines, bucket.rows) for bucket in self.test_set.buckets]
         overall = _cell(scores, baselines, list(range(self.test_set.sentences)))
-        return Series(name, scores[0].parameters, by_length, overall)
+        return Series(name, scores[0].parameters or 0, by_length, overall)
 
     def _system_json(self, system: System) -> dict[str, Any]:
         fields = {

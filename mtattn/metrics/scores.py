@@ -1,11 +1,24 @@
 """One system's BLEU, overall and by source length."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 from mtattn.metrics.bleu import Counts, Estimate, estimate
 from mtattn.metrics.buckets import Bucket
+
+JOINED = "sentences joined"
+
+
+@dataclass(frozen=True)
+class Details:
+    """Why a set of sentences scored as it did. None is what cannot be known of another system."""
+
+    chrf: float | None
+    length_ratio: float | None  # output to reference
+    unknown_rate: float | None = None  # of the source's tokens
+    capped: int | None = None
+    training_share: float | None = None
 
 
 @dataclass(frozen=True)
@@ -13,13 +26,18 @@ class Scores:
     counts: Counts
     buckets: list[Bucket]
     signature: str
-    unit: str  # of length: "words" or "characters"
-    longest_trained: int
-    parameters: int
+    unit: str  # of length: "words", "characters" or JOINED
+    longest_trained: int | None = None
+    parameters: int | None = None
+    details: list[Details] | None = None  # for each bucket, then for all
 
     @property
     def sentences(self) -> int:
         return len(self.counts)
+
+    @property
+    def axis(self) -> str:
+        return self.unit if self.unit == JOINED else f"source length in {self.unit}"
 
     @cached_property
     def overall(self) -> Estimate | None:
@@ -31,26 +49,29 @@ class Scores:
 
     def is_unseen(self, bucket: Bucket) -> bool:
         """Whether all of the bucket is longer than anything in training."""
-        return bucket.min > self.longest_trained
+        return self.longest_trained is not None and bucket.min > self.longest_trained
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        buckets: list[dict[str, Any]] = [
+            {
+                "min": b.min,
+                "max": b.max,
+                "sentences": len(b.rows),
+                **estimate_json(e),
+                "unseen": self.is_unseen(b),
+            }
+            for b, e in zip(self.buckets, self.by_length, strict=True)
+        ]
+        whole: dict[str, Any] = {
             **estimate_json(self.overall),
             "signature": self.signature,
             "sentences": self.sentences,
             "parameters": self.parameters,
             "unit": self.unit,
-            "buckets": [
-                {
-                    "min": b.min,
-                    "max": b.max,
-                    "sentences": len(b.rows),
-                    **estimate_json(e),
-                    "unseen": self.is_unseen(b),
-                }
-                for b, e in zip(self.buckets, self.by_length, strict=True)
-            ],
         }
+        for fields, details in zip([*buckets, whole], self.details or [], strict=False):
+            fields.update(asdict(details))
+        return whole | {"buckets": buckets}
 
 
 def estimate_json(score: Estimate | None) -> dict[str, float | None]:

@@ -15,12 +15,21 @@ from mtattn.nn import Memory
 class DecoderState:
     """All that the next step needs."""
 
-    hidden: Tensor  # (B, H): s
+    layers: list[Tensor]  # (B, H) each, from the bottom up
     memory: Memory
 
+    @property
+    def hidden(self) -> Tensor:
+        """s: the top layer's state."""
+        return self.layers[-1]
+
     def select(self, rows: Tensor) -> "DecoderState":
-        """The state of some of the batch's sentences."""
-        return DecoderState(self.hidden[rows], self.memory.select(rows))
+        """The state of some of the batch's rows."""
+        return DecoderState([layer[rows] for layer in self.layers], self.memory.select(rows))
+
+    def follow(self, parents: Tensor) -> "DecoderState":
+        """Let each row go on from a row of the same sentence, whose memory it has already."""
+        return DecoderState([layer[parents] for layer in self.layers], self.memory)
 
 
 class Decoder(nn.Module):
@@ -42,7 +51,8 @@ class Decoder(nn.Module):
         nn.init.normal_(self.embedding.weight, std=word**-0.5)  # so that the first logits have variance 1
         self.dropout = nn.Dropout(config.dropout)
         self.bridge = nn.Linear(context, state)
-        self.cell = nn.GRUCell(word + context, state)
+        widths = [word + context] + [state] * (config.layers - 1)
+        self.cells = nn.ModuleList(nn.GRUCell(width, state) for width in widths)
         self.readout = nn.Linear(state + context + word, word)
         self.norm = nn.LayerNorm(word, elementwise_affine=False)
         self.output_bias = nn.Parameter(torch.zeros(vocab_size))
@@ -50,7 +60,8 @@ class Decoder(nn.Module):
         self.context = KINDS[config.attention](config)
 
     def start(self, encoded: Encoded) -> DecoderState:
-        return DecoderState(self.bridge(encoded.summary).tanh(), self.context.remember(encoded))
+        first = self.bridge(encoded.summary).tanh()
+        return DecoderState([first] * len(self.cells), self.context.remember(encoded))
 
     def step(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
         """From the tokens just written (B,), the next token's logits (B, V) and the new state."""
@@ -77,8 +88,11 @@ class Decoder(nn.Module):
 
     def _advance(self, word: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
         context = self.context(state.hidden, state.memory)  # c_t, asked for with s_{t-1}
-        hidden = self.cell(torch.cat([word, context], dim=-1), state.hidden)  # s_t
-        return context, DecoderState(hidden, state.memory)
+        layers: list[Tensor] = []
+        for cell, before in zip(self.cells, state.layers, strict=True):
+            below = self.dropout(layers[-1]) if layers else torch.cat([word, context], dim=-1)
+            layers.append(cell(below, before))
+        return context, DecoderState(layers, state.memory)
 
     def _features(self, hidden: Tensor, context: Tensor, word: Tensor) -> Tensor:
         return self.dropout(self.norm(self.readout(torch.cat([hidden, context, word], dim=-1))))

@@ -16,30 +16,41 @@ class Encoded:
 
 
 class Encoder(nn.Module):
-    """A bidirectional GRU.
-
-    Each direction is a GRU of its own that meets the padding last, so padding reaches no real token.
-    That equals one `nn.GRU(bidirectional=True)` on a packed sequence, which is slower on a CPU.
-    """
-
     def __init__(self, config: ModelConfig, vocab_size: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(vocab_size, config.embedding_size)
+        # A rare word gets few updates, so a large first embedding would stay mostly noise.
+        self.embedding.weight.data *= config.source_init_std
         self.dropout = nn.Dropout(config.dropout)
-        self.rightward = nn.GRU(config.embedding_size, config.encoder_size, batch_first=True)
-        self.leftward = nn.GRU(config.embedding_size, config.encoder_size, batch_first=True)
+        widths = [config.embedding_size] + [config.context_size] * (config.layers - 1)
+        self.layers = nn.ModuleList(BidirectionalGRU(width, config.encoder_size) for width in widths)
 
     def forward(self, source: Tensor, lengths: Tensor) -> Encoded:
         """Encode token ids (B, S), of which the first `lengths` (B,) are real."""
-        words = self.dropout(self.embedding(source))  # (B, S, H)
-        rightward, _ = self.rightward(words)
-        leftward, _ = self.leftward(_reverse(words, lengths))
-        last = torch.arange(len(source), device=source.device), lengths - 1
-        return Encoded(
-            states=torch.cat([rightward, _reverse(leftward, lengths)], dim=-1),
-            summary=torch.cat([rightward[last], leftward[last]], dim=-1),
-            lengths=lengths,
-        )
+        states = self.embedding(source)  # (B, S, H)
+        for layer in self.layers:
+            states, summary = layer(self.dropout(states), lengths)
+        return Encoded(states, summary, lengths)
+
+
+class BidirectionalGRU(nn.Module):
+    """Each direction is a GRU of its own that meets the padding last, so padding reaches no real token.
+
+    That equals one `nn.GRU(bidirectional=True)` on a packed sequence, which is slower on a CPU.
+    """
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.rightward = nn.GRU(input_size, hidden_size, batch_first=True)
+        self.leftward = nn.GRU(input_size, hidden_size, batch_first=True)
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Both directions' states side by side (B, S, H), and their last states (B, H)."""
+        rightward, _ = self.rightward(inputs)
+        leftward, _ = self.leftward(_reverse(inputs, lengths))
+        last = torch.arange(len(inputs), device=inputs.device), lengths - 1
+        states = torch.cat([rightward, _reverse(leftward, lengths)], dim=-1)
+        return states, torch.cat([rightward[last], leftward[last]], dim=-1)
 
 
 def _reverse(vectors: Tensor, lengths: Tensor) -> Tensor:

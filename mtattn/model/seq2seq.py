@@ -24,6 +24,3 @@ class Seq2Seq(nn.Module):
         """
         features = self.decoder(previous, self.start(source, lengths))  # (B, T, H)
         return self.decoder.logits(features[real])
-
-    def count_parameters(self) -> int:
-        return sum(parameter.numel() for parameter in self.parameters())

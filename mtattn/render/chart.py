@@ -38,7 +38,7 @@ def comparison_chart(comparison: Comparison, width: int) -> str:
     for start in range(0, len(panels), across):
         rows = zip(axis, *panels[start : start + across], strict=True)
         lines += [(tick + _GAP.join(parts)).rstrip() for tick, *parts in rows]
-    return "\n".join([*lines, f"{' ' * _AXIS_WIDTH}source length in {comparison.test_set.unit}"])
+    return "\n".join([*lines, f"{' ' * _AXIS_WIDTH}{comparison.test_set.axis}"])
 
 
 def _block(cell: Cell | None, row: int, top: int) -> str:

@@ -28,7 +28,7 @@ def comparison_figure(comparison: Comparison, file_format: str) -> bytes:
     if unseen := [place for place, bucket in enumerate(scores.buckets) if scores.is_unseen(bucket)]:
         axes.axvspan(unseen[0] - 0.5, len(places) - 0.5, color="0.94", zorder=0)
         middle = (unseen[0] + len(places) - 1) / 2
-        axes.text(middle, 0.45, "longer than any\ntraining sentence", transform=axes.get_xaxis_transform(),
+        axes.text(middle, 0.45, "longer than\nany in training", transform=axes.get_xaxis_transform(),
                   ha="center", color="0.35")  # fmt: skip
     band = (
         f"mean of {seeds} seeds, bands from the lowest to the highest"
@@ -37,7 +37,7 @@ def comparison_figure(comparison: Comparison, file_format: str) -> bytes:
     )
     axes.set_title(f"BLEU by source length ({band})", loc="left", fontsize=10)
     axes.set_xticks(places, [bucket.label for bucket in scores.buckets])
-    axes.set(xlabel=f"Source length in {scores.unit}", ylabel="BLEU", xlim=(-0.5, len(places) - 0.5))
+    axes.set(xlabel=scores.axis.capitalize(), ylabel="BLEU", xlim=(-0.5, len(places) - 0.5))
     axes.set_ylim(0, axes.get_ylim()[1])
     axes.grid(axis="y", color="0.88")
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,5 +1,7 @@
 """BLEU by source length, as tables for the terminal."""
 
+from dataclasses import astuple
+
 from rich import box
 from rich.console import Group
 from rich.table import Table
@@ -8,7 +10,7 @@ from rich.text import Text
 from mtattn.metrics.bleu import Estimate
 from mtattn.metrics.buckets import Bucket
 from mtattn.metrics.comparison import BASELINE, Cell, Comparison
-from mtattn.metrics.scores import Scores
+from mtattn.metrics.scores import JOINED, Scores
 
 _BAR_WIDTH = 25
 
@@ -22,13 +24,26 @@ def scores_table(scores: Scores) -> Group:
             table.add_row(label, f"{sentences:,}", "-", "", _why_unscored(sentences))
         else:
             interval = f"{score.low:5.1f} - {score.high:5.1f}"
-            table.add_row(label, f"{sentences:,}", f"{score.value:.1f}", interval, _bar(score.value))
+            table.add_row(label, f"{sentences:,}", f"{score.value:.1f}", interval, bar(score.value / 100))
 
     for bucket, score in zip(scores.buckets, scores.by_length, strict=True):
         add(_label(scores, bucket), len(bucket.rows), score)
     table.add_section()
     add("all ", scores.sentences, scores.overall)
+    if scores.details:
+        return Group(table, "", _details_table(scores), *_footnotes(scores))
     return Group(table, *_footnotes(scores))
+
+
+def _details_table(scores: Scores) -> Table:
+    table = plain_table(f"{scores.unit} ", "chrF", "length ratio", "unknown tokens", "cut off", "of training")
+    labels = [*(_label(scores, bucket) for bucket in scores.buckets), "all "]
+    for label, details in zip(labels, scores.details or [], strict=True):
+        if label == labels[-1]:
+            table.add_section()
+        values = zip(astuple(details), (".1f", ".2f", ".2%", ",", ".1%"), strict=True)
+        table.add_row(label, *("-" if value is None else format(value, style) for value, style in values))
+    return table
 
 
 def comparison_table(comparison: Comparison) -> Group:
@@ -66,8 +81,12 @@ def comparison_table(comparison: Comparison) -> Group:
 
 
 def _table(scores: Scores, *columns: str) -> Table:
+    return plain_table(f"{scores.unit} ", "inputs" if scores.unit == JOINED else "sentences", *columns)
+
+
+def plain_table(*titles: str) -> Table:
     table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for title in (f"{scores.unit} ", "sentences", *columns):
+    for title in titles:
         table.add_column(Text(title), justify="right", no_wrap=True)
     return table
 
@@ -87,8 +106,8 @@ def _why_unscored(sentences: int) -> str:
     return "too short for 4-grams" if sentences else "no sentences"
 
 
-def _bar(bleu: float) -> str:
-    whole, half = divmod(round(2 * _BAR_WIDTH * bleu / 100), 2)
+def bar(share: float) -> str:
+    whole, half = divmod(round(2 * _BAR_WIDTH * share), 2)
     return "█" * whole + "▌" * half
 
 

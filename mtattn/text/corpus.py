@@ -1,7 +1,7 @@
 """Read sentence pairs from one table or from two aligned files."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,14 +27,25 @@ class Corpus:
     train: list[Pair]
     dev: list[Pair]
     test: list[Pair]
+    skipped: dict[str, list[Pair]] = field(default_factory=dict)  # training pairs, by reason
+    train_joins: list[int] = field(default_factory=list)  # how many sentences each pair has, if joined
+    test_joins: list[int] = field(default_factory=list)
 
 
-def read_pairs(files: Path | AlignedFiles, languages: Languages, encoding: Encoding) -> list[Pair]:
+@dataclass(frozen=True)
+class Reading:
+    """What the user said about the files."""
+
+    encoding: Encoding = field(default_factory=Encoding)
+    columns: tuple[str, str] | None = None
+
+
+def read_pairs(files: Path | AlignedFiles, languages: Languages, reading: Reading) -> list[Pair]:
     """Every pair in order. Blank ones keep their place, except at the end."""
     if isinstance(files, Path):
-        rows = read_table(read_lines(files, encoding), str(files), languages)
+        rows = read_table(read_lines(files, reading.encoding), str(files), languages, reading.columns)
     else:
-        rows = _read_aligned(files, encoding)
+        rows = _read_aligned(files, reading.encoding)
     while rows and not any(rows[-1]):
         rows.pop()
     if not any(map(all, rows)):
@@ -46,20 +57,31 @@ def read_pairs(files: Path | AlignedFiles, languages: Languages, encoding: Encod
         if not language.could_be("".join(row[index] for row in sample)):
             log.warning(
                 f'{describe(files)}: the {side} side does not look like "{language.tag}". '
-                "Check the language tags, and that the source comes first."
+                "Check the language tags, and the order of the columns or files."
             )
     return [Pair(*row) for row in rows]
 
 
-def read_held_out(files: Path | AlignedFiles, languages: Languages, encoding: Encoding) -> list[Pair]:
+def read_held_out(files: Path | AlignedFiles, languages: Languages, reading: Reading) -> list[Pair]:
     """Dev or test pairs. None is dropped, so say if one is only half there."""
-    pairs = read_pairs(files, languages, encoding)
+    pairs = read_pairs(files, languages, reading)
     if halves := [number for number, pair in enumerate(pairs, 1) if any(pair) and not all(pair)]:
         log.warning(
             f"{describe(files)}: one side is blank in {counted(len(halves), 'pair')}, "
             f"first in pair {halves[0]}. Such pairs are scored as they are."
         )
     return pairs
+
+
+def read_translations(path: Path, encoding: Encoding, expected: int) -> list[str]:
+    """Another system's output, one line for each test pair."""
+    lines = [*map(clean, read_lines(path, encoding))]
+    if len(lines) < expected or any(lines[expected:]):
+        raise UserError(
+            f"{path} has {counted(len(lines), 'line')} but the test has {counted(expected, 'pair')}. "
+            "It needs one translation for each, in the same order."
+        )
+    return lines[:expected]
 
 
 def describe(files: Path | AlignedFiles) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 # The usual ways to name a language in a config or a table's header, by its two-letter tag.
@@ -25,7 +26,9 @@ _NAMES = {
 }
 _TAGS = {name: tag for tag, names in _NAMES.items() for name in (tag, *names.split())}
 _WITHOUT_SPACES = {"zh", "ja", "th", "lo", "km", "my", "bo"}
-_CJK = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+CJK = r"\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"  # kana and Chinese characters, as regex ranges
+_WIDE = rf"[{CJK}\u3001-\u303f\uff01-\uff60]"  # with their punctuation
+_STRAY_SPACE = re.compile(rf"(?<={_WIDE}) (?={_WIDE})")
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,13 @@ class Language:
         words = text.split()
         return len(words) if self.has_spaces else sum(map(len, words))
 
+    def join(self, sentences: Iterable[str]) -> str:
+        return (" " if self.has_spaces else "").join(filter(None, sentences))
+
     def could_be(self, text: str) -> bool:
         """False if the text is mostly Chinese or Japanese and this language is neither, or the reverse."""
         letters = [character for character in text if character.isalpha()]
-        share = len(_CJK.findall("".join(letters))) / max(len(letters), 1)
+        share = len(re.findall(f"[{CJK}]", "".join(letters))) / max(len(letters), 1)
         return share > 0.1 if self.tag in ("zh", "ja") else share < 0.5
 
     @property
@@ -79,3 +85,8 @@ class Languages:
 
 def is_language_name(text: str) -> bool:
     return text.casefold() in _TAGS
+
+
+def close_up(text: str) -> str:
+    """Remove the spaces between Chinese or Japanese characters, which segmenters and subwords leave there."""
+    return _STRAY_SPACE.sub("", text)

@@ -1,15 +1,16 @@
 """Make the training, dev and test parts of a corpus, with no source in two of them."""
 
 import logging
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import defaultdict
 from random import Random
 
 from mtattn.config.schema import DataConfig
 from mtattn.errors import UserError, counted
-from mtattn.text.corpus import Corpus, Pair, describe, read_held_out, read_pairs
+from mtattn.text.corpus import Corpus, Pair, Reading, describe, read_held_out, read_pairs
+from mtattn.text.joining import join_corpus
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
+from mtattn.text.ready import ready_files
 from mtattn.text.toy import ToyLanguage
 
 log = logging.getLogger(__name__)
@@ -18,16 +19,11 @@ _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000  # of the sources, for each part th
 _FEWEST_SOURCES = 3
 
 
-@dataclass(frozen=True)
-class _Screened:
-    kept: list[Pair]
-    skipped: Counter[str]  # by reason
-
-
 def load_corpus(config: DataConfig) -> Corpus:
-    return (
+    corpus = (
         ToyLanguage(config.toy, config.seed).corpus(config.toy_pairs) if config.toy else _read_corpus(config)
     )
+    return join_corpus(corpus, config)
 
 
 def load_test_pairs(config: DataConfig) -> list[Pair]:
@@ -36,20 +32,23 @@ def load_test_pairs(config: DataConfig) -> list[Pair]:
 
 
 def _read_corpus(config: DataConfig) -> Corpus:
-    assert config.train is not None
     languages = Languages.named(config.source_lang, config.target_lang)
-    encoding = Encoding(config.encoding, "data.encoding")
-    train = read_pairs(config.train, languages, encoding)
+    if config.corpus:
+        ready = ready_files(config, languages)
+        config = config.model_copy(update={part: getattr(config, part) or ready[part] for part in ready})
+    assert config.train is not None
+    reading = Reading(Encoding(config.encoding, "data.encoding"), config.columns)
+    train = read_pairs(config.train, languages, reading)
     dev, test = (
-        read_held_out(files, languages, encoding) if files else [] for files in (config.dev, config.test)
+        read_held_out(files, languages, reading) if files else [] for files in (config.dev, config.test)
     )
-    screened = _screen(train, [*dev, *test], languages, config.max_length)
-    for reason, count in screened.skipped.items():
-        log.warning(f"skipped {counted(count, 'training pair')}: {reason}")
+    kept, skipped = _screen(train, [*dev, *test], languages, config.max_length)
+    for reason, pairs in skipped.items():
+        log.warning(f"skipped {counted(len(pairs), 'training pair')}: {reason}")
 
     by_source = defaultdict(list)
-    for pair in screened.kept:
-        by_source[_identity(pair)].append(pair)
+    for pair in kept:
+        by_source[identity(pair)].append(pair)
     if len(by_source) < _FEWEST_SOURCES:
         raise UserError(
             f"too little to train on in {describe(config.train)}: "
@@ -61,23 +60,27 @@ def _read_corpus(config: DataConfig) -> Corpus:
     size = max(1, min(int(len(groups) * _HELD_OUT_SHARE), _HELD_OUT_MOST))
     test = test or [pair for _ in range(size) for pair in groups.pop()]
     dev = dev or [pair for _ in range(size) for pair in groups.pop()]
-    return Corpus(languages, [pair for group in groups for pair in group], dev, test)
+    return Corpus(languages, [pair for group in groups for pair in group], dev, test, skipped)
 
 
-def _identity(pair: Pair) -> str:
+def identity(pair: Pair) -> str:
+    """What makes two sources the same one."""
     return pair.source.casefold()
 
 
-def _screen(pairs: list[Pair], held_out: list[Pair], languages: Languages, longest: int) -> _Screened:
-    reserved = set(map(_identity, held_out))
-    screened = _Screened([], Counter())
+def _screen(
+    pairs: list[Pair], held_out: list[Pair], languages: Languages, longest: int
+) -> tuple[list[Pair], dict[str, list[Pair]]]:
+    """The pairs to train on, and the others by the reason against them."""
+    reserved = set(map(identity, held_out))
+    kept, skipped = [], defaultdict(list)
     for pair in pairs:
         if not all(pair):
-            screened.skipped["one side or both are blank"] += 1
+            skipped["one side or both are blank"].append(pair)
         elif max(languages.source.length(pair.source), languages.target.length(pair.target)) > longest:
-            screened.skipped[f"longer than data.max_length ({longest})"] += 1
-        elif _identity(pair) in reserved:
-            screened.skipped["the source is also in the dev or test part"] += 1
+            skipped[f"longer than data.max_length ({longest})"].append(pair)
+        elif identity(pair) in reserved:
+            skipped["the source is also in the dev or test part"].append(pair)
         else:
-            screened.kept.append(pair)
-    return screened
+            kept.append(pair)
+    return kept, dict(skipped)

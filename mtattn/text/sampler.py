@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtattn.text.grammar import SPACE, START, Grammar, Side
+from mtattn.text.languages import close_up
 
 Chances = NDArray[np.float64]  # by number of source words
 Piece = tuple[str, int]  # some text, and the number of the rule application that wrote it
@@ -37,7 +38,7 @@ class Sentence:
 
     @property
     def alignment(self) -> set[tuple[int, int]]:
-        """The pairs (i, j) where word i of `source.split()` is translated by word j of `target.split()`.
+        """The pairs (i, j) where source word i is translated by target word j, punctuation aside.
 
         Words that one rule wrote are partners: in order if both sides have as many, else each with each.
         """
@@ -175,6 +176,7 @@ def _words(pieces: list[Piece]) -> list[Word]:
 
 def _spell(words: list[Word]) -> str:
     text = "".join(word if writer is None else SPACE + word for word, writer in words).strip()
+    text = close_up(text)
     return text[:1].upper() + text[1:]
 
 

@@ -36,11 +36,26 @@ class Row:
         return [cell for cell in self.cells if cell]
 
 
-def read_table(lines: list[str], name: str, languages: Languages) -> list[tuple[str, str]]:
+@dataclass(frozen=True)
+class Header:
+    rows: int = 0  # how many it takes up, with any title
+    columns: tuple[int, int] | None = None  # of the source and the target, if it names them
+
+
+def read_table(
+    lines: list[str], name: str, languages: Languages, columns: tuple[str, str] | None
+) -> list[tuple[str, str]]:
     """The source and target of each row. A blank row gives two empty strings."""
     separator = _separator(lines)
     rows = _split(lines, separator, name)
-    rows, named = _below_header(rows, languages)
+    header = _find_header(rows, languages, name)
+    if columns:
+        header = _chosen_columns(rows, columns, header, name)
+    if header.rows > 1:
+        log.info(
+            f"{name}: taking line {rows[header.rows - 1].line} as the header, and what is above as a title"
+        )
+    rows, named = rows[header.rows :], header.columns
     for row in rows:
         if len(row.cells) == 1 and row.filled:
             raise UserError(
@@ -112,16 +127,38 @@ def _quoted_by_spreadsheet(text: str) -> bool:
     )
 
 
-def _below_header(rows: list[Row], languages: Languages) -> tuple[list[Row], tuple[int, int] | None]:
-    """The rows under the header and any title, and the columns that the header names."""
-    for index, row in enumerate(rows[: _TITLE_ROWS + 1]):
+def _find_header(rows: list[Row], languages: Languages, name: str) -> Header:
+    for count, row in enumerate(rows[: _TITLE_ROWS + 1], 1):
         source = _column_named(row, languages.source, _ROLES[0])
         target = _column_named(row, languages.target, _ROLES[1])
         if source is not None and target is not None and source != target:
-            return rows[index + 1 :], (source, target)
-        if len(row.filled) > 1 and all(map(is_language_name, row.filled)):
-            return rows[index + 1 :], None
-    return rows, None
+            return Header(count, (source, target))
+    # Other languages' names count only in the first full row: further down, "It" and "Es" are a pair.
+    count, first = next(((n, row) for n, row in enumerate(rows, 1) if len(row.filled) > 1), (0, None))
+    if first and count <= _TITLE_ROWS + 1 and all(map(is_language_name, first.filled)):
+        log.warning(
+            f"{name}, line {first.line}: skipped as a header, but it names other languages than expected"
+        )
+        return Header(count)
+    return Header()
+
+
+def _chosen_columns(rows: list[Row], columns: tuple[str, str], found: Header, name: str) -> Header:
+    """The columns that the user gave, by number or by their header."""
+    source, target = (column.casefold() for column in columns)
+    if source.isdecimal() and target.isdecimal():
+        width = max((len(row.cells) for row in rows), default=0)
+        for number in (source, target):
+            if not 1 <= int(number) <= width:
+                raise UserError(f"{name} has no column {number}. Choose among those it has, counting from 1.")
+        return Header(found.rows, (int(source) - 1, int(target) - 1))
+    for count, row in enumerate(rows[: _TITLE_ROWS + 1], 1):
+        labels = [cell.casefold() for cell in row.cells]
+        if source in labels and target in labels:
+            return Header(count, (labels.index(source), labels.index(target)))
+    raise UserError(
+        f'{name} has no header with "{columns[0]}" and "{columns[1]}". Check them, or give numbers.'
+    )
 
 
 def _column_named(row: Row, language: Language, roles: set[str]) -> int | None:

@@ -9,6 +9,7 @@ from typing import ClassVar, Protocol
 import sentencepiece
 
 from mtattn.errors import UserError
+from mtattn.text.languages import CJK, close_up
 
 PAD, UNKNOWN, START, END = range(4)
 # Text never holds a line break, so nothing that a user writes, not even "<unk>", reads as one of these.
@@ -27,6 +28,7 @@ class Tokenizer(Protocol):
     def encode(self, text: str) -> list[int]: ...
     def decode(self, ids: Sequence[int]) -> str: ...
     def unknown(self, text: str) -> list[str]: ...
+    def halves(self) -> dict[int, tuple[int, int]]: ...
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,13 @@ class Tokenizers:
     source: Tokenizer
     target: Tokenizer
 
-    def encode_sources(self, sentences: Iterable[str]) -> list[list[int]]:
-        sources = [self.source.encode(sentence) for sentence in sentences]
-        for index, ids in enumerate(sources):
-            if len(ids) > MAX_TOKENS:
-                raise TooLongError(index, len(ids))
-        return sources
+
+def encode_all(sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
+    encoded = [tokenizer.encode(sentence) for sentence in sentences]
+    for index, ids in enumerate(encoded):
+        if len(ids) > MAX_TOKENS:
+            raise TooLongError(index, len(ids))
+    return encoded
 
 
 class TooLongError(UserError):
@@ -71,7 +74,7 @@ class Subwords:
         characters = set("".join(texts))
         saved = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(texts),
+            sentence_iterator=map(close_up, texts),
             model_writer=saved,
             model_type="bpe",
             vocab_size=max(size, len(_CONTROL) + len(characters) + _LEAST_MERGES),
@@ -98,13 +101,25 @@ class Subwords:
         return self._model.serialized_model_proto()
 
     def encode(self, text: str) -> list[int]:
-        return self._model.encode(text)
+        return self._model.encode(close_up(text))
 
     def decode(self, ids: Sequence[int]) -> str:
-        return " ".join(self._model.decode(list(ids)).split())
+        return close_up(" ".join(self._model.decode(list(ids)).split()))
 
     def unknown(self, text: str) -> list[str]:
         return [c for c in dict.fromkeys(text) if c != " " and self._model.piece_to_id(c) == UNKNOWN]
+
+    def halves(self) -> dict[int, tuple[int, int]]:
+        """For each merged token, two tokens that spell it. Of several ways, the one that was learnt first."""
+        ids = {self._model.id_to_piece(token): token for token in range(len(_CONTROL), len(self))}
+        # Single characters come last in the vocabulary, but were there before any merge.
+        age = {token: token if len(piece) > 1 else 0 for piece, token in ids.items()}
+        halves = {}
+        for piece, token in ids.items():
+            cuts = ((piece[:cut], piece[cut:]) for cut in range(1, len(piece)))
+            if ways := [(ids[left], ids[right]) for left, right in cuts if left in ids and right in ids]:
+                halves[token] = min(ways, key=lambda way: max(age[way[0]], age[way[1]]))
+        return halves
 
 
 class Words:
@@ -140,11 +155,16 @@ class Words:
     def decode(self, ids: Sequence[int]) -> str:
         words = (self._words[index] for index in ids)
         text = "".join(f" {word}" if word.isalnum() else word for word in words).strip()
+        text = close_up(text)
         return text[:1].upper() + text[1:]
 
     def unknown(self, text: str) -> list[str]:
         return [word for word in _split(text) if word.isalnum() and word.lower() not in self._ids]
 
+    def halves(self) -> dict[int, tuple[int, int]]:
+        return {}
+
 
 def _split(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+|\S", text)
+    """Words and punctuation marks. Each Chinese character counts as a word."""
+    return re.findall(rf"[^\W_{CJK}]+|\S", text)

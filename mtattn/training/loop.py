@@ -1,13 +1,12 @@
 """The training loop."""
 
+import logging
 import math
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
+from random import Random
 
-import safetensors.torch
 import torch
 from torch.nn.functional import cross_entropy
 
@@ -16,65 +15,69 @@ from mtattn.config.schema import TrainingConfig
 from mtattn.devices import choose_device
 from mtattn.errors import UserError
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.run import WEIGHTS, Run
+from mtattn.run import Run
+from mtattn.training.checkpoints import Checkpoints
 from mtattn.training.prepare import Prepared
-from mtattn.training.progress import Checkpoint, OnStep
+from mtattn.training.progress import Checkpoint, OnProgress
+from mtattn.training.sampling import split_some
 from mtattn.training.schedule import rate_factor
-from mtattn.training.validation import DevScore, Validator
+from mtattn.translator import load_model
+
+log = logging.getLogger(__name__)
 
 
-def train(prepared: Prepared, folder: Path, on_step: OnStep = lambda checkpoint: None) -> Checkpoint:
+def train(prepared: Prepared, folder: Path, report: OnProgress = lambda progress: None) -> Checkpoint:
     """Train a model into a new run folder, and return the checkpoint whose weights were kept."""
     config, tokenizers = prepared.config, prepared.tokenizers
     device = choose_device(config.training.device)
-    run = Run.create(folder, config, prepared.manifest, tokenizers, prepared.test)
     with _cpu_settings(config.training.threads):
         torch.manual_seed(config.seed)
         model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target)).to(device)
+        if config.training.init_from:
+            model.load_state_dict(load_model(Run.open(config.training.init_from), tokenizers).state_dict())
+        run = Run.create(folder, config, prepared.manifest, tokenizers, prepared.test)
         torch.manual_seed(config.seed + 1)  # the kinds drew different amounts, but get the same dropout
-        best = _fit(model, prepared, run, on_step)
+        checkpoints = Checkpoints(model, run, prepared.dev, report)
+        _fit(model, prepared, checkpoints, report)
+        checkpoints.try_average()
     run.finish()
-    return best
+    return checkpoints.best
 
 
-def _fit(model: Seq2Seq, prepared: Prepared, run: Run, on_step: OnStep) -> Checkpoint:
-    config, data = prepared.config.training, prepared.train
-    assert config.max_steps and config.batch_tokens and config.checkpoint_every
-    device = next(model.parameters()).device
+def _fit(model: Seq2Seq, prepared: Prepared, checkpoints: Checkpoints, report: OnProgress) -> None:
+    config = prepared.config.training
+    assert config.max_steps and config.checkpoint_every
     optimizer = torch.optim.AdamW(
         model.parameters(), betas=(0.9, 0.98), weight_decay=config.weight_decay, fused=True
     )
-    validator = Validator(model, prepared)
-    best_score, losses, started = DevScore(-math.inf, math.inf), [], time.monotonic()
-
-    batches = data.batches(config.batch_tokens, prepared.config.seed)
-    for step, rows in zip(range(1, config.max_steps + 1), batches, strict=False):
+    losses = []
+    batches = _batches(prepared, device=next(model.parameters()).device)
+    for step, batch in zip(range(1, config.max_steps + 1), batches, strict=False):
         rate = config.learning_rate * rate_factor(step, config.warmup_steps or 0, config.max_steps)
         optimizer.param_groups[0]["lr"] = rate
-        batch = make_batch([data.sources[row] for row in rows], [data.targets[row] for row in rows], device)
         losses.append(_update(model, optimizer, batch, config))
         if not math.isfinite(losses[-1]):
             raise UserError(
                 f"the loss stopped being finite at step {step:,}. Train again with a lower "
-                f"training.learning_rate. Any weights saved earlier are still in {run.folder}."
+                "training.learning_rate. Any weights saved earlier are still in the run."
             )
-
-        checkpoint = None
+        report(step)
         if step % config.checkpoint_every == 0 or step == config.max_steps:
-            score = validator.measure()
-            seconds, train_loss = time.monotonic() - started, sum(losses) / len(losses)
-            checkpoint = Checkpoint(
-                step, seconds, rate, train_loss, score.loss, score.bleu, score.beats(best_score)
-            )
-            if checkpoint.best:
-                best, best_score = checkpoint, score
-                run.write(
-                    WEIGHTS, safetensors.torch.save({k: v.cpu() for k, v in model.state_dict().items()})
-                )
-            run.log(asdict(checkpoint))
+            checkpoints.take(step, rate, train_loss=sum(losses) / len(losses))
             losses.clear()
-        on_step(checkpoint)
-    return best
+            if checkpoints.since_best == config.patience and step < config.max_steps:
+                log.info(f"stopping early: no better dev BLEU since step {checkpoints.best.step:,}")
+                return
+
+
+def _batches(prepared: Prepared, device: torch.device) -> Iterator[Batch]:
+    config, data, seed = prepared.config.training, prepared.train, prepared.config.seed
+    assert config.batch_tokens
+    halves = prepared.tokenizers.source.halves() if config.subword_sampling else {}
+    for number, rows in enumerate(data.batches(config.batch_tokens, seed)):
+        rng = Random(f"{seed} cuts {number}")
+        sources = [split_some(data.sources[row], halves, config.subword_sampling, rng) for row in rows]
+        yield make_batch(sources, [data.targets[row] for row in rows], device)
 
 
 def _update(model: Seq2Seq, optimizer: torch.optim.Optimizer, batch: Batch, config: TrainingConfig) -> float:

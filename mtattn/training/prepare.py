@@ -4,16 +4,18 @@ import hashlib
 import logging
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 
-from mtattn.config.schema import Config, TrainingConfig
+from mtattn.config.schema import Config, DataConfig, TrainingConfig
 from mtattn.errors import UserError
-from mtattn.run import Manifest
+from mtattn.run import Manifest, Run
 from mtattn.text.corpus import Corpus, Pair
 from mtattn.text.parts import load_corpus
-from mtattn.text.tokenizers import MAX_TOKENS, Subwords, Tokenizers, TooLongError, Words
+from mtattn.text.tokenizers import MAX_TOKENS, Subwords, Tokenizers, TooLongError, Words, encode_all
 from mtattn.training.examples import Examples
+from mtattn.training.fine_tuning import inherit_settings, inherit_tokenizers
 
 log = logging.getLogger(__name__)
 
@@ -32,20 +34,12 @@ class Prepared:
 
 
 def prepare(config: Config) -> Prepared:
+    parent = Run.open(config.training.init_from) if config.training.init_from else None
+    if parent:
+        config = inherit_settings(config, parent)
     corpus = load_corpus(config.data)
-    sources, targets = zip(*corpus.train, strict=True)
-    if config.data.toy:
-        languages = corpus.languages
-        config = config.updated(
-            {"data.source_lang": languages.source.tag, "data.target_lang": languages.target.tag}
-        )
-        tokenizers = Tokenizers(
-            Words.learn(sources, punctuation=False), Words.learn(targets, punctuation=True)
-        )
-    else:
-        size = config.data.vocab_size or _vocab_size(corpus)
-        config = config.updated({"data.vocab_size": size})
-        tokenizers = Tokenizers(Subwords.learn(sources, size), Subwords.learn(targets, size))
+    config = config.updated(_data_defaults(config.data, corpus))
+    tokenizers = inherit_tokenizers(parent, corpus) if parent else learn_tokenizers(corpus, config.data)
     _check_lengths(corpus, tokenizers)
     train = _encode(corpus.train, tokenizers)
     log.info(
@@ -54,11 +48,30 @@ def prepare(config: Config) -> Prepared:
     )
     manifest = Manifest(
         data_sha256=_checksum(corpus),
-        train_lengths=dict(sorted(Counter(map(corpus.languages.source.length, sources)).items())),
+        train_lengths=_histogram(corpus.languages.source.length(pair.source) for pair in corpus.train),
+        train_joins=_histogram(corpus.train_joins),
+        test_joins=_histogram(corpus.test_joins),
         length_ratio=sum(map(len, train.targets)) / sum(map(len, train.sources)),
     )
     config = config.updated(_training_defaults(config.training, train))
     return Prepared(config, manifest, tokenizers, train, corpus.dev, corpus.test)
+
+
+def learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
+    sources, targets = zip(*corpus.train, strict=True)
+    if config.toy:
+        return Tokenizers(Words.learn(sources, punctuation=False), Words.learn(targets, punctuation=True))
+    size = config.vocab_size or _vocab_size(corpus)
+    return Tokenizers(Subwords.learn(sources, size), Subwords.learn(targets, size))
+
+
+def _data_defaults(config: DataConfig, corpus: Corpus) -> dict[str, str | int]:
+    if config.toy:
+        return {
+            "data.source_lang": corpus.languages.source.tag,
+            "data.target_lang": corpus.languages.target.tag,
+        }
+    return {"data.vocab_size": config.vocab_size or _vocab_size(corpus)}
 
 
 def _vocab_size(corpus: Corpus) -> int:
@@ -74,12 +87,11 @@ def _training_defaults(config: TrainingConfig, train: Examples) -> dict[str, int
     limits = [limit for limit in (config.max_steps, (config.max_epochs or 0) * steps_per_epoch) if limit]
     epochs = min(max(_TOKEN_BUDGET / tokens, _FEWEST_EPOCHS), _MOST_EPOCHS)
     steps = min(limits, default=round(epochs * steps_per_epoch))
+    warmup = min(steps // 20, 1000) if config.warmup_steps is None else config.warmup_steps
     return {
         "training.batch_tokens": batch_tokens,
         "training.max_steps": steps,
-        "training.warmup_steps": min(steps // 20, 1000)
-        if config.warmup_steps is None
-        else config.warmup_steps,
+        "training.warmup_steps": warmup,
         "training.checkpoint_every": config.checkpoint_every or min(max(math.ceil(steps / 8), 50), 2000),
     }
 
@@ -88,7 +100,8 @@ def _check_lengths(corpus: Corpus, tokenizers: Tokenizers) -> None:
     """Refuse now what would stop a validation or the final test."""
     for part, pairs in (("data.dev", corpus.dev), ("data.test", corpus.test)):
         try:
-            tokenizers.encode_sources(pair.source for pair in pairs)
+            encode_all((pair.source for pair in pairs), tokenizers.source)
+            encode_all((pair.target for pair in pairs), tokenizers.target)
         except TooLongError as error:
             raise UserError(f"{part}: {error}") from None
 
@@ -103,6 +116,10 @@ def _encode(pairs: list[Pair], tokenizers: Tokenizers) -> Examples:
     if len(kept) < len(pairs):
         log.warning(f"skipped {len(pairs) - len(kept):,} of the training pairs: over {MAX_TOKENS:,} tokens")
     return Examples([source for source, _ in kept], [target for _, target in kept])
+
+
+def _histogram(values: Iterable[int]) -> dict[int, int]:
+    return dict(sorted(Counter(values).items()))
 
 
 def _checksum(corpus: Corpus) -> str:

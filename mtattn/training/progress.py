@@ -15,7 +15,8 @@ class Checkpoint:
     dev_loss: float
     dev_bleu: float
     best: bool  # these weights were saved
+    averaged: int = 1  # the number of checkpoints that these weights are the mean of
 
 
-# Called after every step, with the checkpoint if that step made one.
-OnStep = Callable[[Checkpoint | None], None]
+# Told the number of each step when it is done, and each checkpoint.
+OnProgress = Callable[[int | Checkpoint], None]

@@ -81,3 +81,10 @@ def test_data_sample_prints_the_start_of_the_test_part(cli, toy_run):
         (toy_run / f"test.{side}.txt").read_text("utf-8").splitlines()[:3] for side in ("source", "reference")
     )
     assert rows == [f"{source}\t{target}" for source, target in zip(*sides, strict=True)]
+
+
+def test_a_blank_line_in_the_dev_part_is_scored(cli, numbers_config):
+    Path("dev").write_text("one two\tzwei eins\n\nthree\tdrei\n")
+    result = cli("train", "--config", numbers_config, "--set", "data.dev=dev", *QUICK)
+    assert result.code == 0
+    assert " 3 dev and " in result.err

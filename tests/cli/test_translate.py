@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -74,3 +75,51 @@ def test_another_encoding_serves_both_directions(numbers_run):
 def test_from_python_a_bare_string_is_not_taken_for_its_letters(numbers_run):
     with pytest.raises(TypeError, match="list of sentences"):
         mtattn.load(numbers_run).translate("one two")
+
+
+def test_nbest_as_text_and_as_json(cli, numbers_run):
+    stdin = "one two three\n\nfour six ten\n"
+    rows = [
+        line.split("\t") for line in cli("translate", numbers_run, "--nbest", 3, stdin=stdin).out.splitlines()
+    ]
+    assert [row[0] for row in rows] == ["1", "1", "1", "2", "3", "3", "3"]
+    lines = cli("translate", numbers_run, "--beam", 3, "--nbest", 2, "--json", stdin=stdin).out.splitlines()
+    first, blank, _ = map(json.loads, lines)
+    assert (first["source"], first["translation"], blank["translation"]) == (
+        "one two three",
+        "drei zwei eins",
+        "",
+    )
+    best, second = first["hypotheses"]
+    assert [[f"{each['score']:.4f}", each["text"]] for each in (best, second)] == [
+        row[1:] for row in rows[:2]
+    ]
+    assert 0 > best["score"] > second["score"]
+    (forced,) = mtattn.load(numbers_run).score(["one two three"], ["drei zwei eins"])
+    assert best["log_probability"] == pytest.approx(forced.log_probability, abs=1e-4)
+    assert best["score"] == pytest.approx(forced.log_probability / forced.tokens, abs=1e-4)
+
+
+def test_a_larger_length_penalty_prefers_longer_translations(toy_run):
+    translator, sources = (
+        mtattn.load(toy_run),
+        (toy_run / "test.source.txt").read_text("utf-8").splitlines()[:70:7],
+    )
+    short, long = (
+        len(" ".join(translator.translate(sources, beam=8, length_penalty=a)).split()) for a in (0, 3)
+    )
+    assert short < long
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--beam 0", "from 1 to 200"),
+        ("--beam 2 --nbest 3", "needs a --beam of 3"),
+        ("--length-penalty nan", "0 to 5"),
+    ],
+)
+def test_bad_search_flags(cli, numbers_run, flags, message):
+    result = cli("translate", numbers_run, *flags.split(), stdin="one\n")
+    assert (result.code, result.out) == (1, "")
+    assert message in result.err

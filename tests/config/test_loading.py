@@ -121,3 +121,15 @@ def test_a_mistake_is_named_with_its_file(load, content, message):
 def test_a_mistake_in_an_override(load, override, message):
     with pytest.raises(UserError, match=message):
         load(TOY, override)
+
+
+@pytest.mark.parametrize("written", ["[2, 1]", "2,1", "2 1", "\n    - 2\n    - 1"])
+def test_lists(load, written):
+    data = load(f"{OWN}  columns: {written}\n  join_test: {written}\n").data
+    assert (data.columns, data.join_test) == (("2", "1"), (2, 1))
+    with pytest.raises(UserError, match=r'--set: data\.join_test is "1,x"\. Write a whole number'):
+        load(OWN, "data.join_test=1,x")
+
+
+def test_a_built_in_config_looks_for_its_files_in_the_working_directory(load):
+    assert load_config("tatoeba-en-zh").data.train == Path.cwd() / "cmn.txt"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mtattn.config.schema import AlignedFiles
 from mtattn.errors import UserError
-from mtattn.text.corpus import read_pairs
+from mtattn.text.corpus import Reading, read_pairs
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding, stream_lines
 
@@ -30,12 +30,12 @@ def spreadsheet(rows, **dialect):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(*contents, name="pairs.tsv", encoding="utf-8", languages=EN_DE):
+    def read(*contents, name="pairs.tsv", encoding="utf-8", languages=EN_DE, columns=None):
         paths = [tmp_path / name] if len(contents) == 1 else [tmp_path / "a.en", tmp_path / "a.de"]
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         files = paths[0] if len(paths) == 1 else AlignedFiles(source=paths[0], target=paths[1])
-        return read_pairs(files, languages, Encoding(encoding, "data.encoding"))
+        return read_pairs(files, languages, Reading(Encoding(encoding, "data.encoding"), columns))
 
     return read
 
@@ -94,7 +94,7 @@ def test_tables_read_the_same_however_they_are_laid_out(read, layout, caplog):
 def test_whatever_a_csv_writer_saves_under_a_header_is_read_back(tmp_path_factory, pairs, separator, quoting):
     path = tmp_path_factory.getbasetemp() / "generated.csv"
     path.write_bytes(spreadsheet([("en", "de"), *pairs], delimiter=separator, quoting=quoting).encode())
-    assert read_pairs(path, EN_DE, Encoding()) == pairs
+    assert read_pairs(path, EN_DE, Reading()) == pairs
 
 
 def test_gzip(read):
@@ -181,3 +181,23 @@ def test_sides_in_the_wrong_order_get_a_warning_where_the_script_shows_it(read, 
     read("I am Tom.\t我就是汤姆。\n", languages=Languages.named("zh", "en"))
     assert 'the source side does not look like "zh"' in caplog.text
     assert 'the target side does not look like "en"' in caplog.text
+
+
+def test_columns_can_be_chosen_by_number_or_by_header(read):
+    swapped = [(target, source) for source, target in PAIRS]
+    assert read(TSV, columns=("2", "1")) == read("en\tde\n" + TSV, columns=("2", "1")) == swapped
+    table = spreadsheet([("Title",), ("Note", "Front", "Back"), *(("-", *pair) for pair in PAIRS)])
+    assert read(table, columns=("back", "Front")) == swapped
+    with pytest.raises(UserError, match="has no column 3"):
+        read(TSV, columns=("1", "3"))
+    with pytest.raises(UserError, match='no header with "Front" and "Rear"'):
+        read(table, columns=("Front", "Rear"))
+
+
+def test_a_pair_that_looks_like_language_tags_drops_nothing(read):
+    assert read(TSV + "It\tEs\n") == [*PAIRS, ("It", "Es")]
+
+
+def test_a_header_of_other_languages_is_skipped_with_a_warning(read, caplog):
+    assert read("en\tfr\n" + TSV) == PAIRS
+    assert "line 1: skipped as a header, but it names other languages" in caplog.text

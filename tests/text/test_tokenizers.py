@@ -1,9 +1,13 @@
+from random import Random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mtattn.text.languages import close_up
 from mtattn.text.lines import clean
 from mtattn.text.tokenizers import END, UNKNOWN, Subwords, Words
+from mtattn.training.sampling import split_some
 
 TEXTS = ["你好，世界！", "use <unk> here, or <s> </s> <pad>", "Größe: ½ ﬁ ①"]
 
@@ -22,7 +26,7 @@ def test_text_survives_and_is_never_a_control_token(subwords, text):
 
 @given(st.text(sorted(set("".join(TEXTS)))).map(clean))
 def test_any_text_of_known_characters_survives(subwords, text):
-    assert subwords.decode(subwords.encode(text)) == text
+    assert subwords.decode(subwords.encode(text)) == close_up(text)
     assert subwords.unknown(text) == []
 
 
@@ -53,3 +57,20 @@ def test_toy_targets_get_their_capitals_and_punctuation_back():
     texts = ["Der Hund schläft, weil die Katze singt.", "Die Katze singt, weil der Hund schläft."]
     words = Words(Words.learn(texts, punctuation=True).save())
     assert [words.decode(words.encode(text)) for text in texts] == texts
+
+
+def test_chinese_comes_out_without_stray_spaces_but_latin_words_keep_theirs():
+    subwords = Subwords.learn(["我 爱 New York 。", "你 好 ， 世界"], 100)
+    assert subwords.encode("你 好 ， 世界") == subwords.encode("你好，世界")
+    assert subwords.decode(subwords.encode("你好") + subwords.encode("世界 New York")) == "你好世界 New York"
+
+
+@given(st.sampled_from(TEXTS), st.floats(0, 1), st.randoms(use_true_random=False))
+def test_sampled_subwords_spell_the_same_text(subwords, text, chance, rng):
+    assert subwords.decode(split_some(subwords.encode(text), subwords.halves(), chance, rng)) == text
+
+
+def test_sampling_runs_from_the_usual_cut_to_single_characters(subwords):
+    ids = subwords.encode("use here")
+    assert split_some(ids, subwords.halves(), 0, Random(0)) == ids
+    assert len(split_some(ids, subwords.halves(), 1, Random(0))) == len(" use here") > len(ids)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from mtattn.shipped import shipped
 from mtattn.text.grammar import read_grammar
 from mtattn.text.sampler import Sampler
+from mtattn.text.tokenizers import Words
 from mtattn.text.toy import ToyLanguage
 
 SMALL = """\
@@ -132,3 +133,18 @@ def test_the_seed_decides_the_data_and_the_size_leaves_the_test_alone(corpus):
     again = ToyLanguage("en-de", seed=1).corpus(50)
     assert (again.train, again.test) == (corpus.train[:50], corpus.test)
     assert ToyLanguage("en-de", seed=2).corpus(50).train != again.train
+
+
+def test_the_chinese_grammar_reorders_agrees_and_writes_no_spaces():
+    corpus = ToyLanguage("en-zh", seed=1).corpus(2000)
+    chinese = "\n".join(pair.target for pair in corpus.train)
+    assert not re.search(r"[ a-zA-Z,.]", chinese)
+    assert set(re.findall(r"[一这三](.)自行车", chinese)) == {"辆", "些"}
+    assert set(re.findall(r"[一两三](.)熊猫", chinese)) == {"只"}
+    placed = [pair.target for pair in corpus.train if pair.source.endswith(" in the park.")]
+    assert placed and all(re.search("在公园里[^，]+。$", target) for target in placed)
+    assert Counter((len(pair.source.split()) - 1) // 10 for pair in corpus.test) == dict.fromkeys(
+        range(7), 200
+    )
+    words = Words.learn((pair.target for pair in corpus.train), punctuation=True)
+    assert all(words.decode(words.encode(pair.target)) == pair.target for pair in corpus.test)

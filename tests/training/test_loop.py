@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import safetensors.torch
 import torch
 
 import mtattn
@@ -9,9 +10,9 @@ from mtattn.config.schema import ATTENTION_KINDS
 from mtattn.errors import UserError
 from mtattn.run import LOG, WEIGHTS, Run
 from mtattn.training import loop
+from mtattn.training.checkpoints import Checkpoints
 from mtattn.training.prepare import prepare
 from mtattn.training.schedule import rate_factor
-from mtattn.training.validation import DevScore, Validator
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_a_model_trained_on_a_gpu_works_there_and_on_a_cpu(train):
 
 
 def test_the_seed_alone_decides_the_weights(train):
-    short = ["training.max_steps=15", "model.dropout=0.3"]
+    short = ["training.max_steps=15", "model.dropout=0.3", "training.subword_sampling=0.2"]
     first, again, other = (
         (train(name, *short, f"seed={seed}") / WEIGHTS).read_bytes()
         for name, seed in [("a", 1), ("b", 1), ("c", 2)]
@@ -49,19 +50,67 @@ def test_the_seed_alone_decides_the_weights(train):
     assert first == again != other
 
 
-def test_the_best_weights_are_kept_and_every_checkpoint_is_logged(train, tmp_path, monkeypatch):
-    scores = iter([DevScore(10, 3), DevScore(20, 2), DevScore(20, 1), DevScore(15, 0.5)])
-    monkeypatch.setattr(Validator, "measure", lambda self: next(scores))
-    saved = []
+@pytest.fixture
+def scripted(train, tmp_path, monkeypatch):
+    """Train with the given dev BLEU and loss every two steps. Returns the log and the saved weights."""
 
-    def on_step(checkpoint):
-        if checkpoint:
-            saved.append((tmp_path / "run" / WEIGHTS).read_bytes())
+    def scripted(scores, *overrides):
+        remaining, saved = iter(scores), []
+        monkeypatch.setattr(Checkpoints, "_measure", lambda self: next(remaining))
 
-    folder = train("run", "training.max_steps=7", "training.checkpoint_every=2", on_step=on_step)
-    log = [json.loads(line) for line in (folder / LOG).read_text().splitlines()]
-    assert [(line["step"], line["best"]) for line in log] == [(2, True), (4, True), (6, True), (7, False)]
-    assert saved[0] != saved[1] != saved[2] == saved[3]
+        def report(progress):
+            if not isinstance(progress, int):
+                saved.append((tmp_path / "run" / WEIGHTS).read_bytes())
+
+        folder = train("run", "training.checkpoint_every=2", *overrides, report=report)
+        return [json.loads(line) for line in (folder / LOG).read_text().splitlines()], saved
+
+    return scripted
+
+
+def test_the_best_weights_are_kept_and_every_checkpoint_is_logged(scripted):
+    scores = [(10, 3), (20, 2), (20, 1), (15, 0.5), (19, 0.1)]
+    log, saved = scripted(scores, "training.max_steps=7", "training.average_checkpoints=2")
+    assert [(line["step"], line["best"]) for line in log] == [
+        (2, True),
+        (4, True),
+        (6, True),
+        (7, False),
+        (7, False),
+    ]
+    assert saved[0] != saved[1] != saved[2] == saved[3] == saved[4]
+
+
+def test_the_mean_of_the_last_checkpoints_is_kept_if_it_is_better(scripted):
+    log, saved = scripted(
+        [(1, 1), (2, 1), (3, 1), (4, 1)], "training.max_steps=6", "training.average_checkpoints=2"
+    )
+    assert [line["averaged"] for line in log] == [1, 1, 1, 2]
+    _, second, third, mean = map(safetensors.torch.load, saved)
+    torch.testing.assert_close(mean, {name: (second[name] + third[name]) / 2 for name in mean})
+
+
+def test_training_stops_when_patience_runs_out(scripted, tmp_path):
+    scores = [(5, 1), (4, 1), (6, 1), (5, 1), (5, 1)]
+    log, _ = scripted(scores, "training.patience=2", "training.average_checkpoints=1")
+    assert [line["step"] for line in log] == [2, 4, 6, 8, 10]
+    assert Run.open(tmp_path / "run").manifest.finished
+
+
+def test_fine_tuning_keeps_the_skill_the_subwords_and_the_sizes(numbers_run, tmp_path):
+    sources, references = zip(*Run.open(numbers_run).test_pairs(), strict=True)
+    rows = (f"{source}\t{reference}\n" for source, reference in zip(sources, references, strict=True))
+    (tmp_path / "new.tsv").write_text("".join(rows), "utf-8")
+    (tmp_path / "new.yaml").write_text("data: {source_lang: en, target_lang: de, train: new.tsv}")
+    settings = {"training": {"init_from": numbers_run, "max_steps": 2, "learning_rate": 1e-4}}
+    tuned = mtattn.train(tmp_path / "new.yaml", out=tmp_path / "tuned", settings=settings)
+    assert exact_share(tuned) > 0.8
+    assert (tuned / "source.spm").read_bytes() == (numbers_run / "source.spm").read_bytes()
+    assert (tuned / WEIGHTS).read_bytes() != (numbers_run / WEIGHTS).read_bytes()
+    with pytest.raises(UserError, match=r"model\.decoder_size is 64, but 48 in"):
+        mtattn.train(
+            tmp_path / "new.yaml", out=tmp_path / "x", settings=settings | {"model.decoder_size": 64}
+        )
 
 
 def test_a_loss_that_is_not_finite_stops_training_and_keeps_the_weights(train, tmp_path, monkeypatch):

@@ -1,0 +1,67 @@
+"""The functions that `import mtattn` offers. Each imports what it needs when called, torch above all."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mtattn.translator import Translator
+
+StrPath = str | os.PathLike[str]
+
+
+def load(run: StrPath, *, device: str = "auto") -> "Translator":
+    """Open a run folder: `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
+    from mtattn.run import Run
+    from mtattn.translator import load_translator
+
+    return load_translator(Run.open(Path(run)), device)
+
+
+def train(config: StrPath, *, out: StrPath | None = None, settings: Mapping[str, Any] | None = None) -> Path:
+    """Train as `mtattn train` does, and return the run's folder.
+
+    `settings`, such as {"model.attention": "dot"}, stand for --set.
+    """
+    from mtattn.config.loading import load_config
+    from mtattn.training.start import start_training
+
+    overrides = [f"{key}={value}" for key, value in _flatten(settings or {})]
+    folder, _ = start_training(
+        load_config(Path(config), overrides), Path(out) if out else None, Path(config).stem
+    )
+    return folder
+
+
+def evaluate(
+    run: StrPath,
+    pairs: Iterable[tuple[str, str]] | None = None,
+    *,
+    beam: int = 1,
+    length_penalty: float = 1.0,
+    buckets: Sequence[int] | None = None,
+    details: bool = False,
+    device: str = "auto",
+) -> dict[str, Any]:
+    """What `mtattn eval --json` prints, for the run's test pairs or for these (source, reference) pairs."""
+    from mtattn import evaluation
+    from mtattn.config.decoding import Decoding
+    from mtattn.run import Run
+    from mtattn.text.corpus import Pair
+    from mtattn.text.lines import clean
+
+    opened = Run.open(Path(run))
+    test = None if pairs is None else [Pair(clean(source), clean(reference)) for source, reference in pairs]
+    benchmark = evaluation.Benchmark.for_run(opened, test, buckets)
+    return evaluation.evaluate(opened, benchmark, Decoding(beam, length_penalty), details, device).to_json()
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        elif isinstance(value, list | tuple):
+            yield prefix + key, ",".join(map(str, value))
+        else:
+            yield prefix + key, "" if value is None else value

@@ -1,0 +1,35 @@
+import json
+
+from mtattn.cli import options
+
+
+def score(
+    folder: options.RunArgument = None,
+    source: options.Source = None,
+    reference: options.Reference = None,
+    pairs: options.Pairs = None,
+    columns: options.Columns = None,
+    encoding: options.FileEncoding = "utf-8",
+    device: options.Device = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Print how likely a run finds each given translation: log-probability and perplexity."""
+    files = options.TestFiles.chosen(source, reference, pairs, columns, encoding)
+    run = options.open_run(folder)
+    test = files.read(run.languages) or run.test_pairs()
+
+    from mtattn.translator import Likelihood, load_translator
+
+    with files.named_in_errors():
+        scored = load_translator(run, device).score(*zip(*test, strict=True))
+    total = sum(scored, Likelihood(0, 0))
+
+    def fields(each: Likelihood) -> dict[str, float]:
+        return {"log_probability": each.log_probability, "tokens": each.tokens, "perplexity": each.perplexity}
+
+    if as_json:
+        print(json.dumps(fields(total) | {"pairs": [*map(fields, scored)]}))
+        return
+    print("pair\tlog_probability\ttokens\tperplexity")
+    for label, each in [*enumerate(scored, 1), ("all", total)]:
+        print(f"{label}\t{each.log_probability:.4f}\t{each.tokens}\t{each.perplexity:.4f}")

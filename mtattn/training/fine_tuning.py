@@ -1,0 +1,38 @@
+"""Start from an earlier run. Its weights fit only its own tokenisers and sizes, so those carry over."""
+
+import logging
+
+from mtattn.config.schema import Config, ModelConfig
+from mtattn.errors import UserError
+from mtattn.run import Run
+from mtattn.text.corpus import Corpus
+from mtattn.text.tokenizers import Tokenizers
+
+log = logging.getLogger(__name__)
+
+_SHAPE_KEYS = [key for key in ModelConfig.model_fields if key not in ("dropout", "source_init_std")]
+
+
+def inherit_settings(config: Config, parent: Run) -> Config:
+    """The config with the parent's model. A setting that says otherwise is refused."""
+    ours, theirs = config.flat(), parent.config.flat()
+    keys = ["data.vocab_size", *(f"model.{key}" for key in _SHAPE_KEYS)]
+    stated = {f"model.{key}" for key in config.model.model_fields_set} | {
+        f"data.{key}" for key in config.data.model_fields_set
+    }
+    for key in ["data.toy", *(key for key in keys if key in stated)]:
+        if ours[key] != theirs[key]:
+            raise UserError(
+                f"{key} is {ours[key] or 'not set'}, but {theirs[key] or 'not set'} in {parent.folder}, "
+                "which training.init_from names. Make them agree."
+            )
+    return config.updated({key: theirs[key] for key in keys})
+
+
+def inherit_tokenizers(parent: Run, corpus: Corpus) -> Tokenizers:
+    tokenizers = parent.tokenizers()
+    if corpus.languages != parent.languages:
+        log.warning(f"{parent.folder} was trained on other languages, so its subwords may fit these badly")
+    if lost := {item for pair in corpus.train for item in tokenizers.target.unknown(pair.target)}:
+        log.warning(f"{parent.folder} cannot write {len(lost):,} of the targets' {tokenizers.target.unit}")
+    return tokenizers
