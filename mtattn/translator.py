@@ -142,7 +142,7 @@ class Translator:
         if isinstance(sentences, str):
             raise TypeError("expected a list of sentences, not one string: write [sentence]")
         sentences = [*map(clean, sentences)]
-        encoded = encode_all(sentences, tokenizer)
+        encoded = encode_all(map(tokenizer.readable, sentences), tokenizer)
         unknown = dict.fromkeys(item for sentence in sentences for item in tokenizer.unknown(sentence))
         if new := [item for item in unknown if item not in self._reported]:
             self._reported.update(new)

@@ -28,6 +28,7 @@ class Tokenizer(Protocol):
     def encode(self, text: str) -> list[int]: ...
     def decode(self, ids: Sequence[int]) -> str: ...
     def unknown(self, text: str) -> list[str]: ...
+    def readable(self, text: str) -> str: ...
     def halves(self) -> dict[int, tuple[int, int]]: ...
 
 
@@ -109,6 +110,13 @@ class Subwords:
     def unknown(self, text: str) -> list[str]:
         return [c for c in dict.fromkeys(text) if c != " " and self._model.piece_to_id(c) == UNKNOWN]
 
+    def readable(self, text: str) -> str:
+        """The text without its unknown characters, unless nothing else is in it.
+
+        Training never meets the UNKNOWN token, so its embedding is noise that can derail a whole sentence.
+        """
+        return " ".join(text.translate(dict.fromkeys(map(ord, self.unknown(text)))).split()) or text
+
     def halves(self) -> dict[int, tuple[int, int]]:
         """For each merged token, two tokens that spell it. Of several ways, the one that was learnt first."""
         ids = {self._model.id_to_piece(token): token for token in range(len(_CONTROL), len(self))}
@@ -160,6 +168,9 @@ class Words:
 
     def unknown(self, text: str) -> list[str]:
         return [word for word in _split(text) if word.isalnum() and word.lower() not in self._ids]
+
+    def readable(self, text: str) -> str:
+        return text  # an unknown word stays, since the grammar around it needs its place filled
 
     def halves(self) -> dict[int, tuple[int, int]]:
         return {}
