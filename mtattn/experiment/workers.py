@@ -18,6 +18,19 @@ from mtattn.metrics.scores import Scores
 from mtattn.run import Run
 from mtattn.training.progress import Checkpoint
 
+log = logging.getLogger(__name__)
+
+
+class _Forward(logging.Handler):
+    """Send a worker's warnings to the parent, which can print them without breaking its progress bar."""
+
+    def __init__(self, pipe: Connection) -> None:
+        super().__init__(logging.WARNING)
+        self._pipe = pipe
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._pipe.send(record.getMessage())
+
 
 def count_cores() -> int:
     if hasattr(os, "sched_getaffinity"):  # only Linux can say how many of them we may use
@@ -51,6 +64,8 @@ def run_jobs(
                 if isinstance(message, Scores):
                     results[index] = message
                     running.pop(pipe)[1].join()
+                elif isinstance(message, str):
+                    log.warning(f"{jobs[index].folder.name}: {message}")
                 else:
                     report(jobs[index], message)
     finally:
@@ -60,7 +75,7 @@ def run_jobs(
     return [results[index] for index in range(len(jobs))]
 
 
-def _receive(pipe: Any, job: Job) -> Scores | Checkpoint | int:
+def _receive(pipe: Any, job: Job) -> Scores | Checkpoint | int | str:
     try:
         message = pipe.recv()
     except (EOFError, OSError):
@@ -75,7 +90,7 @@ def _receive(pipe: Any, job: Job) -> Scores | Checkpoint | int:
 
 def _work(job: Job, decoding: Decoding, threads: int, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    logging.basicConfig(format=f"warning: {job.folder.name}: %(message)s")
+    logging.getLogger("mtattn").addHandler(_Forward(pipe))
     with suppress(BrokenPipeError):  # the parent is gone, so stop too
         try:
             pipe.send(_train_and_score(job, decoding, threads, pipe))
