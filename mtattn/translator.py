@@ -142,8 +142,8 @@ class Translator:
         if isinstance(sentences, str):
             raise TypeError("expected a list of sentences, not one string: write [sentence]")
         sentences = [*map(clean, sentences)]
-        encoded = encode_all(map(tokenizer.readable, sentences), tokenizer)
         unknown = dict.fromkeys(item for sentence in sentences for item in tokenizer.unknown(sentence))
+        encoded = encode_all(map(tokenizer.readable, sentences) if unknown else sentences, tokenizer)
         if new := [item for item in unknown if item not in self._reported]:
             self._reported.update(new)
             more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""

@@ -75,8 +75,10 @@ def _batches(prepared: Prepared, device: torch.device) -> Iterator[Batch]:
     assert config.batch_tokens
     halves = prepared.tokenizers.source.halves() if config.subword_sampling else {}
     for number, rows in enumerate(data.batches(config.batch_tokens, seed)):
-        rng = Random(f"{seed} cuts {number}")
-        sources = [split_some(data.sources[row], halves, config.subword_sampling, rng) for row in rows]
+        sources = [data.sources[row] for row in rows]
+        if halves:
+            rng = Random(f"{seed} cuts {number}")
+            sources = [split_some(ids, halves, config.subword_sampling, rng) for ids in sources]
         yield make_batch(sources, [data.targets[row] for row in rows], device)
 
 
