@@ -4,6 +4,7 @@ data:
   corpus: multi30k
   source_lang: de
   target_lang: en
+  vocab_size: 4000  # joining repeats the text, so the default would be too large
   join_train: 4
   join_test: [1, 2, 3, 4, 6]
 model:
