@@ -11,12 +11,12 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 
 
-def load(run: StrPath, *, device: str = "auto") -> "Translator":
+def load(run: StrPath, *, device: str = "auto", allow_import: str | None = None) -> "Translator":
     """Open a run folder: `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
     from mtattn.run import Run
-    from mtattn.translator import load_translator
+    from mtattn.translator import Translator
 
-    return load_translator(Run.open(Path(run)), device)
+    return Translator.load(Run.open(Path(run), allow_import), device)
 
 
 def train(config: StrPath, *, out: StrPath | None = None, settings: Mapping[str, Any] | None = None) -> Path:
@@ -43,6 +43,7 @@ def evaluate(
     buckets: Sequence[int] | None = None,
     details: bool = False,
     device: str = "auto",
+    allow_import: str | None = None,
 ) -> dict[str, Any]:
     """What `mtattn eval --json` prints, for the run's test pairs or for these (source, reference) pairs."""
     from mtattn import evaluation
@@ -51,7 +52,7 @@ def evaluate(
     from mtattn.text.corpus import Pair
     from mtattn.text.lines import clean
 
-    opened = Run.open(Path(run))
+    opened = Run.open(Path(run), allow_import)
     test = None if pairs is None else [Pair(clean(source), clean(reference)) for source, reference in pairs]
     benchmark = evaluation.Benchmark.for_run(opened, test, buckets)
     return evaluation.evaluate(opened, benchmark, Decoding(beam, length_penalty), details, device).to_json()

@@ -76,29 +76,37 @@ def score_translations(benchmark: Benchmark, hypotheses: list[str], details: boo
     )
 
 
+def score_run(
+    run: Run, parameters: int, benchmark: Benchmark, hypotheses: list[str], details: bool = False
+) -> Scores:
+    scores = score_translations(benchmark, hypotheses, details)
+    return replace(scores, longest_trained=max(_trained(run, benchmark)), parameters=parameters)
+
+
 def evaluate(
     run: Run, benchmark: Benchmark, decoding: Decoding = GREEDY, details: bool = False, device: str = "auto"
 ) -> Scores:
     """Translate with the run's model, and score that."""
-    from mtattn.translator import load_translator
+    from mtattn.insight import insights
+    from mtattn.trace import Tracer
 
-    translator, sources = load_translator(run, device), [pair.source for pair in benchmark.pairs]
-    best = [hypotheses[0] for hypotheses in translator.nbest(sources, **asdict(decoding))]
-    trained = run.manifest.train_joins if benchmark.unit == JOINED else run.manifest.train_lengths
-    scores = score_translations(benchmark, [hypothesis.text for hypothesis in best], details)
-    scores = replace(scores, longest_trained=max(trained), parameters=translator.parameters)
+    tracer, sources = Tracer.load(run, device), [pair.source for pair in benchmark.pairs]
+    best = [hypotheses[0] for hypotheses in tracer.nbest(sources, **asdict(decoding))]
+    scores = score_run(run, tracer.parameters, benchmark, [each.text for each in best], details)
     if scores.details is None:
         return scores
 
-    encoded = [*map(run.tokenizers().source.encode, sources)]
-    shares = [*(_share(trained, bucket) for bucket in benchmark.buckets), None]
+    encoded = [*map(tracer.tokenizers.source.encode, sources)]
+    shares = [*(_share(_trained(run, benchmark), bucket) for bucket in benchmark.buckets), None]
     completed = []
     for known, rows, share in zip(scores.details, benchmark.groups, shares, strict=True):
         tokens = [token for row in rows for token in encoded[row]]
         unknown_rate = tokens.count(UNKNOWN) / len(tokens) if tokens else None
         capped = sum(best[row].capped for row in rows)
         completed.append(replace(known, unknown_rate=unknown_rate, capped=capped, training_share=share))
-    return replace(scores, details=completed)
+    return replace(
+        scores, details=completed, insights=insights(run, tracer, benchmark.pairs, benchmark.groups)
+    )
 
 
 def _text_details(hypotheses: list[str], references: list[str], counts: Counts, rows: list[int]) -> Details:
@@ -106,6 +114,11 @@ def _text_details(hypotheses: list[str], references: list[str], counts: Counts, 
         return Details(chrf=None, length_ratio=None)
     chrf = CHRF().corpus_score([hypotheses[row] for row in rows], [[references[row] for row in rows]])
     return Details(chrf.score, length_ratio(counts[rows]))
+
+
+def _trained(run: Run, benchmark: Benchmark) -> dict[int, int]:
+    """How many training pairs there were of each length, in the benchmark's unit."""
+    return run.manifest.train_joins if benchmark.unit == JOINED else run.manifest.train_lengths
 
 
 def _share(histogram: Mapping[int, int], bucket: Bucket) -> float:

@@ -4,16 +4,17 @@ import itertools
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from mtattn import __version__
 from mtattn.config.loading import dump_config, load_config
 from mtattn.config.schema import AlignedFiles, Config
 from mtattn.errors import UserError, listing
+from mtattn.metrics.learning import Checkpoint
 from mtattn.text.corpus import Pair, Reading, read_pairs
 from mtattn.text.languages import Languages
 from mtattn.text.tokenizers import Subwords, Tokenizer, Tokenizers, Words
@@ -42,6 +43,7 @@ class Run:
     folder: Path
     config: Config
     manifest: Manifest
+    allow_import: str | None = None  # a module that the user lets this run import
 
     @classmethod
     def create(
@@ -59,7 +61,7 @@ class Run:
         return run
 
     @classmethod
-    def open(cls, folder: Path) -> "Run":
+    def open(cls, folder: Path, allow_import: str | None = None) -> "Run":
         if not (folder / MANIFEST).is_file():
             raise UserError(_why_no_run(folder))
         try:
@@ -74,7 +76,16 @@ class Run:
             raise damaged(folder / MANIFEST) from None
         if not (folder / CONFIG).is_file():
             raise damaged(folder / CONFIG)
-        return cls(folder, load_config(folder / CONFIG), manifest)
+        return cls(folder, load_config(folder / CONFIG), manifest, allow_import)
+
+    def check_import(self) -> None:
+        """A run may come from anyone, so naming a module in its config must not be enough to run it."""
+        module = self.config.model.custom_module
+        if module and module != (self.allow_import or "").removesuffix(".py"):
+            raise UserError(
+                f"{self.folder} needs the class {self.config.model.attention}, and importing it runs the "
+                f"code in {module}. If you trust that module, add --allow-import {module}"
+            )
 
     @property
     def languages(self) -> Languages:
@@ -104,9 +115,14 @@ class Run:
     def write(self, name: str, content: bytes) -> None:
         write_atomically(self.folder / name, content)
 
-    def log(self, record: dict[str, Any]) -> None:
-        with (self.folder / LOG).open("a", encoding="utf-8") as file:
-            print(json.dumps(record), file=file)
+    def read_log(self) -> list[Checkpoint]:
+        try:
+            return [*map(TypeAdapter(Checkpoint).validate_json, self.read(LOG).splitlines())]
+        except ValueError:
+            raise damaged(self.folder / LOG) from None
+
+    def write_log(self, checkpoints: list[Checkpoint]) -> None:
+        self.write(LOG, "".join(f"{json.dumps(asdict(each))}\n" for each in checkpoints).encode())
 
     def finish(self) -> None:
         self.write(
@@ -145,12 +161,15 @@ def default_folders(name: str) -> Iterator[Path]:
     yield from (RUNS / f"{name}-{number}" for number in itertools.count(2))
 
 
+def trained_runs() -> list[Path]:
+    return [path.parent for path in RUNS.rglob(WEIGHTS) if path.with_name(MANIFEST).is_file()]
+
+
 def newest_run() -> Path:
     """The run under ./runs whose weights were saved last."""
-    weights = [path for path in RUNS.rglob(WEIGHTS) if path.with_name(MANIFEST).is_file()]
-    if not weights:
+    if not (runs := trained_runs()):
         raise UserError('there is no trained run under ./runs. Name one, or run "mtattn train --config toy".')
-    return max(weights, key=lambda path: path.stat().st_mtime_ns).parent
+    return max(runs, key=lambda run: (run / WEIGHTS).stat().st_mtime_ns)
 
 
 def _why_no_run(folder: Path) -> str:

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import safetensors.torch
 import torch
@@ -62,6 +63,12 @@ class Translator:
         self._warn = log.warning if warn else log.debug
         self._reported: set[str] = set()
 
+    @classmethod
+    def load(cls, run: Run, device: str = "auto") -> Self:
+        tokenizers = run.tokenizers()
+        model = load_model(run, tokenizers).to(choose_device(device)).eval()
+        return cls(model, tokenizers, run.manifest.length_ratio)
+
     @property
     def parameters(self) -> int:
         """How many numbers the model has learnt."""
@@ -111,15 +118,18 @@ class Translator:
         )
         if len(xs) != len(ys):
             raise UserError(f"there are {len(xs):,} sources but {len(ys):,} targets. Give one for each.")
-        lengths = [max(len(x), len(y)) + 1 for x, y in zip(xs, ys, strict=True)]
         scored = {}
-        for rows in group(sorted(range(len(xs)), key=lengths.__getitem__), lengths, _SCORING_TOKENS):
+        for rows in self._scoring_batches(xs, ys):
             batch = make_batch([xs[row] for row in rows], [ys[row] for row in rows], self._device)
             logits = self._model(batch.source, batch.lengths, batch.previous, batch.real)
             losses = cross_entropy(logits, batch.target[batch.real], reduction="none").cpu()
             for row, each in zip(rows, losses.split([len(ys[row]) + 1 for row in rows]), strict=True):
                 scored[row] = Likelihood(-each.sum().item(), len(each))
         return [scored[row] for row in range(len(xs))]
+
+    def _scoring_batches(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[list[int]]:
+        lengths = [max(len(x), len(y)) + 1 for x, y in zip(sources, targets, strict=True)]
+        return group(sorted(range(len(lengths)), key=lengths.__getitem__), lengths, _SCORING_TOKENS)
 
     def _search(self, sources: Sequence[list[int]], beam: int) -> list[list[Found]]:
         source, lengths = source_tensors(sources, self._device)
@@ -151,13 +161,8 @@ class Translator:
         return encoded
 
 
-def load_translator(run: Run, device: str = "auto") -> Translator:
-    tokenizers = run.tokenizers()
-    model = load_model(run, tokenizers).to(choose_device(device)).eval()
-    return Translator(model, tokenizers, run.manifest.length_ratio)
-
-
 def load_model(run: Run, tokenizers: Tokenizers) -> Seq2Seq:
+    run.check_import()
     if not run.manifest.finished:
         if not (run.folder / WEIGHTS).exists():
             raise UserError(f"{run.folder} has no weights: its training has not reached a checkpoint.")

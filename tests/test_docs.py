@@ -11,10 +11,10 @@ import typer
 
 from mtattn.cli import app
 from mtattn.config.schema import Config, DataConfig
+from mtattn.metrics.learning import Checkpoint
 from mtattn.run import Manifest
 from mtattn.text.grammar import read_grammar
 from mtattn.text.sampler import Sampler
-from mtattn.training.progress import Checkpoint
 
 ROOT = Path(__file__).parent.parent
 
@@ -61,8 +61,13 @@ def test_the_grammar_example(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], ids=lambda path: path.name
+    "path", [*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")], ids=lambda path: path.name
 )
 def test_links_lead_somewhere(path):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text("utf-8"))
     assert [target for target in targets if not (path.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", path.read_text("utf-8")):
+        headings = re.findall(
+            r"^#+ (.+)", (path.parent / (target or path.name)).read_text("utf-8"), re.MULTILINE
+        )
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

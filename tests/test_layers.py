@@ -16,6 +16,8 @@ LAYERS = [
     {"experiment"},
     {"training"},
     {"evaluation"},
+    {"explanation", "insight"},
+    {"trace"},
     {"translator"},
     {"batching", "devices", "grouping", "render", "run", "search"},
     {"metrics", "model", "text"},

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mtattn import __version__
-from mtattn.cli import compare, data, evaluate, score, train, translate
+from mtattn.cli import attend, compare, data, evaluate, explain, report, score, train, translate
 from mtattn.cli.terminal import say, set_up_streams
 from mtattn.errors import UserError
 
@@ -22,6 +22,9 @@ app.command("eval")(evaluate.evaluate)
 app.command("translate")(translate.translate)
 app.command("score")(score.score)
 app.command("compare")(compare.compare)
+app.command("attend")(attend.attend)
+app.command("explain")(explain.explain)
+app.command("report")(report.report)
 app.add_typer(data.app, name="data")
 
 

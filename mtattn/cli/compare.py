@@ -1,19 +1,30 @@
 import json
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mtattn.cli import options
 from mtattn.cli.terminal import quoted, say, show
 from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.errors import UserError
+
+if TYPE_CHECKING:
+    from mtattn.experiment.plan import Question
 
 
 def compare(
     config: options.Config,
     attention: Annotated[
-        str | None, typer.Option(metavar="KINDS", help="Such as none,dot. Default: all four kinds.")
+        str | None,
+        typer.Option(metavar="KINDS", help="Such as none,dot. Default: all four, unless --vary is given."),
+    ] = None,
+    vary: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KEY=A,B", help="Compare the values of another key, such as model.cell=gru,rnn."
+        ),
     ] = None,
     seeds: Annotated[
         str | None,
@@ -31,14 +42,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Train each kind of attention under equal conditions, and chart BLEU against length."""
-    from mtattn.config.loading import load_config
-    from mtattn.config.schema import ATTENTION_KINDS, attention_kind
-
-    settings = load_config(config, overrides or [])
-    kinds = (
-        ATTENTION_KINDS if attention is None else options.read_list("--attention", attention, attention_kind)
-    )
-    numbers = [settings.seed] if seeds is None else options.read_list("--seeds", seeds, options.whole_number)
+    question = _read_question(config, overrides or [], attention, vary, seeds)
 
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.plan import make_plan
@@ -46,12 +50,43 @@ def compare(
     from mtattn.render.tables import comparison_table
 
     decoding = Decoding(beam)
-    plan = make_plan(settings, kinds, numbers, out, Path(config).stem)
+    plan = make_plan(question, out, Path(config).stem)
     comparison = experiment.compare(plan, decoding, jobs)
     if as_json:
         print(json.dumps(comparison.to_json()))
     else:
         show(comparison_table(comparison))
         print(f"\n{comparison_chart(comparison, shutil.get_terminal_size().columns)}\n")
-    say(f"saved {' and '.join(str(plan.folder / name) for name in experiment.FIGURES)}")
-    say(f"each model is a run of its own: mtattn translate {quoted(plan.jobs[-1].folder)}")
+    module = plan.jobs[-1].config.model.custom_module
+    flags = f" --allow-import {module}" if module else ""
+    say(f"each model is a run of its own: mtattn translate {quoted(plan.jobs[-1].folder)}{flags}")
+    say(f"saved {' and '.join(experiment.FIGURES)} beside the report, {plan.folder / experiment.REPORT}")
+
+
+def _read_question(
+    name: str, overrides: list[str], attention: str | None, vary: str | None, seeds: str | None
+) -> "Question":
+    from mtattn.config.loading import load_config
+    from mtattn.config.schema import ATTENTION_KINDS, attention_kind, split_list
+
+    key, _, listed = (part.strip() for part in ("model.attention" if vary is None else vary).partition("="))
+    if vary is not None and not (split_list(listed) and listed.isprintable()):
+        raise UserError(f'--vary takes a key and its values, such as model.cell=gru,rnn, not "{vary}".')
+    if vary and key == "seed":
+        key, listed, seeds = "model.attention", "", listed
+    elif vary and key == "model.attention":
+        listed, attention = "", listed
+    configs = {value: load_config(name, overrides, f"{key}={value}") for value in split_list(listed)}
+    configs = configs or {"": load_config(name, overrides)}
+    first = next(iter(configs.values()))
+    if attention is not None:
+        kinds = options.read_list("--attention", attention, attention_kind)
+    elif vary:
+        kinds = [first.model.attention]
+    else:
+        kinds = [*ATTENTION_KINDS, first.model.attention]  # a user's own class races against ours
+    numbers = [first.seed] if seeds is None else options.read_list("--seeds", seeds, options.whole_number)
+
+    from mtattn.experiment.plan import Question
+
+    return Question(configs, kinds, numbers, key)

@@ -31,6 +31,7 @@ def evaluate(
         bool, typer.Option("--details", help="Add chrF and the likely causes of a drop.")
     ] = False,
     device: options.Device = "auto",
+    allow_import: options.AllowImport = None,
     as_json: options.Json = False,
 ) -> None:
     """Score a run: BLEU by source length, on its own test pairs or on yours."""
@@ -46,7 +47,7 @@ def evaluate(
             raise UserError(
                 "say which languages these are, as in --languages de,en, or name a run that has them."
             )
-        run = options.open_run(folder)
+        run = options.open_run(folder, allow_import)
         benchmark = evaluation.Benchmark.for_run(run, files.read(run.languages), edges)
     else:
         tags = options.read_list("--languages", languages, str)

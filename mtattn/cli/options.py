@@ -1,6 +1,6 @@
 """The arguments that several commands share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from mtattn.cli.terminal import say
-from mtattn.errors import UserError
+from mtattn.errors import UserError, listing
 
 if TYPE_CHECKING:
     from mtattn.config.schema import AlignedFiles
@@ -34,6 +34,10 @@ RunArgument = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Device = Annotated[str, typer.Option("--device", metavar="DEVICE", help="auto, cpu, cuda or cuda:N.")]
+AllowImport = Annotated[
+    str | None,
+    typer.Option("--allow-import", metavar="MODULE", help="Let the run import its own attention from there."),
+]
 Beam = Annotated[int, typer.Option("--beam", metavar="K", help="The beam's width; 1 is greedy.")]
 LengthPenalty = Annotated[
     float, typer.Option("--length-penalty", metavar="A", help="A beam ranks by log-probability / tokens^A.")
@@ -96,13 +100,21 @@ class TestFiles:
             raise UserError(f"{describe(self.files) if self.files else 'the test pairs'}: {error}") from None
 
 
-def open_run(folder: Path | None) -> "Run":
+def open_run(folder: Path | None, allow_import: str | None) -> "Run":
     from mtattn.run import Run, newest_run
 
     if folder is None:
         folder = newest_run()
         say(f"using the newest run, {folder}")
-    return Run.open(folder)
+    return Run.open(folder, allow_import)
+
+
+def check_output(path: Path | None, endings: Sequence[str]) -> None:
+    """Refuse a file that could not be written, before the work of making it."""
+    if path and path.suffix.lower() not in endings:
+        raise UserError(f"--out is {path}. Name a file that ends in {listing(endings)}.")
+    if path and not path.parent.is_dir():
+        raise UserError(f"--out is {path}, but there is no folder {path.parent}. Make it first.")
 
 
 def read_encoding(name: str) -> "Encoding":

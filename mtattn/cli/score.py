@@ -11,17 +11,18 @@ def score(
     columns: options.Columns = None,
     encoding: options.FileEncoding = "utf-8",
     device: options.Device = "auto",
+    allow_import: options.AllowImport = None,
     as_json: options.Json = False,
 ) -> None:
     """Print how likely a run finds each given translation: log-probability and perplexity."""
     files = options.TestFiles.chosen(source, reference, pairs, columns, encoding)
-    run = options.open_run(folder)
+    run = options.open_run(folder, allow_import)
     test = files.read(run.languages) or run.test_pairs()
 
-    from mtattn.translator import Likelihood, load_translator
+    from mtattn.translator import Likelihood, Translator
 
     with files.named_in_errors():
-        scored = load_translator(run, device).score(*zip(*test, strict=True))
+        scored = Translator.load(run, device).score(*zip(*test, strict=True))
     total = sum(scored, Likelihood(0, 0))
 
     def fields(each: Likelihood) -> dict[str, float]:

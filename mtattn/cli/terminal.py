@@ -45,9 +45,8 @@ def say(message: str) -> None:
 def show(result: "RenderableType") -> None:
     from rich.console import Console
 
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.width = max(console.width, 80)  # a narrower table would lose digits
-    console.print(result)
+    # A table that was squeezed into a narrow window would lose digits.
+    Console(markup=False, highlight=False, emoji=False, width=1000).print(result)
 
 
 def quoted(path: Path) -> str:

@@ -21,7 +21,9 @@ def train(
     settings = load_config(config, overrides or [])
     folder, best = start_training(settings, out, Path(config).stem)
     print(f"Kept the best weights (dev BLEU {best.dev_bleu:.1f}) in {folder}. Next:")
-    beam = "" if settings.data.toy else " --beam 5"
+    flags = "" if settings.data.toy else " --beam 5"
+    if settings.model.custom_module:
+        flags += f" --allow-import {settings.model.custom_module}"
     example = 'echo "The old man has bought a red bicycle." | ' if settings.data.toy else ""
-    print(f"  mtattn eval {quoted(folder)}{beam}")
-    print(f"  {example}mtattn translate {quoted(folder)}{beam}")
+    print(f"  mtattn eval {quoted(folder)}{flags}")
+    print(f"  {example}mtattn translate {quoted(folder)}{flags}")

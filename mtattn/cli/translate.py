@@ -32,6 +32,7 @@ def translate(
         str, typer.Option(metavar="NAME", help="The encoding of stdin and stdout.")
     ] = "utf-8",
     device: options.Device = "auto",
+    allow_import: options.AllowImport = None,
     as_json: options.Json = False,
 ) -> None:
     """Translate stdin to stdout, line for line."""
@@ -39,13 +40,13 @@ def translate(
     if nbest and nbest > decoding.beam:
         raise UserError(f"--nbest {nbest} needs a --beam of {nbest} or more.")
     stream_encoding = options.read_encoding(encoding)
-    run = options.open_run(folder)
+    run = options.open_run(folder, allow_import)
 
     from mtattn.text.lines import stream_lines
     from mtattn.text.tokenizers import TooLongError
-    from mtattn.translator import load_translator
+    from mtattn.translator import Translator
 
-    translator = load_translator(run, device)
+    translator = Translator.load(run, device)
     set_output_encoding(stream_encoding.name)
     if sys.stdin.isatty():
         say(f"Type a sentence and press Enter. {'Ctrl-Z, then Enter' if os.name == 'nt' else 'Ctrl-D'} ends.")

@@ -13,12 +13,13 @@ from mtattn.errors import UserError, suggest
 from mtattn.shipped import shipped
 
 
-def load_config(name: str | Path, overrides: Iterable[str] = ()) -> Config:
-    """Read a YAML file, or the shipped config of that name, and apply each KEY=VALUE."""
+def load_config(name: str | Path, overrides: Iterable[str] = (), varied: str | None = None) -> Config:
+    """Read a YAML file, or the shipped config of that name, and apply each KEY=VALUE, `varied` last."""
     path = _find(name)
     folder = path.parent if path == Path(name) else Path()  # a built-in config has no folder that users know
     settings: dict[str, Setting] = {}
-    for layer in (read_file(path, folder), *map(read_override, overrides)):
+    layers = [read_file(path, folder), *map(read_override, overrides)]
+    for layer in [*layers, read_override(varied, "--vary")] if varied else layers:
         for key, setting in layer.items():
             # One table replaces two aligned files, and the other way round.
             settings = {k: s for k, s in settings.items() if not _overlap(k, key)} | {key: setting}

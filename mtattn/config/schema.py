@@ -5,6 +5,7 @@ A setting that is None here is worked out from the corpus, in training/prepare.p
 
 import codecs
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -24,12 +25,26 @@ from mtattn.errors import suggest
 ATTENTION_KINDS = ("none", "additive", "dot", "multi-head")
 
 
+def choose(name: str, choices: Sequence[str]) -> str:
+    """The choice that a name such as "Multi_Head" means."""
+    for choice in choices:
+        if re.sub(r"[\s_-]", "", name.lower()) == choice.replace("-", ""):
+            return choice
+    raise ValueError(suggest(name, choices))
+
+
+def one_of(*choices: str) -> AfterValidator:
+    return AfterValidator(lambda name: choose(name, choices))
+
+
 def attention_kind(name: str) -> str:
-    """The kind that a name such as "Multi_Head" means."""
-    for kind in ATTENTION_KINDS:
-        if re.sub(r"[\s_-]", "", name.lower()) == kind.replace("-", ""):
-            return kind
-    raise ValueError(suggest(name, ATTENTION_KINDS))
+    """One of ours, or a user's class as module.Class. module:Class and module.py:Class mean the same."""
+    parts = re.split(r"\.py:|[.:]", name)
+    if len(parts) == 1:
+        return choose(name, ATTENTION_KINDS)
+    if not all(map(str.isidentifier, parts)):
+        raise ValueError("Name a class of your own as Python imports it, such as my_attention.Cosine.")
+    return ".".join(parts)
 
 
 def encoding_name(name: str) -> str:
@@ -121,6 +136,10 @@ class DataConfig(Section):
 
 class ModelConfig(Section):
     attention: Annotated[str, AfterValidator(attention_kind)] = "additive"
+    cell: Annotated[str, one_of("gru", "rnn")] = "gru"
+    encoder: Annotated[str, one_of("recurrent", "self-attention")] = "recurrent"
+    positions: Annotated[str, one_of("none", "sinusoidal", "relative")] = "sinusoidal"
+    summary: Annotated[str, one_of("last", "mean", "attention")] | None = None
     embedding_size: Width = 192
     encoder_size: Width = 128
     decoder_size: Width = 256
@@ -136,8 +155,22 @@ class ModelConfig(Section):
         """The width of an encoder state: both directions side by side."""
         return 2 * self.encoder_size
 
+    @property
+    def custom_module(self) -> str:
+        """The user's module that the attention layer comes from, or nothing."""
+        return self.attention.rpartition(".")[0]
+
     @model_validator(mode="after")
-    def _heads_fit(self) -> Self:
+    def _parts_fit(self) -> Self:
+        if self.encoder == "self-attention" and self.summary == "last":
+            raise ValueError(
+                "a self-attention encoder has no last state. Set model.summary to mean or attention."
+            )
+        if self.encoder == "self-attention" and self.context_size % self.heads:
+            raise ValueError(
+                f"a self-attention encoder is twice model.encoder_size wide ({self.context_size}), which "
+                f"must divide by model.heads ({self.heads}). Change one of them."
+            )
         if self.attention == "multi-head" and self.attention_size % self.heads:
             raise ValueError(
                 f"model.attention_size ({self.attention_size}) must divide by model.heads ({self.heads}), "

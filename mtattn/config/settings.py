@@ -54,13 +54,13 @@ def read_file(path: Path, folder: Path) -> dict[str, Setting]:
     return reader.settings
 
 
-def read_override(assignment: str) -> dict[str, Setting]:
+def read_override(assignment: str, flag: str = "--set") -> dict[str, Setting]:
     key, equals, value = (part.strip() for part in assignment.partition("="))
     if not equals:
-        raise UserError(f'--set takes KEY=VALUE, such as model.attention=dot, not "{assignment}".')
-    reader = _Reader(value, "--set", folder=Path(), numbered=False)
+        raise UserError(f'{flag} takes KEY=VALUE, such as model.attention=dot, not "{assignment}".')
+    reader = _Reader(value, flag, folder=Path(), numbered=False)
     node = reader.parse() if value.startswith("{") else None
-    reader.add(key, node or yaml.ScalarNode("", value), "--set")
+    reader.add(key, node or yaml.ScalarNode("", value), flag)
     return reader.settings
 
 

@@ -8,15 +8,15 @@ from mtattn.config.decoding import Decoding
 from mtattn.experiment.plan import Job, Plan
 from mtattn.experiment.workers import count_cores, run_jobs
 from mtattn.metrics.comparison import Comparison, System
-from mtattn.metrics.scores import Scores
-from mtattn.render.figure import comparison_figure
+from mtattn.metrics.learning import Checkpoint
+from mtattn.render.figure import bleu_chart, draw
+from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
 from mtattn.run import MANIFEST, write_atomically
-from mtattn.training.progress import Checkpoint
 
 log = logging.getLogger(__name__)
 
-RESULTS = "comparison.json"
+RESULTS, REPORT = "comparison.json", "report.html"
 FIGURES = ("bleu.png", "bleu.svg")
 _MOST_PROCESSES = 4  # by default; each holds its own copy of torch in memory
 
@@ -28,31 +28,27 @@ def compare(plan: Plan, decoding: Decoding, processes: int | None) -> Comparison
         elif (job.folder / MANIFEST).exists():
             log.info(f"{job.folder} did not finish; training it again")
             shutil.rmtree(job.folder)
-    scores = _run_with_bar(plan, decoding, processes or min(count_cores(), _MOST_PROCESSES))
-    comparison = Comparison(
-        [
-            System(job.config.model.attention, job.config.seed, str(job.folder), each)
-            for job, each in zip(plan.jobs, scores, strict=True)
-        ]
-    )
+    systems = _run_with_bar(plan, decoding, processes or min(count_cores(), _MOST_PROCESSES))
+    comparison = Comparison(systems, plan.varied, decoding.beam)
     write_atomically(plan.folder / RESULTS, json.dumps(comparison.to_json(), indent=2).encode())
     for name in FIGURES:
-        write_atomically(plan.folder / name, comparison_figure(comparison, name.rpartition(".")[2]))
+        write_atomically(plan.folder / name, draw(bleu_chart(comparison), name.rpartition(".")[2]))
+    write_atomically(plan.folder / REPORT, report_page(comparison, plan.folder.resolve().name))
     return comparison
 
 
-def _run_with_bar(plan: Plan, decoding: Decoding, processes: int) -> list[Scores]:
-    steps = plan.jobs[0].config.training.max_steps or 0
-    if untrained := sum(not job.is_finished for job in plan.jobs):
+def _run_with_bar(plan: Plan, decoding: Decoding, processes: int) -> list[System]:
+    steps = [job.config.training.max_steps or 0 for job in plan.jobs if not job.is_finished]
+    if steps:
         log.info(
-            f"training {untrained} of {len(plan.jobs)} models in {plan.folder}, for {steps:,} steps each"
+            f"training {len(steps)} of {len(plan.jobs)} models in {plan.folder}, {sum(steps):,} steps in all"
         )
-    with progress_bar(untrained * steps) as bar:
+    with progress_bar(sum(steps)) as bar:
 
         def report(job: Job, progress: int | Checkpoint) -> None:
             if isinstance(progress, int):
                 bar.update()
-            elif progress.step == steps and progress.averaged == 1:
+            elif progress.step == job.config.training.max_steps and progress.averaged == 1:
                 log.info(f"trained {job.folder.name} in {progress.seconds:.0f} s")
 
         return run_jobs(plan.jobs, decoding, processes, report)

@@ -1,6 +1,7 @@
 """Decide which runs a comparison needs, where they go, and which of them exist already."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,12 +11,24 @@ from mtattn.errors import UserError, listing
 from mtattn.run import MANIFEST, Run, default_folders, is_free
 from mtattn.training.prepare import Prepared, prepare
 
-# What a comparison varies, where the data lies and which hardware is used. The data's content must agree.
-_MAY_DIFFER = {"seed", "model.attention", *FILE_KEYS, "data.encoding", "training.device", "training.threads"}
+ATTENTION = "model.attention"
+# Where the data lies and which hardware is used. The data's content must agree.
+_MAY_DIFFER = {*FILE_KEYS, "data.encoding", "training.device", "training.threads"}
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to compare: each kind of attention, with each value of one more key, from each seed."""
+
+    configs: Mapping[str, Config]  # by that value as it was typed; {"": config} if only attention varies
+    kinds: Sequence[str]
+    seeds: Sequence[int]
+    key: str = ATTENTION
 
 
 @dataclass(frozen=True)
 class Job:
+    name: str  # of its system, which all seeds share
     prepared: Prepared
     folder: Path
 
@@ -32,39 +45,56 @@ class Job:
 class Plan:
     folder: Path
     jobs: list[Job]
+    varied: str
 
 
-def make_plan(
-    config: Config, kinds: Sequence[str], seeds: Sequence[int], out: Path | None, name: str
-) -> Plan:
+def make_plan(question: Question, out: Path | None, name: str) -> Plan:
     """Without `out`, the folder is the first runs/compare-NAME that is new or holds this same experiment."""
-    changes = [
-        {"model.attention": kind, "seed": seed}
-        for seed in dict.fromkeys(seeds)
-        for kind in dict.fromkeys(kinds)
-    ]
-    for change in changes:
-        vary(config, change)  # refuse a kind that does not fit the config before any work
-    parent = config.training.init_from
-    if parent and set(kinds) != {Run.open(parent).config.model.attention}:
-        raise UserError("training.init_from has weights for one kind only. Give just that to --attention.")
     if out and (out.is_file() or (out / MANIFEST).exists()):
         raise UserError(f"{out} holds a run already, or is a file. Choose another folder for --out.")
-    shared = prepare(config)  # one corpus, one pair of tokenisers and one number of steps for all
-    variants = [replace(shared, config=vary(shared.config, change)) for change in changes]
+    jobs = _jobs(question)
 
     def plan_in(folder: Path) -> Plan:
-        return Plan(folder, [Job(each, folder / _run_name(each.config)) for each in variants])
+        return Plan(folder, [replace(job, folder=folder / job.folder) for job in jobs], question.key)
 
     if out is None:
-        return next(plan for plan in map(plan_in, default_folders(f"compare-{name}")) if not _conflict(plan))
+        topic = "" if question.key == ATTENTION else f"-{question.key.rpartition('.')[2]}"
+        plans = map(plan_in, default_folders(f"compare-{name}{topic}"))
+        return next(plan for plan in plans if not _conflict(plan))
     if conflict := _conflict(plan_in(out)):
         raise UserError(f"{conflict}. Choose another --out, or delete that folder first.")
     return plan_in(out)
 
 
-def _run_name(config: Config) -> str:
-    return f"{config.model.attention}-seed{config.seed}"
+def _jobs(question: Question) -> list[Job]:
+    kinds, seeds = dict.fromkeys(question.kinds), dict.fromkeys(question.seeds)
+    for config in question.configs.values():
+        for kind in kinds:
+            vary(config, {ATTENTION: kind})  # refuse a kind that does not fit the config before any work
+        parent = config.training.init_from
+        if parent and set(kinds) != {Run.open(parent).config.model.attention}:
+            raise UserError(
+                "training.init_from has weights for one kind only. Give just that to --attention."
+            )
+    # The kinds and seeds share one corpus, one pair of tokenisers and one number of steps.
+    shared = {value: prepare(config) for value, config in question.configs.items()}
+    first, *others = shared.values()
+    if any(other.test != first.test for other in others):
+        raise UserError(
+            f"{question.key} changes the test pairs, so the scores could not be compared. "
+            "Name the test pairs in data.test, or vary another key."
+        )
+    jobs = []
+    for seed in seeds:
+        for kind in kinds:
+            for value, prepared in shared.items():
+                name = f"{kind}, {value}" if value and len(kinds) > 1 else value or kind
+                folder = "-".join(filter(None, [kind, re.sub(r"[^\w.-]+", "_", value)[-60:], f"seed{seed}"]))
+                config = vary(prepared.config, {ATTENTION: kind, "seed": seed})
+                jobs.append(Job(name, replace(prepared, config=config), Path(folder)))
+    if len({job.folder.name.casefold() for job in jobs}) < len(jobs):
+        raise UserError("two values of --vary are too alike to name a folder each. Give each once.")
+    return jobs
 
 
 def _conflict(plan: Plan) -> str | None:
@@ -74,16 +104,15 @@ def _conflict(plan: Plan) -> str | None:
     for job in plan.jobs:
         if not (is_free(job.folder) or (job.folder / MANIFEST).exists()):
             return f"{job.folder} is in the way"
-    wanted = plan.jobs[0].prepared
-    settings = wanted.config.flat()
+    wanted = {job.folder: job.prepared for job in plan.jobs}
     for manifest in sorted(plan.folder.glob(f"*/{MANIFEST}")):
         run = Run.open(manifest.parent)
-        theirs = run.config.flat()
-        changed = [key for key in settings if settings[key] != theirs[key] and key not in _MAY_DIFFER]
-        if run.manifest.data_sha256 != wanted.manifest.data_sha256:
+        # A run that this plan does not need may still be of the same experiment, with another seed or value.
+        free = _MAY_DIFFER if run.folder in wanted else _MAY_DIFFER | {"seed", ATTENTION, plan.varied}
+        prepared = wanted.get(run.folder, plan.jobs[0].prepared)
+        ours, theirs = prepared.config.flat(), run.config.flat()
+        if run.manifest.data_sha256 != prepared.manifest.data_sha256:
             return f"{run.folder} was trained on other data"
-        if run.folder.name != _run_name(run.config):
-            return f"{run.folder} is no part of this comparison"
-        if changed:
+        if changed := [key for key in ours if ours[key] != theirs[key] and key not in free]:
             return f"{run.folder} was trained with another {listing(changed, 'and')}"
     return None

@@ -12,11 +12,10 @@ from typing import Any
 
 from mtattn.config.decoding import Decoding
 from mtattn.errors import UserError
-from mtattn.evaluation import Benchmark, evaluate
 from mtattn.experiment.plan import Job
-from mtattn.metrics.scores import Scores
+from mtattn.metrics.comparison import System
+from mtattn.metrics.learning import Checkpoint
 from mtattn.run import Run
-from mtattn.training.progress import Checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +39,13 @@ def count_cores() -> int:
 
 def run_jobs(
     jobs: Sequence[Job], decoding: Decoding, processes: int, report: Callable[[Job, int | Checkpoint], None]
-) -> list[Scores]:
+) -> list[System]:
     """Train each job unless it is finished, and score it. If one fails, the others are stopped."""
     spawn = multiprocessing.get_context("spawn")  # the one method that every system has
     threads = max(1, count_cores() // min(processes, len(jobs)))
     waiting = list(range(len(jobs)))  # taken from the end: the quick baseline fills the last gap
     running: dict[Any, tuple[int, BaseProcess]] = {}  # by the pipe that it reports on
-    results: dict[int, Scores] = {}
+    results: dict[int, System] = {}
     try:
         while waiting or running:
             while waiting and len(running) < processes:
@@ -61,7 +60,7 @@ def run_jobs(
             for pipe in wait(list(running)):
                 index = running[pipe][0]
                 message = _receive(pipe, jobs[index])
-                if isinstance(message, Scores):
+                if isinstance(message, System):
                     results[index] = message
                     running.pop(pipe)[1].join()
                 elif isinstance(message, str):
@@ -75,7 +74,7 @@ def run_jobs(
     return [results[index] for index in range(len(jobs))]
 
 
-def _receive(pipe: Any, job: Job) -> Scores | Checkpoint | int | str:
+def _receive(pipe: Any, job: Job) -> System | Checkpoint | int | str:
     try:
         message = pipe.recv()
     except (EOFError, OSError):
@@ -98,13 +97,14 @@ def _work(job: Job, decoding: Decoding, threads: int, pipe: Connection) -> None:
             pipe.send(error)
 
 
-def _train_and_score(job: Job, decoding: Decoding, threads: int, pipe: Connection) -> Scores:
+def _train_and_score(job: Job, decoding: Decoding, threads: int, pipe: Connection) -> System:
     import torch
 
+    from mtattn.experiment.examine import examine
     from mtattn.training.loop import train
 
     torch.set_num_threads(threads)
     if not job.is_finished:
         train(job.prepared, job.folder, report=pipe.send)
-    run = Run.open(job.folder)
-    return evaluate(run, Benchmark.for_run(run), decoding, device=job.config.training.device)
+    run = Run.open(job.folder, job.config.model.custom_module)
+    return examine(run, job.name, decoding, job.config.training.device)

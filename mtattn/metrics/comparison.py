@@ -6,25 +6,39 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from mtattn.metrics.alignment import AttentionMap
 from mtattn.metrics.bleu import Estimate, bleu, estimate
+from mtattn.metrics.learning import Checkpoint
 from mtattn.metrics.scores import Scores, estimate_json
 
-BASELINE = "none"
+
+@dataclass(frozen=True)
+class Sample:
+    """A test sentence to show."""
+
+    source: str
+    reference: str
+    translation: str
+    length: str  # such as "45 words"
+    attention: AttentionMap | None
 
 
 @dataclass(frozen=True)
 class System:
     """One trained model."""
 
+    name: str  # what sets it apart, the seed aside
     attention: str
     seed: int
     run: str  # its folder
     scores: Scores
+    log: Sequence[Checkpoint] = ()
+    samples: Sequence[Sample] = ()
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One kind of attention on one set of sentences."""
+    """One system on one set of sentences."""
 
     bleu: Estimate  # the mean over the seeds
     seeds: list[float]  # each seed's BLEU
@@ -37,17 +51,20 @@ class Cell:
 
 @dataclass(frozen=True)
 class Series:
-    """One kind of attention. A cell is None where there is too little to score."""
+    """One system, over its seeds. A cell is None where there is too little to score."""
 
     name: str
     parameters: int
     by_length: list[Cell | None]
     overall: Cell | None
+    alignment_error: float | None
 
 
 @dataclass(frozen=True)
 class Comparison:
     systems: list[System]
+    varied: str = "model.attention"
+    beam: int = 1
 
     @property
     def test_set(self) -> Scores:
@@ -58,32 +75,58 @@ class Comparison:
     def seeds(self) -> list[int]:
         return list(dict.fromkeys(system.seed for system in self.systems))
 
+    @property
+    def by_name(self) -> dict[str, list[System]]:
+        names = dict.fromkeys(system.name for system in self.systems)
+        return {name: [system for system in self.systems if system.name == name] for name in names}
+
+    @property
+    def baseline(self) -> str | None:
+        """The system that the others are set against: `none`, or the first value of another key."""
+        first, *others = self.by_name
+        if not others:
+            return None
+        return first if self.varied != "model.attention" else "none" if "none" in self.by_name else None
+
+    @property
+    def description(self) -> str:
+        kinds = [*dict.fromkeys(system.attention for system in self.systems)]
+        if len(self.by_name) == 1:
+            return f"One system, whose model.attention is {kinds[0]}."
+        if self.varied == "model.attention":
+            return f"The systems differ only in {self.varied}."
+        if len(kinds) == 1:
+            return f"The systems differ only in {self.varied}; model.attention is {kinds[0]}."
+        return f"The systems differ only in model.attention and {self.varied}."
+
     @cached_property
     def series(self) -> list[Series]:
-        names = dict.fromkeys(system.attention for system in self.systems)
-        return [self._series(name) for name in names]
+        return [*map(self._series, self.by_name)]
 
     def to_json(self) -> dict[str, Any]:
-        return {"systems": [self._system_json(system) for system in self.systems]}
-
-    def _scores(self, attention: str) -> list[Scores]:
-        return [system.scores for system in self.systems if system.attention == attention]
+        return {"varied": self.varied, "beam": self.beam, "systems": [*map(self._system_json, self.systems)]}
 
     def _series(self, name: str) -> Series:
-        scores, baselines = self._scores(name), [] if name == BASELINE else self._scores(BASELINE)
+        scores = [system.scores for system in self.by_name[name]]
+        baselines = [system.scores for system in self.systems if system.name == self.baseline != name]
         by_length = [_cell(scores, baselines, bucket.rows) for bucket in self.test_set.buckets]
         overall = _cell(scores, baselines, list(range(self.test_set.sentences)))
-        return Series(name, scores[0].parameters or 0, by_length, overall)
+        errors = [each.insights[-1].alignment_error for each in scores if each.insights]
+        known = [error for error in errors if error is not None]
+        return Series(
+            name, scores[0].parameters or 0, by_length, overall, statistics.mean(known) if known else None
+        )
 
     def _system_json(self, system: System) -> dict[str, Any]:
         fields = {
+            "name": system.name,
             "attention": system.attention,
             "seed": system.seed,
             "run": system.run,
             **system.scores.to_json(),
         }
         for other in self.systems:
-            if other.attention == BASELINE != system.attention and other.seed == system.seed:
+            if other.name == self.baseline != system.name and other.seed == system.seed:
                 ours, theirs = system.scores.counts, other.scores.counts
                 fields["gain"] = estimate_json(estimate([ours], [theirs]))
                 for entry, bucket in zip(fields["buckets"], system.scores.buckets, strict=True):

@@ -22,6 +22,15 @@ class Details:
 
 
 @dataclass(frozen=True)
+class Insight:
+    """What the model does when it is fed the references. Only toy sentences have a true alignment."""
+
+    accuracy_by_position: list[float | None]
+    alignment_error: float | None
+    diagonal_error: float | None
+
+
+@dataclass(frozen=True)
 class Scores:
     counts: Counts
     buckets: list[Bucket]
@@ -30,6 +39,7 @@ class Scores:
     longest_trained: int | None = None
     parameters: int | None = None
     details: list[Details] | None = None  # for each bucket, then for all
+    insights: list[Insight] | None = None  # likewise
 
     @property
     def sentences(self) -> int:
@@ -51,6 +61,12 @@ class Scores:
         """Whether all of the bucket is longer than anything in training."""
         return self.longest_trained is not None and bucket.min > self.longest_trained
 
+    @property
+    def longest_seen(self) -> int:
+        """The index of the last bucket that has sentences of a length met in training, if any has."""
+        filled = [index for index, bucket in enumerate(self.buckets) if bucket.rows]
+        return max((index for index in filled if not self.is_unseen(self.buckets[index])), default=filled[0])
+
     def to_json(self) -> dict[str, Any]:
         buckets: list[dict[str, Any]] = [
             {
@@ -69,8 +85,9 @@ class Scores:
             "parameters": self.parameters,
             "unit": self.unit,
         }
-        for fields, details in zip([*buckets, whole], self.details or [], strict=False):
-            fields.update(asdict(details))
+        for index, fields in enumerate([*buckets, whole]):
+            fields |= asdict(self.details[index]) if self.details else {}
+            fields |= asdict(self.insights[index]) if self.insights else {}
         return whole | {"buckets": buckets}
 
 

@@ -1,1 +1,1 @@
-"""The encoder-decoder. Read encoder.py, context.py, decoder.py and seq2seq.py, in that order."""
+"""The encoder-decoder. Read recurrent.py, encoder.py, context.py, decoder.py, then seq2seq.py."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from torch import Tensor, nn
 
 from mtattn.config.schema import ModelConfig
+from mtattn.model.custom import custom_attention
 from mtattn.model.encoder import Encoded
 from mtattn.nn import AdditiveAttention, Attention, DotAttention, Memory, MultiHeadAttention
 
@@ -52,3 +53,7 @@ KINDS: dict[str, Callable[[ModelConfig], Summary | Attending]] = {
         )
     ),
 }
+
+
+def make_context(config: ModelConfig) -> Summary | Attending:
+    return Attending(custom_attention(config)) if config.custom_module else KINDS[config.attention](config)

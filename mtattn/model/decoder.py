@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from mtattn.config.schema import ModelConfig
-from mtattn.model.context import KINDS
+from mtattn.model.context import make_context
 from mtattn.model.encoder import Encoded
+from mtattn.model.recurrent import CELLS
 from mtattn.nn import Memory
 
 
@@ -33,11 +34,11 @@ class DecoderState:
 
 
 class Decoder(nn.Module):
-    """A GRU that consults the source before each token (Bahdanau et al. 2015).
+    """A recurrent network that consults the source before each token (Bahdanau et al. 2015).
 
     s_0 = tanh(W summary)
     c_t = context(s_{t-1}, source)
-    s_t = GRU([x_t; c_t], s_{t-1})            x_t is the embedding of the token before
+    s_t = cell([x_t; c_t], s_{t-1})           x_t is the embedding of the token before
     p_t = softmax(E norm(W [s_t; c_t; x_t]))  E is the embedding table, used a second time
 
     `norm` brings a vector to mean 0 and variance 1 (Ba et al. 2016). The customary tanh in its place
@@ -52,12 +53,12 @@ class Decoder(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         self.bridge = nn.Linear(context, state)
         widths = [word + context] + [state] * (config.layers - 1)
-        self.cells = nn.ModuleList(nn.GRUCell(width, state) for width in widths)
+        self.cells = nn.ModuleList(CELLS[config.cell](width, state) for width in widths)
         self.readout = nn.Linear(state + context + word, word)
         self.norm = nn.LayerNorm(word, elementwise_affine=False)
         self.output_bias = nn.Parameter(torch.zeros(vocab_size))
         # Built last, so that one seed gives every kind the same first weights in all the other parts.
-        self.context = KINDS[config.attention](config)
+        self.context = make_context(config)
 
     def start(self, encoded: Encoded) -> DecoderState:
         first = self.bridge(encoded.summary).tanh()

@@ -1,11 +1,14 @@
-"""Read the source sentence in both directions."""
+"""Read the source sentence: a state for each token, and a summary of them all."""
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor, nn
 
 from mtattn.config.schema import ModelConfig
+from mtattn.model.recurrent import Bidirectional, last_states
+from mtattn.model.self_attention import SelfAttentionInput, SelfAttentionLayer
+from mtattn.nn import AttentionPooling
+from mtattn.nn.masks import key_mask
 
 
 @dataclass(frozen=True)
@@ -22,39 +25,28 @@ class Encoder(nn.Module):
         # A rare word gets few updates, so a large first embedding would stay mostly noise.
         self.embedding.weight.data *= config.source_init_std
         self.dropout = nn.Dropout(config.dropout)
-        widths = [config.embedding_size] + [config.context_size] * (config.layers - 1)
-        self.layers = nn.ModuleList(BidirectionalGRU(width, config.encoder_size) for width in widths)
+        self.layers = nn.ModuleList(_layers(config))
+        self.summary = config.summary or ("last" if config.encoder == "recurrent" else "mean")
+        if self.summary == "attention":
+            self.pooling = AttentionPooling(config.context_size, config.attention_size)
 
     def forward(self, source: Tensor, lengths: Tensor) -> Encoded:
         """Encode token ids (B, S), of which the first `lengths` (B,) are real."""
         states = self.embedding(source)  # (B, S, H)
         for layer in self.layers:
-            states, summary = layer(self.dropout(states), lengths)
-        return Encoded(states, summary, lengths)
+            states = layer(self.dropout(states), lengths)
+        return Encoded(states, self._summarise(states, lengths), lengths)
+
+    def _summarise(self, states: Tensor, lengths: Tensor) -> Tensor:
+        if self.summary == "last":
+            return last_states(states, lengths)
+        if self.summary == "mean":
+            return (states * key_mask(lengths, states.shape[1]).mT).sum(1) / lengths[:, None]
+        return self.pooling(states, lengths)[0]
 
 
-class BidirectionalGRU(nn.Module):
-    """Each direction is a GRU of its own that meets the padding last, so padding reaches no real token.
-
-    That equals one `nn.GRU(bidirectional=True)` on a packed sequence, which is slower on a CPU.
-    """
-
-    def __init__(self, input_size: int, hidden_size: int) -> None:
-        super().__init__()
-        self.rightward = nn.GRU(input_size, hidden_size, batch_first=True)
-        self.leftward = nn.GRU(input_size, hidden_size, batch_first=True)
-
-    def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """Both directions' states side by side (B, S, H), and their last states (B, H)."""
-        rightward, _ = self.rightward(inputs)
-        leftward, _ = self.leftward(_reverse(inputs, lengths))
-        last = torch.arange(len(inputs), device=inputs.device), lengths - 1
-        states = torch.cat([rightward, _reverse(leftward, lengths)], dim=-1)
-        return states, torch.cat([rightward[last], leftward[last]], dim=-1)
-
-
-def _reverse(vectors: Tensor, lengths: Tensor) -> Tensor:
-    """Reverse the real part of each sentence (B, S, H), leaving its padding at the end."""
-    width = vectors.shape[1]
-    positions = (lengths[:, None] - 1 - torch.arange(width, device=vectors.device)) % width  # (B, S)
-    return vectors.gather(1, positions[:, :, None].expand_as(vectors))
+def _layers(config: ModelConfig) -> list[nn.Module]:
+    if config.encoder == "self-attention":
+        return [SelfAttentionInput(config), *(SelfAttentionLayer(config) for _ in range(config.layers))]
+    widths = [config.embedding_size] + [config.context_size] * (config.layers - 1)
+    return [Bidirectional(config.cell, width, config.encoder_size) for width in widths]

@@ -5,6 +5,20 @@ Q queries, K keys, H a width, N heads, V vocabulary. A mask is true for real tok
 """
 
 from mtattn.nn.attention import AdditiveAttention, Attention, DotAttention, Memory, MultiHeadAttention
+from mtattn.nn.checking import check_attention
 from mtattn.nn.masks import masked_softmax
+from mtattn.nn.pooling import AttentionPooling
+from mtattn.nn.positions import RelativeSelfAttention, sinusoidal_positions
 
-__all__ = ["AdditiveAttention", "Attention", "DotAttention", "Memory", "MultiHeadAttention", "masked_softmax"]
+__all__ = [
+    "AdditiveAttention",
+    "Attention",
+    "AttentionPooling",
+    "DotAttention",
+    "Memory",
+    "MultiHeadAttention",
+    "RelativeSelfAttention",
+    "check_attention",
+    "masked_softmax",
+    "sinusoidal_positions",
+]

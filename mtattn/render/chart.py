@@ -2,6 +2,8 @@
 
 import math
 
+from rich.cells import cell_len, set_cell_size
+
 from mtattn.metrics.comparison import Cell, Comparison
 
 _HEIGHT = 10  # rows, each of two half blocks
@@ -14,14 +16,14 @@ def comparison_chart(comparison: Comparison, width: int) -> str:
     buckets, series = comparison.test_set.buckets, comparison.series
     highest = max((cell.bleu.value for each in series for cell in each.by_length if cell), default=0)
     top = max(10, 10 * math.ceil(highest / 10))
-    name_width = max(len(each.name) for each in series)
+    name_width = max(cell_len(each.name) for each in series)
     column = max(2, math.ceil(name_width / len(buckets)))
     panel = column * len(buckets)
     first, last = str(buckets[0].min), str(buckets[-1].max)
 
     panels = [
         [
-            each.name.ljust(panel),
+            set_cell_size(each.name, panel),
             *(
                 "".join(_block(cell, row, top) * column for cell in each.by_length)
                 for row in reversed(range(_HEIGHT))

@@ -1,52 +1,115 @@
-"""BLEU against length as a picture."""
+"""Line charts of a comparison: BLEU against length, accuracy against position, and learning."""
 
-import io
 import itertools
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mtattn.metrics.comparison import Cell, Comparison
+from mtattn.metrics.positions import PARTS
+from mtattn.render.pictures import drawing, save
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers do the same in print.
-_STYLES = [("#D55E00", "o", "-"), ("#0072B2", "s", "-"), ("#009E73", "^", "--"), ("#CC79A7", "D", ":")]
+_COLOURS = ["#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+_MARKERS, _DASHES = "os^Dvp", ["-", "-", "--", ":", "-."]
 
 
-def comparison_figure(comparison: Comparison, file_format: str) -> bytes:
+@dataclass(frozen=True)
+class Line:
+    name: str
+    xs: Sequence[float]
+    ys: Sequence[float]  # NaN leaves a gap
+    band: tuple[Sequence[float], Sequence[float]] | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    lines: list[Line]
+    x_label: str
+    y_label: str
+    title: str = ""
+    legend_title: str = ""
+    ticks: list[str] | None = None  # for the places 0, 1, 2...
+    unseen_from: int | None = None  # the first of those that is longer than anything in training
+
+
+def bleu_chart(comparison: Comparison) -> Chart:
     scores, seeds = comparison.test_set, len(comparison.seeds)
-    figure = Figure(figsize=(7.5, 4), layout="constrained")
-    axes = figure.subplots()
-    places = range(len(scores.buckets))
-    for series, (colour, marker, line) in zip(comparison.series, itertools.cycle(_STYLES), strict=False):
+    lines = []
+    for series in comparison.series:
         values, lows, highs = zip(*map(_point, series.by_length), strict=True)
-        axes.plot(
-            places, values, color=colour, marker=marker, linestyle=line, fillstyle="none", label=series.name
-        )
-        axes.fill_between(places, lows, highs, color=colour, alpha=0.15, linewidth=0)
-
-    if unseen := [place for place, bucket in enumerate(scores.buckets) if scores.is_unseen(bucket)]:
-        axes.axvspan(unseen[0] - 0.5, len(places) - 0.5, color="0.94", zorder=0)
-        middle = (unseen[0] + len(places) - 1) / 2
-        axes.text(middle, 0.45, "longer than\nany in training", transform=axes.get_xaxis_transform(),
-                  ha="center", color="0.35")  # fmt: skip
+        lines.append(Line(series.name, range(len(values)), values, (lows, highs)))
     band = (
         f"mean of {seeds} seeds, bands from the lowest to the highest"
         if seeds > 1
         else "bands are 95% intervals"
     )
-    axes.set_title(f"BLEU by source length ({band})", loc="left", fontsize=10)
-    axes.set_xticks(places, [bucket.label for bucket in scores.buckets])
-    axes.set(xlabel=scores.axis.capitalize(), ylabel="BLEU", xlim=(-0.5, len(places) - 0.5))
-    axes.set_ylim(0, axes.get_ylim()[1])
+    return Chart(
+        lines,
+        scores.axis.capitalize(),
+        "BLEU",
+        f"BLEU by source length ({band})",
+        comparison.varied.rpartition(".")[2],
+        [bucket.label for bucket in scores.buckets],
+        next((place for place, bucket in enumerate(scores.buckets) if scores.is_unseen(bucket)), None),
+    )
+
+
+def position_chart(comparison: Comparison, bucket: int) -> Chart:
+    middles, lines = [(part + 0.5) * 100 / PARTS for part in range(PARTS)], []
+    for name, systems in comparison.by_name.items():
+        shares = [(each.scores.insights or [])[bucket].accuracy_by_position for each in systems]
+        lines.append(Line(name, middles, (100 * np.array(shares, dtype=float)).mean(0).tolist()))
+    return Chart(lines, "Position in the translation (%)", "Next token right (%)")
+
+
+def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
+    """Of each system's first seed."""
+    lines = [
+        Line(name, [each.step for each in first.log], [getattr(each, field) for each in first.log])
+        for name, (first, *_) in comparison.by_name.items()
+    ]
+    return Chart(lines, "Step", label)
+
+
+def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
+    """A small chart is for a page: it stays legible on a phone, and the page gives it its title."""
+    with drawing(file_format, (line.name for line in chart.lines)):
+        figure = Figure(figsize=(4.6, 3.5) if small else (7.5, 4), layout="constrained")
+        axes = figure.subplots()
+        styles = zip(*map(itertools.cycle, (_COLOURS, _MARKERS, _DASHES)), strict=False)
+        handles = []
+        for line, (colour, marker, dashes) in zip(chart.lines, styles, strict=False):
+            handles += axes.plot(line.xs, line.ys, color=colour, marker=marker, ls=dashes, fillstyle="none")
+            if line.band:
+                axes.fill_between(line.xs, *line.band, color=colour, alpha=0.15, linewidth=0)
+        _label_axes(axes, chart)
+        names = [line.name for line in chart.lines]
+        if small:
+            columns = min(4, max(1, 44 // (max(map(len, names)) + 1)))
+            figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False,
+                          columnspacing=1, handletextpad=0.4)  # fmt: skip
+        else:
+            axes.set_title(chart.title, loc="left", fontsize=10)
+            figure.legend(handles, names, loc="outside right center", title=chart.legend_title, frameon=False)
+        return save(figure, file_format)
+
+
+def _label_axes(axes: Axes, chart: Chart) -> None:
+    if chart.ticks:
+        axes.set_xticks(range(len(chart.ticks)), chart.ticks, rotation=45 if len(chart.ticks) > 8 else 0)
+        axes.set_xlim(-0.5, len(chart.ticks) - 0.5)
+    if chart.ticks and chart.unseen_from is not None:
+        axes.axvspan(chart.unseen_from - 0.5, len(chart.ticks) - 0.5, color="0.94", zorder=0)
+        middle, mixed = (chart.unseen_from + len(chart.ticks) - 1) / 2, axes.get_xaxis_transform()
+        axes.text(middle, 0.3, "longer than\nany in\ntraining", transform=mixed, ha="center", color="0.35")
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label, ylim=(0, axes.get_ylim()[1]))
     axes.grid(axis="y", color="0.88")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(title="attention", frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
-
-    picture = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "mtattn"}):  # the same scores give the same file
-        figure.savefig(picture, format=file_format, dpi=150, metadata={"Date": None})
-    return picture.getvalue()
 
 
 def _point(cell: Cell | None) -> tuple[float, float, float]:

@@ -1,5 +1,6 @@
 """BLEU by source length, as tables for the terminal."""
 
+from collections.abc import Sequence
 from dataclasses import astuple
 
 from rich import box
@@ -9,7 +10,8 @@ from rich.text import Text
 
 from mtattn.metrics.bleu import Estimate
 from mtattn.metrics.buckets import Bucket
-from mtattn.metrics.comparison import BASELINE, Cell, Comparison
+from mtattn.metrics.comparison import Cell, Comparison
+from mtattn.metrics.positions import PARTS
 from mtattn.metrics.scores import JOINED, Scores
 
 _BAR_WIDTH = 25
@@ -30,20 +32,52 @@ def scores_table(scores: Scores) -> Group:
         add(_label(scores, bucket), len(bucket.rows), score)
     table.add_section()
     add("all ", scores.sentences, scores.overall)
-    if scores.details:
-        return Group(table, "", _details_table(scores), *_footnotes(scores))
-    return Group(table, *_footnotes(scores))
+    extras = [_details_table(scores)] if scores.details else []
+    if scores.insights:
+        extras += [
+            _positions_table(scores),
+            *[_alignment_table(scores)] * (_diagonal_error(scores) is not None),
+        ]
+    return Group(table, *(part for extra in extras for part in ("", extra)), *_footnotes(scores))
 
 
 def _details_table(scores: Scores) -> Table:
-    table = plain_table(f"{scores.unit} ", "chrF", "length ratio", "unknown tokens", "cut off", "of training")
+    columns = {
+        "chrF": ".1f",
+        "length ratio": ".2f",
+        "unknown tokens": ".2%",
+        "cut off": ",",
+        "of training": ".1%",
+    }
+    return _by_bucket(scores, columns, [*map(astuple, scores.details or [])])
+
+
+def _positions_table(scores: Scores) -> Table:
+    columns = {str(part): ".0%" for part in range(1, PARTS + 1)}
+    table = _by_bucket(scores, columns, [each.accuracy_by_position for each in scores.insights or []])
+    table.title, table.title_justify = "Next token right, in each tenth of the reference", "left"
+    return table
+
+
+def _alignment_table(scores: Scores) -> Table:
+    rows = [(each.alignment_error, each.diagonal_error) for each in scores.insights or []]
+    return _by_bucket(scores, {"alignment error": ".1%", "of a diagonal": ".1%"}, rows)
+
+
+def _by_bucket(scores: Scores, columns: dict[str, str], rows: Sequence[Sequence[float | None]]) -> Table:
+    """A row for each bucket and one for all, in each column's format."""
+    table = plain_table(f"{scores.unit} ", *columns)
     labels = [*(_label(scores, bucket) for bucket in scores.buckets), "all "]
-    for label, details in zip(labels, scores.details or [], strict=True):
+    for label, row in zip(labels, rows, strict=True):
         if label == labels[-1]:
             table.add_section()
-        values = zip(astuple(details), (".1f", ".2f", ".2%", ",", ".1%"), strict=True)
+        values = zip(row, columns.values(), strict=True)
         table.add_row(label, *("-" if value is None else format(value, style) for value, style in values))
     return table
+
+
+def _diagonal_error(scores: Scores) -> float | None:
+    return scores.insights[-1].diagonal_error if scores.insights else None
 
 
 def comparison_table(comparison: Comparison) -> Group:
@@ -57,13 +91,13 @@ def comparison_table(comparison: Comparison) -> Group:
 
     table.add_row("BLEU ", style="bold")
     for label, cells in rows:
-        table.add_row(*label, *map(_score, cells))
+        table.add_row(*label, *map(score_text, cells))
     has_gains = any(each.overall and each.overall.gain for each in series)
     if has_gains:
         table.add_section()
-        table.add_row(f"over {BASELINE} ", style="bold")
+        table.add_row(Text(f"over {comparison.baseline} "), style="bold")
         for label, cells in rows:
-            table.add_row(*label, *map(_gain, cells))
+            table.add_row(*label, *map(gain_text, cells))
     table.add_section()
     table.add_row("parameters ", "", *(f"{each.parameters:,}" for each in series))
 
@@ -73,8 +107,13 @@ def comparison_table(comparison: Comparison) -> Group:
         if seeds > 1
         else "BLEU: ± half the 95% interval."
     ]
+    if comparison.varied != "model.attention":
+        notes.insert(0, comparison.description)
     if has_gains:
-        notes.append(f"Over {BASELINE}: ± half the 95% interval of the paired difference.")
+        notes.append(f"Over {comparison.baseline}: ± half the 95% interval of the paired difference.")
+    if any(errors := [each.alignment_error for each in series]):
+        table.add_row("AER ", "", *("-" if error is None else f"{error:.1%}" for error in errors))
+        notes.append(f"AER: alignment error rate. A plain diagonal has {_diagonal_error(scores):.1%}.")
     if any(cell is None for _, cells in rows for cell in cells):
         notes.append("- no sentences, or too short for 4-grams")
     return Group(table, *map(Text, notes), *_footnotes(scores))
@@ -111,13 +150,13 @@ def bar(share: float) -> str:
     return "█" * whole + "▌" * half
 
 
-def _score(cell: Cell | None) -> str:
+def score_text(cell: Cell | None) -> str:
     if cell is None:
         return "-"
     return f"{cell.bleu.value:.1f} ±{cell.spread if len(cell.seeds) > 1 else _margin(cell.bleu):.1f}"
 
 
-def _gain(cell: Cell | None) -> str:
+def gain_text(cell: Cell | None) -> str:
     if cell is None:
         return "-"
     return f"{cell.gain.value:+.1f} ±{_margin(cell.gain):.1f}" if cell.gain else ""

@@ -37,6 +37,14 @@ class Sentence:
         return _spell(self.target_words)
 
     @property
+    def lengths(self) -> tuple[int, int]:
+        """The words on each side, punctuation aside."""
+        source, target = (
+            sum(map(len, _places(side).values())) for side in (self.source_words, self.target_words)
+        )
+        return source, target
+
+    @property
     def alignment(self) -> set[tuple[int, int]]:
         """The pairs (i, j) where source word i is translated by target word j, punctuation aside.
 

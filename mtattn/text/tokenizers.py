@@ -10,6 +10,7 @@ import sentencepiece
 
 from mtattn.errors import UserError
 from mtattn.text.languages import CJK, close_up
+from mtattn.text.lines import clean
 
 PAD, UNKNOWN, START, END = range(4)
 # Text never holds a line break, so nothing that a user writes, not even "<unk>", reads as one of these.
@@ -27,6 +28,7 @@ class Tokenizer(Protocol):
     def save(self) -> bytes: ...
     def encode(self, text: str) -> list[int]: ...
     def decode(self, ids: Sequence[int]) -> str: ...
+    def spell(self, ids: Sequence[int]) -> list[str]: ...
     def unknown(self, text: str) -> list[str]: ...
     def readable(self, text: str) -> str: ...
     def halves(self) -> dict[int, tuple[int, int]]: ...
@@ -107,6 +109,11 @@ class Subwords:
     def decode(self, ids: Sequence[int]) -> str:
         return close_up(" ".join(self._model.decode(list(ids)).split()))
 
+    def spell(self, ids: Sequence[int]) -> list[str]:
+        """Each token for display. One that begins a word has a space in front."""
+        pieces = map(self._model.id_to_piece, ids)
+        return [" " * piece.startswith(("▁", "\n")) + clean(piece.lstrip("▁")) for piece in pieces]
+
     def unknown(self, text: str) -> list[str]:
         return [c for c in dict.fromkeys(text) if c != " " and self._model.piece_to_id(c) == UNKNOWN]
 
@@ -165,6 +172,10 @@ class Words:
         text = "".join(f" {word}" if word.isalnum() else word for word in words).strip()
         text = close_up(text)
         return text[:1].upper() + text[1:]
+
+    def spell(self, ids: Sequence[int]) -> list[str]:
+        words = (clean(self._words[index]) for index in ids)
+        return [word if re.fullmatch(rf"[\W{CJK}]", word) else f" {word}" for word in words]
 
     def unknown(self, text: str) -> list[str]:
         return [word for word in _split(text) if word.isalnum() and word.lower() not in self._ids]

@@ -2,17 +2,16 @@
 
 import time
 from collections import deque
-from dataclasses import asdict
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
 from mtattn.metrics.bleu import bleu, count_ngrams
+from mtattn.metrics.learning import Checkpoint, OnProgress
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.run import WEIGHTS, Run
 from mtattn.text.corpus import Pair
-from mtattn.training.progress import Checkpoint, OnProgress
 from mtattn.translator import Likelihood, Translator
 
 
@@ -44,7 +43,7 @@ class Checkpoints:
         checkpoint = Checkpoint(step, seconds, learning_rate, train_loss, dev_loss, dev_bleu, best, averaged)
         self._recent.append(weights)
         self._taken.append(checkpoint)
-        self._run.log(asdict(checkpoint))
+        self._run.write_log(self._taken)
         self._report(checkpoint)
 
     def try_average(self) -> None:

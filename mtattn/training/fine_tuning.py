@@ -20,6 +20,8 @@ def inherit_settings(config: Config, parent: Run) -> Config:
     stated = {f"model.{key}" for key in config.model.model_fields_set} | {
         f"data.{key}" for key in config.data.model_fields_set
     }
+    if parent.config.model.custom_module:  # a run never decides by itself what is imported
+        stated.add("model.attention")
     for key in ["data.toy", *(key for key in keys if key in stated)]:
         if ours[key] != theirs[key]:
             raise UserError(

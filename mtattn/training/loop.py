@@ -11,14 +11,15 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from mtattn.batching import Batch, make_batch
-from mtattn.config.schema import TrainingConfig
+from mtattn.config.schema import ModelConfig, TrainingConfig
 from mtattn.devices import choose_device
 from mtattn.errors import UserError
+from mtattn.metrics.learning import Checkpoint, OnProgress
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.nn import check_attention
 from mtattn.run import Run
 from mtattn.training.checkpoints import Checkpoints
 from mtattn.training.prepare import Prepared
-from mtattn.training.progress import Checkpoint, OnProgress
 from mtattn.training.sampling import split_some
 from mtattn.training.schedule import rate_factor
 from mtattn.translator import load_model
@@ -34,7 +35,10 @@ def train(prepared: Prepared, folder: Path, report: OnProgress = lambda progress
         torch.manual_seed(config.seed)
         model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target)).to(device)
         if config.training.init_from:
-            model.load_state_dict(load_model(Run.open(config.training.init_from), tokenizers).state_dict())
+            parent = Run.open(config.training.init_from, config.model.custom_module)
+            model.load_state_dict(load_model(parent, tokenizers).state_dict())
+        if config.model.custom_module:
+            _warn_of_faults(model, config.model)
         run = Run.create(folder, config, prepared.manifest, tokenizers, prepared.test)
         torch.manual_seed(config.seed + 1)  # the kinds drew different amounts, but get the same dropout
         checkpoints = Checkpoints(model, run, prepared.dev, report)
@@ -42,6 +46,16 @@ def train(prepared: Prepared, folder: Path, report: OnProgress = lambda progress
         checkpoints.try_average()
     run.finish()
     return checkpoints.best
+
+
+def _warn_of_faults(model: Seq2Seq, config: ModelConfig) -> None:
+    """Only a warning, since a researcher may break a rule on purpose."""
+    try:
+        check_attention(
+            model.get_submodule("decoder.context.layer"), config.decoder_size, config.context_size
+        )
+    except Exception as fault:  # the user's code may raise anything
+        log.warning(f"{config.attention} fails mtattn.nn.check_attention: {fault}")
 
 
 def _fit(model: Seq2Seq, prepared: Prepared, checkpoints: Checkpoints, report: OnProgress) -> None:

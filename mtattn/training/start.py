@@ -4,10 +4,10 @@ import logging
 from pathlib import Path
 
 from mtattn.config.schema import Config
+from mtattn.metrics.learning import Checkpoint
 from mtattn.render.progress import progress_bar
 from mtattn.run import check_free, default_folders, is_free
 from mtattn.training.prepare import prepare
-from mtattn.training.progress import Checkpoint
 
 log = logging.getLogger(__name__)
 

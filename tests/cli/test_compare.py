@@ -9,7 +9,7 @@ import pytest
 from mtattn.config.decoding import GREEDY
 from mtattn.config.loading import load_config
 from mtattn.errors import UserError
-from mtattn.experiment.plan import make_plan
+from mtattn.experiment.plan import Question, make_plan
 from mtattn.experiment.workers import run_jobs
 
 QUICK = ["--set", "training.max_steps=40", "--set", "training.threads=1"]
@@ -48,15 +48,38 @@ def test_compare_trains_scores_saves_and_reuses(cli, numbers_config):
     assert changed.code == 1
     assert "trained with another model.dropout" in changed.err
     assert (
-        make_plan(load_config(numbers_config), ["dot"], [1], None, "numbers").folder.name
+        make_plan(Question({"": load_config(numbers_config)}, ["dot"], [1]), None, "numbers").folder.name
         == "compare-numbers-2"
     )
+
+
+def test_compare_varies_any_key_and_its_report_can_be_made_again_elsewhere(cli, numbers_config):
+    result = cli("compare", "--config", numbers_config, "--vary", "training.max_steps=5,80", "--out", "steps")
+    assert re.search(r"sentences +5 +80\n", result.out)
+    assert "differ only in training.max_steps; model.attention is additive" in result.out
+    brief, longer = json.loads(Path("steps/comparison.json").read_text())["systems"]
+    assert (brief["name"], longer["name"]) == ("5", "80")
+    assert longer["gain"]["bleu"] == pytest.approx(longer["bleu"] - brief["bleu"])
+    assert longer["gain"]["low"] > 0
+
+    def tables(folder):
+        return re.findall(r"<table>.*?</table>", Path(folder, "report.html").read_text("utf-8"), re.DOTALL)
+
+    written = tables("steps")
+    Path("runs").mkdir()
+    (Path("steps").rename("runs/moved") / "report.html").unlink()
+    assert Path(cli("report").out.strip()) == Path("runs/moved/report.html")
+    assert tables("runs/moved") == written != []
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--attention", "none,doot"], 'Did you mean "dot"?'),
+        (["--vary", "model.cell"], "--vary takes a key and its values"),
+        (["--vary", "model.cel=gru,rnn"], '--vary: there is no key "model.cel". Did you mean "model.cell"?'),
+        (["--vary", "model.cell=gru,lstm"], '--vary: model.cell is "lstm"'),
+        (["--vary", "data.seed=1,2"], "data.seed changes the test pairs"),
         (["--seeds", "1,x"], '--seeds has "x"'),
         (["--set", "model.heads=5"], "must divide by model.heads (5)"),
         (["--set", "training.device=cuda:99", "--jobs", "1"], "CUDA devices"),
@@ -71,7 +94,7 @@ def test_bad_input_is_refused_before_any_training(cli, numbers_config, arguments
 
 def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
     config = load_config(numbers_config, ["training.max_steps=1000000"])
-    plan = make_plan(config, ["none", "dot"], [1], tmp_path, "numbers")
+    plan = make_plan(Question({"": config}, ["none", "dot"], [1]), tmp_path, "numbers")
     killed = []
 
     def kill_one(job, checkpoint):

@@ -18,10 +18,24 @@ layers = st.integers(1, 3)
 each_kind = pytest.mark.parametrize("kind", ATTENTION_KINDS)
 
 
-def build(kind, layers=1):
+ENCODERS = [
+    {},
+    {"cell": "rnn", "summary": "mean"},
+    {"summary": "attention"},
+    *({"encoder": "self-attention", "heads": 2, "positions": p} for p in ("none", "sinusoidal", "relative")),
+]
+
+
+def build(kind, layers=1, **settings):
     torch.manual_seed(0)
     config = ModelConfig(
-        attention=kind, layers=layers, embedding_size=6, encoder_size=5, decoder_size=7, attention_size=8
+        attention=kind,
+        layers=layers,
+        embedding_size=6,
+        encoder_size=5,
+        decoder_size=7,
+        attention_size=8,
+        **settings,
     )
     return Seq2Seq(config, 12, 12).double().eval()
 
@@ -35,10 +49,10 @@ def test_the_config_offers_exactly_the_registered_kinds():
     assert tuple(KINDS) == ATTENTION_KINDS
 
 
-@given(st.lists(sentence, min_size=1, max_size=4), layers)
-def test_the_encoder_equals_torchs_packed_bidirectional_gru(sources, layers):
-    encoder = build("none", layers).encoder
-    reference = torch.nn.GRU(6, 5, layers, batch_first=True, bidirectional=True).double()
+@given(st.lists(sentence, min_size=1, max_size=4), layers, st.sampled_from(["gru", "rnn"]))
+def test_the_encoder_equals_torchs_packed_bidirectional_network(sources, layers, cell):
+    encoder = build("none", layers, cell=cell).encoder
+    reference = getattr(torch.nn, cell.upper())(6, 5, layers, batch_first=True, bidirectional=True).double()
     weights = {}
     for depth, layer in enumerate(encoder.layers):
         for gru, suffix in ((layer.rightward, f"l{depth}"), (layer.leftward, f"l{depth}_reverse")):
@@ -54,9 +68,9 @@ def test_the_encoder_equals_torchs_packed_bidirectional_gru(sources, layers):
 
 
 @each_kind
-@given(pairs=pairs, layers=layers)
-def test_padding_and_batching_change_no_output(kind, pairs, layers):
-    model = build(kind, layers)
+@given(pairs=pairs, layers=layers, encoder=st.sampled_from(ENCODERS))
+def test_padding_and_batching_change_no_output(kind, pairs, layers, encoder):
+    model = build(kind, layers, **encoder)
     assert_close(forced(model, pairs), torch.cat([forced(model, [pair]) for pair in pairs]))
 
 
@@ -92,7 +106,46 @@ def test_the_kinds_start_from_the_baselines_weights(kind):
 
 
 @each_kind
-def test_every_parameter_gets_a_gradient(kind):
-    model = build(kind, layers=2)
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_every_parameter_gets_a_gradient(kind, encoder):
+    model = build(kind, layers=2, **encoder)
     forced(model, [([4, 5, 6], [7, 8])]).logsumexp(-1).sum().backward()
     assert [name for name, parameter in model.named_parameters() if not parameter.grad.any()] == []
+
+
+def test_the_plain_cell_is_one_tanh_layer():
+    model = build("none", cell="rnn")
+    decoder, state = model.decoder, model.start(*source_tensors([[4, 5, 6]], CPU))
+    cell, x, s, c = (
+        decoder.cells[0],
+        decoder.embedding.weight[START],
+        state.hidden[0],
+        state.memory.values.flatten(),
+    )
+    A = torch.cat([cell.weight_ih[:, :6], cell.weight_hh, cell.weight_ih[:, 6:]], 1)
+    expected = torch.tanh(A @ torch.cat([x, s, c]) + cell.bias_ih + cell.bias_hh)
+    assert_close(decoder.step(torch.tensor([START]), state)[1].hidden[0], expected)
+
+
+@each_kind
+@pytest.mark.parametrize("positions", ["none", "sinusoidal", "relative"])
+@pytest.mark.parametrize("summary", ["mean", "attention"])
+def test_self_attention_is_blind_to_word_order_only_without_positions(kind, positions, summary):
+    model = build(kind, 2, encoder="self-attention", heads=2, positions=positions, summary=summary)
+    straight, shuffled = (forced(model, [(source, [7, 8])]) for source in ([4, 5, 6, 9], [6, 4, 9, 5]))
+    assert torch.allclose(straight, shuffled) == (positions == "none")
+
+
+def test_a_self_attention_layer_equals_torchs_transformer_layer():
+    ours = build("none", encoder="self-attention", heads=2).encoder.layers[1]
+    theirs = torch.nn.TransformerEncoderLayer(10, 2, 20, dropout=0, batch_first=True).double()
+    attention = ours.attention
+    theirs.self_attn.in_proj_weight.data = torch.cat(
+        [attention.W_q.weight, attention.W_k.weight, attention.W_v.weight]
+    )
+    theirs.self_attn.out_proj.weight = attention.W_o.weight
+    theirs.linear1, _, theirs.linear2 = ours.feed_forward
+    inputs, lengths = torch.randn(2, 4, 10).double(), torch.tensor([4, 2])
+    assert_close(
+        ours(inputs, lengths), theirs(inputs, src_key_padding_mask=torch.arange(4) >= lengths[:, None])
+    )

@@ -83,3 +83,11 @@ def test_gradients_match_finite_differences(kind):
 def test_heads_must_divide_the_width():
     with pytest.raises(ValueError, match=r"\(100\) must divide by heads \(8\)"):
         MultiHeadAttention(4, 4, 4, 100, 8)
+
+
+def test_one_matrix_over_the_joined_vectors_gives_the_additive_score():
+    torch.manual_seed(0)
+    layer, (queries, keys, values) = LAYERS["additive"](), inputs(1)
+    W = torch.cat([layer.W_k.weight, layer.W_q.weight], dim=1)
+    scores = torch.cat([layer.w_v(torch.tanh(W @ torch.cat([h, queries[0, 0]]))) for h in keys[0]])
+    assert_close(layer(queries, keys, values)[1][0, 0, 0], scores.softmax(0))

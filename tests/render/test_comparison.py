@@ -16,7 +16,11 @@ RIGHT, WRONG = "a b c d", "w x y z"
 def system(attention, seed, short, long):
     counts = count_ngrams([short, long], [RIGHT, RIGHT], "13a")
     return System(
-        attention, seed, "run", Scores(counts, fill_buckets([5, 25], [10, 20, 30]), "sig", "words", 20, 1234)
+        attention,
+        attention,
+        seed,
+        "run",
+        Scores(counts, fill_buckets([5, 25], [10, 20, 30]), "sig", "words", 20, 1234),
     )
 
 

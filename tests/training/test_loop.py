@@ -35,6 +35,18 @@ def test_each_kind_learns_to_translate_unseen_sentences(train, kind):
     assert exact_share(train(kind, f"model.attention={kind}", "training.max_steps=700")) > 0.85
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["model.cell=rnn"],
+        ["model.encoder=self-attention"],
+        ["model.encoder=self-attention", "model.positions=relative", "model.summary=attention"],
+    ],
+)
+def test_the_other_cells_and_encoders_learn(train, settings):
+    assert exact_share(train("run", *settings, "training.max_steps=600", "training.learning_rate=5e-3")) > 0.7
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_model_trained_on_a_gpu_works_there_and_on_a_cpu(train):
     folder = train("gpu", "training.device=cuda")

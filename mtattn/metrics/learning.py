@@ -1,4 +1,4 @@
-"""What a training tells whoever waits for it."""
+"""How a model does while it trains."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

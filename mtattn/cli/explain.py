@@ -1,0 +1,43 @@
+import json
+from typing import Annotated
+
+import typer
+
+from mtattn.cli import options
+from mtattn.cli.terminal import say, show
+from mtattn.config.decoding import GREEDY
+from mtattn.errors import UserError
+
+
+def explain(
+    folder: options.RunArgument = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="SENTENCE", help="The sentence. Without it: a tiny example.")
+    ] = None,
+    step: Annotated[int, typer.Option(min=1, metavar="N", help="Which token of the translation.")] = 1,
+    device: options.Device = "auto",
+    allow_import: options.AllowImport = None,
+    as_json: options.Json = False,
+) -> None:
+    """Walk through one step of the decoder, with the model's real numbers."""
+    from mtattn.run import trained_runs
+
+    if folder and text is None:
+        raise UserError(f'give a sentence for {folder} to translate, as in --text "The dog sleeps."')
+    run = options.open_run(folder, allow_import) if text is not None and (folder or trained_runs()) else None
+
+    from mtattn.explanation import explain_example, explain_step
+    from mtattn.render.walkthrough import walkthrough_text
+    from mtattn.trace import Tracer
+
+    if run:
+        tracer = Tracer.load(run, device)
+        walkthrough = explain_step(tracer, *tracer.ids(text or "", None, GREEDY), step)
+    else:
+        reason = "no --text was given" if text is None else "there is no trained run under ./runs"
+        say(f"{reason}, so this is a tiny example")
+        walkthrough = explain_example()
+    if as_json:
+        print(json.dumps(walkthrough.to_json()))
+    else:
+        show(walkthrough_text(walkthrough))

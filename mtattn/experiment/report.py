@@ -1,0 +1,47 @@
+"""The report on a run or a comparison that is on disk already."""
+
+from pathlib import Path, PureWindowsPath
+
+from pydantic import BaseModel, Field, ValidationError
+
+from mtattn.config.decoding import Decoding
+from mtattn.experiment.compare import RESULTS
+from mtattn.experiment.examine import examine
+from mtattn.metrics.comparison import Comparison
+from mtattn.render.pages import report_page
+from mtattn.run import Run, damaged
+
+
+class _SavedSystem(BaseModel):
+    name: str
+    run: str
+
+    @property
+    def folder_name(self) -> str:
+        """The comparison may have been moved, even from Windows."""
+        return PureWindowsPath(self.run).name
+
+
+class _Saved(BaseModel):
+    varied: str
+    beam: int
+    systems: list[_SavedSystem] = Field(min_length=1)
+
+
+def make_report(folder: Path, beam: int | None, device: str, allow_import: str | None) -> bytes:
+    """Score the runs afresh. Without `beam`, a comparison keeps its own and a run is greedy."""
+    if (folder / RESULTS).is_file():
+        try:
+            saved = _Saved.model_validate_json((folder / RESULTS).read_bytes())
+        except ValidationError:
+            raise damaged(folder / RESULTS) from None
+        runs = [(Run.open(folder / each.folder_name, allow_import), each.name) for each in saved.systems]
+        varied, usual_beam = saved.varied, saved.beam
+    else:
+        run = Run.open(folder, allow_import)
+        runs, varied, usual_beam = [(run, run.config.model.attention)], "model.attention", 1
+    for run, _ in runs:
+        run.check_import()
+    decoding = Decoding(usual_beam if beam is None else beam)
+    systems = [examine(run, name, decoding, device) for run, name in runs]
+    return report_page(Comparison(systems, varied, decoding.beam), folder.resolve().name)

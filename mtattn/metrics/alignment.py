@@ -1,0 +1,62 @@
+"""Where attention looked, and how far that is from the true word alignment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Links = set[tuple[int, int]]  # (i, j): source word i goes with target word j
+
+
+@dataclass(frozen=True)
+class AttentionMap:
+    sentence: str
+    translation: str
+    source: list[str]  # tokens; one that begins a word has a space in front
+    target: list[str]
+    weights: NDArray[np.float32]  # (N, T, S)
+
+    @property
+    def source_labels(self) -> list[str]:
+        return [*map(label, self.source)]
+
+    @property
+    def target_labels(self) -> list[str]:
+        return [*map(label, self.target)]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "source": self.source_labels,
+            "target": self.target_labels,
+            "weights": self.weights.tolist(),
+            "translation": self.translation,
+        }
+
+
+def label(token: str) -> str:
+    return token.strip() or "_"  # a token may be a space alone
+
+
+def strongest_links(weights: NDArray[np.float32], word_of_token: Sequence[int | None]) -> Links:
+    """Link each target word to the source word that its tokens and all heads weighed most.
+
+    The weights are (N, T, S), and the last of the source's tokens is END, which is no word.
+    """
+    rows: dict[int, list[int]] = {}
+    for token, word in enumerate(word_of_token):
+        if word is not None:
+            rows.setdefault(word, []).append(token)
+    return {(int(weights[:, tokens, :-1].sum((0, 1)).argmax()), word) for word, tokens in rows.items()}
+
+
+def diagonal_links(source_words: int, target_words: int) -> Links:
+    """The guess that needs no model: each target word goes with the source word as far along."""
+    return {(int((j + 0.5) * source_words / target_words), j) for j in range(target_words)}
+
+
+def alignment_error_rate(found: Sequence[Links], gold: Sequence[Links]) -> float | None:
+    """1 - 2 |found ∩ gold| / (|found| + |gold|) (Och and Ney 2003, with every gold link sure)."""
+    links = sum(map(len, [*found, *gold]))
+    return 1 - 2 * sum(len(a & b) for a, b in zip(found, gold, strict=True)) / links if links else None

@@ -1,0 +1,79 @@
+"""A user's own attention layer, which `model.attention` names as module.Class."""
+
+import importlib
+import sys
+import traceback
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from mtattn.config.schema import ModelConfig
+from mtattn.errors import UserError
+from mtattn.nn import Attention, Memory
+from mtattn.nn.checking import call_attention
+
+
+class ForwardOnly(Attention):
+    """Lets the decoder use a layer that has a `forward` of its own, by calling all of it at every step."""
+
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
+        valid_lens = None if memory.mask is None else memory.mask.sum(-1)[:, 0].squeeze(1)
+        return self.layer(queries, memory.keys[:, 0], memory.values[:, 0], valid_lens)
+
+
+def custom_attention(config: ModelConfig) -> Attention:
+    """Import the class, build it, and see that what it returns fits the decoder."""
+    try:
+        layer = _import_class(config.attention)(
+            config.decoder_size, config.context_size, config.attention_size
+        )
+        queries, states = torch.ones(2, 1, config.decoder_size), torch.ones(2, 3, config.context_size)
+        with torch.no_grad():
+            output, _ = call_attention(layer.eval(), [queries, states, states], torch.tensor([3, 2]))
+        if output.shape[-1] != config.context_size:
+            raise UserError(f"the output is {output.shape[-1]} wide, not key_size ({config.context_size}).")
+    except UserError as error:
+        raise UserError(f'model.attention is "{config.attention}", but {error}') from None
+    except Exception as error:  # the user's code may raise anything
+        raise UserError(
+            f'model.attention is "{config.attention}", which failed{_place(error, config.attention)} with '
+            f"{type(error).__name__}: {error}. It is built as Class(query_size, key_size, hidden_size), "
+            "and called as layer(queries, keys, values, valid_lens)."
+        ) from None
+    layer.train()
+    return (
+        layer
+        if isinstance(layer, Attention) and type(layer).forward is Attention.forward
+        else ForwardOnly(layer)
+    )
+
+
+def _import_class(path: str) -> type[nn.Module]:
+    module_name, _, name = path.rpartition(".")
+    if str(Path.cwd()) not in sys.path:  # last, so that no file there can stand in for an installed package
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = getattr(importlib.import_module(module_name), name, None)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"there is no module {error.name}. Put its file in the working directory, or install it."
+        ) from None
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise UserError(
+            f"{module_name} has no class {name} that derives from torch.nn.Module. Check the name."
+        )
+    return found
+
+
+def _place(error: Exception, path: str) -> str:
+    """The last line of the user's module that the error passed through."""
+    module = path.rpartition(".")[0]
+    frames = [
+        each for each in traceback.walk_tb(error.__traceback__) if each[0].f_globals["__name__"] == module
+    ]
+    return f" at {frames[-1][0].f_code.co_filename}, line {frames[-1][1]}," if frames else ""

@@ -1,0 +1,71 @@
+"""What attention costs: operations and time against length, for a source and a target equally long.
+
+Run it with the Python that has mtattn installed. It prints the tables of docs/price.md.
+"""
+
+import timeit
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from mtattn.config.schema import ATTENTION_KINDS, ModelConfig
+from mtattn.model.seq2seq import Seq2Seq
+
+LENGTHS = [16, 64, 256, 512, 1024]
+FITTED = 3  # the exponent is fitted to this many of the longest
+BATCH, VOCABULARY = 16, 4000
+
+Work = Callable[[], object]
+
+
+def passes(kind: str, length: int) -> tuple[Work, Work]:
+    """The whole forward pass with the default sizes, and just the calls that it makes for contexts."""
+    model = Seq2Seq(ModelConfig(attention=kind), VOCABULARY, VOCABULARY).eval()
+    tokens, lengths = torch.randint(4, VOCABULARY, (BATCH, length)), torch.full((BATCH,), length)
+    encoded = model.encoder(tokens, lengths)
+    state, context = model.decoder.start(encoded).hidden, model.decoder.context
+
+    def attention() -> None:
+        memory = context.remember(encoded)
+        for _ in range(length):
+            context(state, memory)
+
+    return attention, lambda: model(tokens, lengths, tokens, tokens > 0)
+
+
+def millions_of_operations(work: Work) -> float:
+    """torch counts the matrix products, a multiply-add as two. It leaves out tanh and softmax."""
+    with FlopCounterMode(display=False) as counter:
+        work()
+    return counter.get_total_flops() / BATCH / 1e6
+
+
+def milliseconds(work: Work) -> float:
+    return min(timeit.repeat(work, number=1, repeat=3)) / BATCH * 1000
+
+
+def exponent(lengths: list[int], costs: list[float]) -> float:
+    """The p of cost ∝ length^p: the slope on logarithmic axes."""
+    return float(np.polyfit(np.log(lengths), np.log(costs), 1)[0])
+
+
+def print_table(title: str, measure: Callable[[Work], float]) -> None:
+    print(f"\n| {title} | Part | {' | '.join(f'{length:,}' for length in LENGTHS)} | Exponent |")
+    print("| --- " * (len(LENGTHS) + 3) + "|")
+    for kind in ATTENTION_KINDS:
+        works = zip(*(passes(kind, length) for length in LENGTHS), strict=True)
+        for part, each in zip(("attention", "whole model"), works, strict=True):
+            if (kind, part) != ("none", "attention"):
+                costs = [*map(measure, each)]
+                cells = " | ".join(f"{cost:,.{1 if cost < 100 else 0}f}" for cost in costs)
+                print(f"| `{kind}` | {part} | {cells} | {exponent(LENGTHS[-FITTED:], costs[-FITTED:]):.2f} |")
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    with torch.no_grad():
+        print_table("Million operations", millions_of_operations)
+        print_table("Milliseconds", milliseconds)

@@ -1,0 +1,86 @@
+"""Every command in the docs runs, in the order of its page, on a few sentences and for a single step."""
+
+import doctest
+import re
+import shlex
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from mtattn.config.schema import AlignedFiles
+from mtattn.experiment import compare, workers
+from mtattn.metrics import bleu
+from mtattn.text import parts, toy
+
+ROOT = Path(__file__).parent.parent
+PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
+SMALL = ["data.toy_pairs=300", "training.max_steps=1", "model.embedding_size=8", "model.decoder_size=8"]
+
+
+def commands(page):
+    """Lines of a synopsis, which have capitals or brackets for their arguments, are no commands."""
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    lines = [line for language, block in blocks if not language for line in block.splitlines()]
+    return [
+        line
+        for line in lines
+        if re.match(r"(echo .* \| )?mtattn ", line) and not re.search(r"\[|CONFIG", line)
+    ]
+
+
+@pytest.fixture
+def small(cli, monkeypatch):
+    """Stand-ins for the files that the pages name, tiny corpora, and comparisons without worker processes."""
+    rows = [(f"Satz Nummer {n} ist kurz.", f"Sentence number {n} is short.") for n in range(72)]
+    for part, chosen in (("train", rows[:48]), ("dev", rows[48:60]), ("test", rows[60:])):
+        for name, side in ((f"{part}.de", 0), (f"{part}.en", 1), ("output.en", 1)):
+            Path(name).write_text("".join(f"{row[side]}\n" for row in chosen))
+        Path(f"{part}.tsv").write_text(
+            "".join(f"{en}\t第{de[12:14]}句很短。\n" for de, en in chosen), "utf-8"
+        )
+    files = {
+        part: AlignedFiles(source=f"{part}.de", target=f"{part}.en") for part in ("train", "dev", "test")
+    }
+    monkeypatch.setattr(parts, "ready_files", lambda *_: files)
+    for module, name in ((toy, "TEST_BUCKET_SIZE"), (toy, "DEV_BUCKET_SIZE"), (bleu, "RESAMPLES")):
+        monkeypatch.setattr(module, name, 2)
+    pipe = SimpleNamespace(send=lambda _: None)
+    monkeypatch.setattr(
+        compare,
+        "run_jobs",
+        lambda jobs, decoding, *_: [workers._train_and_score(j, decoding, 1, pipe) for j in jobs],
+    )
+    monkeypatch.setattr(compare, "draw", lambda *_: b"")
+    monkeypatch.setattr(compare, "report_page", lambda *_: b"")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
+    own = re.search(r"```python\n(.*?)```", (ROOT / "docs/own-attention.md").read_text("utf-8"), re.DOTALL)
+    Path("my_attention.py").write_text(own[1])
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if commands(page) and page.name != "guide.zh.md"],
+    ids=lambda page: page.name,
+)
+def test_the_commands_run(page, cli, small):
+    for line in commands(page):
+        words = shlex.split(line.replace(".tsv.gz", ".tsv"), comments=True)
+        stdin, arguments = (words[1], words[4:]) if words[0] == "echo" else ("", words[1:])
+        if "--config" in arguments:
+            arguments += [word for setting in SMALL for word in ("--set", setting)]
+        if "--step" in arguments:  # a model this young may end its sentence at once
+            arguments += ["--step", "1"]
+        result = cli(*arguments, stdin=stdin)
+        assert result.code == 0, f"{line}\n{result.err}"
+
+
+def test_the_chinese_guide_has_the_same_commands():
+    assert commands(ROOT / "docs/guide.zh.md") == commands(ROOT / "docs/guide.md") != []
+
+
+@pytest.mark.parametrize("name", ["guide.md", "guide.zh.md", "own-attention.md"])
+def test_the_python_examples(name, small):
+    result = doctest.testfile(str(ROOT / "docs" / name), module_relative=False, encoding="utf-8")
+    assert result.attempted > 0 == result.failed

@@ -1,0 +1,29 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+
+SCRIPTS = Path(__file__).parent.parent / "scripts"
+
+
+def test_the_classifier_learns_and_weighs_the_telling_words(capsys):
+    verdicts = runpy.run_path(str(SCRIPTS / "classify.py"), run_name="__main__")["VERDICTS"]
+    output = capsys.readouterr().out
+    assert "Right on 100%" in output
+    opinions = re.findall(r"^ *(?:good|bad): .*", output, re.MULTILINE)
+    assert opinions
+    assert all(
+        re.search(rf"\[({'|'.join(verdicts[0] + verdicts[1])}) (0\.[5-9]|1)", line) for line in opinions
+    )
+
+
+@pytest.mark.parametrize("kind", ["additive", "dot"])
+def test_the_counted_price_of_attention_equals_its_formula(kind):
+    price = runpy.run_path(str(SCRIPTS / "price.py"))
+    length, projections, pair = 12, 256 * 128 + 256 * 128, 128 + 256  # W_q and W_k; the score and the average
+    with torch.no_grad():
+        counted = price["millions_of_operations"](price["passes"](kind, length)[0])
+    assert counted * 1e6 == pytest.approx(2 * (length * projections + length**2 * pair))
+    assert price["exponent"]([2, 4, 8], [12, 48, 192]) == pytest.approx(2)
