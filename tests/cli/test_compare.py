@@ -26,7 +26,10 @@ def test_compare_trains_scores_saves_and_reuses(cli, numbers_config):
     ]
     assert systems[3]["gain"]["bleu"] == pytest.approx(systems[3]["bleu"] - systems[2]["bleu"])
     alone = json.loads(cli("eval", systems[2]["run"], "--json").out)
-    assert alone == {key: systems[2][key] for key in alone}
+    wholes_and_buckets = zip(
+        [alone, *alone.pop("buckets")], [systems[2], *systems[2]["buckets"]], strict=True
+    )
+    assert all(scored.items() <= compared.items() for scored, compared in wholes_and_buckets)
 
     folder = Path("runs/compare-numbers")
     assert (folder / "bleu.png").read_bytes().startswith(b"\x89PNG")
