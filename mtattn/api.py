@@ -28,10 +28,7 @@ def train(config: StrPath, *, out: StrPath | None = None, settings: Mapping[str,
     from mtattn.training.start import start_training
 
     overrides = [f"{key}={value}" for key, value in _flatten(settings or {})]
-    folder, _ = start_training(
-        load_config(Path(config), overrides), Path(out) if out else None, Path(config).stem
-    )
-    return folder
+    return start_training(load_config(Path(config), overrides), Path(out) if out else None, Path(config).stem)
 
 
 def evaluate(

@@ -40,7 +40,7 @@ def greedy_search(model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor)
         if not going.any():
             break
         if not going.all():
-            rows, tokens, state = rows[going], tokens[going], state.select(going)
+            rows, tokens, state = rows[going], tokens[going], state.select(going, going)
     sentences = ([token for token in row if token != PAD] for row in written.tolist())
     return [*map(Found.of, sentences, totals.tolist())]
 
@@ -75,7 +75,7 @@ def beam_search(
             chosen // vocabulary + beam * torch.arange(len(sentences), device=device)[:, None]
         ).flatten()
         written = torch.cat([written[parents], tokens.view(-1, 1)], dim=1)
-        state = state.follow(parents)
+        state = state.select(parents)
 
         kept = (places < room[:, None]) & totals.isfinite()
         ended = kept & ((tokens == END) | (written.shape[1] > caps[sentences, None]))
@@ -91,7 +91,7 @@ def beam_search(
         if not going.all():
             rows = going.repeat_interleave(beam)
             sentences, room, totals = sentences[going], room[going], totals[going]
-            written, state = written[rows], state.select(rows)
+            written, state = written[rows], state.select(rows, going)
     return found
 
 

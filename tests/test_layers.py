@@ -18,7 +18,7 @@ LAYERS = [
     {"evaluation"},
     {"explanation", "insight"},
     {"trace"},
-    {"translator"},
+    {"fast", "translator"},
     {"batching", "devices", "grouping", "render", "run", "search"},
     {"metrics", "model", "text"},
     {"nn"},

@@ -16,11 +16,15 @@ def train(
 ) -> None:
     """Train one model."""
     from mtattn.config.loading import load_config
-    from mtattn.training.start import start_training
+    from mtattn.run import Run
+    from mtattn.training.start import is_follower, start_training
 
     settings = load_config(config, overrides or [])
-    folder, best = start_training(settings, out, Path(config).stem)
-    print(f"Kept the best weights (dev BLEU {best.dev_bleu:.1f}) in {folder}. Next:")
+    folder = start_training(settings, out, Path(config).stem)
+    if is_follower():
+        return
+    best = max(checkpoint.dev_bleu for checkpoint in Run.open(folder).read_log())
+    print(f"Kept the best weights (dev BLEU {best:.1f}) in {folder}. Next:")
     flags = "" if settings.data.toy else " --beam 5"
     if settings.model.custom_module:
         flags += f" --allow-import {settings.model.custom_module}"

@@ -188,12 +188,12 @@ class TrainingConfig(Section):
     weight_decay: Share = 0.1
     clip_norm: Annotated[float, Field(gt=0)] = 1.0
     label_smoothing: Share = 0.1
-    subword_sampling: Share = 0.0
     checkpoint_every: Count | None = None
-    average_checkpoints: Annotated[int, Field(ge=1, le=20)] = 1
     patience: Count | None = None
     init_from: Path | None = None
     device: Annotated[str, AfterValidator(device_name)] = "auto"
+    engine: Annotated[str, one_of("fast", "plain")] = "fast"
+    precision: Annotated[str, one_of("auto", "float32", "bfloat16")] = "auto"
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
 
 

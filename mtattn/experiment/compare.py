@@ -48,7 +48,7 @@ def _run_with_bar(plan: Plan, decoding: Decoding, processes: int) -> list[System
         def report(job: Job, progress: int | Checkpoint) -> None:
             if isinstance(progress, int):
                 bar.update()
-            elif progress.step == job.config.training.max_steps and progress.averaged == 1:
+            elif progress.step == job.config.training.max_steps:
                 log.info(f"trained {job.folder.name} in {progress.seconds:.0f} s")
 
         return run_jobs(plan.jobs, decoding, processes, report)

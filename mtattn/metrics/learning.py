@@ -15,7 +15,6 @@ class Checkpoint:
     dev_loss: float
     dev_bleu: float
     best: bool  # these weights were saved
-    averaged: int = 1  # the number of checkpoints that these weights are the mean of
 
 
 # Told the number of each step when it is done, and each checkpoint.

@@ -18,7 +18,7 @@ class Summary(nn.Module):
         return Memory(keys=only, values=only)
 
     def forward(self, state: Tensor, memory: Memory) -> Tensor:
-        return memory.values.flatten(1)  # (B, H)
+        return memory.values.flatten(1).repeat_interleave(len(state) // len(memory.values), 0)  # (B, H)
 
 
 class Attending(nn.Module):
@@ -32,8 +32,9 @@ class Attending(nn.Module):
         return self.layer.remember(keys=encoded.states, values=encoded.states, valid_lens=encoded.lengths)
 
     def forward(self, state: Tensor, memory: Memory) -> Tensor:
-        context, _ = self.layer.attend(state.unsqueeze(1), memory)  # the state is the only query
-        return context.squeeze(1)  # (B, H)
+        queries = state.unflatten(0, (len(memory.keys), -1))  # (B, 1, H), or a query for each place in a beam
+        context, _ = self.layer.attend(queries, memory)
+        return context.flatten(0, 1)  # (B, H)
 
 
 KINDS: dict[str, Callable[[ModelConfig], Summary | Attending]] = {

@@ -24,13 +24,13 @@ class DecoderState:
         """s: the top layer's state."""
         return self.layers[-1]
 
-    def select(self, rows: Tensor) -> "DecoderState":
-        """The state of some of the batch's rows."""
-        return DecoderState([layer[rows] for layer in self.layers], self.memory.select(rows))
+    def select(self, rows: Tensor, sentences: Tensor | None = None) -> "DecoderState":
+        """Go on from these rows, and keep the memory of these sentences, or of all.
 
-    def follow(self, parents: Tensor) -> "DecoderState":
-        """Let each row go on from a row of the same sentence, whose memory it has already."""
-        return DecoderState([layer[parents] for layer in self.layers], self.memory)
+        A sentence may have several rows, one after another. They share its memory.
+        """
+        memory = self.memory if sentences is None else self.memory.select(sentences)
+        return DecoderState([layer[rows] for layer in self.layers], memory)
 
 
 class Decoder(nn.Module):

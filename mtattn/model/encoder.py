@@ -35,9 +35,9 @@ class Encoder(nn.Module):
         states = self.embedding(source)  # (B, S, H)
         for layer in self.layers:
             states = layer(self.dropout(states), lengths)
-        return Encoded(states, self._summarise(states, lengths), lengths)
+        return Encoded(states, self.summarise(states, lengths), lengths)
 
-    def _summarise(self, states: Tensor, lengths: Tensor) -> Tensor:
+    def summarise(self, states: Tensor, lengths: Tensor) -> Tensor:
         if self.summary == "last":
             return last_states(states, lengths)
         if self.summary == "mean":

@@ -1,9 +1,11 @@
 """Text to token ids and back: subwords for a user's corpus, whole words for a toy language."""
 
 import io
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import ClassVar, Protocol
 
 import sentencepiece
@@ -16,6 +18,7 @@ PAD, UNKNOWN, START, END = range(4)
 # Text never holds a line break, so nothing that a user writes, not even "<unk>", reads as one of these.
 _CONTROL = ("\n<pad>", "\n<unk>", "\n<s>", "\n</s>")
 _LEAST_MERGES = 100
+_SAMPLE = 200_000  # sentences that merges are learnt from; every character of the others is kept too
 MAX_TOKENS = 2000  # in a sentence
 
 
@@ -31,7 +34,6 @@ class Tokenizer(Protocol):
     def spell(self, ids: Sequence[int]) -> list[str]: ...
     def unknown(self, text: str) -> list[str]: ...
     def readable(self, text: str) -> str: ...
-    def halves(self) -> dict[int, tuple[int, int]]: ...
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,12 @@ class Subwords:
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Subwords":
         """Learn about `size` tokens: fewer if the text has no more, more if its characters need them."""
-        characters = set("".join(texts))
+        characters = set(itertools.chain.from_iterable(texts))
+        sample = texts if len(texts) <= _SAMPLE else Random(0).sample(texts, _SAMPLE)
+        missed = sorted(characters - set(itertools.chain.from_iterable(sample)))
         saved = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=map(close_up, texts),
+            sentence_iterator=map(close_up, [*sample, *missed]),
             model_writer=saved,
             model_type="bpe",
             vocab_size=max(size, len(_CONTROL) + len(characters) + _LEAST_MERGES),
@@ -123,18 +127,6 @@ class Subwords:
         Training never meets the UNKNOWN token, so its embedding is noise that can derail a whole sentence.
         """
         return " ".join(text.translate(dict.fromkeys(map(ord, self.unknown(text)))).split()) or text
-
-    def halves(self) -> dict[int, tuple[int, int]]:
-        """For each merged token, two tokens that spell it. Of several ways, the one that was learnt first."""
-        ids = {self._model.id_to_piece(token): token for token in range(len(_CONTROL), len(self))}
-        # Single characters come last in the vocabulary, but were there before any merge.
-        age = {token: token if len(piece) > 1 else 0 for piece, token in ids.items()}
-        halves = {}
-        for piece, token in ids.items():
-            cuts = ((piece[:cut], piece[cut:]) for cut in range(1, len(piece)))
-            if ways := [(ids[left], ids[right]) for left, right in cuts if left in ids and right in ids]:
-                halves[token] = min(ways, key=lambda way: max(age[way[0]], age[way[1]]))
-        return halves
 
 
 class Words:
@@ -182,9 +174,6 @@ class Words:
 
     def readable(self, text: str) -> str:
         return text  # an unknown word stays, since the grammar around it needs its place filled
-
-    def halves(self) -> dict[int, tuple[int, int]]:
-        return {}
 
 
 def _split(text: str) -> list[str]:

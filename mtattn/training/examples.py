@@ -1,31 +1,63 @@
 """Sentence pairs as token ids, and the order in which training meets them."""
 
 import itertools
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
 
 from mtattn.grouping import group
 
 
+class Sentences:
+    """Token ids end to end in one array: four bytes a token, a tenth of what lists of them take."""
+
+    def __init__(self) -> None:
+        self._ids, self._ends = array("i"), array("q", [0])
+
+    def append(self, ids: Iterable[int]) -> None:
+        self._ids.extend(ids)
+        self._ends.append(len(self._ids))
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def __getitem__(self, row: int) -> Sequence[int]:
+        return self._ids[self._ends[row] : self._ends[row + 1]]
+
+    @property
+    def tokens(self) -> int:
+        return len(self._ids)
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self._ends).astype(np.int64)
+
+
 @dataclass(frozen=True)
 class Examples:
-    sources: list[list[int]]
-    targets: list[list[int]]
+    sources: Sentences
+    targets: Sentences
 
     @property
     def target_tokens(self) -> int:
         """END included."""
-        return sum(map(len, self.targets)) + len(self.targets)
+        return self.targets.tokens + len(self.targets)
 
     def epoch(self, batch_tokens: int, rng: Random) -> list[list[int]]:
         """Every row once, in shuffled batches of similar length. Each epoch has as many batches."""
-        rows = list(range(len(self.targets)))
-        rng.shuffle(rows)
-        rows.sort(key=lambda row: (len(self.targets[row]), len(self.sources[row])))
+        shuffled, sources, targets = (
+            list(range(len(self.targets))),
+            self.sources.lengths,
+            self.targets.lengths,
+        )
+        rng.shuffle(shuffled)
+        rows = np.array(shuffled)[np.lexsort((sources[shuffled], targets[shuffled]))]
         # A source counts once it is over twice its target, so that a lopsided pair cannot fill the memory.
-        lengths = [max(len(t), len(s) // 2) + 1 for s, t in zip(self.sources, self.targets, strict=True)]
-        batches = group(rows, lengths, batch_tokens)
+        batches = group(rows.tolist(), (np.maximum(targets, sources // 2) + 1).tolist(), batch_tokens)
         rng.shuffle(batches)
         return batches
 

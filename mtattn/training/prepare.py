@@ -14,7 +14,7 @@ from mtattn.run import Manifest, Run
 from mtattn.text.corpus import Corpus, Pair
 from mtattn.text.parts import load_corpus
 from mtattn.text.tokenizers import MAX_TOKENS, Subwords, Tokenizers, TooLongError, Words, encode_all
-from mtattn.training.examples import Examples
+from mtattn.training.examples import Examples, Sentences
 from mtattn.training.fine_tuning import inherit_settings, inherit_tokenizers
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def prepare(config: Config) -> Prepared:
         train_lengths=_histogram(corpus.languages.source.length(pair.source) for pair in corpus.train),
         train_joins=_histogram(corpus.train_joins),
         test_joins=_histogram(corpus.test_joins),
-        length_ratio=sum(map(len, train.targets)) / sum(map(len, train.sources)),
+        length_ratio=train.targets.tokens / train.sources.tokens,
     )
     config = config.updated(_training_defaults(config.training, train))
     return Prepared(config, manifest, tokenizers, train, corpus.dev, corpus.test)
@@ -107,15 +107,17 @@ def _check_lengths(corpus: Corpus, tokenizers: Tokenizers) -> None:
 
 
 def _encode(pairs: list[Pair], tokenizers: Tokenizers) -> Examples:
-    encoded = (
-        (tokenizers.source.encode(source), tokenizers.target.encode(target)) for source, target in pairs
-    )
-    kept = [sides for sides in encoded if all(0 < len(ids) <= MAX_TOKENS for ids in sides)]
-    if not kept:
+    kept = Examples(Sentences(), Sentences())
+    for pair in pairs:
+        source, target = tokenizers.source.encode(pair.source), tokenizers.target.encode(pair.target)
+        if 0 < len(source) <= MAX_TOKENS and 0 < len(target) <= MAX_TOKENS:
+            kept.sources.append(source)
+            kept.targets.append(target)
+    if not kept.sources:
         raise UserError(f"every training pair is over {MAX_TOKENS:,} tokens. Put one sentence on each line.")
-    if len(kept) < len(pairs):
-        log.warning(f"skipped {len(pairs) - len(kept):,} of the training pairs: over {MAX_TOKENS:,} tokens")
-    return Examples([source for source, _ in kept], [target for _, target in kept])
+    if skipped := len(pairs) - len(kept.sources):
+        log.warning(f"skipped {skipped:,} of the training pairs: over {MAX_TOKENS:,} tokens")
+    return kept
 
 
 def _histogram(values: Iterable[int]) -> dict[int, int]:

@@ -1,6 +1,7 @@
 """From a config to a trained run, with a progress bar."""
 
 import logging
+import os
 from pathlib import Path
 
 from mtattn.config.schema import Config
@@ -12,9 +13,16 @@ from mtattn.training.prepare import prepare
 log = logging.getLogger(__name__)
 
 
-def start_training(config: Config, out: Path | None, name: str) -> tuple[Path, Checkpoint]:
-    """Returns the run's folder and its best checkpoint. Without `out`, the folder is named after `name`."""
-    if out:
+def is_follower() -> bool:
+    """Whether torchrun started this process, and not as the first."""
+    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
+
+
+def start_training(config: Config, out: Path | None, name: str) -> Path:
+    """Returns the run's folder. Without `out`, that is named after `name`."""
+    if is_follower():
+        logging.getLogger("mtattn").setLevel(logging.ERROR)  # the first process says it all
+    elif out:
         check_free(out)
     prepared = prepare(config)
 
@@ -23,7 +31,7 @@ def start_training(config: Config, out: Path | None, name: str) -> tuple[Path, C
     folder = out or next(filter(is_free, default_folders(f"{name}-{config.model.attention}")))
     steps = prepared.config.training.max_steps or 0
     log.info(f"training {folder} for {steps:,} steps")
-    with progress_bar(steps) as bar:
+    with progress_bar(0 if is_follower() else steps) as bar:
 
         def report(progress: int | Checkpoint) -> None:
             if isinstance(progress, Checkpoint):
@@ -31,13 +39,11 @@ def start_training(config: Config, out: Path | None, name: str) -> tuple[Path, C
             else:
                 bar.update()
 
-        return folder, train(prepared, folder, report)
+        train(prepared, folder, report)
+    return folder
 
 
 def _describe(checkpoint: Checkpoint) -> str:
-    if checkpoint.averaged > 1:
-        start = f"mean of the last {checkpoint.averaged} weights"
-    else:
-        start = f"step {checkpoint.step:>6,}  train loss {checkpoint.train_loss:5.2f}"
+    losses = f"train loss {checkpoint.train_loss:5.2f}  dev loss {checkpoint.dev_loss:5.2f}"
     saved = "  saved" if checkpoint.best else ""
-    return f"{start:<29}  dev loss {checkpoint.dev_loss:5.2f}  dev BLEU {checkpoint.dev_bleu:5.1f}{saved}"
+    return f"step {checkpoint.step:>6,}  {losses}  dev BLEU {checkpoint.dev_bleu:5.1f}{saved}"

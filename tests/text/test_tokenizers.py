@@ -3,11 +3,11 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mtattn.training.sampling import split_some
 
 from mtattn.text.languages import close_up
 from mtattn.text.lines import clean
 from mtattn.text.tokenizers import END, UNKNOWN, Subwords, Words
-from mtattn.training.sampling import split_some
 
 TEXTS = ["你好，世界！", "use <unk> here, or <s> </s> <pad>", "Größe: ½ ﬁ ①"]
 

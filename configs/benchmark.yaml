@@ -1,0 +1,18 @@
+# The model that scripts/benchmark.py races against other toolkits: three passes over Multi30k.
+data:
+  corpus: multi30k
+  source_lang: de
+  target_lang: en
+  vocab_size: 4000
+model:
+  embedding_size: 256
+  encoder_size: 128
+  decoder_size: 256
+  attention_size: 256
+  dropout: 0.2
+training:
+  max_epochs: 3
+  batch_tokens: 1000
+  learning_rate: 4e-3
+  checkpoint_every: 150
+  device: cpu

@@ -1,0 +1,42 @@
+"""The output layer and the cross-entropy in one, a few hundred tokens at a time."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_CHUNK = 1 << 21  # logits at a time: they stay in the processor's cache until their gradient is used
+
+
+class OutputLoss(torch.autograd.Function):
+    """The summed loss of features (tokens, H). The gradients come almost free, so `forward` works them out.
+
+    With smoothing ε, the wanted distribution y is 1 - ε on the target and ε / V on every token, and the
+    gradient of the logits is softmax - y.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, features: Tensor, table: Tensor, bias: Tensor, targets: Tensor, smoothing: float
+    ) -> Tensor:
+        even, loss = smoothing / len(table), features.new_zeros(())
+        d_features, d_table, d_bias = [], torch.zeros_like(table), torch.zeros_like(bias)
+        chunks = -(-len(features) * len(table) // _CHUNK)
+        for rows, wanted in zip(features.chunk(chunks), targets[:, None].chunk(chunks), strict=True):
+            logits = torch.addmm(bias, rows, table.T)
+            logs = torch.log_softmax(logits, 1, out=logits)
+            loss -= (1 - smoothing) * logs.gather(1, wanted).sum() + even * logs.sum()
+            d_logits = (
+                logs.exp_().sub_(even).scatter_add_(1, wanted, rows.new_full(wanted.shape, smoothing - 1))
+            )
+            d_features.append(torch.mm(d_logits, table))
+            d_table.addmm_(d_logits.T, rows)
+            d_bias += d_logits.sum(0)
+        ctx.gradients = torch.cat(d_features), d_table, d_bias
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        gradients = ctx.gradients
+        del ctx.gradients
+        return *(gradient.mul_(scale) for gradient in gradients), None, None
