@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from mtattn.fast.gru import Recurrence, Steps, input_order, sum_biases
+from mtattn.fast.gru import Recurrence, Steps, in_float32, input_order, sum_biases
 from mtattn.fast.scores import AdditiveScores, DotScores
 from mtattn.model.context import Summary
 from mtattn.model.decoder import Decoder
@@ -52,6 +52,7 @@ def unroll(decoder: Decoder, encoded: Encoded, words: Tensor) -> tuple[Tensor, T
 
 class AttendingRecurrence(torch.autograd.Function):
     @staticmethod
+    @in_float32
     def forward(
         ctx: Any,
         inputs: Tensor,  # (T, B, 3H)

@@ -44,7 +44,7 @@ def _encode(encoder: Encoder, batch: Batch) -> Encoded:
 
 
 def dropout(vectors: Tensor, module: nn.Dropout) -> Tensor:
-    """torch draws a 64-bit random number for each element. Cut into 16-bit ones, a quarter as many will do."""
+    """torch draws a 64-bit random number for each element. Cut into four, a quarter as many will do."""
     if not (module.training and module.p):
         return vectors
     drawn = torch.empty(vectors.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)

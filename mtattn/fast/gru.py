@@ -12,6 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+# With mixed precision, only the large products outside a loop use bfloat16.
+in_float32 = torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)
+
 
 def input_order(weight: Tensor) -> Tensor:
     """From torch's order of rows, r z n, to n r z."""
@@ -75,6 +78,7 @@ class Recurrence(torch.autograd.Function):
     """D independent GRUs side by side: inputs (T, D, B, 3H) and weights (D, 3H, H) to states (T, D, B, H)."""
 
     @staticmethod
+    @in_float32
     def forward(ctx: Any, inputs: Tensor, bias: Tensor, first: Tensor, weights: Tensor) -> Tensor:
         steps, across = Steps(inputs, bias[:, None], first), weights.mT.contiguous()
         for t, sums in enumerate(steps.of_state):
@@ -114,7 +118,7 @@ def bidirectional(rightward: nn.GRU, leftward: nn.GRU, inputs: Tensor, lengths: 
         sums.append(linear(read, input_order(weight_ih), bias).view(length, batch, -1))
         biases.append(bias_n)
         weights.append(weight_hh)
-    first = inputs.new_zeros(2, batch, rightward.hidden_size)
+    first = weights[0].new_zeros(2, batch, rightward.hidden_size)
     states = Recurrence.apply(torch.stack(sums, 1), torch.stack(biases), first, torch.stack(weights))
     right, left = states.unbind(1)
     left = left.flatten(0, 1).index_select(0, mirrored).view_as(left)

@@ -19,19 +19,19 @@ class OutputLoss(torch.autograd.Function):
     def forward(
         ctx: Any, features: Tensor, table: Tensor, bias: Tensor, targets: Tensor, smoothing: float
     ) -> Tensor:
-        even, loss = smoothing / len(table), features.new_zeros(())
+        even, loss = smoothing / len(table), bias.new_zeros(())
         d_features, d_table, d_bias = [], torch.zeros_like(table), torch.zeros_like(bias)
         chunks = -(-len(features) * len(table) // _CHUNK)
         for rows, wanted in zip(features.chunk(chunks), targets[:, None].chunk(chunks), strict=True):
-            logits = torch.addmm(bias, rows, table.T)
+            product = torch.addmm(bias, rows, table.T)  # in bfloat16, if precision is mixed
+            logits = product.to(bias.dtype)
             logs = torch.log_softmax(logits, 1, out=logits)
             loss -= (1 - smoothing) * logs.gather(1, wanted).sum() + even * logs.sum()
-            d_logits = (
-                logs.exp_().sub_(even).scatter_add_(1, wanted, rows.new_full(wanted.shape, smoothing - 1))
-            )
-            d_features.append(torch.mm(d_logits, table))
-            d_table.addmm_(d_logits.T, rows)
-            d_bias += d_logits.sum(0)
+            logs.exp_().sub_(even).scatter_add_(1, wanted, logs.new_full(wanted.shape, smoothing - 1))
+            d_bias += logs.sum(0)
+            d_logits = logs.to(product.dtype)
+            d_features.append(d_logits @ table)
+            d_table += d_logits.T @ rows
         ctx.gradients = torch.cat(d_features), d_table, d_bias
         return loss
 

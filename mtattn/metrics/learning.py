@@ -10,6 +10,7 @@ class Checkpoint:
 
     step: int
     seconds: float
+    tokens_per_second: float  # since the last checkpoint
     learning_rate: float
     train_loss: float  # the mean since the last checkpoint, with label smoothing
     dev_loss: float

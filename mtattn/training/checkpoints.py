@@ -1,6 +1,7 @@
 """Measure the model on the dev part while it trains, and keep its best weights."""
 
 import time
+from statistics import fmean
 
 import safetensors.torch
 
@@ -18,7 +19,9 @@ class Checkpoints:
         self._translator = Translator(model, prepared.tokenizers, run.manifest.length_ratio, warn=False)
         self._sources, self._references = zip(*prepared.dev, strict=True)
         self._taken: list[Checkpoint] = []
-        self._started = time.monotonic()
+        self._started = self._last = time.monotonic()
+        self._losses: list[float] = []
+        self._tokens = 0
 
     @property
     def best(self) -> Checkpoint:
@@ -28,17 +31,23 @@ class Checkpoints:
     def since_best(self) -> int:
         return sum(checkpoint.step > self.best.step for checkpoint in self._taken)
 
-    def take(self, step: int, learning_rate: float, train_loss: float) -> None:
+    def count(self, loss: float, tokens: int) -> None:
+        self._losses.append(loss)
+        self._tokens += tokens
+
+    def take(self, step: int, learning_rate: float) -> None:
         """Score the model as it is now, and save it if it is the best yet: by BLEU, then by loss."""
+        speed, train_loss = self._tokens / (time.monotonic() - self._last), fmean(self._losses)
         dev_bleu, dev_loss = self._measure()
         best = not self._taken or (dev_bleu, -dev_loss) > (self.best.dev_bleu, -self.best.dev_loss)
         if best:
             self._run.write(WEIGHTS, safetensors.torch.save(self._model.state_dict()))
         seconds = time.monotonic() - self._started
-        checkpoint = Checkpoint(step, seconds, learning_rate, train_loss, dev_loss, dev_bleu, best)
+        checkpoint = Checkpoint(step, seconds, speed, learning_rate, train_loss, dev_loss, dev_bleu, best)
         self._taken.append(checkpoint)
         self._run.write_log(self._taken)
         self._report(checkpoint)
+        self._losses, self._tokens, self._last = [], 0, time.monotonic()
 
     def _measure(self) -> tuple[float, float]:
         """The BLEU of greedy decoding, and the loss for each token without label smoothing."""

@@ -47,13 +47,14 @@ class Examples:
         """END included."""
         return self.targets.tokens + len(self.targets)
 
+    def tokens_in(self, rows: list[int]) -> int:
+        """The target tokens of a batch, END included."""
+        return sum(len(self.targets[row]) + 1 for row in rows)
+
     def epoch(self, batch_tokens: int, rng: Random) -> list[list[int]]:
         """Every row once, in shuffled batches of similar length. Each epoch has as many batches."""
-        shuffled, sources, targets = (
-            list(range(len(self.targets))),
-            self.sources.lengths,
-            self.targets.lengths,
-        )
+        sources, targets = self.sources.lengths, self.targets.lengths
+        shuffled = list(range(len(targets)))
         rng.shuffle(shuffled)
         rows = np.array(shuffled)[np.lexsort((sources[shuffled], targets[shuffled]))]
         # A source counts once it is over twice its target, so that a lopsided pair cannot fill the memory.

@@ -29,8 +29,6 @@ def train(prepared: Prepared, folder: Path, report: OnProgress = lambda progress
     config = prepared.config
     with _cpu_settings(config.training.threads), join_team(config.training.device) as team:
         model = _first_model(prepared).to(team.device)
-        # The kinds drew different amounts of random numbers, but get the same dropout.
-        torch.manual_seed(config.seed + 1 + team.rank)
         if team.leads:
             run = Run.create(folder, config, prepared.manifest, prepared.tokenizers, prepared.test)
             _fit(model, prepared, team, Checkpoints(model, run, prepared, report), report)
@@ -44,21 +42,22 @@ def _fit(
 ) -> None:
     config = prepared.config.training
     assert config.max_steps and config.checkpoint_every and config.batch_tokens
-    updater, losses = Updater(model, prepared.train, config, team), []
+    updater = Updater(model, prepared.train, prepared.config, team)
     batches = prepared.train.batches(config.batch_tokens, prepared.config.seed)
     for step, rows in zip(range(1, config.max_steps + 1), batches, strict=False):
         rate = config.learning_rate * rate_factor(step, config.warmup_steps or 0, config.max_steps)
-        losses.append(updater.step(rows, rate))
-        if not math.isfinite(losses[-1]):
+        loss = updater.step(step, rows, rate)
+        if not math.isfinite(loss):
             raise UserError(
                 f"the loss stopped being finite at step {step:,}. Train again with a lower "
                 "training.learning_rate. Any weights saved earlier are still in the run."
             )
+        if checkpoints:
+            checkpoints.count(loss, prepared.train.tokens_in(rows))
         report(step)
         if step % config.checkpoint_every == 0 or step == config.max_steps:
             if checkpoints:
-                checkpoints.take(step, rate, train_loss=sum(losses) / len(losses))
-            losses.clear()
+                checkpoints.take(step, rate)
             stale = team.total(checkpoints.since_best if checkpoints else 0)
             if stale == config.patience and step < config.max_steps:
                 log.info(f"stopping early: no better dev BLEU in {counted(config.patience, 'checkpoint')}")

@@ -1,10 +1,12 @@
 """One step of gradient descent."""
 
+from random import Random
+
 import torch
 from torch import Tensor, nn
 
 from mtattn.batching import Batch, make_batch
-from mtattn.config.schema import TrainingConfig
+from mtattn.config.schema import Config, TrainingConfig
 from mtattn.fast.engine import fast_loss
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.training.examples import Examples
@@ -28,7 +30,7 @@ class _Loss(nn.Module):
         self._mixed = config.precision == "bfloat16" or (
             config.precision == "auto" and on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
         )
-        self._loss = plain_loss if config.engine == "plain" or on_gpu or self._mixed else fast_loss
+        self._loss = plain_loss if config.engine == "plain" or on_gpu else fast_loss
 
     def forward(self, batch: Batch) -> Tensor:
         with torch.autocast(batch.source.device.type, torch.bfloat16, enabled=self._mixed):
@@ -36,26 +38,31 @@ class _Loss(nn.Module):
 
 
 class Updater:
-    def __init__(self, model: Seq2Seq, data: Examples, config: TrainingConfig, team: Team) -> None:
+    def __init__(self, model: Seq2Seq, data: Examples, config: Config, team: Team) -> None:
         self._parameters, self._data, self._config, self._team = [*model.parameters()], data, config, team
-        self._loss = team.together(_Loss(model, config, team.device))
+        self._loss = team.together(_Loss(model, config.training, team.device))
         self.optimizer = torch.optim.AdamW(
-            self._parameters, betas=(0.9, 0.98), weight_decay=config.weight_decay, fused=True
+            self._parameters, betas=(0.9, 0.98), weight_decay=config.training.weight_decay, fused=True
         )
 
-    def step(self, rows: list[int], learning_rate: float) -> float:
+    def step(self, number: int, rows: list[int], learning_rate: float) -> float:
         """Learn from these rows of the data, and return their mean loss for each token."""
         data, team = self._data, self._team
-        tokens = sum(len(data.targets[row]) + 1 for row in rows)
+        self._seed_dropout(number)
         # A process whose share is empty must still join in the backward pass, so it repeats a row in vain.
-        own, weight = (team.share(rows), 1 / tokens) if team.share(rows) else (rows[:1], 0.0)
-        batch = make_batch(
-            [data.sources[row] for row in own], [data.targets[row] for row in own], team.device
-        )
-        loss = self._loss(batch) * weight
+        own, weight = (team.share(rows), 1 / data.tokens_in(rows)) if team.share(rows) else (rows[:1], 0.0)
+        sources, targets = [data.sources[row] for row in own], [data.targets[row] for row in own]
+        loss = self._loss(make_batch(sources, targets, team.device)) * weight
         self.optimizer.zero_grad()
         (loss * team.size).backward()  # the team averages its gradients, and we want their sum
-        nn.utils.clip_grad_norm_(self._parameters, self._config.clip_norm)
+        nn.utils.clip_grad_norm_(self._parameters, self._config.training.clip_norm)
         self.optimizer.param_groups[0]["lr"] = learning_rate
         self.optimizer.step()
         return team.total(loss.detach())
+
+    def _seed_dropout(self, step: int) -> None:
+        """A step's random numbers follow from its number, so all kinds share them and no state is carried."""
+        seed = Random(f"{self._config.seed} {self._team.rank} {step}").getrandbits(32)
+        torch.default_generator.manual_seed(seed)
+        if self._team.device.type == "cuda":
+            torch.cuda.manual_seed_all(seed)

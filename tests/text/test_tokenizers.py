@@ -1,10 +1,8 @@
-from random import Random
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mtattn.training.sampling import split_some
 
+from mtattn.text import tokenizers
 from mtattn.text.languages import close_up
 from mtattn.text.lines import clean
 from mtattn.text.tokenizers import END, UNKNOWN, Subwords, Words
@@ -66,12 +64,9 @@ def test_chinese_comes_out_without_stray_spaces_but_latin_words_keep_theirs():
     assert subwords.decode(subwords.encode("你好") + subwords.encode("世界 New York")) == "你好世界 New York"
 
 
-@given(st.sampled_from(TEXTS), st.floats(0, 1), st.randoms(use_true_random=False))
-def test_sampled_subwords_spell_the_same_text(subwords, text, chance, rng):
-    assert subwords.decode(split_some(subwords.encode(text), subwords.halves(), chance, rng)) == text
-
-
-def test_sampling_runs_from_the_usual_cut_to_single_characters(subwords):
-    ids = subwords.encode("use here")
-    assert split_some(ids, subwords.halves(), 0, Random(0)) == ids
-    assert len(split_some(ids, subwords.halves(), 1, Random(0))) == len(" use here") > len(ids)
+def test_subwords_learnt_from_a_sample_keep_every_character(monkeypatch):
+    monkeypatch.setattr(tokenizers, "_SAMPLE", 5)
+    texts = [f"word {chr(0x4E00 + number)}" for number in range(50)]
+    subwords = Subwords.learn(texts, 100)
+    assert [subwords.decode(subwords.encode(text)) for text in texts] == texts
+    assert len(subwords.encode("word")) == 1

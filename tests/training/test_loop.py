@@ -1,7 +1,6 @@
 import json
 
 import pytest
-import safetensors.torch
 import torch
 
 import mtattn
@@ -39,11 +38,13 @@ def test_each_kind_learns_to_translate_unseen_sentences(train, kind):
     "settings",
     [
         ["model.cell=rnn"],
+        ["training.precision=bfloat16"],
+        ["training.engine=plain"],
         ["model.encoder=self-attention"],
         ["model.encoder=self-attention", "model.positions=relative", "model.summary=attention"],
     ],
 )
-def test_the_other_cells_and_encoders_learn(train, settings):
+def test_the_other_cells_encoders_and_engines_learn(train, settings):
     assert exact_share(train("run", *settings, "training.max_steps=600", "training.learning_rate=5e-3")) > 0.7
 
 
@@ -54,7 +55,7 @@ def test_a_model_trained_on_a_gpu_works_there_and_on_a_cpu(train):
 
 
 def test_the_seed_alone_decides_the_weights(train):
-    short = ["training.max_steps=15", "model.dropout=0.3", "training.subword_sampling=0.2"]
+    short = ["training.max_steps=15", "model.dropout=0.3"]
     first, again, other = (
         (train(name, *short, f"seed={seed}") / WEIGHTS).read_bytes()
         for name, seed in [("a", 1), ("b", 1), ("c", 2)]
@@ -81,30 +82,15 @@ def scripted(train, tmp_path, monkeypatch):
 
 
 def test_the_best_weights_are_kept_and_every_checkpoint_is_logged(scripted):
-    scores = [(10, 3), (20, 2), (20, 1), (15, 0.5), (19, 0.1)]
-    log, saved = scripted(scores, "training.max_steps=7", "training.average_checkpoints=2")
-    assert [(line["step"], line["best"]) for line in log] == [
-        (2, True),
-        (4, True),
-        (6, True),
-        (7, False),
-        (7, False),
-    ]
-    assert saved[0] != saved[1] != saved[2] == saved[3] == saved[4]
-
-
-def test_the_mean_of_the_last_checkpoints_is_kept_if_it_is_better(scripted):
-    log, saved = scripted(
-        [(1, 1), (2, 1), (3, 1), (4, 1)], "training.max_steps=6", "training.average_checkpoints=2"
-    )
-    assert [line["averaged"] for line in log] == [1, 1, 1, 2]
-    _, second, third, mean = map(safetensors.torch.load, saved)
-    torch.testing.assert_close(mean, {name: (second[name] + third[name]) / 2 for name in mean})
+    scores = [(10, 3), (20, 2), (20, 1), (15, 0.5)]
+    log, saved = scripted(scores, "training.max_steps=7")
+    assert [(line["step"], line["best"]) for line in log] == [(2, True), (4, True), (6, True), (7, False)]
+    assert saved[0] != saved[1] != saved[2] == saved[3]
 
 
 def test_training_stops_when_patience_runs_out(scripted, tmp_path):
     scores = [(5, 1), (4, 1), (6, 1), (5, 1), (5, 1)]
-    log, _ = scripted(scores, "training.patience=2", "training.average_checkpoints=1")
+    log, _ = scripted(scores, "training.patience=2")
     assert [line["step"] for line in log] == [2, 4, 6, 8, 10]
     assert Run.open(tmp_path / "run").manifest.finished
 
@@ -127,7 +113,7 @@ def test_fine_tuning_keeps_the_skill_the_subwords_and_the_sizes(numbers_run, tmp
 
 def test_a_loss_that_is_not_finite_stops_training_and_keeps_the_weights(train, tmp_path, monkeypatch):
     losses = iter([1.0, 1.0, float("nan")])
-    monkeypatch.setattr(loop, "_update", lambda *_: next(losses))
+    monkeypatch.setattr(loop.Updater, "step", lambda *_: next(losses))
     with pytest.raises(UserError, match=r"step 3.*training\.learning_rate"):
         train("run", "training.checkpoint_every=2")
     assert mtattn.load(tmp_path / "run").translate([""]) == [""]

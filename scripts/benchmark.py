@@ -1,0 +1,112 @@
+"""Race mtattn against OpenNMT-py and JoeyNMT on Multi30k, and print the first tables of docs/speed.md.
+
+Run it with the Python that has mtattn installed, on an idle Linux machine. It installs the peers into
+an environment of their own.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import mean, median
+
+from stopwatch import timed
+from toolkits import MTATTN, Mtattn, OpenNMT, bleu_of_output, install_peers, joeynmt_speed, write_data
+
+from mtattn.config.loading import load_config
+from mtattn.training.prepare import Prepared, prepare
+
+RATES = (1e-3, 2e-3, 4e-3, 8e-3)
+GOAL = 30  # dev BLEU
+SPEED = "Training, target tokens a second"
+
+Figures = dict[str, float]
+
+
+def measure(toolkit: Mtattn | OpenNMT, sentences: int) -> Figures:
+    print(f"Running {toolkit.name}", file=sys.stderr)
+    trained = toolkit.train(toolkit.rate)
+    reached = (seconds for seconds, bleu in toolkit.dev_scores(trained) if bleu >= GOAL)
+    figures = {
+        "Parameters": trained.parameters,
+        "Pairs seen": trained.pairs,
+        SPEED: trained.tokens_per_second,
+        "Three passes as a whole process, seconds": trained.process.seconds,
+        f"Time to {GOAL} dev BLEU, seconds": next(reached, float("nan")),
+        "Peak memory in training, MB": trained.process.megabytes,
+    }
+    start_up = median(toolkit.translate("one", 1, 1).seconds for _ in range(3))
+    figures["Start-up, seconds to translate one sentence"] = start_up
+    for search, beam in (("Greedy", 1), ("Beam 5", 5)):
+        seconds = min(toolkit.translate("many", beam, size).seconds for size in toolkit.batch_sizes)
+        figures[f"{search}, sentences a second"] = sentences / (seconds - start_up)
+        toolkit.translate("test", beam, 128)
+        figures[f"{search}, test BLEU"] = bleu_of_output("test")
+    return figures
+
+
+def race(prepared: Prepared, repeats: int) -> None:
+    sentences = len(prepared.dev) + len(prepared.test)
+    ours, theirs, joeynmt = [], [], []
+    for _ in range(repeats):
+        ours.append(measure(Mtattn(prepared), sentences))
+        theirs.append(measure(OpenNMT(prepared), sentences))
+        joeynmt.append(joeynmt_speed(prepared, steps=60))
+    _header("Measure", "mtattn", "OpenNMT-py", "Ratio (range)")
+    for name in ours[0]:
+        _row(name, [each[name] for each in ours], [each[name] for each in theirs])
+
+    speeds = [each[SPEED] for each in ours]
+    _header(SPEED, "mtattn", "The other", "Ratio (range)")
+    _row(f"JoeyNMT, with {joeynmt[0][1]:,} parameters", speeds, [speed for speed, _ in joeynmt])
+    for setting in ("training.engine=plain", "training.precision=bfloat16"):
+        short = [Mtattn(prepared).train(Mtattn.rate, setting, "training.max_steps=100") for _ in speeds]
+        _row(f"mtattn with `{setting}`", speeds, [each.tokens_per_second for each in short])
+
+    _header("Seconds", "`mtattn --help`", "`import torch`", "Ratio (range)")
+    commands = (*MTATTN, "--help"), (sys.executable, "-c", "import torch")
+    _row("As a whole process", *([timed(*command).seconds for _ in range(5)] for command in commands))
+
+    from products import print_shares  # last, since it imports torch
+
+    print_shares(prepared, mean(speeds))
+
+
+def tune(prepared: Prepared) -> None:
+    _header("Dev BLEU after one pass, by learning rate", *map(str, RATES))
+    for toolkit in (OpenNMT(prepared), Mtattn(prepared)):
+        scores = []
+        for rate in RATES:
+            toolkit.train(rate)
+            toolkit.translate("dev", 1, 128)
+            scores.append(f"{bleu_of_output('dev'):.1f}")
+        print(f"| {toolkit.name} | {' | '.join(scores)} |", flush=True)
+
+
+def _header(*names: str) -> None:
+    print(f"\n| {' | '.join(names)} |\n{'| --- ' * len(names)}|")
+
+
+def _row(name: str, ours: Sequence[float], theirs: Sequence[float]) -> None:
+    ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
+    cells = [f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in (mean(ours), mean(theirs))]
+    spread = f"{mean(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    print(f"| {name} | {' | '.join(cells)} | {spread} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default=Path("runs/benchmark"), help="for the peers and data")
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--tune", action="store_true", help="try each learning rate, in place of the race")
+    arguments = parser.parse_args()
+    data = prepare(load_config("benchmark", ["training.max_epochs=1"] if arguments.tune else []))
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(arguments.folder)
+    install_peers()
+    write_data(data)
+    if arguments.tune:
+        tune(data)
+    else:
+        race(data, arguments.repeats)

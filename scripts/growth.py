@@ -1,0 +1,63 @@
+"""Time and memory against the size of a corpus, and of translate's input: docs/speed.md's last tables."""
+
+import itertools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from random import Random
+
+from stopwatch import timed
+from toolkits import MTATTN
+
+from mtattn.config.loading import load_config
+from mtattn.run import Run
+from mtattn.text.corpus import Pair
+from mtattn.text.parts import load_corpus
+
+PAIRS = (29_000, 290_000, 1_000_000)
+LINES = (10_000, 100_000, 1_000_000)
+STEPS = 200
+
+
+def write_corpus(pairs: list[Pair], size: int) -> None:
+    """Repeat the pairs, each time with another number in front, so that no two are the same."""
+    rng = Random(0)
+    with Path("corpus.tsv").open("w", encoding="utf-8") as file:
+        for source, target in itertools.islice(itertools.cycle(pairs), size):
+            number = rng.randrange(10**6)
+            file.write(f"{number} {source}\t{number} {target}\n")
+
+
+def train(pairs: list[Pair]) -> None:
+    print(
+        "| Pairs | Seconds before the first step | Tokens a second | Peak memory, MB |\n" + "| --- " * 4 + "|"
+    )
+    for size in PAIRS:
+        write_corpus(pairs, size)
+        shutil.rmtree("run", ignore_errors=True)
+        settings = ["data.corpus=", "data.train=corpus.tsv", f"training.max_steps={STEPS}"]
+        flags = [f"--set={setting}" for setting in (*settings, f"training.checkpoint_every={STEPS}")]
+        process = timed(*MTATTN, "train", "--config", "benchmark", "--out", "run", *flags)
+        ready, speed = process.find("^training ")[0][0], Run.open(Path("run")).read_log()[0].tokens_per_second
+        print(f"| {size:,} | {ready:.1f} | {speed:,.0f} | {process.megabytes:,.0f} |", flush=True)
+
+
+def translate() -> None:
+    """With the toy model, so that a million lines take minutes."""
+    timed(*MTATTN, "train", "--config", "toy", "--out", "toy", "--set=training.max_steps=400")
+    sentences = [source for source, _ in Run.open(Path("toy")).test_pairs() if len(source.split()) <= 10]
+    print("\n| Lines | Seconds | Peak memory, MB |\n" + "| --- " * 3 + "|")
+    for size in LINES:
+        with Path("input").open("w", encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for line in itertools.islice(itertools.cycle(sentences), size))
+        process = timed(*MTATTN, "translate", "toy", stdin=Path("input"))
+        print(f"| {size:,} | {process.seconds:.1f} | {process.megabytes:,.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    multi30k = load_corpus(load_config("benchmark").data).train
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        train(multi30k)
+        translate()

@@ -1,0 +1,33 @@
+from random import Random
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mtattn.training.examples import Examples, Sentences
+
+sentence = st.lists(st.integers(4, 99_999), min_size=1, max_size=30)
+pairs = st.lists(st.tuples(sentence, sentence), min_size=1, max_size=40)
+
+
+def examples(pairs):
+    made = Examples(Sentences(), Sentences())
+    for source, target in pairs:
+        made.sources.append(source)
+        made.targets.append(target)
+    return made
+
+
+@given(pairs)
+def test_the_arrays_give_back_each_sentence(pairs):
+    made, rows = examples(pairs), list(range(len(pairs)))
+    assert [(list(made.sources[row]), list(made.targets[row])) for row in rows] == pairs
+    assert made.target_tokens == made.tokens_in(rows) == sum(len(target) + 1 for _, target in pairs)
+
+
+@given(pairs, st.integers(1, 100), st.integers())
+def test_each_epoch_has_every_row_once_in_as_many_batches(pairs, batch_tokens, seed):
+    epoch, other = (examples(pairs).epoch(batch_tokens, Random(seed + number)) for number in range(2))
+    assert sorted(row for rows in epoch for row in rows) == list(range(len(pairs)))
+    assert len(epoch) == len(other)
+    for rows in epoch:
+        assert len(rows) == 1 or len(rows) * max(len(pairs[row][1]) + 1 for row in rows) <= batch_tokens
