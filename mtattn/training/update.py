@@ -1,5 +1,6 @@
 """One step of gradient descent."""
 
+import logging
 from random import Random
 
 import torch
@@ -9,15 +10,36 @@ from mtattn.batching import Batch, make_batch
 from mtattn.config.schema import Config, TrainingConfig
 from mtattn.fast.engine import fast_loss
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.text.tokenizers import END, START, UNKNOWN
 from mtattn.training.examples import Examples
 from mtattn.training.team import Team
+
+log = logging.getLogger(__name__)
 
 
 def plain_loss(model: Seq2Seq, batch: Batch, smoothing: float) -> Tensor:
     """The cross-entropy, summed over the batch's real tokens."""
     logits = model(batch.source, batch.lengths, batch.previous, batch.real)  # (tokens, V)
     targets = batch.target[batch.real]
-    return nn.functional.cross_entropy(logits.float(), targets, label_smoothing=smoothing, reduction="sum")
+    return nn.functional.cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum")
+
+
+def _engines_agree(model: Seq2Seq) -> bool:
+    """People edit model/ to learn from it. The fast engine must not go on training the unedited model."""
+    batch = make_batch(
+        [[END, UNKNOWN, START], [UNKNOWN]], [[UNKNOWN], [START, END, UNKNOWN]], torch.device("cpu")
+    )
+    weights = [parameter for parameter in model.eval().parameters() if parameter.requires_grad]
+    plain = torch.autograd.grad(plain_loss(model, batch, 0), weights, materialize_grads=True)
+    try:
+        fast = torch.autograd.grad(fast_loss(model, batch, 0), weights, materialize_grads=True)
+        agree = all((a - b).norm() <= 1e-3 * b.norm() + 1e-5 for a, b in zip(fast, plain, strict=True))
+    except (RuntimeError, AttributeError, ValueError):  # a layer that it expects has gone, or changed shape
+        agree = False
+    model.train()
+    if not agree:
+        log.warning("the fast engine does not match the code in model/, so training uses the plain one")
+    return agree
 
 
 class _Loss(nn.Module):
@@ -30,7 +52,8 @@ class _Loss(nn.Module):
         self._mixed = config.precision == "bfloat16" or (
             config.precision == "auto" and on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
         )
-        self._loss = plain_loss if config.engine == "plain" or on_gpu else fast_loss
+        fast = config.engine == "fast" and not on_gpu and _engines_agree(model)
+        self._loss = fast_loss if fast else plain_loss
 
     def forward(self, batch: Batch) -> Tensor:
         with torch.autocast(batch.source.device.type, torch.bfloat16, enabled=self._mixed):

@@ -7,6 +7,7 @@ import mtattn
 from mtattn.config.loading import load_config
 from mtattn.config.schema import ATTENTION_KINDS
 from mtattn.errors import UserError
+from mtattn.nn import AdditiveAttention
 from mtattn.run import LOG, WEIGHTS, Run
 from mtattn.training import loop
 from mtattn.training.checkpoints import Checkpoints
@@ -133,3 +134,14 @@ def test_whichever_limit_comes_first_ends_training(numbers_config):
 def test_the_rate_rises_and_then_falls():
     assert [rate_factor(step, 2, 6) for step in range(1, 7)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
     assert [rate_factor(step, 0, 2) for step in (1, 2)] == [1, 0.5]
+
+
+def test_an_edit_to_the_model_is_trained_and_not_ignored(train, monkeypatch, caplog):
+    def weights(name, *settings):
+        return (train(name, "training.max_steps=3", *settings) / WEIGHTS).read_bytes()
+
+    weights("unedited")
+    assert "fast engine" not in caplog.text
+    monkeypatch.setattr(AdditiveAttention, "score", lambda self, queries, keys: queries @ keys.mT)
+    assert weights("fast") == weights("plain", "training.engine=plain")
+    assert "training uses the plain one" in caplog.text
