@@ -1,15 +1,22 @@
 """Find the translations that the model likes best: greedily, or with a beam."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from mtattn.model.decoder import DecoderState
-from mtattn.model.seq2seq import Seq2Seq
 from mtattn.text.tokenizers import END, PAD, START, UNKNOWN
 
 _NEVER_WRITTEN = [PAD, UNKNOWN, START]
+
+
+class Stepper(Protocol):
+    """A Seq2Seq model, or its fast form."""
+
+    def start(self, source: Tensor, lengths: Tensor) -> DecoderState: ...
+    def step(self, previous: Tensor, state: DecoderState, rows: Tensor) -> tuple[Tensor, DecoderState]: ...
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,7 @@ class Found:
 
 
 @torch.inference_mode()
-def greedy_search(model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor) -> list[Found]:
+def greedy_search(model: Stepper, source: Tensor, lengths: Tensor, caps: Tensor) -> list[Found]:
     """Translate each source (B, S) into at most `caps` (B,) tokens, always taking the likeliest next one."""
     state = model.start(source, lengths)
     written = source.new_zeros(len(source), int(caps.max()))  # (B, T)
@@ -32,8 +39,8 @@ def greedy_search(model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor)
     rows = torch.arange(len(source), device=source.device)  # the sentences that go on
     tokens = torch.full_like(rows, START)
     for step in range(written.shape[1]):
-        log_probabilities, state = _step(model, tokens, state)
-        best, tokens = log_probabilities.max(-1)
+        best, tokens, state = _likeliest(model, tokens, state, torch.ones_like(rows, dtype=torch.bool), 1)
+        best, tokens = best[:, 0], tokens[:, 0]
         written[rows, step] = tokens
         totals[rows] += best
         going = (tokens != END) & (step + 1 < caps[rows])
@@ -47,11 +54,11 @@ def greedy_search(model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor)
 
 @torch.inference_mode()
 def beam_search(
-    model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor, beam: int
+    model: Stepper, source: Tensor, lengths: Tensor, caps: Tensor, beam: int
 ) -> list[list[Found]]:
     """For each source, `beam` translations, in the order in which they ended.
 
-    Each step extends every hypothesis by every token and keeps the likeliest. A hypothesis that ends
+    Each step extends every hypothesis by its best tokens and keeps the likeliest. A hypothesis that ends
     takes its place in the beam with it, so a sentence is done when `beam` of them have ended.
     The hypotheses of one step are equally long, so the length penalty matters only afterwards.
     """
@@ -61,19 +68,15 @@ def beam_search(
     places = torch.arange(beam, device=device)  # (K,)
     state = model.start(source, lengths).select(sentences.repeat_interleave(beam))  # B·K rows
     written = source.new_full((len(source) * beam, 1), START)  # (B·K, T)
-    totals = torch.where(places == 0, 0.0, -torch.inf).repeat(
-        len(source), 1
-    )  # (B, K); -inf is an empty place
+    totals = torch.where(places == 0, 0.0, -torch.inf).repeat(len(source), 1)  # (B, K); -inf: an empty place
     room = torch.full_like(sentences, beam)  # (B,)
     while len(sentences):
-        log_probabilities, state = _step(model, written[:, -1], state)  # (B·K, V)
-        vocabulary = log_probabilities.shape[1]
-        candidates = totals[:, :, None] + log_probabilities.view(-1, beam, vocabulary)  # (B, K, V)
-        totals, chosen = candidates.flatten(1).topk(beam)  # (B, K), the best first
-        tokens = chosen % vocabulary
-        parents = (
-            chosen // vocabulary + beam * torch.arange(len(sentences), device=device)[:, None]
-        ).flatten()
+        best, tokens, state = _likeliest(model, written[:, -1], state, totals.isfinite().flatten(), beam)
+        candidates = (totals.view(-1, 1) + best).view(len(sentences), -1)  # (B, K·K)
+        totals, chosen = candidates.topk(beam)  # (B, K), the best first
+        tokens = tokens.view_as(candidates).gather(1, chosen)
+        firsts = beam * torch.arange(len(sentences), device=device)[:, None]
+        parents = (firsts + chosen // best.shape[1]).flatten()
         written = torch.cat([written[parents], tokens.view(-1, 1)], dim=1)
         state = state.select(parents)
 
@@ -95,8 +98,15 @@ def beam_search(
     return found
 
 
-def _step(model: Seq2Seq, tokens: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-    logits, state = model.decoder.step(tokens, state)
-    log_probabilities = logits.log_softmax(-1)
+def _likeliest(
+    model: Stepper, previous: Tensor, state: DecoderState, alive: Tensor, count: int
+) -> tuple[Tensor, Tensor, DecoderState]:
+    """For each row, the log-probabilities of its `count` best next tokens, those tokens, and the state."""
+    rows = alive.nonzero()[:, 0]  # the others get -inf
+    logits, state = model.step(previous, state, rows)
+    log_probabilities = torch.log_softmax(logits, 1, out=logits)
     log_probabilities[:, _NEVER_WRITTEN] = -torch.inf
-    return log_probabilities, state
+    best, tokens = log_probabilities.topk(min(count, logits.shape[1]))
+    shape = len(alive), best.shape[1]
+    best = best.new_full(shape, -torch.inf).index_copy_(0, rows, best)
+    return best, tokens.new_zeros(shape).index_copy_(0, rows, tokens), state

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import safetensors.torch
@@ -14,10 +15,11 @@ from mtattn.batching import make_batch, source_tensors
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.devices import choose_device
 from mtattn.errors import UserError, counted
+from mtattn.fast.stepping import fastest_stepper
 from mtattn.grouping import group
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.run import WEIGHTS, Run, damaged
-from mtattn.search import Found, beam_search, greedy_search
+from mtattn.search import Found, Stepper, beam_search, greedy_search
 from mtattn.text.lines import clean
 from mtattn.text.tokenizers import MAX_TOKENS, Tokenizer, Tokenizers, encode_all
 
@@ -68,6 +70,10 @@ class Translator:
         tokenizers = run.tokenizers()
         model = load_model(run, tokenizers).to(choose_device(device)).eval()
         return cls(model, tokenizers, run.manifest.length_ratio)
+
+    @cached_property
+    def _stepper(self) -> Stepper:
+        return fastest_stepper(self._model)
 
     @property
     def parameters(self) -> int:
@@ -135,8 +141,8 @@ class Translator:
         source, lengths = source_tensors(sources, self._device)
         caps = torch.tensor([self._cap(len(ids)) for ids in sources], device=self._device)
         if beam == 1:
-            return [[found] for found in greedy_search(self._model, source, lengths, caps)]
-        return beam_search(self._model, source, lengths, caps, beam)
+            return [[found] for found in greedy_search(self._stepper, source, lengths, caps)]
+        return beam_search(self._stepper, source, lengths, caps, beam)
 
     def _cap(self, source_tokens: int) -> int:
         """Twice what the training data leads us to expect, and some: only an output that loops gets there."""

@@ -3,18 +3,26 @@
 import torch
 from torch import Tensor, nn
 
-from mtattn.batching import Batch
+from mtattn.batching import Batch, make_batch
 from mtattn.fast.decoder import covers, unroll
 from mtattn.fast.gru import bidirectional
 from mtattn.fast.loss import OutputLoss
 from mtattn.model.encoder import Encoded, Encoder
-from mtattn.model.recurrent import Bidirectional
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.text.tokenizers import END, START, UNKNOWN
+
+# People edit model/ to learn from it, so the fast forms are first checked against it on a tiny batch.
+MISMATCH = (RuntimeError, AttributeError, TypeError, ValueError)  # a layer has gone, or changed its shape
+
+
+def probe() -> Batch:
+    long, short = [START, END, UNKNOWN], [UNKNOWN]  # tokens that every vocabulary has
+    return make_batch([long, short], [short, long], torch.device("cpu"))
 
 
 def fast_loss(model: Seq2Seq, batch: Batch, smoothing: float) -> Tensor:
     """The cross-entropy, summed over the batch's real tokens."""
-    encoded, decoder = _encode(model.encoder, batch), model.decoder
+    encoded, decoder = encode(model.encoder, batch.source, batch.lengths), model.decoder
     if covers(decoder):
         real, targets = batch.real.T, batch.target.T
         words = dropout(decoder.embedding(batch.previous.T.contiguous()), decoder.dropout)
@@ -27,20 +35,15 @@ def fast_loss(model: Seq2Seq, batch: Batch, smoothing: float) -> Tensor:
     return OutputLoss.apply(features, decoder.embedding.weight, decoder.output_bias, targets[real], smoothing)
 
 
-def _encode(encoder: Encoder, batch: Batch) -> Encoded:
-    states = encoder.embedding(batch.source)
+def encode(encoder: Encoder, source: Tensor, lengths: Tensor) -> Encoded:
+    states = encoder.embedding(source)
     for layer in encoder.layers:
-        if (
-            isinstance(layer, Bidirectional)
-            and isinstance(layer.rightward, nn.GRU)
-            and isinstance(layer.leftward, nn.GRU)
-        ):
-            states = bidirectional(
-                layer.rightward, layer.leftward, dropout(states, encoder.dropout), batch.lengths
-            )
-        else:
-            states = layer(dropout(states, encoder.dropout), batch.lengths)
-    return Encoded(states, encoder.summarise(states, batch.lengths), batch.lengths)
+        match [*layer.children()]:
+            case [nn.GRU() as rightward, nn.GRU() as leftward]:
+                states = bidirectional(rightward, leftward, dropout(states, encoder.dropout), lengths)
+            case _:
+                states = layer(dropout(states, encoder.dropout), lengths)
+    return Encoded(states, encoder.summarise(states, lengths), lengths)
 
 
 def dropout(vectors: Tensor, module: nn.Dropout) -> Tensor:

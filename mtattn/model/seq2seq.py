@@ -17,6 +17,11 @@ class Seq2Seq(nn.Module):
         """Read the source (B, S) and get ready to write the first token."""
         return self.decoder.start(self.encoder(source, lengths))
 
+    def step(self, previous: Tensor, state: DecoderState, rows: Tensor) -> tuple[Tensor, DecoderState]:
+        """Go on from the tokens just written (B,): the next logits of some rows (rows, V), and the state."""
+        logits, state = self.decoder.step(previous, state)
+        return logits[rows], state
+
     def forward(self, source: Tensor, lengths: Tensor, previous: Tensor, real: Tensor) -> Tensor:
         """The logits that follow each of the `previous` tokens (B, T) where `real` is true: (tokens, V).
 

@@ -16,7 +16,7 @@ from mtattn.translator import Likelihood, Translator
 class Checkpoints:
     def __init__(self, model: Seq2Seq, run: Run, prepared: Prepared, report: OnProgress) -> None:
         self._model, self._run, self._report = model, run, report
-        self._translator = Translator(model, prepared.tokenizers, run.manifest.length_ratio, warn=False)
+        self._tokenizers = prepared.tokenizers
         self._sources, self._references = zip(*prepared.dev, strict=True)
         self._taken: list[Checkpoint] = []
         self._started = self._last = time.monotonic()
@@ -51,9 +51,11 @@ class Checkpoints:
 
     def _measure(self) -> tuple[float, float]:
         """The BLEU of greedy decoding, and the loss for each token without label smoothing."""
-        self._model.eval()
-        hypotheses = self._translator.translate(self._sources)
-        total = sum(self._translator.score(self._sources, self._references), Likelihood(0, 0))
+        translator = Translator(
+            self._model.eval(), self._tokenizers, self._run.manifest.length_ratio, warn=False
+        )
+        hypotheses = translator.translate(self._sources)
+        total = sum(translator.score(self._sources, self._references), Likelihood(0, 0))
         self._model.train()
         counts = count_ngrams(hypotheses, self._references, self._run.languages.target.bleu_tokenizer)
         return bleu(counts), -total.log_probability / total.tokens

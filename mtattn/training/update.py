@@ -8,9 +8,8 @@ from torch import Tensor, nn
 
 from mtattn.batching import Batch, make_batch
 from mtattn.config.schema import Config, TrainingConfig
-from mtattn.fast.engine import fast_loss
+from mtattn.fast.engine import MISMATCH, fast_loss, probe
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.text.tokenizers import END, START, UNKNOWN
 from mtattn.training.examples import Examples
 from mtattn.training.team import Team
 
@@ -25,16 +24,13 @@ def plain_loss(model: Seq2Seq, batch: Batch, smoothing: float) -> Tensor:
 
 
 def _engines_agree(model: Seq2Seq) -> bool:
-    """People edit model/ to learn from it. The fast engine must not go on training the unedited model."""
-    batch = make_batch(
-        [[END, UNKNOWN, START], [UNKNOWN]], [[UNKNOWN], [START, END, UNKNOWN]], torch.device("cpu")
-    )
+    batch = probe()
     weights = [parameter for parameter in model.eval().parameters() if parameter.requires_grad]
     plain = torch.autograd.grad(plain_loss(model, batch, 0), weights, materialize_grads=True)
     try:
         fast = torch.autograd.grad(fast_loss(model, batch, 0), weights, materialize_grads=True)
         agree = all((a - b).norm() <= 1e-3 * b.norm() + 1e-5 for a, b in zip(fast, plain, strict=True))
-    except (RuntimeError, AttributeError, ValueError):  # a layer that it expects has gone, or changed shape
+    except MISMATCH:
         agree = False
     model.train()
     if not agree:

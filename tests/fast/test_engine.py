@@ -9,7 +9,9 @@ from mtattn.config.schema import ATTENTION_KINDS, ModelConfig
 from mtattn.fast import loss
 from mtattn.fast.decoder import covers
 from mtattn.fast.engine import dropout, fast_loss
+from mtattn.fast.stepping import FastStepper, fastest_stepper
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.nn import AdditiveAttention
 from mtattn.training.update import plain_loss
 
 sentence = st.lists(st.integers(4, 11), max_size=9)
@@ -73,3 +75,30 @@ def test_the_time_loop_never_waits_for_a_gpu(kind):
     batch = make_batch([[4, 5, 6], [7]], [[8, 9], [10, 11, 4]], torch.device("meta"))
     features = model.decoder(batch.previous, model.start(batch.source, batch.lengths))
     assert features.shape == (2, 4, SIZES["embedding_size"])
+
+
+@pytest.mark.parametrize("kind", ATTENTION_KINDS)
+@given(pairs, st.sampled_from(VARIANTS), st.integers(1, 3))
+@torch.inference_mode()
+def test_the_fast_step_gives_the_plain_logits(kind, pairs, variant, beam):
+    torch.manual_seed(len(pairs))
+    model = Seq2Seq(ModelConfig(attention=kind, **SIZES, **variant), 12, 12).double().eval()
+    stepper, batch = fastest_stepper(model), make_batch(*zip(*pairs, strict=True), torch.device("cpu"))
+    assert isinstance(stepper, FastStepper) == (not {"layers", "cell"} & variant.keys())
+    owners = torch.arange(len(pairs)).repeat_interleave(beam)
+    tokens, rows = torch.randint(12, (3, len(owners))), torch.arange(0, len(owners), 2)
+
+    def third_logits(stepper):
+        state = stepper.start(batch.source, batch.lengths).select(owners)
+        for previous in tokens:
+            logits, state = stepper.step(previous, state, rows)
+        return logits
+
+    assert_close(third_logits(stepper), third_logits(model))
+
+
+def test_an_edited_model_decodes_by_its_own_code(monkeypatch):
+    torch.manual_seed(0)
+    model = Seq2Seq(ModelConfig(**SIZES), 12, 12).eval()
+    monkeypatch.setattr(AdditiveAttention, "score", lambda self, queries, keys: 9 * queries @ keys.mT)
+    assert fastest_stepper(model) is model
