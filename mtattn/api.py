@@ -19,7 +19,13 @@ def load(run: StrPath, *, device: str = "auto", allow_import: str | None = None)
     return Translator.load(Run.open(Path(run), allow_import), device)
 
 
-def train(config: StrPath, *, out: StrPath | None = None, settings: Mapping[str, Any] | None = None) -> Path:
+def train(
+    config: StrPath,
+    *,
+    out: StrPath | None = None,
+    settings: Mapping[str, Any] | None = None,
+    resume: bool = False,
+) -> Path:
     """Train as `mtattn train` does, and return the run's folder.
 
     `settings`, such as {"model.attention": "dot"}, stand for --set.
@@ -28,7 +34,9 @@ def train(config: StrPath, *, out: StrPath | None = None, settings: Mapping[str,
     from mtattn.training.start import start_training
 
     overrides = [f"{key}={value}" for key, value in _flatten(settings or {})]
-    return start_training(load_config(Path(config), overrides), Path(out) if out else None, Path(config).stem)
+    return start_training(
+        load_config(Path(config), overrides), Path(out) if out else None, Path(config).stem, resume
+    )
 
 
 def evaluate(

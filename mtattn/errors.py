@@ -1,11 +1,27 @@
 """The one error that users see, and the wording that its messages share."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UserError(Exception):
     """Bad input. The message names the place, the cause and the remedy."""
+
+
+@contextmanager
+def memory_explained() -> Iterator[None]:
+    """torch reports a lack of memory as a RuntimeError."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search("allocate|enough memory|bad_alloc", str(error)):
+            raise
+        raise UserError(
+            "there is not enough memory. Lower training.batch_tokens, data.max_length or the model's sizes; "
+            "in translating, lower --beam or --batch-size."
+        ) from None
 
 
 def listing(items: Iterable[str], last: str = "or") -> str:

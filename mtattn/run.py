@@ -1,28 +1,31 @@
 """The run folder: all that is needed to use a model, on any machine. docs/runs.md describes its files."""
 
-import itertools
+import codecs
+import hashlib
 import json
-import os
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
 
 from mtattn import __version__
 from mtattn.config.loading import dump_config, load_config
-from mtattn.config.schema import AlignedFiles, Config
+from mtattn.config.schema import Config
 from mtattn.errors import UserError, listing
+from mtattn.files import write_atomically
 from mtattn.metrics.learning import Checkpoint
-from mtattn.text.corpus import Pair, Reading, read_pairs
+from mtattn.text.corpus import Pair
 from mtattn.text.languages import Languages
+from mtattn.text.lines import clean
 from mtattn.text.tokenizers import Subwords, Tokenizer, Tokenizers, Words
 
 FORMAT = 1
-RUNS = Path("runs")
-MANIFEST, CONFIG, WEIGHTS, LOG = "run.json", "config.yaml", "model.safetensors", "log.jsonl"
+MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
+WEIGHTS, STATE = "model.safetensors", "resume.safetensors"
 TEST_SOURCE, TEST_REFERENCE = "test.source.txt", "test.reference.txt"
+
+Histogram = dict[Annotated[int, Field(ge=0, le=10**6)], PositiveInt]
 
 
 class Manifest(BaseModel):
@@ -30,12 +33,37 @@ class Manifest(BaseModel):
 
     format: int = FORMAT
     mtattn: str = __version__
-    data_sha256: str
-    train_lengths: Annotated[dict[int, int], Field(min_length=1)]  # source length: number of pairs
-    length_ratio: Annotated[float, Field(gt=0, le=1000)]  # target tokens for each source token
-    train_joins: dict[int, int] = {}  # sentences joined: number of pairs
-    test_joins: dict[int, int] = {}  # likewise, in the order of the test files
+    data_sha256: dict[str, str]  # by the part that was read: train, dev, test
+    file_sha256: dict[str, str] = {}  # of the files that never change
+    train_lengths: Annotated[Histogram, Field(min_length=1)]  # source length: number of pairs
+    length_ratio: Annotated[float, Field(gt=0, le=2000)]  # target tokens for each source token
+    train_joins: Histogram = {}  # sentences joined: number of pairs
+    test_joins: Histogram = {}  # likewise, in the order of the test files
     finished: bool = False
+
+    @model_validator(mode="after")
+    def _joins_agree(self) -> Self:
+        if self.test_joins and not self.train_joins:
+            raise ValueError("test_joins needs train_joins")
+        return self
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        if not (folder / MANIFEST).is_file():
+            raise UserError(_why_no_run(folder))
+        try:
+            fields = json.loads(read_inside(folder, MANIFEST))
+            if fields["format"] > FORMAT:
+                raise UserError(
+                    f"{folder} is a run of format {fields['format']}, and this mtattn reads up to {FORMAT}. "
+                    "Upgrade mtattn."
+                )
+            return cls.model_validate(fields)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise damaged(folder / MANIFEST) from None
+
+    def write(self, folder: Path) -> None:
+        write_atomically(folder / MANIFEST, f"{self.model_dump_json(indent=2)}\n".encode())
 
 
 @dataclass(frozen=True)
@@ -48,33 +76,26 @@ class Run:
     @classmethod
     def create(
         cls, folder: Path, config: Config, manifest: Manifest, tokenizers: Tokenizers, test: list[Pair]
-    ) -> "Run":
-        check_free(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        run = cls(folder, config, manifest)
-        run.write(CONFIG, dump_config(config).encode())
-        run.write(MANIFEST, manifest.model_dump_json(indent=2).encode())
-        for side, tokenizer in (("source", tokenizers.source), ("target", tokenizers.target)):
-            run.write(f"{side}.{tokenizer.suffix}", tokenizer.save())
-        for name, lines in zip((TEST_SOURCE, TEST_REFERENCE), zip(*test, strict=True), strict=True):
-            run.write(name, "".join(f"{line}\n" for line in lines).encode())
+    ) -> Self:
+        """Write all that is known before the first step."""
+        files = {
+            f"source.{tokenizers.source.suffix}": tokenizers.source.save(),
+            f"target.{tokenizers.target.suffix}": tokenizers.target.save(),
+            TEST_SOURCE: "".join(f"{pair.source}\n" for pair in test).encode(),
+            TEST_REFERENCE: "".join(f"{pair.target}\n" for pair in test).encode(),
+        }
+        checksums = {name: _checksum(content) for name, content in files.items()}
+        run = cls(folder, config, manifest.model_copy(update={"file_sha256": checksums}))
+        run.manifest.write(folder)  # first, since it marks the folder as ours
+        for name, content in {**files, CONFIG: dump_config(config).encode()}.items():
+            run.write(name, content)
         return run
 
     @classmethod
-    def open(cls, folder: Path, allow_import: str | None = None) -> "Run":
-        if not (folder / MANIFEST).is_file():
-            raise UserError(_why_no_run(folder))
-        try:
-            fields = json.loads((folder / MANIFEST).read_bytes())
-            if fields["format"] > FORMAT:
-                raise UserError(
-                    f"{folder} is a run of format {fields['format']}, and this mtattn reads up to {FORMAT}. "
-                    "Upgrade mtattn."
-                )
-            manifest = Manifest.model_validate(fields)
-        except (ValueError, KeyError, TypeError):
-            raise damaged(folder / MANIFEST) from None
-        if not (folder / CONFIG).is_file():
+    def open(cls, folder: Path, allow_import: str | None = None) -> Self:
+        manifest = Manifest.read(folder)
+        # Cut short, a config would still be one. So it ends with YAML's mark for the end.
+        if b"..." not in read_inside(folder, CONFIG).split():
             raise damaged(folder / CONFIG)
         return cls(folder, load_config(folder / CONFIG), manifest, allow_import)
 
@@ -103,13 +124,18 @@ class Run:
         return Tokenizers(read(f"source.{kind.suffix}"), read(f"target.{kind.suffix}"))
 
     def test_pairs(self) -> list[Pair]:
-        files = AlignedFiles(source=self.folder / TEST_SOURCE, target=self.folder / TEST_REFERENCE)
-        return read_pairs(files, self.languages, Reading())
+        sources, references = (
+            [clean(line.decode(errors="replace")) for line in self.read(name).splitlines()]
+            for name in (TEST_SOURCE, TEST_REFERENCE)
+        )
+        if len(sources) != len(references) or sum(self.manifest.test_joins.values()) not in (0, len(sources)):
+            raise damaged(self.folder / TEST_SOURCE)
+        return [*map(Pair, sources, references)]
 
     def read(self, name: str) -> bytes:
-        path = self.folder / name
-        if not path.is_file() or not (content := path.read_bytes()):
-            raise damaged(path)
+        content = read_inside(self.folder, name)
+        if name in self.manifest.file_sha256 and _checksum(content) != self.manifest.file_sha256[name]:
+            raise damaged(self.folder / name)
         return content
 
     def write(self, name: str, content: bytes) -> None:
@@ -117,7 +143,8 @@ class Run:
 
     def read_log(self) -> list[Checkpoint]:
         try:
-            return [*map(TypeAdapter(Checkpoint).validate_json, self.read(LOG).splitlines())]
+            lines = self.read(LOG).removeprefix(codecs.BOM_UTF8).strip().split(b"\n")
+            return [*map(TypeAdapter(Checkpoint).validate_json, lines)]
         except ValueError:
             raise damaged(self.folder / LOG) from None
 
@@ -125,51 +152,26 @@ class Run:
         self.write(LOG, "".join(f"{json.dumps(asdict(each))}\n" for each in checkpoints).encode())
 
     def finish(self) -> None:
-        self.write(
-            MANIFEST, self.manifest.model_copy(update={"finished": True}).model_dump_json(indent=2).encode()
-        )
+        self.manifest.model_copy(update={"finished": True}).write(self.folder)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Whenever the program is stopped, the file is whole: either the old one or the new one."""
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+def read_inside(folder: Path, name: str) -> bytes:
+    """A run may come from anyone, so it must not lead us to read a file elsewhere."""
+    path = folder / name
+    if path.is_symlink():
+        raise UserError(f"{path} is a link, which could lead outside the run. Put a copy of the file there.")
+    if not path.is_file() or not (content := path.read_bytes()):
+        raise damaged(path)
+    return content
 
 
 def damaged(path: Path) -> UserError:
     return UserError(f"{path} is missing or damaged. Copy the whole run folder again, or train anew.")
 
 
-def is_free(folder: Path) -> bool:
-    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-
-
-def check_free(folder: Path) -> None:
-    if (folder / MANIFEST).exists():
-        raise UserError(f"{folder} holds a run already. Choose another --out, or delete that folder first.")
-    if not is_free(folder):
-        raise UserError(f"{folder} is not an empty folder. Choose a new one for --out.")
-
-
-def default_folders(name: str) -> Iterator[Path]:
-    """runs/NAME, runs/NAME-2, runs/NAME-3..."""
-    yield RUNS / name
-    yield from (RUNS / f"{name}-{number}" for number in itertools.count(2))
-
-
-def trained_runs() -> list[Path]:
-    return [path.parent for path in RUNS.rglob(WEIGHTS) if path.with_name(MANIFEST).is_file()]
-
-
-def newest_run() -> Path:
-    """The run under ./runs whose weights were saved last."""
-    if not (runs := trained_runs()):
-        raise UserError('there is no trained run under ./runs. Name one, or run "mtattn train --config toy".')
-    return max(runs, key=lambda run: (run / WEIGHTS).stat().st_mtime_ns)
+def _checksum(content: bytes) -> str:
+    """Blind to what git or an editor on Windows does to a text file."""
+    return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip()).hexdigest()
 
 
 def _why_no_run(folder: Path) -> str:

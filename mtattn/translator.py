@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import safetensors.torch
 import torch
 from torch.nn.functional import cross_entropy
 
@@ -18,10 +17,11 @@ from mtattn.errors import UserError, counted
 from mtattn.fast.stepping import fastest_stepper
 from mtattn.grouping import group
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.run import WEIGHTS, Run, damaged
+from mtattn.run import Run
 from mtattn.search import Found, Stepper, beam_search, greedy_search
 from mtattn.text.lines import clean
 from mtattn.text.tokenizers import MAX_TOKENS, Tokenizer, Tokenizers, encode_all
+from mtattn.weights import load_model
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Likelihood:
 
     @property
     def perplexity(self) -> float:
-        return math.exp(-self.log_probability / self.tokens)
+        return math.exp(min(-self.log_probability / self.tokens, 700))  # no float holds much more
 
     def __add__(self, other: "Likelihood") -> "Likelihood":
         return Likelihood(self.log_probability + other.log_probability, self.tokens + other.tokens)
@@ -58,7 +58,7 @@ class Translator:
     """
 
     def __init__(
-        self, model: Seq2Seq, tokenizers: Tokenizers, length_ratio: float, warn: bool = True
+        self, model: Seq2Seq, tokenizers: Tokenizers, length_ratio: float, *, warn: bool = True
     ) -> None:
         self._model, self._tokenizers, self._length_ratio = model, tokenizers, length_ratio
         self._device = next(model.parameters()).device
@@ -141,8 +141,14 @@ class Translator:
         source, lengths = source_tensors(sources, self._device)
         caps = torch.tensor([self._cap(len(ids)) for ids in sources], device=self._device)
         if beam == 1:
-            return [[found] for found in greedy_search(self._stepper, source, lengths, caps)]
-        return beam_search(self._stepper, source, lengths, caps, beam)
+            found = [[each] for each in greedy_search(self._stepper, source, lengths, caps)]
+        else:
+            found = beam_search(self._stepper, source, lengths, caps, beam)
+        if not all(ranked and math.isfinite(ranked[0].log_probability) for ranked in found):
+            raise UserError(
+                "the model's numbers overflow, so its weights are damaged. Copy or train it anew."
+            )
+        return found
 
     def _cap(self, source_tokens: int) -> int:
         """Twice what the training data leads us to expect, and some: only an output that loops gets there."""
@@ -165,23 +171,3 @@ class Translator:
             more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
             self._warn(f"the model never saw these {tokenizer.unit}: {', '.join(new[:_MOST_NAMED])}{more}")
         return encoded
-
-
-def load_model(run: Run, tokenizers: Tokenizers) -> Seq2Seq:
-    run.check_import()
-    if not run.manifest.finished:
-        if not (run.folder / WEIGHTS).exists():
-            raise UserError(f"{run.folder} has no weights: its training has not reached a checkpoint.")
-        log.warning(f"the training of {run.folder} has not finished; using its best weights so far")
-    with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers as they were
-        model = Seq2Seq(run.config.model, len(tokenizers.source), len(tokenizers.target))
-    try:
-        model.load_state_dict(safetensors.torch.load(run.read(WEIGHTS)))
-    except safetensors.SafetensorError:
-        raise damaged(run.folder / WEIGHTS) from None
-    except RuntimeError:
-        raise UserError(
-            f"{run.folder / WEIGHTS} does not fit the config and tokenisers beside it. "
-            "Undo any edit to them, or copy the whole run folder again."
-        ) from None
-    return model

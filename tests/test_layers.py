@@ -20,11 +20,13 @@ LAYERS = [
     {"trace"},
     {"translator"},
     {"fast"},
+    {"folders", "weights"},
     {"batching", "devices", "grouping", "render", "run", "search"},
     {"metrics", "model", "text"},
     {"nn"},
     {"config"},
-    {"errors", "shipped", "__version__"},
+    {"files"},
+    {"errors", "shipped", "signals", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 import mtattn
-from mtattn.run import MANIFEST, write_atomically
+from mtattn.files import write_atomically
+from mtattn.run import MANIFEST
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """The commands: parse, call, print. Each imports what it needs when it runs, so `--help` is quick."""
 
+import errno
+import os
 import sys
 from typing import Annotated
 
@@ -8,7 +10,7 @@ import typer
 from mtattn import __version__
 from mtattn.cli import attend, compare, data, evaluate, explain, report, score, train, translate
 from mtattn.cli.terminal import say, set_up_streams
-from mtattn.errors import UserError
+from mtattn.errors import UserError, memory_explained
 
 app = typer.Typer(
     add_completion=False,
@@ -49,10 +51,13 @@ def _mtattn(
 def main(arguments: list[str] | None = None) -> None:
     set_up_streams()
     try:
-        app(arguments, prog_name="mtattn")
+        with memory_explained():
+            app(arguments, prog_name="mtattn")
     except UserError as error:
         say(f"error: {error}")
         sys.exit(1)
     except OSError as error:
+        if error.errno == errno.EINVAL and not error.filename:  # how Windows reports a closed pipe
+            os._exit(1)
         say(f"error: {error.filename or 'cannot read or write'}: {error.strerror or error}.")
         sys.exit(1)

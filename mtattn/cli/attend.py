@@ -9,6 +9,7 @@ from mtattn.cli import options
 from mtattn.cli.terminal import say
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError, listing
+from mtattn.files import write_atomically
 
 if TYPE_CHECKING:
     from mtattn.metrics.alignment import AttentionMap
@@ -44,7 +45,7 @@ def attend(
 
     attention = Tracer.load(run, device).attention_map(text, reference, decoding)
     if out:
-        out.write_bytes(_as_file(attention, out.suffix.lower()[1:]))
+        write_atomically(out, _as_file(attention, out.suffix.lower()[1:]))
         say(f"saved {out}")
     if as_json:
         print(json.dumps(attention.to_json()))

@@ -48,10 +48,15 @@ def compare(
     from mtattn.experiment.plan import make_plan
     from mtattn.render.chart import comparison_chart
     from mtattn.render.tables import comparison_table
+    from mtattn.signals import Stopped
 
     decoding = Decoding(beam)
     plan = make_plan(question, out, Path(config).stem)
-    comparison = experiment.compare(plan, decoding, jobs)
+    try:
+        comparison = experiment.compare(plan, decoding, jobs)
+    except Stopped as stop:
+        say(f"stopped. Run the same command again to go on from what is saved in {stop.folder}")
+        raise typer.Exit(stop.status) from None
     if as_json:
         print(json.dumps(comparison.to_json()))
     else:

@@ -20,7 +20,7 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Walk through one step of the decoder, with the model's real numbers."""
-    from mtattn.run import trained_runs
+    from mtattn.folders import trained_runs
 
     if folder and text is None:
         raise UserError(f'give a sentence for {folder} to translate, as in --text "The dog sleeps."')

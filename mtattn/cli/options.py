@@ -101,7 +101,8 @@ class TestFiles:
 
 
 def open_run(folder: Path | None, allow_import: str | None) -> "Run":
-    from mtattn.run import Run, newest_run
+    from mtattn.folders import newest_run
+    from mtattn.run import Run
 
     if folder is None:
         folder = newest_run()

@@ -23,7 +23,8 @@ def report(
 ) -> None:
     """Write one HTML page about a run or a comparison, and print its path."""
     from mtattn.experiment.compare import REPORT, RESULTS
-    from mtattn.run import newest_run
+    from mtattn.files import write_atomically
+    from mtattn.folders import newest_run
 
     options.check_output(out, (".html", ".htm"))
     if folder is None:
@@ -34,5 +35,5 @@ def report(
     from mtattn.experiment.report import make_report
 
     out = out or folder / REPORT
-    out.write_bytes(make_report(folder, beam, device, allow_import))
+    write_atomically(out, make_report(folder, beam, device, allow_import))
     print(out)

@@ -49,6 +49,6 @@ def show(result: "RenderableType") -> None:
     Console(markup=False, highlight=False, emoji=False, width=1000).print(result)
 
 
-def quoted(path: Path) -> str:
-    """The path as it must be typed in this system's shell."""
-    return subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(str(path))
+def quoted(word: Path | str) -> str:
+    """The word as it must be typed in this system's shell."""
+    return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(str(word))

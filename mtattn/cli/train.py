@@ -4,23 +4,31 @@ from typing import Annotated
 import typer
 
 from mtattn.cli import options
-from mtattn.cli.terminal import quoted
+from mtattn.cli.terminal import quoted, say
 
 
 def train(
     config: options.Config,
     out: Annotated[
-        Path | None, typer.Option(metavar="RUN", help="The new run's folder. Default: one under ./runs.")
+        Path | None, typer.Option(metavar="RUN", help="The run's folder. Default: one under ./runs.")
     ] = None,
     overrides: options.Set = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from what the run's folder holds.")] = False,
 ) -> None:
     """Train one model."""
     from mtattn.config.loading import load_config
     from mtattn.run import Run
+    from mtattn.signals import Stopped
     from mtattn.training.start import is_follower, start_training
 
     settings = load_config(config, overrides or [])
-    folder = start_training(settings, out, Path(config).stem)
+    try:
+        folder = start_training(settings, out, Path(config).stem, resume)
+    except Stopped as stop:
+        words = ["--config", config, *(word for each in overrides or [] for word in ("--set", each))]
+        if not is_follower():
+            say(f"To go on: mtattn train {' '.join(map(quoted, words))} --out {quoted(stop.folder)} --resume")
+        raise typer.Exit(stop.status) from None
     if is_follower():
         return
     best = max(checkpoint.dev_bleu for checkpoint in Run.open(folder).read_log())

@@ -39,6 +39,8 @@ def translate(
     decoding = Decoding((nbest or 1) if beam is None else beam, length_penalty, batch_size)
     if nbest and nbest > decoding.beam:
         raise UserError(f"--nbest {nbest} needs a --beam of {nbest} or more.")
+    if not (sys.stdin and sys.stdout):
+        raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
     stream_encoding = options.read_encoding(encoding)
     run = options.open_run(folder, allow_import)
 

@@ -1,5 +1,6 @@
 """Turn a config file and its overrides into a validated Config."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -33,20 +34,23 @@ def load_config(name: str | Path, overrides: Iterable[str] = (), varied: str | N
 def vary(config: Config, changes: dict[str, Any]) -> Config:
     """A copy of the config with some dotted keys changed."""
     try:
-        return config.updated(changes)
+        return Config.model_validate(nest(config.flat() | changes))
     except ValidationError as error:
         raise UserError(_remedy(error.errors()[0])) from None
 
 
 def dump_config(config: Config) -> str:
     return yaml.safe_dump(
-        config.model_dump(mode="json", exclude_none=True), sort_keys=False, allow_unicode=True
+        config.model_dump(mode="json", exclude_none=True),
+        sort_keys=False,
+        allow_unicode=True,
+        explicit_end=True,
     )
 
 
 def _find(name: str | Path) -> Path:
     path, configs = Path(name), shipped("configs")
-    if path.exists() and not path.is_dir():
+    if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 - Path.exists raises for too long a name
         return path
     if str(name) in configs:
         return configs[str(name)]

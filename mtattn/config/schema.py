@@ -23,6 +23,7 @@ from pydantic import (
 from mtattn.errors import suggest
 
 ATTENTION_KINDS = ("none", "additive", "dot", "multi-head")
+MAX_PARAMETERS, MAX_COUNT = 300_000_000, 10**9
 
 
 def choose(name: str, choices: Sequence[str]) -> str:
@@ -80,7 +81,7 @@ def column_pair(value: Any) -> tuple[str, str]:
 
 Joined = Annotated[int, Field(ge=1, le=20)]
 Width = Annotated[int, Field(ge=1, le=4096)]
-Count = Annotated[int, Field(ge=1, le=10**9)]
+Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -160,6 +161,20 @@ class ModelConfig(Section):
         """The user's module that the attention layer comes from, or nothing."""
         return self.attention.rpartition(".")[0]
 
+    def rough_size(self, vocab_size: int) -> int:
+        """The parameters of the large matrices, known without building the model."""
+        word, context, state = self.embedding_size, self.context_size, self.decoder_size
+        gates, higher = 3 if self.cell == "gru" else 1, self.layers - 1
+        if self.encoder == "recurrent":
+            encoder = gates * context * (word + higher * context + self.layers * self.encoder_size)
+        else:
+            encoder = context * (word + 8 * self.layers * context)
+        decoder = (gates * state + word) * (word + context + state) + state * (
+            context + higher * 2 * gates * state
+        )
+        projections = {"none": 0, "multi-head": state + 3 * context}.get(self.attention, state + context)
+        return 2 * vocab_size * word + encoder + decoder + projections * self.attention_size
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         if self.encoder == "self-attention" and self.summary == "last":
@@ -182,9 +197,9 @@ class ModelConfig(Section):
 class TrainingConfig(Section):
     max_steps: Count | None = None
     max_epochs: Count | None = None
-    batch_tokens: Count | None = None
+    batch_tokens: Annotated[int, Field(ge=1, le=100_000)] | None = None
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 4e-3
-    warmup_steps: Annotated[int, Field(ge=0)] | None = None
+    warmup_steps: Annotated[int, Field(ge=0, le=MAX_COUNT)] | None = None
     weight_decay: Share = 0.1
     clip_norm: Annotated[float, Field(gt=0)] = 1.0
     label_smoothing: Share = 0.1
@@ -209,9 +224,15 @@ class Config(Section):
         seed = settings.pop("seed")
         return {"seed": seed} | {f"{name}.{k}": v for name, keys in settings.items() for k, v in keys.items()}
 
-    def updated(self, changes: dict[str, Any]) -> "Config":
-        """A validated copy with some dotted keys changed."""
-        return Config.model_validate(nest(self.flat() | changes))
+    @model_validator(mode="after")
+    def _is_not_too_large(self) -> Self:
+        size = self.model.rough_size(self.data.vocab_size or 0)
+        if size > MAX_PARAMETERS:
+            raise ValueError(
+                f"this model would have about {size // 10**6:,} million parameters, over the limit of "
+                f"{MAX_PARAMETERS // 10**6} million. Lower its sizes, model.layers or data.vocab_size."
+            )
+        return self
 
 
 def nest(flat: dict[str, Any]) -> dict[str, Any]:

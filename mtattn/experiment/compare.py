@@ -2,17 +2,17 @@
 
 import json
 import logging
-import shutil
 
+from mtattn import signals
 from mtattn.config.decoding import Decoding
 from mtattn.experiment.plan import Job, Plan
 from mtattn.experiment.workers import count_cores, run_jobs
+from mtattn.files import write_atomically
 from mtattn.metrics.comparison import Comparison, System
 from mtattn.metrics.learning import Checkpoint
 from mtattn.render.figure import bleu_chart, draw
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
-from mtattn.run import MANIFEST, write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +22,14 @@ _MOST_PROCESSES = 4  # by default; each holds its own copy of torch in memory
 
 
 def compare(plan: Plan, decoding: Decoding, processes: int | None) -> Comparison:
+    def stop(number: int, _: object) -> None:
+        raise signals.Stopped(number, plan.folder)
+
     for job in plan.jobs:
         if job.is_finished:
             log.info(f"reusing {job.folder}")
-        elif (job.folder / MANIFEST).exists():
-            log.info(f"{job.folder} did not finish; training it again")
-            shutil.rmtree(job.folder)
-    systems = _run_with_bar(plan, decoding, processes or min(count_cores(), _MOST_PROCESSES))
+    with signals.handling(stop, *signals.STOPS):
+        systems = _run_with_bar(plan, decoding, processes or min(count_cores(), _MOST_PROCESSES))
     comparison = Comparison(systems, plan.varied, decoding.beam)
     write_atomically(plan.folder / RESULTS, json.dumps(comparison.to_json(), indent=2).encode())
     for name in FIGURES:
@@ -43,11 +44,11 @@ def _run_with_bar(plan: Plan, decoding: Decoding, processes: int) -> list[System
         log.info(
             f"training {len(steps)} of {len(plan.jobs)} models in {plan.folder}, {sum(steps):,} steps in all"
         )
-    with progress_bar(sum(steps)) as bar:
+    with progress_bar(sum(steps)) as advance:
 
         def report(job: Job, progress: int | Checkpoint) -> None:
             if isinstance(progress, int):
-                bar.update()
+                advance(job.folder, progress)
             elif progress.step == job.config.training.max_steps:
                 log.info(f"trained {job.folder.name} in {progress.seconds:.0f} s")
 

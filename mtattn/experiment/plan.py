@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mtattn.config.loading import vary
-from mtattn.config.schema import FILE_KEYS, Config
+from mtattn.config.schema import Config
 from mtattn.errors import UserError, listing
-from mtattn.run import MANIFEST, Run, default_folders, is_free
+from mtattn.folders import default_folders, is_free
+from mtattn.run import CONFIG, MANIFEST, Manifest, Run
 from mtattn.training.prepare import Prepared, prepare
+from mtattn.training.resuming import INCIDENTAL, changed_settings
 
 ATTENTION = "model.attention"
-# Where the data lies and which hardware is used. The data's content must agree.
-_MAY_DIFFER = {*FILE_KEYS, "data.encoding", "training.device", "training.threads"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Job:
 
     @property
     def is_finished(self) -> bool:
-        return (self.folder / MANIFEST).exists() and Run.open(self.folder).manifest.finished
+        return (self.folder / MANIFEST).exists() and Manifest.read(self.folder).finished
 
 
 @dataclass(frozen=True)
@@ -106,13 +106,14 @@ def _conflict(plan: Plan) -> str | None:
             return f"{job.folder} is in the way"
     wanted = {job.folder: job.prepared for job in plan.jobs}
     for manifest in sorted(plan.folder.glob(f"*/{MANIFEST}")):
+        if not manifest.with_name(CONFIG).exists():  # it was killed while its folder was being made
+            continue
         run = Run.open(manifest.parent)
         # A run that this plan does not need may still be of the same experiment, with another seed or value.
-        free = _MAY_DIFFER if run.folder in wanted else _MAY_DIFFER | {"seed", ATTENTION, plan.varied}
+        free = INCIDENTAL if run.folder in wanted else INCIDENTAL | {"seed", ATTENTION, plan.varied}
         prepared = wanted.get(run.folder, plan.jobs[0].prepared)
-        ours, theirs = prepared.config.flat(), run.config.flat()
         if run.manifest.data_sha256 != prepared.manifest.data_sha256:
             return f"{run.folder} was trained on other data"
-        if changed := [key for key in ours if ours[key] != theirs[key] and key not in free]:
+        if changed := [key for key in changed_settings(prepared.config, run) if key not in free]:
             return f"{run.folder} was trained with another {listing(changed, 'and')}"
     return None

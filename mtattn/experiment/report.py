@@ -5,16 +5,17 @@ from pathlib import Path, PureWindowsPath
 from pydantic import BaseModel, Field, ValidationError
 
 from mtattn.config.decoding import Decoding
+from mtattn.errors import UserError
 from mtattn.experiment.compare import RESULTS
 from mtattn.experiment.examine import examine
 from mtattn.metrics.comparison import Comparison
 from mtattn.render.pages import report_page
-from mtattn.run import Run, damaged
+from mtattn.run import Run, damaged, read_inside
 
 
 class _SavedSystem(BaseModel):
     name: str
-    run: str
+    run: str = Field(pattern=r"^[^\x00]+$")
 
     @property
     def folder_name(self) -> str:
@@ -32,9 +33,13 @@ def make_report(folder: Path, beam: int | None, device: str, allow_import: str |
     """Score the runs afresh. Without `beam`, a comparison keeps its own and a run is greedy."""
     if (folder / RESULTS).is_file():
         try:
-            saved = _Saved.model_validate_json((folder / RESULTS).read_bytes())
+            saved = _Saved.model_validate_json(read_inside(folder, RESULTS))
         except ValidationError:
             raise damaged(folder / RESULTS) from None
+        if not all(
+            (folder / each.folder_name).resolve().parent == folder.resolve() for each in saved.systems
+        ):
+            raise UserError(f"{folder / RESULTS} leads to a run outside its folder. Copy the runs into it.")
         runs = [(Run.open(folder / each.folder_name, allow_import), each.name) for each in saved.systems]
         varied, usual_beam = saved.varied, saved.beam
     else:

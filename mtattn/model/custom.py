@@ -1,6 +1,7 @@
 """A user's own attention layer, which `model.attention` names as module.Class."""
 
 import importlib
+import logging
 import sys
 import traceback
 from pathlib import Path
@@ -11,7 +12,9 @@ from torch import Tensor, nn
 from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
 from mtattn.nn import Attention, Memory
-from mtattn.nn.checking import call_attention
+from mtattn.nn.checking import call_attention, check_attention
+
+log = logging.getLogger(__name__)
 
 
 class ForwardOnly(Attention):
@@ -51,6 +54,15 @@ def custom_attention(config: ModelConfig) -> Attention:
         if isinstance(layer, Attention) and type(layer).forward is Attention.forward
         else ForwardOnly(layer)
     )
+
+
+def warn_of_faults(context: nn.Module, config: ModelConfig) -> None:
+    """Only a warning, since a researcher may break a rule on purpose."""
+    try:
+        if config.custom_module:
+            check_attention(context.get_submodule("layer"), config.decoder_size, config.context_size)
+    except Exception as fault:  # the user's code may raise anything
+        log.warning(f"{config.attention} fails mtattn.nn.check_attention: {fault}")
 
 
 def _import_class(path: str) -> type[nn.Module]:

@@ -1,5 +1,6 @@
 """Read sentence pairs from one table or from two aligned files."""
 
+import hashlib
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,7 @@ class Corpus:
     train: list[Pair]
     dev: list[Pair]
     test: list[Pair]
+    checksums: dict[str, str]  # of each part that was read, before any was split off or skipped
     skipped: dict[str, list[Pair]] = field(default_factory=dict)  # training pairs, by reason
     train_joins: list[int] = field(default_factory=list)  # how many sentences each pair has, if joined
     test_joins: list[int] = field(default_factory=list)
@@ -82,6 +84,13 @@ def read_translations(path: Path, encoding: Encoding, expected: int) -> list[str
             "It needs one translation for each, in the same order."
         )
     return lines[:expected]
+
+
+def checksum(pairs: list[Pair]) -> str:
+    digest = hashlib.sha256()
+    for source, target in pairs:
+        digest.update(f"{source}\t{target}\n".encode())
+    return digest.hexdigest()
 
 
 def describe(files: Path | AlignedFiles) -> str:

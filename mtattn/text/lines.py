@@ -16,8 +16,10 @@ from mtattn.errors import UserError
 
 MAX_LINE_CHARACTERS = 1_000_000
 _CHUNK_BYTES = 1 << 18
-# Terminal colour codes, control characters other than white space, and characters of no width.
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+# Terminal colour codes, control characters other than white space, characters of no width, and bad bytes.
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]"
+)
 
 
 @dataclass(frozen=True)

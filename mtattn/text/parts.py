@@ -6,7 +6,7 @@ from random import Random
 
 from mtattn.config.schema import DataConfig
 from mtattn.errors import UserError, counted
-from mtattn.text.corpus import Corpus, Pair, Reading, describe, read_held_out, read_pairs
+from mtattn.text.corpus import Corpus, Pair, Reading, checksum, describe, read_held_out, read_pairs
 from mtattn.text.joining import join_corpus
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
@@ -42,6 +42,8 @@ def _read_corpus(config: DataConfig) -> Corpus:
     dev, test = (
         read_held_out(files, languages, reading) if files else [] for files in (config.dev, config.test)
     )
+    read = {"train": train, "dev": dev, "test": test}
+    checksums = {part: checksum(pairs) for part, pairs in read.items() if pairs}
     kept, skipped = _screen(train, [*dev, *test], languages, config.max_length)
     for reason, pairs in skipped.items():
         log.warning(f"skipped {counted(len(pairs), 'training pair')}: {reason}")
@@ -60,7 +62,7 @@ def _read_corpus(config: DataConfig) -> Corpus:
     size = max(1, min(int(len(groups) * _HELD_OUT_SHARE), _HELD_OUT_MOST))
     test = test or [pair for _ in range(size) for pair in groups.pop()]
     dev = dev or [pair for _ in range(size) for pair in groups.pop()]
-    return Corpus(languages, [pair for group in groups for pair in group], dev, test, skipped)
+    return Corpus(languages, [pair for group in groups for pair in group], dev, test, checksums, skipped)
 
 
 def identity(pair: Pair) -> str:

@@ -14,6 +14,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from mtattn.errors import UserError
 from mtattn.text.grammar import SPACE, START, Grammar, Side
 from mtattn.text.languages import close_up
 
@@ -21,6 +22,7 @@ Chances = NDArray[np.float64]  # by number of source words
 Piece = tuple[str, int]  # some text, and the number of the rule application that wrote it
 Word = tuple[str, int | None]  # likewise; punctuation has no writer
 _REDRAWS = 3  # of a lexicon entry that the sentence has used already
+MAX_DEPTH, MAX_APPLICATIONS = 300, 10_000  # of rules in one sentence
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Sentence:
 
 class Sampler:
     def __init__(self, grammar: Grammar, longest: int) -> None:
-        self._rules = grammar.rules
+        self._path, self._rules = grammar.path, grammar.rules
         self._size = longest + 1
         self._chances = {symbol: np.zeros(self._size) for symbol in self._reachable()}
         self._settle_chances()
@@ -78,7 +80,8 @@ class Sampler:
         writers = itertools.count()
         used: set[str] = set()
 
-        def expand(symbol: str, length: int) -> tuple[list[Piece], list[Piece]]:
+        def expand(symbol: str, length: int, depth: int) -> tuple[list[Piece], list[Piece]]:
+            self._check_depth(symbol, depth)
             odds = self._rule_odds(symbol, length)
             for _ in range(1 + _REDRAWS):
                 rule = self._rules[symbol][_pick(odds, rng)]
@@ -91,28 +94,42 @@ class Sampler:
             for index, child in enumerate(rule.children):
                 rest = rule.children[index:]
                 share = _pick(self._split_odds(rest, length), rng) if len(rest) > 1 else length
-                source, target = expand(child, share)
+                source, target = expand(child, share, depth + 1)
                 sources.append(source)
                 targets.append(target)
                 length -= share
-            writer = next(writers)
+            if (writer := next(writers)) > MAX_APPLICATIONS:
+                raise UserError(
+                    f"{self._path}: a sentence goes over the limit of {MAX_APPLICATIONS:,} rules, at "
+                    f"<{symbol}>. Use fewer rules that write no word."
+                )
             return _fill(rule.source, sources, writer), _fill(rule.target, targets, writer)
 
-        return Sentence(*map(_words, expand(START, length)))
+        return Sentence(*map(_words, expand(START, length, 0)))
+
+    def _check_depth(self, symbol: str, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise UserError(
+                f"{self._path}: rules nest over the limit of {MAX_DEPTH} deep, at <{symbol}>. "
+                "Make each rule that leads back to itself write a word."
+            )
 
     def _reachable(self) -> list[str]:
         """The symbols that a sentence can use, children before their parents where recursion allows."""
         seen, order = set(), []
 
-        def visit(symbol: str) -> None:
+        def visit(symbol: str, depth: int) -> None:
+            if symbol not in self._rules:
+                raise UserError(f"{self._path}: <{symbol}> has no rule. Add one, or correct its name.")
             if symbol not in seen:
+                self._check_depth(symbol, depth)
                 seen.add(symbol)
                 for rule in self._rules[symbol]:
                     for child in rule.children:
-                        visit(child)
+                        visit(child, depth + 1)
                 order.append(symbol)
 
-        visit(START)
+        visit(START, 0)
         return order
 
     def _settle_chances(self) -> None:

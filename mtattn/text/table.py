@@ -149,7 +149,7 @@ def _chosen_columns(rows: list[Row], columns: tuple[str, str], found: Header, na
     if source.isdecimal() and target.isdecimal():
         width = max((len(row.cells) for row in rows), default=0)
         for number in (source, target):
-            if not 1 <= int(number) <= width:
+            if len(number) > 9 or not 1 <= int(number) <= width:
                 raise UserError(f"{name} has no column {number}. Choose among those it has, counting from 1.")
         return Header(found.rows, (int(source) - 1, int(target) - 1))
     for count, row in enumerate(rows[: _TITLE_ROWS + 1], 1):

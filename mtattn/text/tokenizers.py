@@ -139,7 +139,7 @@ class Words:
     unit: ClassVar[str] = "words"
 
     def __init__(self, saved: bytes) -> None:
-        self._words = [*_CONTROL, *saved.decode().split()]
+        self._words = [*_CONTROL, *saved.decode("utf-8-sig").split()]
         self._ids = {word.lower(): index for index, word in enumerate(self._words)}
 
     @classmethod

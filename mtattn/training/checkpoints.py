@@ -1,61 +1,81 @@
-"""Measure the model on the dev part while it trains, and keep its best weights."""
+"""Measure the model on the dev part while it trains, and save it."""
 
+import math
 import time
 from statistics import fmean
 
-import safetensors.torch
+from torch.optim import Optimizer
 
+from mtattn.errors import UserError
 from mtattn.metrics.bleu import bleu, count_ngrams
-from mtattn.metrics.learning import Checkpoint, OnProgress
+from mtattn.metrics.learning import Checkpoint
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.run import WEIGHTS, Run
 from mtattn.training.prepare import Prepared
+from mtattn.training.state import Progress, save_state
 from mtattn.translator import Likelihood, Translator
+from mtattn.weights import write_tensors
+
+
+def check_finite(loss: float, step: int) -> None:
+    if not math.isfinite(loss):
+        raise UserError(
+            f"the loss or its gradient stopped being finite at step {step:,}. Train into another folder with "
+            "a lower training.learning_rate. Any weights saved earlier are still in the run."
+        )
 
 
 class Checkpoints:
-    def __init__(self, model: Seq2Seq, run: Run, prepared: Prepared, report: OnProgress) -> None:
-        self._model, self._run, self._report = model, run, report
-        self._tokenizers = prepared.tokenizers
-        self._sources, self._references = zip(*prepared.dev, strict=True)
-        self._taken: list[Checkpoint] = []
-        self._started = self._last = time.monotonic()
-        self._losses: list[float] = []
-        self._tokens = 0
+    def __init__(
+        self, run: Run, prepared: Prepared, model: Seq2Seq, optimizer: Optimizer, progress: Progress
+    ) -> None:
+        self._run, self._prepared, self._progress = run, prepared, progress
+        self._model, self._optimizer = model, optimizer
+        self._tokens, self._since = 0, time.monotonic()
+        self._started = self._since - progress.seconds
+        self._publish()  # the last process may have been killed before it did
 
-    @property
-    def best(self) -> Checkpoint:
-        return next(checkpoint for checkpoint in reversed(self._taken) if checkpoint.best)
-
-    @property
-    def since_best(self) -> int:
-        return sum(checkpoint.step > self.best.step for checkpoint in self._taken)
-
-    def count(self, loss: float, tokens: int) -> None:
-        self._losses.append(loss)
+    def count(self, step: int, loss: float, tokens: int) -> None:
+        self._progress.step = step
+        self._progress.losses.append(loss)
         self._tokens += tokens
 
-    def take(self, step: int, learning_rate: float) -> None:
-        """Score the model as it is now, and save it if it is the best yet: by BLEU, then by loss."""
-        speed, train_loss = self._tokens / (time.monotonic() - self._last), fmean(self._losses)
+    def take(self, learning_rate: float) -> Checkpoint:
+        """Score the model as it is now, and keep it if it is the best yet: by BLEU, then by loss."""
+        progress, before = self._progress, self._progress.best
+        speed = self._tokens / max(time.monotonic() - self._since, 1e-3)
         dev_bleu, dev_loss = self._measure()
-        best = not self._taken or (dev_bleu, -dev_loss) > (self.best.dev_bleu, -self.best.dev_loss)
-        if best:
-            self._run.write(WEIGHTS, safetensors.torch.save(self._model.state_dict()))
-        seconds = time.monotonic() - self._started
-        checkpoint = Checkpoint(step, seconds, speed, learning_rate, train_loss, dev_loss, dev_bleu, best)
-        self._taken.append(checkpoint)
-        self._run.write_log(self._taken)
-        self._report(checkpoint)
-        self._losses, self._tokens, self._last = [], 0, time.monotonic()
+        best = not before or (dev_bleu, -dev_loss) > (before.dev_bleu, -before.dev_loss)
+        seconds, train_loss = time.monotonic() - self._started, fmean(progress.losses)
+        checkpoint = Checkpoint(
+            progress.step, seconds, speed, learning_rate, train_loss, dev_loss, dev_bleu, best
+        )
+        progress.checkpoints.append(checkpoint)
+        progress.losses.clear()
+        self.save()
+        self._tokens, self._since = 0, time.monotonic()
+        return checkpoint
+
+    def save(self) -> None:
+        self._progress.seconds = time.monotonic() - self._started
+        save_state(self._run, self._model, self._optimizer, self._progress)
+        self._publish()
+
+    def _publish(self) -> None:
+        """Write the files that follow from the saved state."""
+        if best := self._progress.best:
+            self._run.write_log(self._progress.checkpoints)
+            if best.step == self._progress.step:
+                write_tensors(self._run, WEIGHTS, self._model.state_dict())
 
     def _measure(self) -> tuple[float, float]:
         """The BLEU of greedy decoding, and the loss for each token without label smoothing."""
+        run, (sources, references) = self._run, zip(*self._prepared.dev, strict=True)
         translator = Translator(
-            self._model.eval(), self._tokenizers, self._run.manifest.length_ratio, warn=False
+            self._model.eval(), self._prepared.tokenizers, run.manifest.length_ratio, warn=False
         )
-        hypotheses = translator.translate(self._sources)
-        total = sum(translator.score(self._sources, self._references), Likelihood(0, 0))
+        total = sum(translator.score(sources, references), Likelihood(0, 0))
+        check_finite(total.log_probability, self._progress.step)
+        counts = count_ngrams(translator.translate(sources), references, run.languages.target.bleu_tokenizer)
         self._model.train()
-        counts = count_ngrams(hypotheses, self._references, self._run.languages.target.bleu_tokenizer)
         return bleu(counts), -total.log_probability / total.tokens

@@ -2,6 +2,7 @@
 
 import logging
 
+from mtattn.config.loading import vary
 from mtattn.config.schema import Config, ModelConfig
 from mtattn.errors import UserError
 from mtattn.run import Run
@@ -26,9 +27,9 @@ def inherit_settings(config: Config, parent: Run) -> Config:
         if ours[key] != theirs[key]:
             raise UserError(
                 f"{key} is {ours[key] or 'not set'}, but {theirs[key] or 'not set'} in {parent.folder}, "
-                "which training.init_from names. Make them agree."
+                "which this training starts from. Make them agree."
             )
-    return config.updated({key: theirs[key] for key in keys})
+    return vary(config, {key: theirs[key] for key in keys})
 
 
 def inherit_tokenizers(parent: Run, corpus: Corpus) -> Tokenizers:

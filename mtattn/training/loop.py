@@ -1,89 +1,108 @@
 """The training loop."""
 
+import itertools
 import logging
-import math
+import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import torch
 
-from mtattn.config.schema import ModelConfig
+from mtattn import signals
 from mtattn.errors import UserError, counted
+from mtattn.folders import check_free, locked
 from mtattn.metrics.learning import OnProgress
+from mtattn.model.custom import warn_of_faults
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.nn import check_attention
-from mtattn.run import Run
-from mtattn.training.checkpoints import Checkpoints
+from mtattn.run import WEIGHTS, Run
+from mtattn.training.checkpoints import Checkpoints, check_finite
 from mtattn.training.prepare import Prepared
+from mtattn.training.resuming import earlier_run, refuse_changes
 from mtattn.training.schedule import rate_factor
+from mtattn.training.state import Progress, restore_state
 from mtattn.training.team import Team, join_team
 from mtattn.training.update import Updater
-from mtattn.translator import load_model
+from mtattn.weights import load_model, read_tensors
 
 log = logging.getLogger(__name__)
 
 
-def train(prepared: Prepared, folder: Path, report: OnProgress = lambda progress: None) -> None:
-    """Train a model into a new run folder."""
-    config = prepared.config
+def train(
+    prepared: Prepared, folder: Path, report: OnProgress = lambda _: None, resume: bool = False
+) -> None:
+    """Train a model into a new run folder or, with `resume`, go on from whatever was saved there."""
+    config, tokenizers = prepared.config, prepared.tokenizers
     with _cpu_settings(config.training.threads), join_team(config.training.device) as team:
-        model = _first_model(prepared).to(team.device)
-        if team.leads:
-            run = Run.create(folder, config, prepared.manifest, prepared.tokenizers, prepared.test)
-            _fit(model, prepared, team, Checkpoints(model, run, prepared, report), report)
-            run.finish()
-        else:
-            _fit(model, prepared, team, None, report)
+        torch.manual_seed(config.seed)
+        model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target))
+        warn_of_faults(model.decoder.context, config.model)
+        updater = Updater(model.to(team.device), prepared.train, config, team)
+        with locked(folder) if team.leads else nullcontext():
+            if team.leads and not resume:
+                check_free(folder)
+            progress = _starting_point(prepared, earlier_run(folder) if resume else None, model, updater)
+            if not team.agrees(progress.step):
+                raise UserError(f"the machines have different copies of {folder}. Give each the first one's.")
+            run = (
+                Run.create(folder, config, prepared.manifest, tokenizers, prepared.test)
+                if team.leads
+                else None
+            )
+            checkpoints = Checkpoints(run, prepared, model, updater.optimizer, progress) if run else None
+            if stopped_by := _fit(prepared, updater, team, progress, checkpoints, report):
+                raise signals.Stopped(stopped_by, folder)
+            if run:
+                run.finish()
 
 
 def _fit(
-    model: Seq2Seq, prepared: Prepared, team: Team, checkpoints: Checkpoints | None, report: OnProgress
-) -> None:
+    prepared: Prepared,
+    updater: Updater,
+    team: Team,
+    progress: Progress,
+    checkpoints: Checkpoints | None,  # only the team's leader has them
+    report: OnProgress,
+) -> int | None:
+    """Take the steps that are left. Returns the signal that cut them short, if one did."""
     config = prepared.config.training
     assert config.max_steps and config.checkpoint_every and config.batch_tokens
-    updater = Updater(model, prepared.train, prepared.config, team)
-    batches = prepared.train.batches(config.batch_tokens, prepared.config.seed)
-    for step, rows in zip(range(1, config.max_steps + 1), batches, strict=False):
-        rate = config.learning_rate * rate_factor(step, config.warmup_steps or 0, config.max_steps)
-        loss = updater.step(step, rows, rate)
-        if not math.isfinite(loss):
-            raise UserError(
-                f"the loss stopped being finite at step {step:,}. Train again with a lower "
-                "training.learning_rate. Any weights saved earlier are still in the run."
-            )
-        if checkpoints:
-            checkpoints.count(loss, prepared.train.tokens_in(rows))
-        report(step)
-        if step % config.checkpoint_every == 0 or step == config.max_steps:
-            if checkpoints:
-                checkpoints.take(step, rate)
-            stale = team.total(checkpoints.since_best if checkpoints else 0)
-            if stale == config.patience and step < config.max_steps:
+    batches = enumerate(prepared.train.batches(config.batch_tokens, prepared.config.seed), 1)
+    with signals.deferred() as received:
+        for step, rows in itertools.islice(batches, progress.step, config.max_steps):
+            if config.patience and team.total(progress.since_best * team.leads) >= config.patience:
                 log.info(f"stopping early: no better dev BLEU in {counted(config.patience, 'checkpoint')}")
-                return
+                break
+            rate = config.learning_rate * rate_factor(step, config.warmup_steps or 0, config.max_steps)
+            loss = updater.step(step, rows, rate)
+            check_finite(loss, step)
+            report(step)
+            if checkpoints:
+                checkpoints.count(step, loss, prepared.train.tokens_in(rows))
+                if step % config.checkpoint_every == 0 or step == config.max_steps:
+                    report(checkpoints.take(rate))
+            if team.total(len(received)):
+                if checkpoints:
+                    checkpoints.save()
+                log.info(f"stopped after step {step:,} of {config.max_steps:,}, and saved")
+                return received[0] if received else signal.SIGTERM
+    return None
 
 
-def _first_model(prepared: Prepared) -> Seq2Seq:
-    config, tokenizers = prepared.config, prepared.tokenizers
-    torch.manual_seed(config.seed)
-    model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target))
+def _starting_point(prepared: Prepared, earlier: Run | None, model: Seq2Seq, updater: Updater) -> Progress:
+    """Load the saved state, or else the weights to fine-tune, if there are any."""
+    config = prepared.config
+    if earlier:
+        refuse_changes(config, prepared.manifest.data_sha256, earlier)
+        progress = restore_state(earlier, model, updater.optimizer)
+        if progress.best and progress.best.step < progress.step:
+            read_tensors(earlier, WEIGHTS)  # they may stay the best, so find out now if they are damaged
+        log.info(f"going on from step {progress.step:,}")
+        return progress
     if config.training.init_from:
         parent = Run.open(config.training.init_from, config.model.custom_module)
-        model.load_state_dict(load_model(parent, tokenizers).state_dict())
-    if config.model.custom_module:
-        _warn_of_faults(model, config.model)
-    return model
-
-
-def _warn_of_faults(model: Seq2Seq, config: ModelConfig) -> None:
-    """Only a warning, since a researcher may break a rule on purpose."""
-    try:
-        check_attention(
-            model.get_submodule("decoder.context.layer"), config.decoder_size, config.context_size
-        )
-    except Exception as fault:  # the user's code may raise anything
-        log.warning(f"{config.attention} fails mtattn.nn.check_attention: {fault}")
+        model.load_state_dict(load_model(parent, prepared.tokenizers).state_dict())
+    return Progress()
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Read the data, learn the tokenisers and work out the settings that were left open. Needs no torch."""
 
-import hashlib
 import logging
 import math
 from collections import Counter
@@ -8,7 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 
-from mtattn.config.schema import Config, DataConfig, TrainingConfig
+from mtattn.config.loading import vary
+from mtattn.config.schema import MAX_COUNT, Config, DataConfig, TrainingConfig
 from mtattn.errors import UserError
 from mtattn.run import Manifest, Run
 from mtattn.text.corpus import Corpus, Pair
@@ -16,6 +16,7 @@ from mtattn.text.parts import load_corpus
 from mtattn.text.tokenizers import MAX_TOKENS, Subwords, Tokenizers, TooLongError, Words, encode_all
 from mtattn.training.examples import Examples, Sentences
 from mtattn.training.fine_tuning import inherit_settings, inherit_tokenizers
+from mtattn.training.resuming import keep_worked_out, refuse_changes
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +34,20 @@ class Prepared:
     test: list[Pair]
 
 
-def prepare(config: Config) -> Prepared:
-    parent = Run.open(config.training.init_from) if config.training.init_from else None
+def prepare(config: Config, earlier: Run | None = None) -> Prepared:
+    """`earlier` is the run that this training resumes."""
+    parent = (earlier or Run.open(config.training.init_from)) if config.training.init_from else None
     if parent:
         config = inherit_settings(config, parent)
+    if earlier:
+        config = keep_worked_out(config, earlier)
     corpus = load_corpus(config.data)
-    config = config.updated(_data_defaults(config.data, corpus))
-    tokenizers = inherit_tokenizers(parent, corpus) if parent else learn_tokenizers(corpus, config.data)
+    config = vary(config, _data_defaults(config.data, corpus))
+    if earlier:
+        refuse_changes(config, corpus.checksums, earlier)
+        tokenizers = earlier.tokenizers()
+    else:
+        tokenizers = inherit_tokenizers(parent, corpus) if parent else learn_tokenizers(corpus, config.data)
     _check_lengths(corpus, tokenizers)
     train = _encode(corpus.train, tokenizers)
     log.info(
@@ -47,13 +55,13 @@ def prepare(config: Config) -> Prepared:
         f"vocabularies of {len(tokenizers.source):,} and {len(tokenizers.target):,}"
     )
     manifest = Manifest(
-        data_sha256=_checksum(corpus),
+        data_sha256=corpus.checksums,
         train_lengths=_histogram(corpus.languages.source.length(pair.source) for pair in corpus.train),
         train_joins=_histogram(corpus.train_joins),
         test_joins=_histogram(corpus.test_joins),
         length_ratio=train.targets.tokens / train.sources.tokens,
     )
-    config = config.updated(_training_defaults(config.training, train))
+    config = vary(config, _training_defaults(config.training, train))
     return Prepared(config, manifest, tokenizers, train, corpus.dev, corpus.test)
 
 
@@ -86,7 +94,7 @@ def _training_defaults(config: TrainingConfig, train: Examples) -> dict[str, int
     steps_per_epoch = len(train.epoch(batch_tokens, Random(0)))
     limits = [limit for limit in (config.max_steps, (config.max_epochs or 0) * steps_per_epoch) if limit]
     epochs = min(max(_TOKEN_BUDGET / tokens, _FEWEST_EPOCHS), _MOST_EPOCHS)
-    steps = min(limits, default=round(epochs * steps_per_epoch))
+    steps = min(*limits, MAX_COUNT) if limits else round(epochs * steps_per_epoch)
     warmup = min(steps // 20, 1000) if config.warmup_steps is None else config.warmup_steps
     return {
         "training.batch_tokens": batch_tokens,
@@ -122,12 +130,3 @@ def _encode(pairs: list[Pair], tokenizers: Tokenizers) -> Examples:
 
 def _histogram(values: Iterable[int]) -> dict[int, int]:
     return dict(sorted(Counter(values).items()))
-
-
-def _checksum(corpus: Corpus) -> str:
-    digest = hashlib.sha256()
-    for part in (corpus.train, corpus.dev, corpus.test):
-        for source, target in part:
-            digest.update(f"{source}\t{target}\n".encode())
-        digest.update(b"\n")
-    return digest.hexdigest()

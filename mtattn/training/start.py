@@ -5,10 +5,11 @@ import os
 from pathlib import Path
 
 from mtattn.config.schema import Config
+from mtattn.folders import check_free, default_folder
 from mtattn.metrics.learning import Checkpoint
 from mtattn.render.progress import progress_bar
-from mtattn.run import check_free, default_folders, is_free
 from mtattn.training.prepare import prepare
+from mtattn.training.resuming import changed_settings, earlier_run, is_done
 
 log = logging.getLogger(__name__)
 
@@ -18,28 +19,40 @@ def is_follower() -> bool:
     return "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
 
 
-def start_training(config: Config, out: Path | None, name: str) -> Path:
+def start_training(config: Config, out: Path | None, name: str, resume: bool) -> Path:
     """Returns the run's folder. Without `out`, that is named after `name`."""
+    name = f"{name}-{config.model.attention}"
+    folder = out or default_folder(name, resume)
     if is_follower():
         logging.getLogger("mtattn").setLevel(logging.ERROR)  # the first process says it all
-    elif out:
-        check_free(out)
-    prepared = prepare(config)
+    elif not resume:
+        check_free(folder)
+    earlier = earlier_run(folder) if resume else None
+    prepared = prepare(config, earlier)
+    if earlier:
+        for phrase in changed_settings(prepared.config, earlier).values():
+            log.info(phrase)
+        if is_done(prepared.config, earlier):
+            log.info(f"{folder} has finished. To train it for longer, raise training.max_steps or max_epochs")
+            return folder
+    elif resume:
+        log.info(f"{folder} has no checkpoint yet, so training starts afresh")
 
     from mtattn.training.loop import train  # only now, so that bad data is refused without the wait for torch
 
-    folder = out or next(filter(is_free, default_folders(f"{name}-{config.model.attention}")))
+    if not (out or resume):
+        folder = default_folder(name, resume)  # another training may have taken it meanwhile
     steps = prepared.config.training.max_steps or 0
     log.info(f"training {folder} for {steps:,} steps")
-    with progress_bar(0 if is_follower() else steps) as bar:
+    with progress_bar(0 if is_follower() else steps) as advance:
 
         def report(progress: int | Checkpoint) -> None:
             if isinstance(progress, Checkpoint):
                 log.info(_describe(progress))
             else:
-                bar.update()
+                advance(folder, progress)
 
-        train(prepared, folder, report)
+        train(prepared, folder, report, resume)
     return folder
 
 

@@ -40,6 +40,9 @@ class Team:
             distributed.all_reduce(total)
         return total.item()
 
+    def agrees(self, value: int) -> bool:
+        return not self.total(self.total(value) != value * self.size)
+
 
 @contextmanager
 def join_team(device_name: str) -> Iterator[Team]:

@@ -65,7 +65,7 @@ class Updater:
         )
 
     def step(self, number: int, rows: list[int], learning_rate: float) -> float:
-        """Learn from these rows of the data, and return their mean loss for each token."""
+        """Learn from these rows, and return their mean loss for each token: NaN if training has diverged."""
         data, team = self._data, self._team
         self._seed_dropout(number)
         # A process whose share is empty must still join in the backward pass, so it repeats a row in vain.
@@ -74,10 +74,10 @@ class Updater:
         loss = self._loss(make_batch(sources, targets, team.device)) * weight
         self.optimizer.zero_grad()
         (loss * team.size).backward()  # the team averages its gradients, and we want their sum
-        nn.utils.clip_grad_norm_(self._parameters, self._config.training.clip_norm)
+        norm = nn.utils.clip_grad_norm_(self._parameters, self._config.training.clip_norm)
         self.optimizer.param_groups[0]["lr"] = learning_rate
         self.optimizer.step()
-        return team.total(loss.detach())
+        return team.total(loss.detach().where(norm.isfinite(), torch.nan))
 
     def _seed_dropout(self, step: int) -> None:
         """A step's random numbers follow from its number, so all kinds share them and no state is carried."""

@@ -13,7 +13,7 @@ from mtattn.text.languages import Languages
 def joined(test_pairs, **keys):
     sizes = {"a": 300, "b": 30, "c": test_pairs}
     parts = ([Pair(f"{name}{n}", f"{name}{n}。") for n in range(size)] for name, size in sizes.items())
-    return join_corpus(Corpus(Languages.named("en", "zh"), *parts), DataConfig(toy="any", **keys))
+    return join_corpus(Corpus(Languages.named("en", "zh"), *parts, {}), DataConfig(toy="any", **keys))
 
 
 def test_every_size_gets_the_same_996_test_sentences():

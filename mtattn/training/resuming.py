@@ -1,0 +1,82 @@
+"""Decide whether a training may go on from what is in a folder. Needs no torch."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from mtattn.config.loading import vary
+from mtattn.config.schema import FILE_KEYS, Config
+from mtattn.errors import UserError, listing
+from mtattn.folders import check_free
+from mtattn.run import MANIFEST, STATE, WEIGHTS, Manifest, Run
+from mtattn.text.corpus import describe
+
+# Where the data lies and which hardware is used. The pairs themselves must agree.
+INCIDENTAL = {*FILE_KEYS, "data.encoding", "data.columns", "training.device", "training.threads"}
+_MAY_CHANGE = INCIDENTAL | {
+    f"training.{key}"
+    for key in ("max_steps", "max_epochs", "patience", "checkpoint_every", "engine", "precision", "init_from")
+}
+_WORKED_OUT = [
+    "data.vocab_size",
+    "training.batch_tokens",
+    "training.warmup_steps",
+    "training.checkpoint_every",
+]
+
+
+def earlier_run(folder: Path) -> Run | None:
+    """The run to go on from. None if nothing was saved yet, so that starting afresh loses nothing."""
+    if not (folder / MANIFEST).exists():
+        check_free(folder)
+        return None
+    saved = Manifest.read(folder).finished or (folder / STATE).exists() or (folder / WEIGHTS).exists()
+    return Run.open(folder) if saved else None
+
+
+def keep_worked_out(config: Config, earlier: Run) -> Config:
+    """What the config leaves open stays as it was worked out at the start."""
+    ours, theirs = config.flat(), earlier.config.flat()
+    keys = _WORKED_OUT if config.training.max_epochs else [*_WORKED_OUT, "training.max_steps"]
+    return vary(config, {key: theirs[key] for key in keys if ours[key] is None})
+
+
+def changed_settings(config: Config, earlier: Run) -> dict[str, str]:
+    """Each changed key, with a phrase that tells how."""
+    ours, theirs = config.flat(), earlier.config.flat()
+    return {
+        key: f"{key} was {_shown(theirs[key])} and is now {_shown(ours[key])}"
+        for key in ours
+        if ours[key] != theirs[key]
+    }
+
+
+def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -> None:
+    """Refuse whatever would make this another training, and not the rest of the same one."""
+    changes = [phrase for key, phrase in changed_settings(config, earlier).items() if key not in _MAY_CHANGE]
+    before, steps = earlier.config.training.max_steps or 0, config.training.max_steps
+    if steps and steps < before:
+        changes.append(f"training.max_steps has fallen from {before} to {steps}")
+    for part in ("train", "dev", "test"):
+        if checksums.get(part) != earlier.manifest.data_sha256.get(part):
+            files = getattr(config.data, part)
+            changes.append(f"the pairs of data.{part}{f' ({describe(files)})' if files else ''} have changed")
+    if changes:
+        raise UserError(
+            f"cannot resume {earlier.folder}: {listing(changes, 'and')}. "
+            "Undo that, or train into another --out, with training.init_from to start from these weights."
+        )
+
+
+def is_done(config: Config, earlier: Run) -> bool:
+    ends = {"training.max_steps", "training.patience"}
+    return earlier.manifest.finished and not ends & changed_settings(config, earlier).keys()
+
+
+def _shown(value: object) -> str:
+    return (
+        "not set"
+        if value is None
+        else listing(value.values(), "and")
+        if isinstance(value, dict)
+        else str(value)
+    )

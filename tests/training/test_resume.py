@@ -1,0 +1,185 @@
+import errno
+import itertools
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import mtattn
+from mtattn.config.loading import load_config
+from mtattn.folders import locked
+from mtattn.run import STATE, WEIGHTS, Run
+from mtattn.training.loop import train
+from mtattn.training.prepare import prepare
+
+SETTINGS = ["training.max_steps=12", "training.checkpoint_every=4", "model.dropout=0.3"]
+FLAGS = [f"--set={setting}" for setting in SETTINGS]
+
+
+class Killed(BaseException):
+    pass
+
+
+def outcome(folder):
+    """All that must not depend on how often training was stopped."""
+    run = Run.open(Path(folder))
+    log = [
+        (line.step, line.learning_rate, line.train_loss, line.dev_loss, line.best) for line in run.read_log()
+    ]
+    return run.manifest.finished, log, run.read(WEIGHTS)
+
+
+@pytest.fixture(scope="module")
+def prepared(numbers_config):
+    return prepare(load_config(numbers_config, SETTINGS))
+
+
+@pytest.fixture(scope="module")
+def unbroken(prepared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    train(prepared, folder)
+    return folder
+
+
+@pytest.fixture
+def resume(cli, numbers_config):
+    return lambda *flags: cli("train", "--config", numbers_config, *FLAGS, "--out", "run", "--resume", *flags)
+
+
+def test_a_kill_during_any_write_changes_nothing_in_the_end(prepared, unbroken, tmp_path, monkeypatch):
+    for fatal in itertools.count():
+        writes, folder = itertools.count(), tmp_path / str(fatal)
+
+        def fsync(_, fatal=fatal, writes=writes):
+            if next(writes) == fatal:
+                raise Killed
+
+        monkeypatch.setattr(os, "fsync", fsync)
+        try:
+            train(prepared, folder)
+            break
+        except Killed:
+            if (folder / WEIGHTS).exists():
+                assert len(mtattn.load(folder).translate(["one"])) == 1
+            train(prepared, folder, resume=True)
+        assert outcome(folder) == outcome(unbroken)
+    assert fatal > 12
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
+def test_sigkill_at_random_moments_gives_the_weights_of_unbroken_training():
+    script = Path(__file__).parents[2] / "scripts/kills.py"
+    result = subprocess.run([sys.executable, script, "--kills", "3"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("at", [2, 6, 8])
+def test_a_stop_saves_its_step_and_says_how_to_go_on(cli, numbers_config, unbroken, monkeypatch, number, at):
+    def rate_factor(step, *others):
+        if step == at:
+            signal.raise_signal(number)
+        return mtattn.training.schedule.rate_factor(step, *others)
+
+    monkeypatch.setattr(mtattn.training.loop, "rate_factor", rate_factor)
+    stopped = cli("train", "--config", numbers_config, *FLAGS, "--out", "my run")
+    assert (stopped.code, stopped.out) == (128 + number, "")
+    resumed = cli(*shlex.split(stopped.err.splitlines()[-1].removeprefix("To go on: mtattn")))
+    assert f"going on from step {at}\n" in resumed.err
+    assert outcome("my run") == outcome(unbroken)
+
+
+def test_resume_starts_afresh_and_then_has_nothing_to_do(resume, unbroken):
+    assert "starts afresh" in resume().err
+    assert outcome("run") == outcome(unbroken)
+    files = {path: path.stat().st_mtime_ns for path in Path("run").iterdir()}
+    again = resume()
+    assert (again.code, "has finished" in again.err) == (0, True)
+    assert files == {path: path.stat().st_mtime_ns for path in Path("run").iterdir()}
+
+
+def test_a_finished_run_trains_for_longer(resume, unbroken):
+    shutil.copytree(unbroken, "run")
+    result = resume("--set=training.max_steps=100", "--set=training.checkpoint_every=50")
+    assert "training.max_steps was 12 and is now 100" in result.err
+    finished, log, weights = outcome("run")
+    assert (finished, [line[0] for line in log]) == (True, [4, 8, 12, 50, 100])
+    assert log[-1][3] < log[2][3]
+    assert weights != outcome(unbroken)[2]
+
+
+def test_without_out_the_last_run_of_that_name_goes_on(cli, numbers_config):
+    for _ in range(2):
+        cli("train", "--config", numbers_config, *FLAGS)
+    assert (
+        "numbers-additive-2 has finished" in cli("train", "--config", numbers_config, *FLAGS, "--resume").err
+    )
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("model.decoder_size=50", "model.decoder_size was 48 and is now 50"),
+        ("training.learning_rate=0.02", "training.learning_rate was 0.01 and is now 0.02"),
+        ("seed=2", "seed was 1 and is now 2"),
+        ("training.max_steps=11", "training.max_steps has fallen from 12 to 11"),
+        ("data.train=edited.tsv", "edited.tsv) have changed"),
+        ("data.dev=few.tsv", "few.tsv) have changed"),
+    ],
+)
+def test_a_change_is_named_and_nothing_is_touched(resume, unbroken, numbers_config, setting, message):
+    text = numbers_config.with_suffix(".tsv").read_text("utf-8")
+    Path("edited.tsv").write_text(text.replace("eins", "ein", 1), "utf-8")
+    Path("few.tsv").write_text("one\teins\n")
+    shutil.copytree(unbroken, "run")
+    result = resume(f"--set={setting}")
+    assert (result.code, message in result.err) == (1, True)
+    assert all(path.read_bytes() == Path("run", path.name).read_bytes() for path in unbroken.iterdir())
+
+
+def test_the_corpus_may_move_and_be_saved_another_way(resume, unbroken, numbers_config):
+    Path("moved.tsv").write_text(
+        numbers_config.with_suffix(".tsv").read_text("utf-8"), "utf-16", newline="\r\n"
+    )
+    shutil.copytree(unbroken, "run")
+    assert resume("--set=data.train=moved.tsv", "--set=training.max_steps=13").code == 0
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 5000)])
+def test_a_damaged_state_is_named_and_the_weights_stay(resume, unbroken, damage):
+    shutil.copytree(unbroken, "run")
+    damage(Path("run", STATE))
+    assert f"{STATE} is missing or damaged" in resume("--set=training.max_steps=13").err
+    assert outcome("run") == outcome(unbroken)
+
+
+def test_resume_never_writes_into_a_folder_that_is_no_run(resume):
+    Path("run").mkdir()
+    Path("run/config.yaml").write_text("mine")
+    assert "not an empty folder" in resume().err
+    assert os.listdir("run") == ["config.yaml"]  # noqa: PTH208
+
+
+def test_two_trainings_cannot_write_one_folder(resume):
+    with locked(Path("run")):
+        assert "another training is writing" in resume().err
+    assert resume().code == 0
+
+
+def test_a_full_disk_is_named_and_training_goes_on_afterwards(resume, unbroken, monkeypatch):
+    def fsync(_):
+        if Path("run", WEIGHTS).exists():
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        assert f"{STATE}: No space left on device" in resume().err
+    assert not [*Path("run").glob("*.partial")]
+    assert len(mtattn.load("run").translate(["one"])) == 1
+    assert "going on from step 4" in resume().err
+    assert outcome("run") == outcome(unbroken)
