@@ -9,7 +9,7 @@ model:
   encoder_size: 128
   decoder_size: 256
   attention_size: 256
-  dropout: 0.2
+  dropout: 0.1
 training:
   max_epochs: 3
   batch_tokens: 1000

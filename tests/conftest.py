@@ -14,6 +14,7 @@ from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("long", derandomize=False, deadline=None, max_examples=10_000, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
 
