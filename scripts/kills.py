@@ -16,21 +16,17 @@ import safetensors.numpy
 from mtattn.run import STATE, WEIGHTS, Run
 
 STEPS_A_KILL = 16
-SETTINGS = ["data.toy_pairs=1000", "model.dropout=0.2", "training.checkpoint_every=6"]
+MTATTN = (sys.executable, "-m", "mtattn")
+CONFIG = """\
+data: {source_lang: en, target_lang: de, train: pairs.tsv}
+model: {embedding_size: 64, encoder_size: 64, decoder_size: 128, attention_size: 64, dropout: 0.2}
+training: {batch_tokens: 500, checkpoint_every: 6, device: cpu, threads: 1}
+"""
 
 
 def start(folder: Path, steps: int) -> "subprocess.Popen[str]":
-    settings = [f"--set={setting}" for setting in (*SETTINGS, f"training.max_steps={steps}")]
-    command = [
-        sys.executable,
-        "-m",
-        "mtattn",
-        "train",
-        "--config=toy",
-        f"--out={folder}",
-        "--resume",
-        *settings,
-    ]
+    flags = f"--config={folder.parent / 'config.yaml'}", f"--set=training.max_steps={steps}"
+    command = [*MTATTN, "train", *flags, f"--out={folder}", "--resume"]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
@@ -38,7 +34,7 @@ def kill(process: "subprocess.Popen[str]", folder: Path, rng: Random, interval: 
     """Saving takes little of the time, so some kills wait for it. Returns what the kill was aimed at."""
     aim = rng.choice(["start-up", "a save", "a save", "any step", "any step"])
     if aim == "start-up":
-        time.sleep(rng.uniform(0, 2 * interval))
+        time.sleep(rng.uniform(0, 3))
     else:
         next((line for line in process.stderr or [] if "dev BLEU" in line), None)
         stale = {*folder.glob("*.partial")}
@@ -62,6 +58,9 @@ def outcome(folder: Path) -> tuple[object, ...]:
 
 def main(kills: int, root: Path) -> None:
     steps, rng = STEPS_A_KILL * kills, Random(0)
+    (root / "config.yaml").write_text(CONFIG)
+    with (root / "pairs.tsv").open("wb") as file:
+        subprocess.run([*MTATTN, "data", "sample", "--config=toy", "--count=400"], stdout=file, check=True)
     start(root / "unbroken", steps).communicate()
     log = Run.open(root / "unbroken").read_log()
     for number in range(1, kills + 1):

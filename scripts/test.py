@@ -9,4 +9,4 @@ if __name__ == "__main__":
     run("ruff", "check")
     run("ruff", "format", "--check")
     run("mypy")
-    run("pytest", *sys.argv[1:])
+    run("pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:])

@@ -99,7 +99,7 @@ def test_paths_are_relative_to_the_file_and_overrides_to_the_working_directory(l
         ('data:\n  train: "C:\\data\\a.tsv"\n', "Windows path"),
         ('data:\n  train: "C:\\temp\\a.tsv"\n', "Windows path"),
         ("data: &a\n  train: *a\n", "there is no key"),
-        ("a: " + "[" * 5000, "not a YAML config"),
+        ("a: " + "[" * 5000, "20 levels of nesting"),
         ("", "holds no settings"),
         (OWN.encode("gbk"), "line 1: this is not UTF-8"),
     ],

@@ -10,6 +10,7 @@ HEAD = "source_lang: en\ntarget_lang: de\n"
 DEEP = "".join(f"  S{n}: [<S{n + 1}> => <S{n + 1}>]\n" for n in range(400))
 DOUBLING = "".join(f"  S{n}.x: [<S{n + 1}.x> <T{n}> => ]\n  T{n}: [<S{n + 1}.x> => ]\n" for n in range(30))
 FEATURES = "features:\n" + "".join(f"  f{n}: {{a: 1, b: 1, c: 1}}\n" for n in range(30))
+EVERY_FEATURE = " ".join(f"$f{n}" for n in range(30))
 FAULTS = {
     "Check its top level": "rules: {}",
     "line 3: this must be lines": HEAD + "rules: [a]",
@@ -22,7 +23,7 @@ FAULTS = {
     "<Noun> has no rule": HEAD + "rules:\n  Sentence: [<Noun> => <Noun>]",
     "limit of 300 deep, at <S300>": HEAD + "rules:\n  Sentence: [<S0> => <S0>]\n" + DEEP,
     "limit of 10,000 rules": f"{HEAD}rules:\n  Sentence: [a <S0.x> => b]\n{DOUBLING}  S30.x: [' => ']",
-    "limit of 300,000 pieces": f"{HEAD}{FEATURES}rules:\n  Sentence: [{' '.join(f'$f{n}' for n in range(30))} => b]",
+    "limit of 300,000 pieces": f"{HEAD}{FEATURES}rules:\n  Sentence: [{EVERY_FEATURE} => b]",
 }
 
 

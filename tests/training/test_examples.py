@@ -31,3 +31,13 @@ def test_each_epoch_has_every_row_once_in_as_many_batches(pairs, batch_tokens, s
     assert len(epoch) == len(other)
     for rows in epoch:
         assert len(rows) == 1 or len(rows) * max(len(pairs[row][1]) + 1 for row in rows) <= batch_tokens
+
+
+def test_each_epoch_is_a_new_order_with_little_padding():
+    rng = Random(0)
+    targets = [[5] * rng.randint(1, 30) for _ in range(2000)]
+    made = examples(zip(targets, targets, strict=True))
+    epoch = made.epoch(300, Random(1))
+    assert epoch != made.epoch(300, Random(2))
+    padded = sum(len(rows) * max(len(targets[row]) + 1 for row in rows) for rows in epoch)
+    assert padded < 1.02 * made.target_tokens
