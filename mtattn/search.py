@@ -106,7 +106,15 @@ def _likeliest(
     logits, state = model.step(previous, state, rows)
     log_probabilities = torch.log_softmax(logits, 1, out=logits)
     log_probabilities[:, _NEVER_WRITTEN] = -torch.inf
-    best, tokens = log_probabilities.topk(min(count, logits.shape[1]))
+    best, tokens = _top(log_probabilities, min(count, logits.shape[1]))
     shape = len(alive), best.shape[1]
     best = best.new_full(shape, -torch.inf).index_copy_(0, rows, best)
     return best, tokens.new_zeros(shape).index_copy_(0, rows, tokens), state
+
+
+def _top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk`. For the single largest on a CPU, numpy is some ten times as fast."""
+    if count > 1 or not values.is_cpu:
+        return values.topk(count)
+    places = torch.from_numpy(values.numpy().argmax(1, keepdims=True))
+    return values.gather(1, places), places
