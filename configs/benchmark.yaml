@@ -13,6 +13,6 @@ model:
 training:
   max_epochs: 3
   batch_tokens: 1000
-  learning_rate: 4e-3
+  learning_rate: 8e-3
   checkpoint_every: 150
   device: cpu

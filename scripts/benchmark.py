@@ -17,7 +17,7 @@ from toolkits import MTATTN, Mtattn, OpenNMT, bleu_of_output, install_peers, joe
 from mtattn.config.loading import load_config
 from mtattn.training.prepare import Prepared, prepare
 
-RATES = (1e-3, 2e-3, 4e-3, 8e-3)
+RATES = (4e-3, 8e-3)
 GOAL = 30  # dev BLEU
 SPEED = "Training, target tokens a second"
 
@@ -43,6 +43,7 @@ def measure(toolkit: Mtattn | OpenNMT, sentences: int) -> Figures:
         figures[f"{search}, sentences a second"] = sentences / (seconds - start_up)
         toolkit.translate("test", beam, 128)
         figures[f"{search}, test BLEU"] = bleu_of_output("test")
+    print(figures, file=sys.stderr)
     return figures
 
 
@@ -74,7 +75,7 @@ def race(prepared: Prepared, repeats: int) -> None:
 
 
 def tune(prepared: Prepared) -> None:
-    _header("Dev BLEU after one pass, by learning rate", *map(str, RATES))
+    _header("Dev BLEU after three passes, by learning rate", *map(str, RATES))
     for toolkit in (OpenNMT(prepared), Mtattn(prepared)):
         scores = []
         for rate in RATES:
@@ -101,7 +102,7 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--tune", action="store_true", help="try each learning rate, in place of the race")
     arguments = parser.parse_args()
-    data = prepare(load_config("benchmark", ["training.max_epochs=1"] if arguments.tune else []))
+    data = prepare(load_config("benchmark"))
     arguments.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(arguments.folder)
     install_peers()

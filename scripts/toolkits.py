@@ -70,7 +70,7 @@ def bleu_of_output(part: str) -> float:
 
 
 class Mtattn:
-    name, rate, batch_sizes = "mtattn", 4e-3, (128,)
+    name, rate, batch_sizes = "mtattn", 8e-3, (128,)
 
     def __init__(self, prepared: Prepared) -> None:
         self._prepared = prepared
@@ -99,7 +99,7 @@ class Mtattn:
 
 
 class OpenNMT:
-    name, rate, batch_sizes = "OpenNMT-py", 2e-3, (30, 128, 512)
+    name, rate, batch_sizes = "OpenNMT-py", 4e-3, (30, 128, 512)
 
     def __init__(self, prepared: Prepared) -> None:
         self._prepared, self._steps = prepared, prepared.config.training.max_steps or 0
