@@ -175,6 +175,7 @@ def joeynmt_speed(prepared: Prepared, steps: int) -> tuple[float, int]:
         "training": {
             "optimizer": "adam",
             "learning_rate": 0.002,
+            "scheduling": "exponential",
             "label_smoothing": prepared.config.training.label_smoothing,
             "batch_type": "token",
             "batch_size": 2 * _PEER_BATCH,  # it does not sort by length, so half of a batch is padding
