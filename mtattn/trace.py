@@ -92,9 +92,8 @@ class Tracer(Translator):
             raise UserError("the sentence has no words. Give one after --text, in quotation marks.")
         _check_size("sentence", source)
         if reference is None:
-            best = max(
-                self._search([source], decoding.beam)[0], key=lambda f: self._hypothesis(f, decoding).score
-            )
+            (found,) = self._search(self._stepper, decoding.beam, [source])
+            best = max(found, key=lambda each: self._hypothesis(each, decoding).score)
             return [*source, END], best.ids + [END] * (not best.capped)
         (target,) = self._encode([reference], self._tokenizers.target)
         _check_size("reference", target)

@@ -4,7 +4,8 @@ import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import Self
 
 import torch
@@ -14,7 +15,9 @@ from mtattn.batching import make_batch, source_tensors
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.devices import choose_device
 from mtattn.errors import UserError, counted
+from mtattn.fast.decoder import covers
 from mtattn.fast.stepping import fastest_stepper
+from mtattn.fast.threads import side_by_side
 from mtattn.grouping import group
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.run import Run
@@ -106,11 +109,10 @@ class Translator:
         lengths = [len(ids) for ids in sources]
         order = sorted((row for row, ids in enumerate(sources) if ids), key=lengths.__getitem__)
         ranked = [[Hypothesis("", 0.0, 0.0, capped=False)] for _ in sources]
-        for rows in group(order, lengths, _SEARCH_TOKENS // beam, batch_size):
-            for row, found in zip(rows, self._search([sources[row] for row in rows], beam), strict=True):
-                ranked[row] = sorted(
-                    (self._hypothesis(each, decoding) for each in found), key=lambda h: -h.score
-                )
+        batches = group(order, lengths, _SEARCH_TOKENS // beam, batch_size)[::-1]  # the slowest first
+        searched = self._search_all([[sources[row] for row in rows] for rows in batches], beam)
+        for row, found in zip(chain(*batches), chain(*searched), strict=True):
+            ranked[row] = sorted((self._hypothesis(each, decoding) for each in found), key=lambda h: -h.score)
         if capped := sum(hypotheses[0].capped for hypotheses in ranked):
             self._warn(f"cut off {counted(capped, 'translation')} that ran on far past the source's length")
         return ranked
@@ -137,13 +139,19 @@ class Translator:
         lengths = [max(len(x), len(y)) + 1 for x, y in zip(sources, targets, strict=True)]
         return group(sorted(range(len(lengths)), key=lengths.__getitem__), lengths, _SCORING_TOKENS)
 
-    def _search(self, sources: Sequence[list[int]], beam: int) -> list[list[Found]]:
+    def _search_all(self, batches: list[list[list[int]]], beam: int) -> list[list[list[Found]]]:
+        search = partial(self._search, self._stepper, beam)
+        if self._stepper is not self._model and covers(self._model.decoder):  # others' code may keep state
+            return side_by_side(search, batches)
+        return [*map(search, batches)]
+
+    def _search(self, stepper: Stepper, beam: int, sources: Sequence[list[int]]) -> list[list[Found]]:
         source, lengths = source_tensors(sources, self._device)
         caps = torch.tensor([self._cap(len(ids)) for ids in sources], device=self._device)
         if beam == 1:
-            found = [[each] for each in greedy_search(self._stepper, source, lengths, caps)]
+            found = [[each] for each in greedy_search(stepper, source, lengths, caps)]
         else:
-            found = beam_search(self._stepper, source, lengths, caps, beam)
+            found = beam_search(stepper, source, lengths, caps, beam)
         if not all(ranked and math.isfinite(ranked[0].log_probability) for ranked in found):
             raise UserError(
                 "the model's numbers overflow, so its weights are damaged. Copy or train it anew."

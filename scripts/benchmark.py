@@ -7,7 +7,7 @@ an environment of their own.
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import mean, median
 
@@ -18,14 +18,15 @@ from mtattn.config.loading import load_config
 from mtattn.training.prepare import Prepared, prepare
 
 RATES = (4e-3, 8e-3)
+SEARCHES = {"Greedy": 1, "Beam 5": 5}
 GOAL = 30  # dev BLEU
 SPEED = "Training, target tokens a second"
 
 Figures = dict[str, float]
+Toolkit = Mtattn | OpenNMT
 
 
-def measure(toolkit: Mtattn | OpenNMT, sentences: int) -> Figures:
-    print(f"Running {toolkit.name}", file=sys.stderr)
+def training(toolkit: Toolkit) -> Figures:
     trained = toolkit.train(toolkit.rate)
     reached = (seconds for seconds, bleu in toolkit.dev_scores(trained) if bleu >= GOAL)
     figures = {
@@ -36,33 +37,49 @@ def measure(toolkit: Mtattn | OpenNMT, sentences: int) -> Figures:
         f"Time to {GOAL} dev BLEU, seconds": next(reached, float("nan")),
         "Peak memory in training, MB": trained.process.megabytes,
     }
-    start_up = median(toolkit.translate("one", 1, 1).seconds for _ in range(3))
-    figures["Start-up, seconds to translate one sentence"] = start_up
-    for search, beam in (("Greedy", 1), ("Beam 5", 5)):
-        seconds = min(toolkit.translate("many", beam, size).seconds for size in toolkit.batch_sizes)
-        figures[f"{search}, sentences a second"] = sentences / (seconds - start_up)
+    for search, beam in SEARCHES.items():
         toolkit.translate("test", beam, 128)
         figures[f"{search}, test BLEU"] = bleu_of_output("test")
-    print(figures, file=sys.stderr)
     return figures
 
 
-def race(prepared: Prepared, repeats: int) -> None:
-    sentences = len(prepared.dev) + len(prepared.test)
-    ours, theirs, joeynmt = [], [], []
+def decoding(toolkit: Toolkit) -> Figures:
+    sentences = len(Path("many.de").read_bytes().splitlines())
+    start_up = median(toolkit.translate("one", 1, 1).seconds for _ in range(3))
+    figures = {"Start-up, seconds to translate one sentence": start_up}
+    for search, beam in SEARCHES.items():
+        seconds = min(toolkit.translate("many", beam, size).seconds for size in toolkit.batch_sizes)
+        figures[f"{search}, sentences a second"] = sentences / (seconds - start_up)
+    return figures
+
+
+def race(measure: Callable[[Toolkit], Figures], prepared: Prepared, repeats: int) -> list[Figures]:
+    """Measure the two in turn, print a table, and return our figures."""
+    ours: list[Figures] = []
+    theirs: list[Figures] = []
     for _ in range(repeats):
-        ours.append(measure(Mtattn(prepared), sentences))
-        theirs.append(measure(OpenNMT(prepared), sentences))
-        joeynmt.append(joeynmt_speed(prepared, steps=60))
+        for toolkit, figures in ((Mtattn(prepared), ours), (OpenNMT(prepared), theirs)):
+            figures.append(measure(toolkit))
+            print(toolkit.name, figures[-1], file=sys.stderr)
     _header("Measure", "mtattn", "OpenNMT-py", "Ratio (range)")
     for name in ours[0]:
         _row(name, [each[name] for each in ours], [each[name] for each in theirs])
+    return ours
 
+
+def race_all(prepared: Prepared, repeats: int) -> None:
+    ours = race(training, prepared, repeats)
+    race(decoding, prepared, repeats)
+
+    joeynmt = [joeynmt_speed(prepared, steps=60) for _ in ours]
     speeds = [each[SPEED] for each in ours]
     _header(SPEED, "mtattn", "The other", "Ratio (range)")
     _row(f"JoeyNMT, with {joeynmt[0][1]:,} parameters", speeds, [speed for speed, _ in joeynmt])
     for setting in ("training.engine=plain", "training.precision=bfloat16"):
-        short = [Mtattn(prepared).train(Mtattn.rate, setting, "training.max_steps=100") for _ in speeds]
+        short = [
+            Mtattn(prepared).train(Mtattn.rate, setting, "training.max_steps=100", out="short")
+            for _ in speeds
+        ]
         _row(f"mtattn with `{setting}`", speeds, [each.tokens_per_second for each in short])
 
     _header("Seconds", "`mtattn --help`", "`import torch`", "Ratio (range)")
@@ -101,6 +118,7 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, default=Path("runs/benchmark"), help="for the peers and data")
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--tune", action="store_true", help="try each learning rate, in place of the race")
+    parser.add_argument("--decoding", action="store_true", help="only decode, with the last race's models")
     arguments = parser.parse_args()
     data = prepare(load_config("benchmark"))
     arguments.folder.mkdir(parents=True, exist_ok=True)
@@ -109,5 +127,7 @@ if __name__ == "__main__":
     write_data(data)
     if arguments.tune:
         tune(data)
+    elif arguments.decoding:
+        race(decoding, data, arguments.repeats)
     else:
-        race(data, arguments.repeats)
+        race_all(data, arguments.repeats)

@@ -75,14 +75,14 @@ class Mtattn:
     def __init__(self, prepared: Prepared) -> None:
         self._prepared = prepared
 
-    def train(self, rate: float, *settings: str) -> Trained:
+    def train(self, rate: float, *settings: str, out: str = "run") -> Trained:
         config = self._prepared.config.training
-        shutil.rmtree("run", ignore_errors=True)
+        shutil.rmtree(out, ignore_errors=True)
         settings = (f"training.learning_rate={rate}", f"training.max_steps={config.max_steps}", *settings)
         flags = [f"--set={setting}" for setting in settings]
-        process = timed(*MTATTN, "train", "--config", "benchmark", "--out", "run", *flags)
-        speed = harmonic_mean([line.tokens_per_second for line in Run.open(Path("run")).read_log()])
-        timed(*MTATTN, "eval", "run", "--json", stdout=Path("output"))
+        process = timed(*MTATTN, "train", "--config", "benchmark", "--out", out, *flags)
+        speed = harmonic_mean([line.tokens_per_second for line in Run.open(Path(out)).read_log()])
+        timed(*MTATTN, "eval", out, "--json", stdout=Path("output"))
         pairs = len(self._prepared.train.sources) * (config.max_epochs or 0)
         return Trained(process, speed, json.loads(_read("output")[0])["parameters"], pairs)
 
