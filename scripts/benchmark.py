@@ -75,7 +75,10 @@ def race_all(prepared: Prepared, repeats: int) -> None:
     speeds = [each[SPEED] for each in ours]
     _header(SPEED, "mtattn", "The other", "Ratio (range)")
     _row(f"JoeyNMT, with {joeynmt[0][1]:,} parameters", speeds, [speed for speed, _ in joeynmt])
-    for setting in ("training.engine=plain", "training.precision=bfloat16"):
+    settings = ["training.engine=plain"]
+    if "bf16" in Path("/proc/cpuinfo").read_text():
+        settings.append("training.precision=bfloat16")
+    for setting in settings:
         short = [
             Mtattn(prepared).train(Mtattn.rate, setting, "training.max_steps=100", out="short")
             for _ in speeds
