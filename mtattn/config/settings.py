@@ -61,7 +61,8 @@ class _Reader:
         elif isinstance(node, yaml.ScalarNode) and key in KEYS:
             self.settings[key] = Setting(self._value(key, node.value.strip(), where), where)
         elif key in LIST_KEYS and all(isinstance(item, yaml.ScalarNode) for item in node.value):
-            self.settings[key] = Setting("".join(f"{item.value}," for item in node.value)[:-1] or None, where)
+            items = ",".join(item.value for item in node.value)
+            self.settings[key] = Setting(self._value(key, items, where), where)
         elif key in LIST_KEYS:
             raise UserError(f"{where}: {key} takes a list, such as [1, 2].")
         elif key in FILE_KEYS:
@@ -82,10 +83,12 @@ class _Reader:
             raise UserError(
                 f"{where}: {key} holds bytes that are not UTF-8. Type it anew, or rename the file."
             )
+        if key in PATH_KEYS and min(text) < " ":
+            raise UserError(f"{where}: the path in {key} holds a control character. {WINDOWS_PATH}")
+        if found := re.search(r"[\0-\x08\n-\x1f\x7f-\x9f\u2028\u2029]", text):
+            raise UserError(f"{where}: {key} holds the control character U+{ord(found[0]):04X}. Remove it.")
         if key not in PATH_KEYS:
             return text
-        if min(text) < " ":
-            raise UserError(f"{where}: the path in {key} holds a control character. {WINDOWS_PATH}")
         path = Path.home() / text[2:] if text[:2] in ("~/", "~\\") else self._folder / text
         return str(path.absolute())
 

@@ -133,3 +133,14 @@ def test_lists(load, written):
 
 def test_a_built_in_config_looks_for_its_files_in_the_working_directory(load):
     assert load_config("tatoeba-en-zh").data.train == Path.cwd() / "cmn.txt"
+
+
+@pytest.mark.parametrize("key", ["data.source_lang", "data.train", "data.columns"])
+def test_a_character_that_saving_would_change_is_refused(load, key):
+    with pytest.raises(UserError, match=rf"{key} holds the control character U\+0085"):
+        load(OWN, f"{key}=a\x85b,c")
+
+
+def test_a_control_character_in_a_list_is_refused(load):
+    with pytest.raises(UserError, match=r"line 6: data.columns holds the control character U\+0085"):
+        load(OWN + '  columns: ["a\\Nb", c]\n')
