@@ -96,7 +96,8 @@ class AlignedFiles(Section):
 
 
 Files = Annotated[
-    Annotated[Path, Tag("<table>")] | Annotated[AlignedFiles, Tag("<aligned>")],
+    # In the other order, an older pydantic saves the two files as if they were one path.
+    Annotated[AlignedFiles, Tag("<aligned>")] | Annotated[Path, Tag("<table>")],
     Discriminator(lambda value: "<aligned>" if isinstance(value, dict | AlignedFiles) else "<table>"),
 ]
 

@@ -61,7 +61,8 @@ def test_an_out_folder_in_use_is_left_alone(cli, numbers_config, name, message):
         ("data.test=.", "cannot read"),
         ("data.train={source: two, target: one}", "has 2 lines but"),
         ("data.dev={source: long, target: one}", "data.dev: sentence 1 has 3,000 tokens"),
-        ("model.attention=\x1b[2J", r'model.attention is "\x1b[2J"'),
+        ("model.attention=\x1b[2J", "model.attention holds the control character U+001B"),
+        ("model.\x1b[2J=1", r'there is no key "model.\x1b[2J"'),
         ("training.device=cuda:99", "CUDA devices"),
     ],
 )

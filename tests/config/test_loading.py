@@ -29,6 +29,12 @@ def test_shipped_configs_load_by_name_and_survive_saving(load, name):
     assert load(dump_config(load_config(name))) == load_config(name)
 
 
+@pytest.mark.parametrize("overrides", [[], ["data.train=pairs.tsv"]])
+def test_corpus_files_survive_saving(load, overrides):
+    config = load(OWN, *overrides)
+    assert load(dump_config(config)) == config
+
+
 def test_values_that_yaml_would_misread(load):
     config = load(OWN + "training:\n  learning_rate: 2e-4\n  max_steps: 010\n  max_epochs: null\nmodel:\n")
     assert config.data.source_lang == "no"
