@@ -20,15 +20,23 @@ _FEWEST_SOURCES = 3
 
 
 def load_corpus(config: DataConfig) -> Corpus:
-    corpus = (
-        ToyLanguage(config.toy, config.seed).corpus(config.toy_pairs) if config.toy else _read_corpus(config)
-    )
-    return join_corpus(corpus, config)
+    return join_corpus(_draw_corpus(config.toy, config) if config.toy else _read_corpus(config), config)
 
 
 def load_test_pairs(config: DataConfig) -> list[Pair]:
     """The corpus's test part, without the wait for a toy language's training part."""
     return load_corpus(config.model_copy(update={"toy_pairs": 0})).test
+
+
+def _draw_corpus(name: str, config: DataConfig) -> Corpus:
+    toy = ToyLanguage(name, config.seed)
+    source, target = toy.languages.source.tag, toy.languages.target.tag
+    if Languages.named(config.source_lang or source, config.target_lang or target) != toy.languages:
+        raise UserError(
+            f"data.toy is {name}, which translates {source} to {target}, but data.source_lang or "
+            "data.target_lang says otherwise. Remove those, and choose the languages with data.toy."
+        )
+    return toy.corpus(config.toy_pairs)
 
 
 def _read_corpus(config: DataConfig) -> Corpus:

@@ -76,6 +76,13 @@ def test_bad_input_is_refused_before_any_folder_is_made(cli, numbers_config, ove
     assert not Path("runs").exists()
 
 
+def test_a_language_that_the_toy_grammar_lacks_is_refused(cli):
+    result = cli("train", "--config", "toy", "--set", "data.target_lang=zh")
+    assert result.code == 1
+    assert "data.toy is en-de, which translates en to de" in result.err
+    assert cli("data", "sample", "--config", "toy", "--set", "data.target_lang=German").code == 0
+
+
 def test_data_sample_prints_the_start_of_the_test_part(cli, toy_run):
     rows = cli("data", "sample", "--config", "toy", "--count", "3").out.splitlines()
     sides = (
