@@ -10,8 +10,19 @@ import mtattn
 from mtattn.run import FORMAT, Run
 
 HERE = Path(__file__).parent
-RUNS = sorted(path.parent for path in HERE.glob("format-*/*/run.json"))
-each_run = pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
+RUNS = sorted(path.parent for path in HERE.glob("format-*/**/run.json"))
+each_run = pytest.mark.parametrize("run", RUNS, ids=lambda run: run.relative_to(HERE).as_posix())
+
+
+@pytest.fixture(autouse=True)
+def users_layers(monkeypatch):
+    monkeypatch.syspath_prepend(HERE / "format-1")
+
+
+def copy_here(run):
+    shutil.copytree(run, "run")
+    shutil.copy(HERE / "format-1/pairs.tsv", "run")
+    return Path("run")
 
 
 def test_every_format_has_a_stored_run():
@@ -20,7 +31,8 @@ def test_every_format_has_a_stored_run():
 
 @each_run
 def test_it_translates_and_scores_as_it_did(run):
-    expected, translator = json.loads(run.with_suffix(".json").read_bytes()), mtattn.load(run)
+    expected = json.loads(run.with_suffix(".json").read_bytes())
+    translator = mtattn.load(run, allow_import="stored_layers")
     assert translator.translate(expected["sources"]) == expected["greedy"]
     assert translator.translate(expected["sources"], beam=3) == expected["beam"]
     scores = translator.score(expected["sources"], expected["greedy"])
@@ -29,12 +41,33 @@ def test_it_translates_and_scores_as_it_did(run):
 
 @each_run
 def test_it_is_reported_on_and_trains_on(run, cli):
-    shutil.copytree(run, "run")
-    shutil.copy(run.with_name("pairs.tsv"), "run")
-    before = Run.open(Path("run")).read_log()
-    assert cli("report", "run").code == 0
-    longer = f"--set=training.max_steps={before[-1].step + 1}"
-    assert cli("train", "--config=run/config.yaml", "--out=run", "--resume", longer).code == 0
+    stored = Run.open(copy_here(run))
+    before, steps = stored.read_log(), stored.config.training.max_steps
+    assert cli("report", "run", "--allow-import=stored_layers").code == 0
+    longer = [f"--set=training.max_steps={steps + 1}"] if stored.manifest.finished else []
+    assert cli("train", "--config=run/config.yaml", "--out=run", "--resume", *longer).code == 0
     *kept, added = Run.open(Path("run")).read_log()
     assert kept == before
-    assert added.dev_loss == pytest.approx(before[-1].dev_loss, rel=0.02)
+    # For an interrupted run, this is where the release that began it would have ended.
+    expected = json.loads(run.with_suffix(".json").read_bytes()).get("final_dev_loss", before[-1].dev_loss)
+    assert added.dev_loss == pytest.approx(expected, rel=0.02)
+
+
+def test_a_comparison_is_reported_on_and_reused_by_the_config_that_made_it(cli):
+    shutil.copytree(HERE / "format-1/comparison", "comparison")
+    shutil.copy(HERE / "format-1/pairs.tsv", ".")
+    shutil.copy(HERE / "format-1/tiny.yaml", ".")
+    stored = json.loads(Path("comparison/comparison.json").read_bytes())
+    assert cli("report", "comparison").code == 0
+    again = cli("compare", "--config=tiny.yaml", "--attention=none,dot", "--out=comparison", "--json")
+    assert again.err.count("reusing") == 2
+    for now, then in zip(json.loads(again.out)["systems"], stored["systems"], strict=True):
+        assert then.keys() <= now.keys()
+        assert (now["name"], now["bleu"]) == (then["name"], pytest.approx(then["bleu"]))
+
+
+def test_an_interrupted_run_goes_on_from_the_config_that_began_it(cli):
+    copy_here(HERE / "format-1/interrupted")
+    shutil.copy(HERE / "format-1/tiny.yaml", "run")
+    result = cli("train", "--config=run/tiny.yaml", "--out=run", "--resume")
+    assert (result.code, "going on from step 130" in result.err) == (0, True)
