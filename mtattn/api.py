@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mtattn.translator import Translator
+    from mtattn.decoding.translator import Translator
 
 StrPath = str | os.PathLike[str]
 
 
 def load(run: StrPath, *, device: str = "auto", allow_import: str | None = None) -> "Translator":
     """Open a run folder: `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
-    from mtattn.run import Run
-    from mtattn.translator import Translator
+    from mtattn.decoding.translator import Translator
+    from mtattn.runs.run import Run
 
     return Translator.load(Run.open(Path(run), allow_import), device)
 
@@ -51,11 +51,11 @@ def evaluate(
     allow_import: str | None = None,
 ) -> dict[str, Any]:
     """What `mtattn eval --json` prints, for the run's test pairs or for these (source, reference) pairs."""
-    from mtattn import evaluation
+    from mtattn.analysis import evaluation
     from mtattn.config.decoding import Decoding
-    from mtattn.run import Run
-    from mtattn.text.corpus import Pair
+    from mtattn.runs.run import Run
     from mtattn.text.lines import clean
+    from mtattn.text.pairs import Pair
 
     opened = Run.open(Path(run), allow_import)
     test = None if pairs is None else [Pair(clean(source), clean(reference)) for source, reference in pairs]

@@ -11,9 +11,9 @@ from stopwatch import timed
 from toolkits import MTATTN
 
 from mtattn.config.loading import load_config
-from mtattn.run import Run
-from mtattn.text.corpus import Pair
-from mtattn.text.parts import load_corpus
+from mtattn.corpus.parts import load_corpus
+from mtattn.runs.run import Run
+from mtattn.text.pairs import Pair
 
 PAIRS = (29_000, 290_000, 1_000_000)
 LINES = (10_000, 100_000, 1_000_000)

@@ -13,7 +13,7 @@ from random import Random
 
 import safetensors.numpy
 
-from mtattn.run import STATE, WEIGHTS, Run
+from mtattn.runs.run import STATE, WEIGHTS, Run
 
 STEPS_A_KILL = 16
 MTATTN = (sys.executable, "-m", "mtattn")

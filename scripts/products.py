@@ -7,10 +7,10 @@ import torch
 from torch.profiler import profile
 from torch.utils.flop_counter import FlopCounterMode
 
-from mtattn.batching import make_batch
+from mtattn.model.batching import make_batch
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.training.distributed import ProcessGroup
 from mtattn.training.prepare import Prepared
-from mtattn.training.team import Team
 from mtattn.training.update import Updater, plain_loss
 
 PRODUCTS = {f"aten::{name}{end}" for name in ("mm", "addmm", "bmm", "baddbmm", "addmv") for end in ("", "_")}
@@ -30,7 +30,7 @@ def print_shares(prepared: Prepared, tokens_per_second: float) -> None:
     limit = 2 * len(square) ** 3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=20)) / 1e9
     print(f"\nTraining does {rate:.0f} GFLOP/s: {rate / limit:.0%} of the {limit:.0f} of one large product.")
 
-    updater = Updater(model, data, config, Team(cpu))
+    updater = Updater(model, data, config, ProcessGroup(cpu))
     with profile() as profiled:
         for step, rows in enumerate(batches, 1):
             updater.step(step, rows, 1e-3)

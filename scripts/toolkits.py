@@ -14,7 +14,7 @@ from environment import TORCH
 from sacrebleu import corpus_bleu
 from stopwatch import Timed, timed
 
-from mtattn.run import Run
+from mtattn.runs.run import Run
 from mtattn.text.tokenizers import END
 from mtattn.training.prepare import Prepared
 

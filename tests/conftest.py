@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from mtattn.cli import main
 from mtattn.config.loading import load_config
-from mtattn.text.ready import CORPORA
+from mtattn.corpus.download import CORPORA
 from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
 

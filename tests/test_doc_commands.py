@@ -10,9 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 from mtattn.config.schema import AlignedFiles
+from mtattn.corpus import parts
 from mtattn.experiment import compare, workers
 from mtattn.metrics import bleu
-from mtattn.text import parts, toy
+from mtattn.toy import language as toy
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,9 +12,9 @@ import typer
 from mtattn.cli import app
 from mtattn.config.schema import Config, DataConfig
 from mtattn.metrics.learning import Checkpoint
-from mtattn.run import Manifest
-from mtattn.text.grammar import read_grammar
-from mtattn.text.sampler import Sampler
+from mtattn.runs.run import Manifest
+from mtattn.toy.grammar import read_grammar
+from mtattn.toy.sampler import Sampler
 
 ROOT = Path(__file__).parent.parent
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from mtattn.config.loading import dump_config, load_config
 from mtattn.config.schema import KEYS
+from mtattn.corpus.parts import load_corpus
 from mtattn.errors import UserError
-from mtattn.text.grammar import read_grammar
-from mtattn.text.parts import load_corpus
-from mtattn.text.sampler import Sampler
+from mtattn.toy.grammar import read_grammar
+from mtattn.toy.sampler import Sampler
 
 MARKS = [
     *"\t\n\r ,;:\"'[]{}<>|@$&*!#%?-.\\/~=\0\x1b\x85\u2028\ufeff\u3000：²٣猫",

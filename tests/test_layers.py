@@ -15,18 +15,15 @@ LAYERS = [
     {"api", "cli"},
     {"experiment"},
     {"training"},
-    {"evaluation"},
-    {"explanation", "insight"},
-    {"trace"},
-    {"translator"},
-    {"fast"},
-    {"folders", "weights"},
-    {"batching", "devices", "grouping", "render", "run", "search"},
-    {"metrics", "model", "text"},
-    {"nn"},
-    {"config"},
+    {"analysis"},
+    {"decoding", "fast"},
+    {"render", "runs"},
+    {"corpus", "model"},
+    {"metrics", "toy"},
+    {"nn", "text"},
+    {"config", "kernels"},
     {"files"},
-    {"errors", "shipped", "signals", "__version__"},
+    {"errors", "signals", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
@@ -46,9 +43,11 @@ def imports_torch(code):
     return output.split()[-1] == b"True"
 
 
-def test_text_metrics_and_render_never_import_torch():
+def test_the_parts_without_tensors_never_import_torch():
     paths = [
-        path for folder in ("text", "metrics", "render") for path in (PACKAGE / folder).glob("[a-z]*.py")
+        path
+        for folder in ("corpus", "toy", "text", "metrics", "render")
+        for path in (PACKAGE / folder).glob("[a-z]*.py")
     ]
     assert not imports_torch(
         "import " + ", ".join(f"mtattn.{path.parent.name}.{path.stem}" for path in paths)

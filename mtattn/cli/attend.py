@@ -40,8 +40,8 @@ def attend(
             "the source, the same at every step. Name a run that was trained with attention."
         )
 
+    from mtattn.analysis.trace import Tracer
     from mtattn.render.heatmap import heatmap_text
-    from mtattn.trace import Tracer
 
     attention = Tracer.load(run, device).attention_map(text, reference, decoding)
     if out:

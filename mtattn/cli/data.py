@@ -16,7 +16,7 @@ def sample(
 ) -> None:
     """Print test pairs: the source, a tab and the target."""
     from mtattn.config.loading import load_config
-    from mtattn.text.parts import load_test_pairs
+    from mtattn.corpus.parts import load_test_pairs
 
     for source, target in load_test_pairs(load_config(config, overrides or []).data)[:count]:
         print(f"{source}\t{target}")
@@ -26,9 +26,9 @@ def sample(
 def stats(config: options.Config, overrides: options.Set = None) -> None:
     """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
     from mtattn.config.loading import load_config
+    from mtattn.corpus.parts import load_corpus
+    from mtattn.corpus.statistics import describe_corpus
     from mtattn.render.corpus import corpus_tables
-    from mtattn.text.parts import load_corpus
-    from mtattn.text.statistics import describe_corpus
     from mtattn.training.prepare import learn_tokenizers
 
     data = load_config(config, overrides or []).data
@@ -45,6 +45,6 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a corpus into the cache, and print its folder. MTATTN_DATA moves the cache."""
-    from mtattn.text import ready
+    from mtattn.corpus import download
 
-    print(ready.fetch(name.lower(), origin))
+    print(download.fetch(name.lower(), origin))

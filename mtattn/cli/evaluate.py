@@ -35,9 +35,9 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a run: BLEU by source length, on its own test pairs or on yours."""
-    from mtattn import evaluation
+    from mtattn.analysis import evaluation
+    from mtattn.corpus.reading import read_translations
     from mtattn.render.tables import scores_table
-    from mtattn.text.corpus import read_translations
     from mtattn.text.languages import Languages
 
     decoding, edges = Decoding(beam, length_penalty), options.read_edges(buckets)

@@ -20,15 +20,15 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Walk through one step of the decoder, with the model's real numbers."""
-    from mtattn.folders import trained_runs
+    from mtattn.runs.folders import trained_runs
 
     if folder and text is None:
         raise UserError(f'give a sentence for {folder} to translate, as in --text "The dog sleeps."')
     run = options.open_run(folder, allow_import) if text is not None and (folder or trained_runs()) else None
 
-    from mtattn.explanation import explain_example, explain_step
+    from mtattn.analysis.explanation import explain_example, explain_step
+    from mtattn.analysis.trace import Tracer
     from mtattn.render.walkthrough import walkthrough_text
-    from mtattn.trace import Tracer
 
     if run:
         tracer = Tracer.load(run, device)

@@ -13,10 +13,11 @@ from mtattn.errors import UserError, listing
 
 if TYPE_CHECKING:
     from mtattn.config.schema import AlignedFiles
-    from mtattn.run import Run
-    from mtattn.text.corpus import Pair, Reading
+    from mtattn.corpus.reading import Reading
+    from mtattn.runs.run import Run
     from mtattn.text.languages import Languages
     from mtattn.text.lines import Encoding
+    from mtattn.text.pairs import Pair
 
 Item = TypeVar("Item")
 
@@ -74,7 +75,7 @@ class TestFiles:
         encoding: str,
     ) -> "TestFiles":
         from mtattn.config.schema import AlignedFiles, column_pair
-        from mtattn.text.corpus import Reading
+        from mtattn.corpus.reading import Reading
 
         if bool(source) != bool(reference) or (source and pairs) or (columns and not pairs):
             raise UserError("give --source together with --reference, or else --pairs with any --columns.")
@@ -85,13 +86,13 @@ class TestFiles:
         return cls(AlignedFiles(source=source, target=reference) if source and reference else pairs, reading)
 
     def read(self, languages: "Languages") -> "list[Pair] | None":
-        from mtattn.text.corpus import read_held_out
+        from mtattn.corpus.reading import read_held_out
 
         return read_held_out(self.files, languages, self.reading) if self.files else None
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
-        from mtattn.text.corpus import describe
+        from mtattn.corpus.reading import describe
         from mtattn.text.tokenizers import TooLongError
 
         try:
@@ -101,8 +102,8 @@ class TestFiles:
 
 
 def open_run(folder: Path | None, allow_import: str | None) -> "Run":
-    from mtattn.folders import newest_run
-    from mtattn.run import Run
+    from mtattn.runs.folders import newest_run
+    from mtattn.runs.run import Run
 
     if folder is None:
         folder = newest_run()

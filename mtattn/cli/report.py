@@ -24,7 +24,7 @@ def report(
     """Write one HTML page about a run or a comparison, and print its path."""
     from mtattn.experiment.compare import REPORT, RESULTS
     from mtattn.files import write_atomically
-    from mtattn.folders import newest_run
+    from mtattn.runs.folders import newest_run
 
     options.check_output(out, (".html", ".htm"))
     if folder is None:

@@ -19,7 +19,7 @@ def score(
     run = options.open_run(folder, allow_import)
     test = files.read(run.languages) or run.test_pairs()
 
-    from mtattn.translator import Likelihood, Translator
+    from mtattn.decoding.translator import Likelihood, Translator
 
     with files.named_in_errors():
         scored = Translator.load(run, device).score(*zip(*test, strict=True))

@@ -17,7 +17,7 @@ def train(
 ) -> None:
     """Train one model."""
     from mtattn.config.loading import load_config
-    from mtattn.run import Run
+    from mtattn.runs.run import Run
     from mtattn.signals import Stopped
     from mtattn.training.start import is_follower, start_training
 

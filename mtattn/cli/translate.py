@@ -13,7 +13,7 @@ from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
 
 if TYPE_CHECKING:
-    from mtattn.translator import Hypothesis
+    from mtattn.decoding.translator import Hypothesis
 
 
 def translate(
@@ -44,9 +44,9 @@ def translate(
     stream_encoding = options.read_encoding(encoding)
     run = options.open_run(folder, allow_import)
 
+    from mtattn.decoding.translator import Translator
     from mtattn.text.lines import stream_lines
     from mtattn.text.tokenizers import TooLongError
-    from mtattn.translator import Translator
 
     translator = Translator.load(run, device)
     set_output_encoding(stream_encoding.name)

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from mtattn.config.schema import Config, nest
 from mtattn.config.settings import Setting, read_file, read_override
+from mtattn.config.shipped import shipped
 from mtattn.errors import UserError, suggest
-from mtattn.shipped import shipped
 
 
 def load_config(name: str | Path, overrides: Iterable[str] = (), varied: str | None = None) -> Config:

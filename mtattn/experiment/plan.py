@@ -8,8 +8,8 @@ from pathlib import Path
 from mtattn.config.loading import vary
 from mtattn.config.schema import Config
 from mtattn.errors import UserError, listing
-from mtattn.folders import default_folders, is_free
-from mtattn.run import CONFIG, MANIFEST, Manifest, Run
+from mtattn.runs.folders import default_folders, is_free
+from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run
 from mtattn.training.prepare import Prepared, prepare
 from mtattn.training.resuming import INCIDENTAL, changed_settings
 

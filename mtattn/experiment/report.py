@@ -4,13 +4,13 @@ from pathlib import Path, PureWindowsPath
 
 from pydantic import BaseModel, Field, ValidationError
 
+from mtattn.analysis.examine import examine
 from mtattn.config.decoding import Decoding
 from mtattn.errors import UserError
 from mtattn.experiment.compare import RESULTS
-from mtattn.experiment.examine import examine
 from mtattn.metrics.comparison import Comparison
 from mtattn.render.pages import report_page
-from mtattn.run import Run, damaged, read_inside
+from mtattn.runs.run import Run, damaged, read_inside
 
 
 class _SavedSystem(BaseModel):

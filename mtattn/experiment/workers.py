@@ -17,7 +17,7 @@ from mtattn.errors import UserError, memory_explained
 from mtattn.experiment.plan import Job
 from mtattn.metrics.comparison import System
 from mtattn.metrics.learning import Checkpoint
-from mtattn.run import Run
+from mtattn.runs.run import Run
 from mtattn.training.prepare import prepare
 from mtattn.training.resuming import earlier_run
 
@@ -125,7 +125,7 @@ def _end_with_parent() -> None:
 def _train_and_score(job: Job, decoding: Decoding, threads: int, pipe: Connection) -> System:
     import torch
 
-    from mtattn.experiment.examine import examine
+    from mtattn.analysis.examine import examine
     from mtattn.training.loop import train
 
     torch.set_num_threads(threads)

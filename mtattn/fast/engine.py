@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from mtattn.batching import Batch, make_batch
 from mtattn.fast.decoder import covers, unroll
 from mtattn.fast.gru import bidirectional
 from mtattn.fast.loss import OutputLoss
+from mtattn.model.batching import Batch, make_batch
 from mtattn.model.encoder import Encoded, Encoder
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.text.tokenizers import END, START, UNKNOWN

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from mtattn.decoding.search import Stepper
 from mtattn.fast.engine import MISMATCH, encode, probe
 from mtattn.model.decoder import DecoderState
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.nn import AdditiveAttention, Memory
-from mtattn.search import Stepper
 
 
 class FastStepper:

@@ -4,10 +4,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from mtattn.corpus.statistics import CorpusStatistics
 from mtattn.errors import counted
 from mtattn.metrics.buckets import fill_buckets, suitable_edges
 from mtattn.render.tables import bar, plain_table
-from mtattn.text.statistics import CorpusStatistics
 
 _MOST_SUSPECTS = 5
 

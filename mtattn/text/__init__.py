@@ -1,1 +1,1 @@
-"""Corpora, grammars and tokenisers. Nothing here imports torch."""
+"""Lines, languages, pairs and tokenisers. Nothing here imports torch."""

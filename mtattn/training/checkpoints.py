@@ -6,15 +6,15 @@ from statistics import fmean
 
 from torch.optim import Optimizer
 
+from mtattn.decoding.translator import Likelihood, Translator
 from mtattn.errors import UserError
 from mtattn.metrics.bleu import bleu, count_ngrams
 from mtattn.metrics.learning import Checkpoint
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.run import WEIGHTS, Run
+from mtattn.runs.run import WEIGHTS, Run
+from mtattn.runs.weights import write_tensors
 from mtattn.training.prepare import Prepared
 from mtattn.training.state import Progress, save_state
-from mtattn.translator import Likelihood, Translator
-from mtattn.weights import write_tensors
 
 
 def check_finite(loss: float, step: int) -> None:

@@ -5,8 +5,8 @@ import logging
 from mtattn.config.loading import vary
 from mtattn.config.schema import Config, ModelConfig
 from mtattn.errors import UserError
-from mtattn.run import Run
-from mtattn.text.corpus import Corpus
+from mtattn.runs.run import Run
+from mtattn.text.pairs import Corpus
 from mtattn.text.tokenizers import Tokenizers
 
 log = logging.getLogger(__name__)

@@ -11,19 +11,19 @@ import torch
 
 from mtattn import signals
 from mtattn.errors import UserError, counted
-from mtattn.folders import check_free, locked
 from mtattn.metrics.learning import OnProgress
 from mtattn.model.custom import warn_of_faults
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.run import WEIGHTS, Run
+from mtattn.runs.folders import check_free, locked
+from mtattn.runs.run import WEIGHTS, Run
+from mtattn.runs.weights import load_model, read_tensors
 from mtattn.training.checkpoints import Checkpoints, check_finite
+from mtattn.training.distributed import ProcessGroup, join_process_group
 from mtattn.training.prepare import Prepared
 from mtattn.training.resuming import earlier_run, refuse_changes
 from mtattn.training.schedule import rate_factor
 from mtattn.training.state import Progress, restore_state
-from mtattn.training.team import Team, join_team
 from mtattn.training.update import Updater
-from mtattn.weights import load_model, read_tensors
 
 log = logging.getLogger(__name__)
 
@@ -33,24 +33,24 @@ def train(
 ) -> None:
     """Train a model into a new run folder or, with `resume`, go on from whatever was saved there."""
     config, tokenizers = prepared.config, prepared.tokenizers
-    with _cpu_settings(config.training.threads), join_team(config.training.device) as team:
+    with _cpu_settings(config.training.threads), join_process_group(config.training.device) as group:
         torch.manual_seed(config.seed)
         model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target))
         warn_of_faults(model.decoder.context, config.model)
-        updater = Updater(model.to(team.device), prepared.train, config, team)
-        with locked(folder) if team.leads else nullcontext():
-            if team.leads and not resume:
+        updater = Updater(model.to(group.device), prepared.train, config, group)
+        with locked(folder) if group.is_main else nullcontext():
+            if group.is_main and not resume:
                 check_free(folder)
             progress = _starting_point(prepared, earlier_run(folder) if resume else None, model, updater)
-            if not team.agrees(progress.step):
+            if not group.agrees(progress.step):
                 raise UserError(f"the machines have different copies of {folder}. Give each the first one's.")
             run = (
                 Run.create(folder, config, prepared.manifest, tokenizers, prepared.test)
-                if team.leads
+                if group.is_main
                 else None
             )
             checkpoints = Checkpoints(run, prepared, model, updater.optimizer, progress) if run else None
-            if stopped_by := _fit(prepared, updater, team, progress, checkpoints, report):
+            if stopped_by := _fit(prepared, updater, group, progress, checkpoints, report):
                 raise signals.Stopped(stopped_by, folder)
             if run:
                 run.finish()
@@ -59,9 +59,9 @@ def train(
 def _fit(
     prepared: Prepared,
     updater: Updater,
-    team: Team,
+    group: ProcessGroup,
     progress: Progress,
-    checkpoints: Checkpoints | None,  # only the team's leader has them
+    checkpoints: Checkpoints | None,  # only the main process has them
     report: OnProgress,
 ) -> int | None:
     """Take the steps that are left. Returns the signal that cut them short, if one did."""
@@ -70,7 +70,7 @@ def _fit(
     batches = enumerate(prepared.train.batches(config.batch_tokens, prepared.config.seed), 1)
     with signals.deferred() as received:
         for step, rows in itertools.islice(batches, progress.step, config.max_steps):
-            if config.patience and team.total(progress.since_best * team.leads) >= config.patience:
+            if config.patience and group.all_reduce(progress.since_best * group.is_main) >= config.patience:
                 log.info(f"stopping early: no better dev BLEU in {counted(config.patience, 'checkpoint')}")
                 break
             rate = config.learning_rate * rate_factor(step, config.warmup_steps or 0, config.max_steps)
@@ -81,7 +81,7 @@ def _fit(
                 checkpoints.count(step, loss, prepared.train.tokens_in(rows))
                 if step % config.checkpoint_every == 0 or step == config.max_steps:
                     report(checkpoints.take(rate))
-            if team.total(len(received)):
+            if group.all_reduce(len(received)):
                 if checkpoints:
                     checkpoints.save()
                 log.info(f"stopped after step {step:,} of {config.max_steps:,}, and saved")

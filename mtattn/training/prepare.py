@@ -9,14 +9,14 @@ from random import Random
 
 from mtattn.config.loading import vary
 from mtattn.config.schema import MAX_COUNT, Config, DataConfig, TrainingConfig
+from mtattn.corpus.parts import load_corpus
 from mtattn.errors import UserError
-from mtattn.run import Manifest, Run
-from mtattn.text.corpus import Corpus, Pair
-from mtattn.text.parts import load_corpus
+from mtattn.runs.run import Manifest, Run
+from mtattn.text.pairs import Corpus, Pair
 from mtattn.text.tokenizers import MAX_TOKENS, Subwords, Tokenizers, TooLongError, Words, encode_all
 from mtattn.training.examples import Examples, Sentences
 from mtattn.training.fine_tuning import inherit_settings, inherit_tokenizers
-from mtattn.training.resuming import keep_worked_out, refuse_changes
+from mtattn.training.resuming import keep_resolved_defaults, refuse_changes
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
     if parent:
         config = inherit_settings(config, parent)
     if earlier:
-        config = keep_worked_out(config, earlier)
+        config = keep_resolved_defaults(config, earlier)
     corpus = load_corpus(config.data)
     config = vary(config, _data_defaults(config.data, corpus))
     if earlier:

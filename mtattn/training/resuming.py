@@ -5,10 +5,10 @@ from pathlib import Path
 
 from mtattn.config.loading import vary
 from mtattn.config.schema import FILE_KEYS, Config
+from mtattn.corpus.reading import describe
 from mtattn.errors import UserError, listing
-from mtattn.folders import check_free
-from mtattn.run import MANIFEST, STATE, WEIGHTS, Manifest, Run
-from mtattn.text.corpus import describe
+from mtattn.runs.folders import check_free
+from mtattn.runs.run import MANIFEST, STATE, WEIGHTS, Manifest, Run
 
 # Where the data lies and which hardware is used. The pairs themselves must agree.
 INCIDENTAL = {*FILE_KEYS, "data.encoding", "data.columns", "training.device", "training.threads"}
@@ -16,7 +16,7 @@ _MAY_CHANGE = INCIDENTAL | {
     f"training.{key}"
     for key in ("max_steps", "max_epochs", "patience", "checkpoint_every", "engine", "precision", "init_from")
 }
-_WORKED_OUT = [
+_RESOLVED = [
     "data.vocab_size",
     "training.batch_tokens",
     "training.warmup_steps",
@@ -33,10 +33,10 @@ def earlier_run(folder: Path) -> Run | None:
     return Run.open(folder) if saved else None
 
 
-def keep_worked_out(config: Config, earlier: Run) -> Config:
+def keep_resolved_defaults(config: Config, earlier: Run) -> Config:
     """What the config leaves open stays as it was worked out at the start."""
     ours, theirs = config.flat(), earlier.config.flat()
-    keys = _WORKED_OUT if config.training.max_epochs else [*_WORKED_OUT, "training.max_steps"]
+    keys = _RESOLVED if config.training.max_epochs else [*_RESOLVED, "training.max_steps"]
     return vary(config, {key: theirs[key] for key in keys if ours[key] is None})
 
 

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from mtattn.config.schema import Config
-from mtattn.folders import check_free, default_folder
 from mtattn.metrics.learning import Checkpoint
 from mtattn.render.progress import progress_bar
+from mtattn.runs.folders import check_free, default_folder
 from mtattn.training.prepare import prepare
 from mtattn.training.resuming import changed_settings, earlier_run, is_done
 

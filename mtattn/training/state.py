@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from mtattn.metrics.learning import Checkpoint
-from mtattn.run import STATE, Run, damaged
-from mtattn.weights import read_tensors, write_tensors
+from mtattn.runs.run import STATE, Run, damaged
+from mtattn.runs.weights import read_tensors, write_tensors
 
 _ADAM = ("step", "exp_avg", "exp_avg_sq")
 

@@ -6,12 +6,12 @@ from random import Random
 import torch
 from torch import Tensor, nn
 
-from mtattn.batching import Batch, make_batch
 from mtattn.config.schema import Config, TrainingConfig
 from mtattn.fast.engine import MISMATCH, fast_loss, probe
+from mtattn.model.batching import Batch, make_batch
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.training.distributed import ProcessGroup
 from mtattn.training.examples import Examples
-from mtattn.training.team import Team
 
 log = logging.getLogger(__name__)
 
@@ -57,31 +57,31 @@ class _Loss(nn.Module):
 
 
 class Updater:
-    def __init__(self, model: Seq2Seq, data: Examples, config: Config, team: Team) -> None:
-        self._parameters, self._data, self._config, self._team = [*model.parameters()], data, config, team
-        self._loss = team.together(_Loss(model, config.training, team.device))
+    def __init__(self, model: Seq2Seq, data: Examples, config: Config, group: ProcessGroup) -> None:
+        self._parameters, self._data, self._config, self._group = [*model.parameters()], data, config, group
+        self._loss = group.distribute(_Loss(model, config.training, group.device))
         self.optimizer = torch.optim.AdamW(
             self._parameters, betas=(0.9, 0.98), weight_decay=config.training.weight_decay, fused=True
         )
 
     def step(self, number: int, rows: list[int], learning_rate: float) -> float:
         """Learn from these rows, and return their mean loss for each token: NaN if training has diverged."""
-        data, team = self._data, self._team
+        data, group = self._data, self._group
         self._seed_dropout(number)
         # A process whose share is empty must still join in the backward pass, so it repeats a row in vain.
-        own, weight = (team.share(rows), 1 / data.tokens_in(rows)) if team.share(rows) else (rows[:1], 0.0)
+        own, weight = (group.shard(rows), 1 / data.tokens_in(rows)) if group.shard(rows) else (rows[:1], 0.0)
         sources, targets = [data.sources[row] for row in own], [data.targets[row] for row in own]
-        loss = self._loss(make_batch(sources, targets, team.device)) * weight
+        loss = self._loss(make_batch(sources, targets, group.device)) * weight
         self.optimizer.zero_grad()
-        (loss * team.size).backward()  # the team averages its gradients, and we want their sum
+        (loss * group.size).backward()  # the group averages its gradients, and we want their sum
         norm = nn.utils.clip_grad_norm_(self._parameters, self._config.training.clip_norm)
         self.optimizer.param_groups[0]["lr"] = learning_rate
         self.optimizer.step()
-        return team.total(loss.detach().where(norm.isfinite(), torch.nan))
+        return group.all_reduce(loss.detach().where(norm.isfinite(), torch.nan))
 
     def _seed_dropout(self, step: int) -> None:
         """A step's random numbers follow from its number, so all kinds share them and no state is carried."""
-        seed = Random(f"{self._config.seed} {self._team.rank} {step}").getrandbits(32)
+        seed = Random(f"{self._config.seed} {self._group.rank} {step}").getrandbits(32)
         torch.default_generator.manual_seed(seed)
-        if self._team.device.type == "cuda":
+        if self._group.device.type == "cuda":
             torch.cuda.manual_seed_all(seed)

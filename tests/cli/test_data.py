@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from mtattn.text.ready import CORPORA
+from mtattn.corpus.download import CORPORA
 
 FILES = {
     name: gzip.compress("".join(f"{name} line {n}\n" for n in range(20)).encode())

@@ -10,8 +10,8 @@ from sacrebleu.metrics import CHRF
 
 import mtattn
 from mtattn.config.loading import load_config
-from mtattn.run import Run
-from mtattn.text.parts import load_corpus
+from mtattn.corpus.parts import load_corpus
+from mtattn.runs.run import Run
 
 
 def sacrebleu(reference, output):

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from mtattn.run import STATE, WEIGHTS
+from mtattn.runs.run import STATE, WEIGHTS
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

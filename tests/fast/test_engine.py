@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from mtattn.batching import make_batch
 from mtattn.config.schema import ATTENTION_KINDS, ModelConfig
 from mtattn.fast import loss
 from mtattn.fast.decoder import covers
 from mtattn.fast.engine import dropout, fast_loss
 from mtattn.fast.stepping import FastStepper, fastest_stepper
+from mtattn.model.batching import make_batch
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.nn import AdditiveAttention
 from mtattn.training.update import plain_loss

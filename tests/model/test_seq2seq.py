@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
 
-from mtattn.batching import make_batch, source_tensors
 from mtattn.config.schema import ATTENTION_KINDS, ModelConfig
+from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.context import KINDS
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.text.tokenizers import PAD, START

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import mtattn
-from mtattn.run import FORMAT, Run
+from mtattn.runs.run import FORMAT, Run
 
 HERE = Path(__file__).parent
 RUNS = sorted(path.parent for path in HERE.glob("format-*/**/run.json"))

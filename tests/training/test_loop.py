@@ -8,7 +8,7 @@ from mtattn.config.loading import load_config
 from mtattn.config.schema import ATTENTION_KINDS
 from mtattn.errors import UserError
 from mtattn.nn import AdditiveAttention
-from mtattn.run import LOG, WEIGHTS, Run
+from mtattn.runs.run import LOG, WEIGHTS, Run
 from mtattn.training import loop
 from mtattn.training.checkpoints import Checkpoints
 from mtattn.training.prepare import prepare

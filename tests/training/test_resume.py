@@ -12,8 +12,8 @@ import pytest
 
 import mtattn
 from mtattn.config.loading import load_config
-from mtattn.folders import locked
-from mtattn.run import STATE, WEIGHTS, Run
+from mtattn.runs.folders import locked
+from mtattn.runs.run import STATE, WEIGHTS, Run
 from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
 

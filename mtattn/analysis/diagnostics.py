@@ -1,0 +1,53 @@
+"""Evidence for why a model scores as it does: where it errs, and whether it looks at the right words."""
+
+from collections.abc import Sequence
+
+from mtattn.analysis.trace import Tracer
+from mtattn.metrics.alignment import alignment_error_rate, diagonal_links, strongest_links
+from mtattn.metrics.positions import accuracy_by_position
+from mtattn.metrics.scores import Insight
+from mtattn.runs.run import Run
+from mtattn.text.pairs import Pair
+from mtattn.text.tokenizers import Tokenizer
+from mtattn.toy.language import ToyLanguage
+from mtattn.toy.sampler import Sentence
+
+
+def insights(run: Run, tracer: Tracer, pairs: Sequence[Pair], groups: Sequence[list[int]]) -> list[Insight]:
+    """One for each group of the pairs' rows."""
+    sentences = _toy_sentences(run, pairs)
+    followed = tracer.follow(pairs, with_weights=bool(sentences))
+    gold = [sentence.alignment for sentence in sentences]
+    diagonal = [diagonal_links(*sentence.lengths) for sentence in sentences]
+    found = [
+        strongest_links(each.weights, _word_of_token(sentence, tracer.tokenizers.target))
+        for each, sentence in zip(followed, sentences, strict=False)
+        if each.weights is not None
+    ]
+
+    def insight(rows: list[int]) -> Insight:
+        errors = (
+            alignment_error_rate([links[row] for row in rows], [gold[row] for row in rows]) if links else None
+            for links in (found, diagonal)
+        )
+        return Insight(accuracy_by_position([followed[row].right for row in rows]), *errors)
+
+    return [*map(insight, groups)]
+
+
+def _toy_sentences(run: Run, pairs: Sequence[Pair]) -> list[Sentence]:
+    """The pairs with their true alignment, if they are all from the toy language's test part."""
+    data = run.config.data
+    test = ToyLanguage(data.toy, data.seed).test_sentences() if data.toy else []
+    known = {Pair(sentence.source, sentence.target): sentence for sentence in test}
+    return [known[pair] for pair in pairs] if all(pair in known for pair in pairs) else []
+
+
+def _word_of_token(sentence: Sentence, tokenizer: Tokenizer) -> list[int | None]:
+    """A Chinese word is several tokens, and a punctuation mark is no word."""
+    words: list[int | None] = []
+    count = 0
+    for text, writer in sentence.target_words:
+        words += [None if writer is None else count] * len(tokenizer.encode(text))
+        count += writer is not None
+    return words

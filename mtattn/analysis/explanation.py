@@ -1,0 +1,140 @@
+"""One step of attention in numbers, in the order of the formulas."""
+
+import torch
+from torch import Tensor
+
+from mtattn.analysis.trace import Tracer, recording
+from mtattn.errors import UserError, counted
+from mtattn.metrics.alignment import label
+from mtattn.nn import AdditiveAttention, Attention, DotAttention, Memory, MultiHeadAttention
+from mtattn.render.walkthrough import Quantity, Walkthrough
+from mtattn.text.tokenizers import START
+
+_LIKELIEST = 5
+
+
+@torch.inference_mode()
+def explain_example() -> Walkthrough:
+    """Additive attention with random weights, small enough to check with a calculator."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        layer = AdditiveAttention(query_size=4, key_size=4, hidden_size=4)
+        for parameter in layer.parameters():
+            parameter.normal_()
+        queries, keys, values = torch.randn(1, 2, 4), torch.randn(1, 3, 4), torch.randn(1, 3, 3)
+    memory = layer.remember(keys, values, valid_lens=torch.tensor([[3, 2]]))
+    asking, offered = ["query 1", "query 2"], ["key 1", "key 2", "key 3"]
+    quantities = [
+        _rows("queries", "What is being looked for.", queries, asking),
+        _rows("keys", "What each position offers to be found by.", keys, offered),
+        _rows("values", "What each position hands over when it is found.", values, offered),
+        *_attention(layer, queries, memory, asking, offered),
+    ]
+    title = "Additive attention with 2 queries, 3 keys, random weights and the valid lengths [[3, 2]]."
+    return Walkthrough(title, quantities)
+
+
+@torch.inference_mode()
+def explain_step(tracer: Tracer, source: list[int], target: list[int], step: int) -> Walkthrough:
+    """The step, counted from 1, at which the model writes that token of `target`."""
+    if step > len(target):
+        raise UserError(
+            f"--step is {step}, but this translation takes {counted(len(target), 'step')}. Lower it."
+        )
+    model, tokenizers = tracer.model, tracer.tokenizers
+    device = next(model.parameters()).device
+    encoded = model.encoder(torch.tensor([source], device=device), torch.tensor([len(source)], device=device))
+    before = after = model.decoder.start(encoded)
+    for token in [START, *target][:step]:
+        before = after
+        logits, after = model.decoder.step(torch.tensor([token], device=device), before)
+
+    words, written = (
+        [*map(label, tokenizers.source.spell(source))],
+        tokenizers.target.spell(target[: step - 1]),
+    )
+    if layer := tracer.layer:
+        query = before.hidden[:, None]
+        quantities = [
+            _rows("queries", f"The decoder asks with its state so far, s_{step - 1}.", query, ["s"]),
+            _rows("keys", "The encoder's states h_i. They are the values too.", encoded.states, words),
+            *_attention(layer, query, before.memory, ["s"], words),
+        ]
+    else:
+        meaning = "No attention, so no query, keys or weights: c is the encoder's summary, at every step."
+        quantities = [_rows("context", meaning, model.decoder.context(before.hidden, before.memory), ["c"])]
+    meaning = f"s_{step} = cell([x; c], s_{step - 1}), where x is the embedding of the token before."
+    chances, likeliest = logits[0].softmax(-1).topk(min(_LIKELIEST, logits.shape[1]))
+    names = [*map(label, tokenizers.target.spell(likeliest.tolist()))]
+    following = f"The likeliest of {logits.shape[1]:,} tokens: a softmax over scores made from s, c and x."
+    quantities += [
+        _rows("state", meaning, after.hidden, ["s"]),
+        Quantity("next tokens", following, chances.cpu().numpy(), names, ["chance"], bars=True),
+    ]
+    so_far = f'after "{"".join(written).strip()}"' if written else "with nothing written yet"
+    fields = {"step": step, "source": words, "written": [*map(label, written)], "likeliest": names}
+    return Walkthrough(f"Step {step} of {len(target)}, {so_far}.", quantities, fields)
+
+
+def _attention(
+    layer: Attention, queries: Tensor, memory: Memory, asking: list[str], offered: list[str]
+) -> list[Quantity]:
+    """Call the layer as the decoder does, and keep what passes through it."""
+    additive = layer.w_v if type(layer) is AdditiveAttention else None
+    with recording(layer, "score") as scoring, recording(additive, "forward") as pairing:
+        context, weights = layer.attend(queries, memory)
+    heads = [f"head {number}" for number in range(1, weights.shape[1] + 1)] if weights.shape[1] > 1 else []
+    rows = _each(heads, asking)
+
+    def by_key(name: str, meaning: str, values: Tensor, names: list[str], bars: bool = False) -> Quantity:
+        if len(asking) > 1:
+            return Quantity(name, meaning, values.cpu().numpy(), names, offered)
+        columns = heads if len(names) > 1 else [""]
+        return Quantity(name, meaning, values.cpu().numpy(), offered, columns, transposed=True, bars=bars)
+
+    quantities = []
+    for (q, k), scores in scoring:  # none if a user's layer does without `score`
+        quantities += [
+            _rows("projected queries", "q = W_q · query" + (", cut into heads." if heads else "."), q, rows),
+            _rows("projected keys", "k = W_k · key, worked out once a sentence.", k, _each(heads, offered)),
+        ]
+        for (pairs,), _ in pairing:
+            broadcast = f"{tuple(q.unsqueeze(3).shape)} + {tuple(k.unsqueeze(2).shape)}"
+            meaning = f"tanh(q + k). Broadcasting {broadcast} pairs each query with each key."
+            quantities.append(_rows("pairs", meaning, pairs, _each(asking, offered)))
+        quantities.append(by_key("scores", _score_formula(layer, q, k), scores, rows))
+    assert memory.mask is not None
+    mask = "1 for a key that the query may see. In a batch, the padding of shorter sentences gets 0."
+    projected = " Each head averages its own W_v · value, and W_o joins the heads."
+    average = "c = Σ a · value, the values averaged by the weights."
+    return [
+        *quantities,
+        by_key("mask", mask, memory.mask.int(), asking),
+        by_key(
+            "weights",
+            "a = softmax(scores) over the keys in the mask. They sum to 1.",
+            weights,
+            rows,
+            not heads,
+        ),
+        _rows("context", average + projected * isinstance(layer, MultiHeadAttention), context, asking),
+    ]
+
+
+def _score_formula(layer: Attention, q: Tensor, k: Tensor) -> str:
+    if type(layer) is AdditiveAttention:
+        return "w_v · tanh(q + k): one number for each pair."
+    if type(layer) in (DotAttention, MultiHeadAttention):
+        formula = f"q · k / √{k.shape[-1]}" if layer.scaled else "q · k"
+        return (
+            f"{formula}. The product {tuple(q.shape)} @ {tuple(k.mT.shape)} pairs each query with each key."
+        )
+    return f"{type(layer).__name__}.score(q, k): one number for each pair of a query and a key."
+
+
+def _rows(name: str, meaning: str, values: Tensor, rows: list[str]) -> Quantity:
+    return Quantity(name, meaning, values.cpu().numpy(), rows)
+
+
+def _each(outer: list[str], inner: list[str]) -> list[str]:
+    return [f"{first}, {second}" for first in outer for second in inner] if len(outer) > 1 else inner

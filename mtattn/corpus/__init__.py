@@ -1,0 +1,1 @@
+"""Read a corpus from files or a download, and split it into parts."""

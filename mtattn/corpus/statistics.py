@@ -1,0 +1,82 @@
+"""What a corpus holds, and what looks wrong with it."""
+
+import itertools
+import math
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+
+from mtattn.corpus.parts import identity
+from mtattn.text.pairs import Corpus, Pair
+from mtattn.text.tokenizers import UNKNOWN, Tokenizer, Tokenizers
+
+_CUSHION = 5  # characters added to each side, since the ratio of two short sentences says little
+_SUSPECT_RATIO = 2  # times the usual one, either way
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How well one side's vocabulary suits the dev and test text."""
+
+    vocabulary: int
+    tokens_per_unit: float
+    seen_units: float  # the share of the words, or characters, that occur in training
+    unknown_tokens: float  # a share
+
+
+@dataclass(frozen=True)
+class CorpusStatistics:
+    units: tuple[str, str]  # of the source and the target
+    lengths: dict[str, list[int]]  # of the sources, by part
+    target_lengths: dict[str, list[int]]
+    coverage: dict[str, Coverage]  # by side
+    skipped: Counter[str]
+    overlap: dict[tuple[str, str], int]  # sources that two parts had in common
+    suspects: list[Pair]  # training pairs of ill-matched length, the worst first
+
+
+def describe_corpus(corpus: Corpus, tokenizers: Tokenizers) -> CorpusStatistics:
+    parts = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
+    source, target = corpus.languages.source, corpus.languages.target
+    given = {name: {identity(pair) for pair in pairs if pair.source} for name, pairs in parts.items()}
+    given["train"] |= {identity(pair) for pairs in corpus.skipped.values() for pair in pairs if pair.source}
+    return CorpusStatistics(
+        units=(source.unit, target.unit),
+        lengths={name: [source.length(pair.source) for pair in pairs] for name, pairs in parts.items()},
+        target_lengths={
+            name: [target.length(pair.target) for pair in pairs] for name, pairs in parts.items()
+        },
+        coverage={
+            "source": _coverage(corpus, 0, source.has_spaces, tokenizers.source),
+            "target": _coverage(corpus, 1, target.has_spaces, tokenizers.target),
+        },
+        skipped=Counter({reason: len(pairs) for reason, pairs in corpus.skipped.items()}),
+        overlap={(a, b): len(given[a] & given[b]) for a, b in itertools.combinations(parts, 2)},
+        suspects=_suspects(corpus.train),
+    )
+
+
+def _coverage(corpus: Corpus, side: int, has_spaces: bool, tokenizer: Tokenizer) -> Coverage:
+    def units(pairs: list[Pair]) -> list[str]:
+        words = [word for pair in pairs for word in pair[side].split()]
+        return words if has_spaces else [*"".join(words)]
+
+    held_out = corpus.dev + corpus.test
+    seen, asked = set(units(corpus.train)), units(held_out)
+    tokens = [token for pair in held_out for token in tokenizer.encode(pair[side])]
+    return Coverage(
+        vocabulary=len(tokenizer),
+        tokens_per_unit=len(tokens) / len(asked),
+        seen_units=sum(unit in seen for unit in asked) / len(asked),
+        unknown_tokens=tokens.count(UNKNOWN) / max(len(tokens), 1),
+    )
+
+
+def _suspects(pairs: list[Pair]) -> list[Pair]:
+    """A translation's length follows its source's closely (Gale and Church 1993)."""
+    ratios = [math.log((len(pair.target) + _CUSHION) / (len(pair.source) + _CUSHION)) for pair in pairs]
+    usual = statistics.median(ratios)
+    ranked = sorted(
+        ((abs(ratio - usual), pair) for ratio, pair in zip(ratios, pairs, strict=True)), reverse=True
+    )
+    return [pair for distance, pair in ranked if distance > math.log(_SUSPECT_RATIO)]

@@ -1,0 +1,1 @@
+"""The run folder: its files, its place and lock, and its tensors."""

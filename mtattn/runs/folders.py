@@ -1,0 +1,71 @@
+"""Choose a folder for a run, keep other trainings out of it, and find it again."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from mtattn.errors import UserError
+from mtattn.files import PARTIAL
+from mtattn.runs.run import MANIFEST, WEIGHTS
+
+RUNS = Path("runs")
+LOCK = "training.lock"
+# What a training leaves if it is killed at its very start, and what file browsers leave.
+_LITTER = {LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def is_free(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and all(path.name in _LITTER for path in folder.iterdir()))
+
+
+def check_free(folder: Path) -> None:
+    if (folder / MANIFEST).exists():
+        raise UserError(
+            f"{folder} holds a run already. Add --resume to go on with it, or choose another --out."
+        )
+    if not is_free(folder):
+        raise UserError(f"{folder} is not an empty folder. Choose a new one for --out.")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system holds the lock for this process, so it ends with the process, however that dies."""
+    import filelock  # slow to import, and only training needs it
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(filelock.FileLock(folder / LOCK, timeout=0))
+        except filelock.Timeout:
+            raise UserError(
+                f"another training is writing {folder}. Stop it, or choose another --out."
+            ) from None
+        yield
+
+
+def default_folders(name: str) -> Iterator[Path]:
+    """runs/NAME, runs/NAME-2, runs/NAME-3..."""
+    yield RUNS / name
+    yield from (RUNS / f"{name}-{number}" for number in itertools.count(2))
+
+
+def default_folder(name: str, resume: bool) -> Path:
+    """The first that is free or, to resume, the run of that name that was written to last."""
+    candidates = itertools.islice(default_folders(name), 1000)
+    if resume and (runs := [folder for folder in candidates if (folder / MANIFEST).is_file()]):
+        return max(runs, key=lambda run: (run / MANIFEST).stat().st_mtime_ns)
+    return next(filter(is_free, default_folders(name)))
+
+
+def trained_runs() -> list[Path]:
+    return [
+        path.parent for path in RUNS.rglob(WEIGHTS) if path.is_file() and path.with_name(MANIFEST).is_file()
+    ]
+
+
+def newest_run() -> Path:
+    """The run under ./runs whose weights were saved last."""
+    if not (runs := trained_runs()):
+        raise UserError('there is no trained run under ./runs. Name one, or run "mtattn train --config toy".')
+    return max(runs, key=lambda run: (run / WEIGHTS).stat().st_mtime_ns)

@@ -1,0 +1,182 @@
+"""The run folder: all that is needed to use a model, on any machine. docs/runs.md describes its files."""
+
+import codecs
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
+
+from mtattn import __version__
+from mtattn.config.loading import dump_config, load_config
+from mtattn.config.schema import Config
+from mtattn.errors import UserError, listing
+from mtattn.files import write_atomically
+from mtattn.metrics.learning import Checkpoint
+from mtattn.text.languages import Languages
+from mtattn.text.lines import clean
+from mtattn.text.pairs import Pair
+from mtattn.text.tokenizers import Subwords, Tokenizer, Tokenizers, Words
+
+FORMAT = 1
+MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
+WEIGHTS, STATE = "model.safetensors", "resume.safetensors"
+TEST_SOURCE, TEST_REFERENCE = "test.source.txt", "test.reference.txt"
+
+Histogram = dict[Annotated[int, Field(ge=0, le=10**6)], PositiveInt]
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+    mtattn: str = __version__
+    data_sha256: dict[str, str]  # by the part that was read: train, dev, test
+    file_sha256: dict[str, str] = {}  # of the files that never change
+    train_lengths: Annotated[Histogram, Field(min_length=1)]  # source length: number of pairs
+    length_ratio: Annotated[float, Field(gt=0, le=2000)]  # target tokens for each source token
+    train_joins: Histogram = {}  # sentences joined: number of pairs
+    test_joins: Histogram = {}  # likewise, in the order of the test files
+    finished: bool = False
+
+    @model_validator(mode="after")
+    def _joins_agree(self) -> Self:
+        if self.test_joins and not self.train_joins:
+            raise ValueError("test_joins needs train_joins")
+        return self
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        if not (folder / MANIFEST).is_file():
+            raise UserError(_why_no_run(folder))
+        try:
+            fields = json.loads(read_inside(folder, MANIFEST))
+            if fields["format"] > FORMAT:
+                raise UserError(
+                    f"{folder} is a run of format {fields['format']}, and this mtattn reads up to {FORMAT}. "
+                    "Upgrade mtattn."
+                )
+            return cls.model_validate(fields)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise damaged(folder / MANIFEST) from None
+
+    def write(self, folder: Path) -> None:
+        write_atomically(folder / MANIFEST, f"{self.model_dump_json(indent=2)}\n".encode())
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    config: Config
+    manifest: Manifest
+    allow_import: str | None = None  # a module that the user lets this run import
+
+    @classmethod
+    def create(
+        cls, folder: Path, config: Config, manifest: Manifest, tokenizers: Tokenizers, test: list[Pair]
+    ) -> Self:
+        """Write all that is known before the first step."""
+        files = {
+            f"source.{tokenizers.source.suffix}": tokenizers.source.save(),
+            f"target.{tokenizers.target.suffix}": tokenizers.target.save(),
+            TEST_SOURCE: "".join(f"{pair.source}\n" for pair in test).encode(),
+            TEST_REFERENCE: "".join(f"{pair.target}\n" for pair in test).encode(),
+        }
+        checksums = {name: _checksum(content) for name, content in files.items()}
+        run = cls(folder, config, manifest.model_copy(update={"file_sha256": checksums}))
+        run.manifest.write(folder)  # first, since it marks the folder as ours
+        for name, content in {**files, CONFIG: dump_config(config).encode()}.items():
+            run.write(name, content)
+        return run
+
+    @classmethod
+    def open(cls, folder: Path, allow_import: str | None = None) -> Self:
+        manifest = Manifest.read(folder)
+        # Cut short, a config would still be one. So it ends with YAML's mark for the end.
+        if b"..." not in read_inside(folder, CONFIG).split():
+            raise damaged(folder / CONFIG)
+        return cls(folder, load_config(folder / CONFIG), manifest, allow_import)
+
+    def check_import(self) -> None:
+        """A run may come from anyone, so naming a module in its config must not be enough to run it."""
+        module = self.config.model.custom_module
+        if module and module != (self.allow_import or "").removesuffix(".py"):
+            raise UserError(
+                f"{self.folder} needs the class {self.config.model.attention}, and importing it runs the "
+                f"code in {module}. If you trust that module, add --allow-import {module}"
+            )
+
+    @property
+    def languages(self) -> Languages:
+        return Languages.named(self.config.data.source_lang, self.config.data.target_lang)
+
+    def tokenizers(self) -> Tokenizers:
+        kind: type[Tokenizer] = Words if self.config.data.toy else Subwords
+
+        def read(name: str) -> Tokenizer:
+            try:
+                return kind(self.read(name))
+            except (RuntimeError, ValueError):
+                raise damaged(self.folder / name) from None
+
+        return Tokenizers(read(f"source.{kind.suffix}"), read(f"target.{kind.suffix}"))
+
+    def test_pairs(self) -> list[Pair]:
+        sources, references = (
+            [clean(line.decode(errors="replace")) for line in self.read(name).splitlines()]
+            for name in (TEST_SOURCE, TEST_REFERENCE)
+        )
+        if len(sources) != len(references) or sum(self.manifest.test_joins.values()) not in (0, len(sources)):
+            raise damaged(self.folder / TEST_SOURCE)
+        return [*map(Pair, sources, references)]
+
+    def read(self, name: str) -> bytes:
+        content = read_inside(self.folder, name)
+        if name in self.manifest.file_sha256 and _checksum(content) != self.manifest.file_sha256[name]:
+            raise damaged(self.folder / name)
+        return content
+
+    def write(self, name: str, content: bytes) -> None:
+        write_atomically(self.folder / name, content)
+
+    def read_log(self) -> list[Checkpoint]:
+        try:
+            lines = self.read(LOG).removeprefix(codecs.BOM_UTF8).strip().split(b"\n")
+            return [*map(TypeAdapter(Checkpoint).validate_json, lines)]
+        except ValueError:
+            raise damaged(self.folder / LOG) from None
+
+    def write_log(self, checkpoints: list[Checkpoint]) -> None:
+        self.write(LOG, "".join(f"{json.dumps(asdict(each))}\n" for each in checkpoints).encode())
+
+    def finish(self) -> None:
+        self.manifest.model_copy(update={"finished": True}).write(self.folder)
+
+
+def read_inside(folder: Path, name: str) -> bytes:
+    """A run may come from anyone, so it must not lead us to read a file elsewhere."""
+    path = folder / name
+    if path.is_symlink():
+        raise UserError(f"{path} is a link, which could lead outside the run. Put a copy of the file there.")
+    if not path.is_file() or not (content := path.read_bytes()):
+        raise damaged(path)
+    return content
+
+
+def damaged(path: Path) -> UserError:
+    return UserError(f"{path} is missing or damaged. Copy the whole run folder again, or train anew.")
+
+
+def _checksum(content: bytes) -> str:
+    """Blind to what git or an editor on Windows does to a text file."""
+    return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip()).hexdigest()
+
+
+def _why_no_run(folder: Path) -> str:
+    if not folder.exists():
+        return f"there is no folder {folder}. Name one that mtattn train wrote."
+    if inside := sorted(str(path.parent) for path in folder.glob(f"*/{MANIFEST}")):
+        return f"{folder} is not a run, but holds some. Name one of them, such as {listing(inside[:4])}."
+    return f"{folder} is not a run: it has no {MANIFEST}. Name a folder that mtattn train wrote."

@@ -1,0 +1,1 @@
+"""Toy languages: a grammar, and the sentences that are drawn from it."""

@@ -1,0 +1,213 @@
+"""Draw sentences of an exact length from a grammar, with their translation and word alignment.
+
+Drawing freely and waiting for a sentence of 70 words would take too long. So we first work out the
+chance that each symbol yields each length, and then draw every rule given the length that it must fill.
+"""
+
+import itertools
+from bisect import bisect
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtattn.errors import UserError
+from mtattn.text.languages import close_up
+from mtattn.toy.grammar import SPACE, START, Grammar, Side
+
+Chances = NDArray[np.float64]  # by number of source words
+Piece = tuple[str, int]  # some text, and the number of the rule application that wrote it
+Word = tuple[str, int | None]  # likewise; punctuation has no writer
+_REDRAWS = 3  # of a lexicon entry that the sentence has used already
+MAX_DEPTH, MAX_APPLICATIONS = 300, 10_000  # of rules in one sentence
+
+
+@dataclass(frozen=True)
+class Sentence:
+    source_words: list[Word]
+    target_words: list[Word]
+
+    @property
+    def source(self) -> str:
+        return _spell(self.source_words)
+
+    @property
+    def target(self) -> str:
+        return _spell(self.target_words)
+
+    @property
+    def lengths(self) -> tuple[int, int]:
+        """The words on each side, punctuation aside."""
+        source, target = (
+            sum(map(len, _places(side).values())) for side in (self.source_words, self.target_words)
+        )
+        return source, target
+
+    @property
+    def alignment(self) -> set[tuple[int, int]]:
+        """The pairs (i, j) where source word i is translated by target word j, punctuation aside.
+
+        Words that one rule wrote are partners: in order if both sides have as many, else each with each.
+        """
+        sources, targets = _places(self.source_words), _places(self.target_words)
+        links: set[tuple[int, int]] = set()
+        for writer, left in sources.items():
+            right = targets.get(writer, [])
+            links.update(
+                zip(left, right, strict=True) if len(left) == len(right) else itertools.product(left, right)
+            )
+        return links
+
+
+class Sampler:
+    def __init__(self, grammar: Grammar, longest: int) -> None:
+        self._path, self._rules = grammar.path, grammar.rules
+        self._size = longest + 1
+        self._chances = {symbol: np.zeros(self._size) for symbol in self._reachable()}
+        self._settle_chances()
+        self._rule_odds = cache(self._count_rule_odds)
+        self._split_odds = cache(self._count_split_odds)
+
+    @property
+    def lengths(self) -> list[int]:
+        """The numbers of source words that a sentence can have."""
+        return [length for length, chance in enumerate(self._chances[START]) if chance]
+
+    def draw(self, length: int, rng: Random) -> Sentence:
+        writers = itertools.count()
+        used: set[str] = set()
+
+        def expand(symbol: str, length: int, depth: int) -> tuple[list[Piece], list[Piece]]:
+            self._check_depth(symbol, depth)
+            odds = self._rule_odds(symbol, length)
+            for _ in range(1 + _REDRAWS):
+                rule = self._rules[symbol][_pick(odds, rng)]
+                if rule.entry not in used:
+                    break
+            if rule.entry:
+                used.add(rule.entry)
+            sources, targets = [], []
+            length -= rule.source_words
+            for index, child in enumerate(rule.children):
+                rest = rule.children[index:]
+                share = _pick(self._split_odds(rest, length), rng) if len(rest) > 1 else length
+                source, target = expand(child, share, depth + 1)
+                sources.append(source)
+                targets.append(target)
+                length -= share
+            if (writer := next(writers)) > MAX_APPLICATIONS:
+                raise UserError(
+                    f"{self._path}: a sentence goes over the limit of {MAX_APPLICATIONS:,} rules, at "
+                    f"<{symbol}>. Use fewer rules that write no word."
+                )
+            return _fill(rule.source, sources, writer), _fill(rule.target, targets, writer)
+
+        return Sentence(*map(_words, expand(START, length, 0)))
+
+    def _check_depth(self, symbol: str, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise UserError(
+                f"{self._path}: rules nest over the limit of {MAX_DEPTH} deep, at <{symbol}>. "
+                "Make each rule that leads back to itself write a word."
+            )
+
+    def _reachable(self) -> list[str]:
+        """The symbols that a sentence can use, children before their parents where recursion allows."""
+        seen, order = set(), []
+
+        def visit(symbol: str, depth: int) -> None:
+            if symbol not in self._rules:
+                raise UserError(f"{self._path}: <{symbol}> has no rule. Add one, or correct its name.")
+            if symbol not in seen:
+                self._check_depth(symbol, depth)
+                seen.add(symbol)
+                for rule in self._rules[symbol]:
+                    for child in rule.children:
+                        visit(child, depth + 1)
+                order.append(symbol)
+
+        visit(START, 0)
+        return order
+
+    def _settle_chances(self) -> None:
+        """Each round admits one more level of recursion, and each level adds a word at least."""
+        stale = set(self._chances)
+        parents = defaultdict(set)
+        for symbol in self._chances:
+            for child in {child for rule in self._rules[symbol] for child in rule.children}:
+                parents[child].add(symbol)
+        for _ in range(self._size):
+            for symbol in filter(stale.__contains__, self._chances):
+                stale.remove(symbol)
+                chances = self._rule_chances(symbol).sum(0)
+                if not np.array_equal(chances, self._chances[symbol]):
+                    self._chances[symbol] = chances
+                    stale |= parents[symbol]
+
+    def _rule_chances(self, symbol: str) -> Chances:
+        """For each rule of the symbol, the chance that it is chosen and yields each length."""
+        rules = self._rules[symbol]
+        total = sum(rule.weight for rule in rules)
+        return np.array([self._together(r.children, r.source_words) * r.weight / total for r in rules])
+
+    def _together(self, symbols: tuple[str, ...], words: int = 0) -> Chances:
+        """Lengths add up, so their chances convolve."""
+        chances = (np.arange(self._size) == words).astype(float)
+        for symbol in symbols:
+            chances = np.convolve(chances, self._chances[symbol])[: self._size]
+        return chances
+
+    def _count_rule_odds(self, symbol: str, length: int) -> list[float]:
+        return self._rule_chances(symbol)[:, length].cumsum().tolist()
+
+    def _count_split_odds(self, symbols: tuple[str, ...], length: int) -> list[float]:
+        """The odds that the first symbol takes 0, 1, 2... of the words, and the others take the rest."""
+        first, others = self._chances[symbols[0]], self._together(symbols[1:])
+        return (first[: length + 1] * others[length::-1]).cumsum().tolist()
+
+
+def _pick(cumulative_odds: list[float], rng: Random) -> int:
+    return bisect(cumulative_odds, rng.random() * cumulative_odds[-1])
+
+
+def _fill(side: Side, children: list[list[Piece]], writer: int) -> list[Piece]:
+    pieces = []
+    for piece in side:
+        if isinstance(piece, int):
+            pieces += children[piece]
+        else:
+            pieces.append((piece, writer))
+    return pieces
+
+
+def _words(pieces: list[Piece]) -> list[Word]:
+    """Join each stem to its ending. Of two punctuation marks in a row, keep the second."""
+    words: list[Word] = []
+    inside_word = False
+    for text, writer in pieces:
+        if text.isalnum():
+            stem, owner = words.pop() if inside_word else ("", writer)
+            words.append((stem + text, owner))
+        elif text != SPACE:
+            if words and words[-1][1] is None:
+                words.pop()
+            words.append((text, None))
+        inside_word = text.isalnum()
+    return words
+
+
+def _spell(words: list[Word]) -> str:
+    text = "".join(word if writer is None else SPACE + word for word, writer in words).strip()
+    text = close_up(text)
+    return text[:1].upper() + text[1:]
+
+
+def _places(words: list[Word]) -> dict[int, list[int]]:
+    """Where each writer's words stand, punctuation aside."""
+    places = defaultdict(list)
+    for place, writer in enumerate(writer for _, writer in words if writer is not None):
+        places[writer].append(place)
+    return places

@@ -1,0 +1,68 @@
+"""The processes that torchrun starts to train one model together. Alone, a process is a group of one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import distributed, nn
+
+from mtattn.errors import UserError
+from mtattn.model.devices import choose_device
+
+
+@dataclass(frozen=True)
+class ProcessGroup:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def is_main(self) -> bool:
+        """One process validates, writes and prints."""
+        return self.rank == 0
+
+    def shard(self, rows: list[int]) -> list[int]:
+        """This process's part of a batch. It may be empty."""
+        return rows[self.rank :: self.size]
+
+    def distribute(self, module: nn.Module) -> nn.Module:
+        """The module, with its gradients averaged over the group during the backward pass."""
+        if self.size == 1:
+            return module
+        return nn.parallel.DistributedDataParallel(module, gradient_as_bucket_view=True)
+
+    def all_reduce(self, value: torch.Tensor | float) -> float:
+        """The sum over the group. Every process must ask at the same point."""
+        total = torch.as_tensor(value, dtype=torch.float64, device=self.device)
+        if self.size > 1:
+            distributed.all_reduce(total)
+        return total.item()
+
+    def agrees(self, value: int) -> bool:
+        return not self.all_reduce(self.all_reduce(value) != value * self.size)
+
+
+@contextmanager
+def join_process_group(device_name: str) -> Iterator[ProcessGroup]:
+    device = choose_device(device_name)
+    if not distributed.is_torchelastic_launched():
+        yield ProcessGroup(device)
+        return
+    if device.type == "cuda":
+        device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
+        torch.cuda.set_device(device)
+    distributed.init_process_group(
+        "nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo"
+    )
+    try:
+        yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
+    except RuntimeError as error:
+        if not isinstance(error, distributed.DistError) and "gloo" not in str(error).lower():
+            raise
+        raise UserError(
+            "another process of this training has stopped. The last checkpoint is whole."
+        ) from None
+    finally:
+        distributed.destroy_process_group()
