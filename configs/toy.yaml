@@ -4,6 +4,7 @@ data:
   toy: en-de
 model:
   attention: additive  # none | additive | dot | multi-head
+  query: previous  # previous | current
   embedding_size: 64
   encoder_size: 64
   decoder_size: 128

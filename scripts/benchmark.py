@@ -6,6 +6,7 @@ an environment of their own.
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from mtattn.training.prepare import Prepared, prepare
 
 RATES = (4e-3, 8e-3)
 SEARCHES = {"Greedy": 1, "Beam 5": 5}
+OWN_ATTENTION = Path(__file__).resolve().parent.parent / "docs/own-attention.md"
 GOAL = 30  # dev BLEU
 SPEED = "Training, target tokens a second"
 
@@ -75,15 +77,20 @@ def race_all(prepared: Prepared, repeats: int) -> None:
     speeds = [each[SPEED] for each in ours]
     _header(SPEED, "mtattn", "The other", "Ratio (range)")
     _row(f"JoeyNMT, with {joeynmt[0][1]:,} parameters", speeds, [speed for speed, _ in joeynmt])
-    settings = ["training.engine=plain"]
+    own = re.findall(r"```python\n(.*?)```", OWN_ATTENTION.read_text("utf-8"), re.DOTALL)[0]
+    Path("my_attention.py").write_text(own, "utf-8")
+    settings = [
+        "model.attention=my_attention.Cosine",
+        "model.layers=2",
+        "model.cell=lstm",
+        "training.engine=plain",
+    ]
     if "bf16" in Path("/proc/cpuinfo").read_text():
         settings.append("training.precision=bfloat16")
+    _header(SPEED, "With the setting", "Without", "Ratio (range)")
     for setting in settings:
-        short = [
-            Mtattn(prepared).train(Mtattn.rate, setting, "training.max_steps=100", out="short")
-            for _ in speeds
-        ]
-        _row(f"mtattn with `{setting}`", speeds, [each.tokens_per_second for each in short])
+        pairs = [(Mtattn(prepared).speed(setting), Mtattn(prepared).speed()) for _ in speeds]
+        _row(f"`{setting}`", *zip(*pairs, strict=True))
 
     _header("Seconds", "`mtattn --help`", "`import torch`", "Ratio (range)")
     commands = (*MTATTN, "--help"), (sys.executable, "-c", "import torch")

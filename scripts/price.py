@@ -10,7 +10,10 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from mtattn.config.schema import ATTENTION_KINDS, ModelConfig
+from mtattn.config.resolved import ResolvedModel
+from mtattn.config.schema import ATTENTION_KINDS
+from mtattn.model.batching import Batch
+from mtattn.model.context import make_context
 from mtattn.model.seq2seq import Seq2Seq
 
 LENGTHS = [16, 64, 256, 512, 1024]
@@ -22,17 +25,18 @@ Work = Callable[[], object]
 
 def passes(kind: str, length: int) -> tuple[Work, Work]:
     """The whole forward pass with the default sizes, and just the calls that it makes for contexts."""
-    model = Seq2Seq(ModelConfig(attention=kind), VOCABULARY, VOCABULARY).eval()
+    config = ResolvedModel(attention=kind, query="current")
+    model = Seq2Seq(config, VOCABULARY, VOCABULARY).eval()
     tokens, lengths = torch.randint(4, VOCABULARY, (BATCH, length)), torch.full((BATCH,), length)
     encoded = model.encoder(tokens, lengths)
-    state, context = model.decoder.start(encoded).hidden, model.decoder.context
+    state, context = torch.randn(BATCH, config.decoder_size), make_context(config)
 
     def attention() -> None:
         memory = context.remember(encoded)
         for _ in range(length):
             context(state, memory)
 
-    return attention, lambda: model(tokens, lengths, tokens, tokens > 0)
+    return attention, lambda: model(Batch(tokens, lengths, tokens, tokens))
 
 
 def millions_of_operations(work: Work) -> float:

@@ -11,20 +11,21 @@ from mtattn.model.batching import make_batch
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.training.distributed import ProcessGroup
 from mtattn.training.prepare import Prepared
-from mtattn.training.update import Updater, plain_loss
+from mtattn.training.update import Updater
 
 PRODUCTS = {f"aten::{name}{end}" for name in ("mm", "addmm", "bmm", "baddbmm", "addmv") for end in ("", "_")}
+PRODUCTS.add("mkldnn::_linear_pointwise")
 STEPS = 20
 
 
 def print_shares(prepared: Prepared, tokens_per_second: float) -> None:
     config, data, cpu = prepared.config, prepared.train, torch.device("cpu")
     model = Seq2Seq(config.model, len(prepared.tokenizers.source), len(prepared.tokenizers.target))
-    batches = [*itertools.islice(data.batches(config.training.batch_tokens or 0, config.seed), STEPS)]
+    batches = [*itertools.islice(data.batches(config.training.batch_tokens, config.seed), STEPS)]
     with FlopCounterMode(display=False) as counter:
         for rows in batches:
             batch = make_batch([data.sources[row] for row in rows], [data.targets[row] for row in rows], cpu)
-            plain_loss(model, batch, 0).backward()
+            model(batch).sum().backward()
     rate = counter.get_total_flops() / sum(map(data.tokens_in, batches)) * tokens_per_second / 1e9
     square = torch.randn(2048, 2048)
     limit = 2 * len(square) ** 3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=20)) / 1e9

@@ -75,16 +75,22 @@ class Mtattn:
     def __init__(self, prepared: Prepared) -> None:
         self._prepared = prepared
 
-    def train(self, rate: float, *settings: str, out: str = "run") -> Trained:
+    def train(self, rate: float) -> Trained:
         config = self._prepared.config.training
-        shutil.rmtree(out, ignore_errors=True)
-        settings = (f"training.learning_rate={rate}", f"training.max_steps={config.max_steps}", *settings)
-        flags = [f"--set={setting}" for setting in settings]
-        process = timed(*MTATTN, "train", "--config", "benchmark", "--out", out, *flags)
-        speed = harmonic_mean([line.tokens_per_second for line in Run.open(Path(out)).read_log()])
-        timed(*MTATTN, "eval", out, "--json", stdout=Path("output"))
+        process, speed = self._train("run", f"training.learning_rate={rate}")
+        timed(*MTATTN, "eval", "run", "--json", stdout=Path("output"))
         pairs = len(self._prepared.train.sources) * (config.max_epochs or 0)
         return Trained(process, speed, json.loads(_read("output")[0])["parameters"], pairs)
+
+    def speed(self, *settings: str) -> float:
+        """Target tokens a second, over a few steps."""
+        return self._train("short", "training.max_steps=60", *settings)[1]
+
+    def _train(self, out: str, *settings: str) -> tuple[Timed, float]:
+        shutil.rmtree(out, ignore_errors=True)
+        flags = [f"--set={setting}" for setting in settings]
+        process = timed(*MTATTN, "train", "--config", "benchmark", "--out", out, *flags)
+        return process, harmonic_mean([line.tokens_per_second for line in Run.open(Path(out)).read_log()])
 
     def dev_scores(self, trained: Trained) -> Iterator[tuple[float, float]]:
         """The seconds since the process began, and the greedy BLEU, at each checkpoint."""
@@ -102,7 +108,7 @@ class OpenNMT:
     name, rate, batch_sizes = "OpenNMT-py", 4e-3, (30, 128, 512)
 
     def __init__(self, prepared: Prepared) -> None:
-        self._prepared, self._steps = prepared, prepared.config.training.max_steps or 0
+        self._prepared, self._steps = prepared, prepared.config.training.max_steps
         os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"  # it saves pickles
 
     def train(self, rate: float) -> Trained:

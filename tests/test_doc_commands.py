@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -47,11 +46,10 @@ def small(cli, monkeypatch):
     monkeypatch.setattr(parts, "ready_files", lambda *_: files)
     for module, name in ((toy, "TEST_BUCKET_SIZE"), (toy, "DEV_BUCKET_SIZE"), (bleu, "RESAMPLES")):
         monkeypatch.setattr(module, name, 2)
-    pipe = SimpleNamespace(send=lambda _: None)
     monkeypatch.setattr(
         compare,
         "run_jobs",
-        lambda jobs, decoding, *_: [workers._train_and_score(j, decoding, 1, pipe) for j in jobs],
+        lambda jobs, decoding, *_: [workers._train_and_score(j, decoding, 1, lambda _: None) for j in jobs],
     )
     monkeypatch.setattr(compare, "draw", lambda *_: b"")
     monkeypatch.setattr(compare, "report_page", lambda *_: b"")

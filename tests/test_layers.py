@@ -16,7 +16,7 @@ LAYERS = [
     {"experiment"},
     {"training"},
     {"analysis"},
-    {"decoding", "fast"},
+    {"decoding"},
     {"render", "runs"},
     {"corpus", "model"},
     {"metrics", "toy"},

@@ -27,7 +27,7 @@ def examine(run: Run, name: str, decoding: Decoding, device: str) -> System:
         rows = sorted(scores.buckets[bucket].rows, key=lambda row: language.length(sources[row]))
         for number, row in enumerate(rows[len(rows) // 2 :][:_SAMPLES]):
             fits = 0 < len(tracer.tokenizers.source.encode(sources[row])) <= MAX_SHOWN_TOKENS
-            mapped = tracer.layer is not None and fits and number == 0
+            mapped = tracer.model.attention is not None and fits and number == 0
             attention = tracer.attention_map(sources[row], decoding=decoding) if mapped else None
             length = f"{language.length(sources[row])} {language.unit}"
             samples.append(Sample(*benchmark.pairs[row], translations[row], length, attention))

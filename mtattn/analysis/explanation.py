@@ -3,14 +3,17 @@
 import torch
 from torch import Tensor
 
-from mtattn.analysis.trace import Tracer, recording
+from mtattn.analysis.trace import Tracer
 from mtattn.errors import UserError, counted
 from mtattn.metrics.alignment import label
+from mtattn.model.decoder import RecurrentState
 from mtattn.nn import AdditiveAttention, Attention, DotAttention, Memory, MultiHeadAttention
+from mtattn.nn.memory import history_for
 from mtattn.render.walkthrough import Quantity, Walkthrough
 from mtattn.text.tokenizers import START
 
 _LIKELIEST = 5
+_ADDITIVE = "w_v · tanh(q + k): one number for each pair."
 
 
 @torch.inference_mode()
@@ -28,7 +31,7 @@ def explain_example() -> Walkthrough:
         _rows("queries", "What is being looked for.", queries, asking),
         _rows("keys", "What each position offers to be found by.", keys, offered),
         _rows("values", "What each position hands over when it is found.", values, offered),
-        *_attention(layer, queries, memory, asking, offered),
+        *_attention(layer, queries, memory, *layer.attend(queries, memory), asking, offered),
     ]
     title = "Additive attention with 2 queries, 3 keys, random weights and the valid lengths [[3, 2]]."
     return Walkthrough(title, quantities)
@@ -47,42 +50,54 @@ def explain_step(tracer: Tracer, source: list[int], target: list[int], step: int
     before = after = model.decoder.start(encoded)
     for token in [START, *target][:step]:
         before = after
-        logits, after = model.decoder.step(torch.tensor([token], device=device), before)
+        logits, weights, after = model.step(torch.tensor([token], device=device), before)
+    assert isinstance(before, RecurrentState) and isinstance(after, RecurrentState)
 
     words, written = (
         [*map(label, tokenizers.source.spell(source))],
         tokenizers.target.spell(target[: step - 1]),
     )
-    if layer := tracer.layer:
-        query = before.hidden[:, None]
-        quantities = [
-            _rows("queries", f"The decoder asks with its state so far, s_{step - 1}.", query, ["s"]),
+    current = model.config.query == "current"
+    if (layer := model.attention) and weights is not None:
+        query = (after if current else before).hidden[:, None]
+        asks = f"its new state, s_{step}" if current else f"its state so far, s_{step - 1}"
+        context, weights = after.context[:, None], weights[:, :, None]
+        looking = [
+            _rows("queries", f"The decoder asks with {asks}.", query, ["s"]),
             _rows("keys", "The encoder's states h_i. They are the values too.", encoded.states, words),
-            *_attention(layer, query, before.memory, ["s"], words),
+            *_attention(layer, query, before.memory, context, weights, ["s"], words),
         ]
     else:
         meaning = "No attention, so no query, keys or weights: c is the encoder's summary, at every step."
-        quantities = [_rows("context", meaning, model.decoder.context(before.hidden, before.memory), ["c"])]
-    meaning = f"s_{step} = cell([x; c], s_{step - 1}), where x is the embedding of the token before."
+        looking = [_rows("context", meaning, after.context, ["c"])]
+    read = f"c_{step - 1}" if current else "c"
+    meaning = f"s_{step} = cell([x; {read}], s_{step - 1}), where x is the embedding of the token before"
+    meaning += (
+        f" and {read} is the {'context' if step > 1 else 'summary'} from before this step."
+        if current
+        else "."
+    )
+    moving = [_rows("state", meaning, after.hidden, ["s"])]
+    quantities = moving + looking if current else looking + moving
     chances, likeliest = logits[0].softmax(-1).topk(min(_LIKELIEST, logits.shape[1]))
     names = [*map(label, tokenizers.target.spell(likeliest.tolist()))]
     following = f"The likeliest of {logits.shape[1]:,} tokens: a softmax over scores made from s, c and x."
-    quantities += [
-        _rows("state", meaning, after.hidden, ["s"]),
-        Quantity("next tokens", following, chances.cpu().numpy(), names, ["chance"], bars=True),
-    ]
+    quantities.append(Quantity("next tokens", following, chances.cpu().numpy(), names, ["chance"], bars=True))
     so_far = f'after "{"".join(written).strip()}"' if written else "with nothing written yet"
     fields = {"step": step, "source": words, "written": [*map(label, written)], "likeliest": names}
     return Walkthrough(f"Step {step} of {len(target)}, {so_far}.", quantities, fields)
 
 
 def _attention(
-    layer: Attention, queries: Tensor, memory: Memory, asking: list[str], offered: list[str]
+    layer: Attention,
+    queries: Tensor,
+    memory: Memory,
+    context: Tensor,
+    weights: Tensor,
+    asking: list[str],
+    offered: list[str],
 ) -> list[Quantity]:
-    """Call the layer as the decoder does, and keep what passes through it."""
-    additive = layer.w_v if type(layer) is AdditiveAttention else None
-    with recording(layer, "score") as scoring, recording(additive, "forward") as pairing:
-        context, weights = layer.attend(queries, memory)
+    """The steps from the queries to the context and the weights that the layer gave."""
     heads = [f"head {number}" for number in range(1, weights.shape[1] + 1)] if weights.shape[1] > 1 else []
     rows = _each(heads, asking)
 
@@ -93,16 +108,25 @@ def _attention(
         return Quantity(name, meaning, values.cpu().numpy(), offered, columns, transposed=True, bars=bars)
 
     quantities = []
-    for (q, k), scores in scoring:  # none if a user's layer does without `score`
+    if type(layer).attend is Attention.attend:  # a user's layer may do without `score`
+        q, k = layer._split_heads(layer.W_q(queries)), memory.keys
+        history = history_for(layer.score, memory)
+        scores = layer.score(q, k, **history)
         quantities += [
             _rows("projected queries", "q = W_q · query" + (", cut into heads." if heads else "."), q, rows),
             _rows("projected keys", "k = W_k · key, worked out once a sentence.", k, _each(heads, offered)),
         ]
-        for (pairs,), _ in pairing:
+        if history:
+            meaning = (
+                "The weights of all earlier steps, added up. The score is told these, and the last step's."
+            )
+            quantities.append(by_key("history", meaning, memory.history.total, rows))
+        formula = _score_formula(layer, q, k, scores)
+        if formula == _ADDITIVE:
             broadcast = f"{tuple(q.unsqueeze(3).shape)} + {tuple(k.unsqueeze(2).shape)}"
             meaning = f"tanh(q + k). Broadcasting {broadcast} pairs each query with each key."
-            quantities.append(_rows("pairs", meaning, pairs, _each(asking, offered)))
-        quantities.append(by_key("scores", _score_formula(layer, q, k), scores, rows))
+            quantities.append(_rows("pairs", meaning, _pairs(q, k), _each(asking, offered)))
+        quantities.append(by_key("scores", formula, scores, rows))
     assert memory.mask is not None
     mask = "1 for a key that the query may see. In a batch, the padding of shorter sentences gets 0."
     projected = " Each head averages its own W_v · value, and W_o joins the heads."
@@ -121,15 +145,22 @@ def _attention(
     ]
 
 
-def _score_formula(layer: Attention, q: Tensor, k: Tensor) -> str:
-    if type(layer) is AdditiveAttention:
-        return "w_v · tanh(q + k): one number for each pair."
-    if type(layer) in (DotAttention, MultiHeadAttention):
-        formula = f"q · k / √{k.shape[-1]}" if layer.scaled else "q · k"
-        return (
-            f"{formula}. The product {tuple(q.shape)} @ {tuple(k.mT.shape)} pairs each query with each key."
-        )
+def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> str:
+    """A formula is shown only if it gives the layer's own scores, since the layer may have been edited."""
+    if isinstance(layer, AdditiveAttention) and torch.allclose(
+        layer.w_v(_pairs(q, k))[..., 0], scores, atol=1e-5
+    ):
+        return _ADDITIVE
+    if isinstance(layer, DotAttention):
+        formula, scale = (f"q · k / √{k.shape[-1]}", k.shape[-1] ** -0.5) if layer.scaled else ("q · k", 1)
+        if torch.allclose(q @ k.mT * scale, scores, atol=1e-4):
+            shapes = f"{tuple(q.shape)} @ {tuple(k.mT.shape)}"
+            return f"{formula}. The product {shapes} pairs each query with each key."
     return f"{type(layer).__name__}.score(q, k): one number for each pair of a query and a key."
+
+
+def _pairs(q: Tensor, k: Tensor) -> Tensor:
+    return (q.unsqueeze(3) + k.unsqueeze(2)).tanh()
 
 
 def _rows(name: str, meaning: str, values: Tensor, rows: list[str]) -> Quantity:

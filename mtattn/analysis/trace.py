@@ -1,9 +1,7 @@
-"""Watch the model's own forward pass, and note what it attended to."""
+"""Feed the model a translation step by step, and note what it attended to."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,35 +10,15 @@ from numpy.typing import NDArray
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.decoding.translator import Translator
 from mtattn.errors import UserError
+from mtattn.kernels import fast_engine, topk
 from mtattn.metrics.alignment import AttentionMap
 from mtattn.model.batching import make_batch
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.nn import Attention
 from mtattn.text.lines import clean
 from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import END, Tokenizers
 
 MAX_SHOWN_TOKENS = 300  # on each side of a map
-
-
-@contextmanager
-def recording(owner: object, method: str) -> Iterator[list[tuple[tuple[Any, ...], Any]]]:
-    """The arguments and the result of each call to an object's method. No owner gives no calls."""
-    calls: list[tuple[tuple[Any, ...], Any]] = []
-    if owner is None:
-        yield calls
-        return
-    original = getattr(owner, method)
-
-    def record(*arguments: Any) -> Any:
-        calls.append((arguments, original(*arguments)))
-        return calls[-1][1]
-
-    setattr(owner, method, record)
-    try:
-        yield calls
-    finally:
-        delattr(owner, method)
 
 
 @dataclass(frozen=True)
@@ -61,10 +39,6 @@ class Tracer(Translator):
     @property
     def tokenizers(self) -> Tokenizers:
         return self._tokenizers
-
-    @property
-    def layer(self) -> Attention | None:
-        return getattr(self._model.decoder.context, "layer", None)
 
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
@@ -92,7 +66,7 @@ class Tracer(Translator):
             raise UserError("the sentence has no words. Give one after --text, in quotation marks.")
         _check_size("sentence", source)
         if reference is None:
-            (found,) = self._search(self._stepper, decoding.beam, [source])
+            (found,) = self._search(self._model, decoding.beam, [source])
             best = max(found, key=lambda each: self._hypothesis(each, decoding).score)
             return [*source, END], best.ids + [END] * (not best.capped)
         (target,) = self._encode([reference], self._tokenizers.target)
@@ -105,22 +79,25 @@ class Tracer(Translator):
         return self._follow(sources, targets, with_weights)
 
     @torch.inference_mode()
+    @fast_engine()
     def _follow(
         self, sources: Sequence[list[int]], targets: Sequence[list[int]], with_weights: bool = True
     ) -> list[Followed]:
         followed = {}
         for rows in self._scoring_batches(sources, targets):
             batch = make_batch([sources[row] for row in rows], [targets[row] for row in rows], self._device)
-            with recording(self.layer if with_weights else None, "attend") as steps:
-                logits = self._model(batch.source, batch.lengths, batch.previous, batch.real)
-            sizes = [len(targets[row]) + 1 for row in rows]
-            right = (logits.argmax(-1) == batch.target[batch.real]).cpu().split(sizes)
-            weights = (
-                torch.cat([each for _, (_, each) in steps], 2).cpu().numpy() if steps else None
-            )  # (B, N, T, S)
+            state, guesses, looks = self._model.start(batch.source, batch.lengths), [], []
+            for previous in batch.previous.unbind(1):
+                logits, weights, state = self._model.step(previous, state)
+                guesses.append(topk(logits, 1)[1])
+                if with_weights and weights is not None:
+                    looks.append(weights)
+            right = (torch.cat(guesses, 1) == batch.target).cpu().numpy()  # (B, T)
+            maps = torch.stack(looks, 2).cpu().numpy() if looks else None  # (B, N, T, S)
             for index, row in enumerate(rows):
-                own = None if weights is None else weights[index, :, : sizes[index], : len(sources[row]) + 1]
-                followed[row] = Followed(right[index][:-1].numpy(), own)
+                written, read = len(targets[row]), len(sources[row])
+                own = None if maps is None else maps[index, :, : written + 1, : read + 1]
+                followed[row] = Followed(right[index, :written], own)
         return [followed[row] for row in range(len(sources))]
 
 

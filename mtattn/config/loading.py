@@ -3,22 +3,29 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
+from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import Config, nest
 from mtattn.config.settings import Setting, read_file, read_override
 from mtattn.config.shipped import shipped
 from mtattn.errors import UserError, suggest
+
+AnyConfig = TypeVar("AnyConfig", bound=Config)
+
+# A run's config states every setting. One that lacks a key is older than the key, and had this value.
+_BEFORE_THE_KEY = {"model.query": "previous"}
 
 
 def load_config(name: str | Path, overrides: Iterable[str] = (), varied: str | None = None) -> Config:
     """Read a YAML file, or the shipped config of that name, and apply each KEY=VALUE, `varied` last."""
     path = _find(name)
     folder = path.parent if path == Path(name) else Path()  # a built-in config has no folder that users know
-    settings: dict[str, Setting] = {}
+    of_a_run = path.name == "config.yaml" and path.with_name("run.json").exists()
+    settings = {key: Setting(value, str(path)) for key, value in _BEFORE_THE_KEY.items() if of_a_run}
     layers = [read_file(path, folder), *map(read_override, overrides)]
     for layer in [*layers, read_override(varied, "--vary")] if varied else layers:
         for key, setting in layer.items():
@@ -31,10 +38,19 @@ def load_config(name: str | Path, overrides: Iterable[str] = (), varied: str | N
         raise UserError(_describe(error.errors()[0], settings, path)) from None
 
 
-def vary(config: Config, changes: dict[str, Any]) -> Config:
+def vary(config: AnyConfig, changes: Mapping[str, Any]) -> AnyConfig:
     """A copy of the config with some dotted keys changed."""
+    return _validate(type(config), {**config.flat(), **changes})
+
+
+def resolve(config: Config, defaults: Mapping[str, Any]) -> ResolvedConfig:
+    """The config with these values for the settings that it left open."""
+    return _validate(ResolvedConfig, {**config.flat(), **defaults})
+
+
+def _validate(kind: type[AnyConfig], settings: dict[str, Any]) -> AnyConfig:
     try:
-        return Config.model_validate(nest(config.flat() | changes))
+        return kind.model_validate(nest(settings))
     except ValidationError as error:
         raise UserError(_remedy(error.errors()[0])) from None
 

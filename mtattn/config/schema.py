@@ -1,6 +1,7 @@
 """Every setting, with its default and its range. docs/config.md explains them.
 
-A setting that is None here is worked out from the corpus, in training/prepare.py.
+A Config is what the user asked for. training/prepare.py works out the settings that it leaves open, and
+gives a ResolvedConfig.
 """
 
 import codecs
@@ -23,6 +24,7 @@ from pydantic import (
 from mtattn.errors import suggest
 
 ATTENTION_KINDS = ("none", "additive", "dot", "multi-head")
+_GATES = {"gru": 3, "lstm": 4, "rnn": 1}  # weight matrices for each input of a cell
 MAX_PARAMETERS, MAX_COUNT = 300_000_000, 10**9
 
 
@@ -83,6 +85,8 @@ Joined = Annotated[int, Field(ge=1, le=20)]
 Width = Annotated[int, Field(ge=1, le=4096)]
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+BatchTokens = Annotated[int, Field(ge=1, le=100_000)]
+Query = Annotated[str, one_of("previous", "current")]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
@@ -138,7 +142,8 @@ class DataConfig(Section):
 
 class ModelConfig(Section):
     attention: Annotated[str, AfterValidator(attention_kind)] = "additive"
-    cell: Annotated[str, one_of("gru", "rnn")] = "gru"
+    query: Query | None = None
+    cell: Annotated[str, one_of(*_GATES)] = "gru"
     encoder: Annotated[str, one_of("recurrent", "self-attention")] = "recurrent"
     positions: Annotated[str, one_of("none", "sinusoidal", "relative")] = "sinusoidal"
     summary: Annotated[str, one_of("last", "mean", "attention")] | None = None
@@ -165,7 +170,7 @@ class ModelConfig(Section):
     def rough_size(self, vocab_size: int) -> int:
         """The parameters of the large matrices, known without building the model."""
         word, context, state = self.embedding_size, self.context_size, self.decoder_size
-        gates, higher = 3 if self.cell == "gru" else 1, self.layers - 1
+        gates, higher = _GATES[self.cell], self.layers - 1
         if self.encoder == "recurrent":
             encoder = gates * context * (word + higher * context + self.layers * self.encoder_size)
         else:
@@ -198,7 +203,7 @@ class ModelConfig(Section):
 class TrainingConfig(Section):
     max_steps: Count | None = None
     max_epochs: Count | None = None
-    batch_tokens: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    batch_tokens: BatchTokens | None = None
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 4e-3
     warmup_steps: Annotated[int, Field(ge=0, le=MAX_COUNT)] | None = None
     weight_decay: Share = 0.1

@@ -1,14 +1,26 @@
 """Work on several batches at once. A decoding step is too small for torch to share out well by itself."""
 
+import copy
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import torch
+from torch import nn
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Module = TypeVar("Module", bound=nn.Module)
 _MOST_WORKERS = 4  # they take turns at Python's lock, and each holds a batch in memory
+
+
+def replica(module: Module) -> Module:
+    """A module with the very same weights. What one thread notes on its layers, another does not see."""
+    twin = copy.copy(module)
+    twin._modules = {
+        name: child if child is None else replica(child) for name, child in module._modules.items()
+    }
+    return twin
 
 
 def side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:

@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
 from itertools import chain
 from typing import Self
 
@@ -12,11 +11,10 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from mtattn.config.decoding import GREEDY, Decoding
-from mtattn.decoding.search import Found, Stepper, beam_search, greedy_search
-from mtattn.decoding.threads import side_by_side
+from mtattn.decoding.search import Found, beam_search, greedy_search
+from mtattn.decoding.threads import replica, side_by_side
 from mtattn.errors import UserError, counted
-from mtattn.fast.decoder import covers
-from mtattn.fast.stepping import fastest_stepper
+from mtattn.kernels import fast_engine
 from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.devices import choose_device
 from mtattn.model.grouping import group
@@ -74,10 +72,6 @@ class Translator:
         model = load_model(run, tokenizers).to(choose_device(device)).eval()
         return cls(model, tokenizers, run.manifest.length_ratio)
 
-    @cached_property
-    def _stepper(self) -> Stepper:
-        return fastest_stepper(self._model)
-
     @property
     def parameters(self) -> int:
         """How many numbers the model has learnt."""
@@ -118,6 +112,7 @@ class Translator:
         return ranked
 
     @torch.inference_mode()
+    @fast_engine()
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Likelihood]:
         """How likely the model finds each target as the translation of its source."""
         xs, ys = (
@@ -129,7 +124,7 @@ class Translator:
         scored = {}
         for rows in self._scoring_batches(xs, ys):
             batch = make_batch([xs[row] for row in rows], [ys[row] for row in rows], self._device)
-            logits = self._model(batch.source, batch.lengths, batch.previous, batch.real)
+            logits = self._model(batch)
             losses = cross_entropy(logits, batch.target[batch.real], reduction="none").cpu()
             for row, each in zip(rows, losses.split([len(ys[row]) + 1 for row in rows]), strict=True):
                 scored[row] = Likelihood(-each.sum().item(), len(each))
@@ -140,18 +135,18 @@ class Translator:
         return group(sorted(range(len(lengths)), key=lengths.__getitem__), lengths, _SCORING_TOKENS)
 
     def _search_all(self, batches: list[list[list[int]]], beam: int) -> list[list[list[Found]]]:
-        search = partial(self._search, self._stepper, beam)
-        if self._stepper is not self._model and covers(self._model.decoder):  # others' code may keep state
-            return side_by_side(search, batches)
-        return [*map(search, batches)]
+        if self._model.config.custom_module or self._device.type != "cpu":  # a user's code may use globals
+            return [self._search(self._model, beam, batch) for batch in batches]
+        return side_by_side(lambda batch: self._search(replica(self._model), beam, batch), batches)
 
-    def _search(self, stepper: Stepper, beam: int, sources: Sequence[list[int]]) -> list[list[Found]]:
+    @fast_engine()
+    def _search(self, model: Seq2Seq, beam: int, sources: Sequence[list[int]]) -> list[list[Found]]:
         source, lengths = source_tensors(sources, self._device)
         caps = torch.tensor([self._cap(len(ids)) for ids in sources], device=self._device)
         if beam == 1:
-            found = [[each] for each in greedy_search(stepper, source, lengths, caps)]
+            found = [[each] for each in greedy_search(model, source, lengths, caps)]
         else:
-            found = beam_search(stepper, source, lengths, caps, beam)
+            found = beam_search(model, source, lengths, caps, beam)
         if not all(ranked and math.isfinite(ranked[0].log_probability) for ranked in found):
             raise UserError(
                 "the model's numbers overflow, so its weights are damaged. Copy or train it anew."

@@ -39,7 +39,7 @@ def compare(plan: Plan, decoding: Decoding, processes: int | None) -> Comparison
 
 
 def _run_with_bar(plan: Plan, decoding: Decoding, processes: int) -> list[System]:
-    steps = [job.config.training.max_steps or 0 for job in plan.jobs if not job.is_finished]
+    steps = [job.config.training.max_steps for job in plan.jobs if not job.is_finished]
     if steps:
         log.info(
             f"training {len(steps)} of {len(plan.jobs)} models in {plan.folder}, {sum(steps):,} steps in all"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mtattn.config.loading import vary
+from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import Config
 from mtattn.errors import UserError, listing
 from mtattn.runs.folders import default_folders, is_free
@@ -33,7 +34,7 @@ class Job:
     folder: Path
 
     @property
-    def config(self) -> Config:
+    def config(self) -> ResolvedConfig:
         return self.prepared.config
 
     @property
@@ -55,7 +56,12 @@ def make_plan(question: Question, out: Path | None, name: str) -> Plan:
     jobs = _jobs(question)
 
     def plan_in(folder: Path) -> Plan:
-        return Plan(folder, [replace(job, folder=folder / job.folder) for job in jobs], question.key)
+        kept = _kept_query(question, folder)
+        placed = [
+            Job(job.name, replace(job.prepared, config=vary(job.config, kept)), folder / job.folder)
+            for job in jobs
+        ]
+        return Plan(folder, placed, question.key)
 
     if out is None:
         topic = "" if question.key == ATTENTION else f"-{question.key.rpartition('.')[2]}"
@@ -97,6 +103,19 @@ def _jobs(question: Question) -> list[Job]:
     return jobs
 
 
+def _runs_in(folder: Path) -> list[Run]:
+    """A run that was killed while its folder was being made has no config, and does not count."""
+    configs = sorted(folder.glob(f"*/{CONFIG}"))
+    return [Run.open(config.parent) for config in configs if config.with_name(MANIFEST).exists()]
+
+
+def _kept_query(question: Question, folder: Path) -> dict[str, str]:
+    """If the config leaves the query open, a comparison goes on with the one that it began with."""
+    if any(config.model.query for config in question.configs.values()):
+        return {}
+    return next(({"model.query": run.config.model.query} for run in _runs_in(folder)), {})
+
+
 def _conflict(plan: Plan) -> str | None:
     """Why the plan's folder cannot be used, if it cannot."""
     if plan.folder.is_file() or (plan.folder / MANIFEST).exists():
@@ -105,10 +124,7 @@ def _conflict(plan: Plan) -> str | None:
         if not (is_free(job.folder) or (job.folder / MANIFEST).exists()):
             return f"{job.folder} is in the way"
     wanted = {job.folder: job.prepared for job in plan.jobs}
-    for manifest in sorted(plan.folder.glob(f"*/{MANIFEST}")):
-        if not manifest.with_name(CONFIG).exists():  # it was killed while its folder was being made
-            continue
-        run = Run.open(manifest.parent)
+    for run in _runs_in(plan.folder):
         # A run that this plan does not need may still be of the same experiment, with another seed or value.
         free = INCIDENTAL if run.folder in wanted else INCIDENTAL | {"seed", ATTENTION, plan.varied}
         prepared = wanted.get(run.folder, plan.jobs[0].prepared)

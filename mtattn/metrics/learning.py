@@ -20,3 +20,11 @@ class Checkpoint:
 
 # Told the number of each step when it is done, and each checkpoint.
 OnProgress = Callable[[int | Checkpoint], None]
+
+
+def last_rise(checkpoints: list[Checkpoint]) -> float | None:
+    """What dev BLEU gained in the last quarter of training, if that is 1 or more and the loss fell too."""
+    last = checkpoints[-1]
+    before = next((each for each in reversed(checkpoints) if each.step <= 0.76 * last.step), last)
+    rise = last.dev_bleu - before.dev_bleu
+    return rise if rise >= 1 and last.dev_loss < before.dev_loss else None

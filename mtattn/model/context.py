@@ -17,8 +17,8 @@ class Summary(nn.Module):
         only = encoded.summary[:, None, None]  # (B, 1, 1, H): a memory with a single entry
         return Memory(keys=only, values=only)
 
-    def forward(self, state: Tensor, memory: Memory) -> Tensor:
-        return memory.values.flatten(1).repeat_interleave(len(state) // len(memory.values), 0)  # (B, H)
+    def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, None]:
+        return memory.values.flatten(1), None  # (B, H), and no weights
 
 
 class Attending(nn.Module):
@@ -31,10 +31,10 @@ class Attending(nn.Module):
     def remember(self, encoded: Encoded) -> Memory:
         return self.layer.remember(keys=encoded.states, values=encoded.states, valid_lens=encoded.lengths)
 
-    def forward(self, state: Tensor, memory: Memory) -> Tensor:
-        queries = state.unflatten(0, (len(memory.keys), -1))  # (B, 1, H), or a query for each place in a beam
-        context, _ = self.layer.attend(queries, memory)
-        return context.flatten(0, 1)  # (B, H)
+    def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
+        """From a decoder state (B, H), the context (B, H) and each head's weights (B, N, 1, S)."""
+        context, weights = self.layer.attend(query.unsqueeze(1), memory)
+        return context.squeeze(1), weights
 
 
 KINDS: dict[str, Callable[[ModelConfig], Summary | Attending]] = {

@@ -7,26 +7,15 @@ import traceback
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
-from mtattn.nn import Attention, Memory
-from mtattn.nn.checking import call_attention, check_attention
+from mtattn.nn import Attention
+from mtattn.nn.checking import KEEPS_STATE, call_attention, keeps_state, run_checks
+from mtattn.nn.wrapping import as_attention
 
 log = logging.getLogger(__name__)
-
-
-class ForwardOnly(Attention):
-    """Lets the decoder use a layer that has a `forward` of its own, by calling all of it at every step."""
-
-    def __init__(self, layer: nn.Module) -> None:
-        super().__init__()
-        self.layer = layer
-
-    def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        valid_lens = None if memory.mask is None else memory.mask.sum(-1)[:, 0].squeeze(1)
-        return self.layer(queries, memory.keys[:, 0], memory.values[:, 0], valid_lens)
 
 
 def custom_attention(config: ModelConfig) -> Attention:
@@ -37,7 +26,9 @@ def custom_attention(config: ModelConfig) -> Attention:
         )
         queries, states = torch.ones(2, 1, config.decoder_size), torch.ones(2, 3, config.context_size)
         with torch.no_grad():
-            output, _ = call_attention(layer.eval(), [queries, states, states], torch.tensor([3, 2]))
+            output, _ = call_attention(
+                as_attention(layer).eval(), [queries, states, states], torch.tensor([3, 2])
+            )
         if output.shape[-1] != config.context_size:
             raise UserError(f"the output is {output.shape[-1]} wide, not key_size ({config.context_size}).")
     except UserError as error:
@@ -48,19 +39,18 @@ def custom_attention(config: ModelConfig) -> Attention:
             f"{type(error).__name__}: {error}. It is built as Class(query_size, key_size, hidden_size), "
             "and called as layer(queries, keys, values, valid_lens)."
         ) from None
-    layer.train()
-    return (
-        layer
-        if isinstance(layer, Attention) and type(layer).forward is Attention.forward
-        else ForwardOnly(layer)
-    )
+    return as_attention(layer.train())
 
 
-def warn_of_faults(context: nn.Module, config: ModelConfig) -> None:
-    """Only a warning, since a researcher may break a rule on purpose."""
+def check_layer(layer: Attention | None, config: ModelConfig) -> None:
+    """Most faults get only a warning, since a researcher may break a rule on purpose."""
+    if layer is None:
+        return
+    if keeps_state(layer, config.decoder_size, config.context_size):
+        raise UserError(f"{config.attention}: {KEEPS_STATE}")
     try:
         if config.custom_module:
-            check_attention(context.get_submodule("layer"), config.decoder_size, config.context_size)
+            run_checks(layer, config.decoder_size, config.context_size)
     except Exception as fault:  # the user's code may raise anything
         log.warning(f"{config.attention} fails mtattn.nn.check_attention: {fault}")
 

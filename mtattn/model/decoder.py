@@ -5,95 +5,106 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from mtattn.config.schema import ModelConfig
+from mtattn.config.resolved import ResolvedModel
+from mtattn.kernels import Dropout, Linear, linear
 from mtattn.model.context import make_context
 from mtattn.model.encoder import Encoded
-from mtattn.model.recurrent import CELLS
+from mtattn.model.protocol import Step
+from mtattn.model.recurrent import CellState, first_state, make_cell, next_state
 from mtattn.nn import Memory
 
 
 @dataclass(frozen=True)
-class DecoderState:
-    """All that the next step needs."""
-
-    layers: list[Tensor]  # (B, H) each, from the bottom up
+class RecurrentState:
+    layers: list[CellState]  # from the bottom up
+    context: Tensor  # (B, H): c
     memory: Memory
 
     @property
     def hidden(self) -> Tensor:
-        """s: the top layer's state."""
-        return self.layers[-1]
+        """s: the top layer's state (B, H)."""
+        return self.layers[-1][0]
 
-    def select(self, rows: Tensor, sentences: Tensor | None = None) -> "DecoderState":
-        """Go on from these rows, and keep the memory of these sentences, or of all.
-
-        A sentence may have several rows, one after another. They share its memory.
-        """
-        memory = self.memory if sentences is None else self.memory.select(sentences)
-        return DecoderState([layer[rows] for layer in self.layers], memory)
+    def select(self, rows: Tensor) -> "RecurrentState":
+        layers = [tuple(part.index_select(0, rows) for part in layer) for layer in self.layers]
+        return RecurrentState(layers, self.context.index_select(0, rows), self.memory.select(rows))
 
 
-class Decoder(nn.Module):
-    """A recurrent network that consults the source before each token (Bahdanau et al. 2015).
+class RecurrentDecoder(nn.Module):
+    """A recurrent network that consults the source before each token.
 
-    s_0 = tanh(W summary)
-    c_t = context(s_{t-1}, source)
-    s_t = cell([x_t; c_t], s_{t-1})           x_t is the embedding of the token before
-    p_t = softmax(E norm(W [s_t; c_t; x_t]))  E is the embedding table, used a second time
+    It starts from s_0 = tanh(W summary) and c_0 = summary. x_t is the embedding of the token before.
+    `model.query` chooses which state asks for the context:
 
+        previous (Bahdanau et al. 2015)       current (Luong et al. 2015)
+        c_t = context(s_{t-1})                s_t = cell([x_t; c_{t-1}], s_{t-1})
+        s_t = cell([x_t; c_t], s_{t-1})       c_t = context(s_t)
+
+    Then p_t = softmax(E norm(W [s_t; c_t; x_t])), where E is the embedding table, used a second time.
     `norm` brings a vector to mean 0 and variance 1 (Ba et al. 2016). The customary tanh in its place
     learns more slowly, above all without attention.
     """
 
-    def __init__(self, config: ModelConfig, vocab_size: int) -> None:
+    def __init__(self, config: ResolvedModel, vocab_size: int) -> None:
         super().__init__()
         word, context, state = config.embedding_size, config.context_size, config.decoder_size
+        self.query = config.query
         self.embedding = nn.Embedding(vocab_size, word)
         nn.init.normal_(self.embedding.weight, std=word**-0.5)  # so that the first logits have variance 1
-        self.dropout = nn.Dropout(config.dropout)
-        self.bridge = nn.Linear(context, state)
+        self.dropout = Dropout(config.dropout)
+        self.bridge = Linear(context, state)
         widths = [word + context] + [state] * (config.layers - 1)
-        self.cells = nn.ModuleList(CELLS[config.cell](width, state) for width in widths)
-        self.readout = nn.Linear(state + context + word, word)
+        self.cells = nn.ModuleList(make_cell(config.cell, width, state) for width in widths)
+        self.readout = Linear(state + context + word, word)
         self.norm = nn.LayerNorm(word, elementwise_affine=False)
         self.output_bias = nn.Parameter(torch.zeros(vocab_size))
         # Built last, so that one seed gives every kind the same first weights in all the other parts.
         self.context = make_context(config)
 
-    def start(self, encoded: Encoded) -> DecoderState:
-        first = self.bridge(encoded.summary).tanh()
-        return DecoderState([first] * len(self.cells), self.context.remember(encoded))
+    def start(self, encoded: Encoded) -> RecurrentState:
+        seed = self.bridge(encoded.summary)
+        layers = [first_state(cell, seed) for cell in self.cells]
+        return RecurrentState(layers, encoded.summary, self.context.remember(encoded))
 
-    def step(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-        """From the tokens just written (B,), the next token's logits (B, V) and the new state."""
+    def step(self, previous: Tensor, state: RecurrentState) -> Step:
         word = self._embed(previous)
-        context, state = self._advance(word, state)
-        return self.logits(self._features(state.hidden, context, word)), state
+        weights, state = self._advance(word, state)
+        logits = self._predict(torch.cat([state.hidden, state.context, word], dim=-1))
+        return Step(logits, None if weights is None else weights[:, :, 0], state)
 
-    def forward(self, previous: Tensor, state: DecoderState) -> Tensor:
-        """Teacher forcing: feed the reference's tokens (B, T), and return each step's features (B, T, H)."""
-        words = self._embed(previous)
-        hiddens, contexts = [], []
+    def forward(self, previous: Tensor, state: RecurrentState, real: Tensor) -> Tensor:
+        """The same steps. The tokens are known, so embedding and predicting can be done for all at once."""
+        words, hiddens, contexts = self._embed(previous), [], []  # (B, T, H)
         for word in words.unbind(1):
-            context, state = self._advance(word, state)
+            _, state = self._advance(word, state)
             hiddens.append(state.hidden)
-            contexts.append(context)
-        return self._features(torch.stack(hiddens, 1), torch.stack(contexts, 1), words)
-
-    def logits(self, features: Tensor) -> Tensor:
-        """Score every token of the vocabulary: (..., H) to (..., V)."""
-        return nn.functional.linear(features, self.embedding.weight, self.output_bias)
+            contexts.append(state.context)
+        joined = torch.cat([torch.stack(hiddens, 1), torch.stack(contexts, 1), words], dim=-1)
+        return self._predict(joined.flatten(0, 1).index_select(0, real.flatten().nonzero()[:, 0]))
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.dropout(self.embedding(tokens))
 
-    def _advance(self, word: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-        context = self.context(state.hidden, state.memory)  # c_t, asked for with s_{t-1}
-        layers: list[Tensor] = []
-        for cell, before in zip(self.cells, state.layers, strict=True):
-            below = self.dropout(layers[-1]) if layers else torch.cat([word, context], dim=-1)
-            layers.append(cell(below, before))
-        return context, DecoderState(layers, state.memory)
+    def _advance(self, word: Tensor, state: RecurrentState) -> tuple[Tensor | None, RecurrentState]:
+        """The recurrence: from x_t and the state after step t - 1, the weights and the state after step t."""
+        if self.query == "previous":
+            context, weights = self.context(state.hidden, state.memory)
+            layers = self._update(word, context, state.layers)
+        else:
+            layers = self._update(word, state.context, state.layers)
+            context, weights = self.context(layers[-1][0], state.memory)
+        memory = state.memory if weights is None else state.memory.after(weights)
+        return weights, RecurrentState(layers, context, memory)
 
-    def _features(self, hidden: Tensor, context: Tensor, word: Tensor) -> Tensor:
-        return self.dropout(self.norm(self.readout(torch.cat([hidden, context, word], dim=-1))))
+    def _update(self, word: Tensor, context: Tensor, before: list[CellState]) -> list[CellState]:
+        """The lowest cell reads [x; c], and each other cell reads the one below."""
+        layers: list[CellState] = []
+        for cell, state in zip(self.cells, before, strict=True):
+            inputs = self.dropout(layers[-1][0]) if layers else torch.cat([word, context], dim=-1)
+            layers.append(next_state(cell, inputs, state))
+        return layers
+
+    def _predict(self, joined: Tensor) -> Tensor:
+        """From [s; c; x], a score for every token of the vocabulary (·, V)."""
+        features = self.dropout(self.norm(self.readout(joined)))
+        return linear(features, self.embedding.weight, self.output_bias)

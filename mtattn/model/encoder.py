@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from mtattn.config.schema import ModelConfig
+from mtattn.kernels import Dropout
 from mtattn.model.recurrent import Bidirectional, last_states
 from mtattn.model.self_attention import SelfAttentionInput, SelfAttentionLayer
 from mtattn.nn import AttentionPooling
@@ -24,7 +25,7 @@ class Encoder(nn.Module):
         self.embedding = nn.Embedding(vocab_size, config.embedding_size)
         # A rare word gets few updates, so a large first embedding would stay mostly noise.
         self.embedding.weight.data *= config.source_init_std
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList(_layers(config))
         self.summary = config.summary or ("last" if config.encoder == "recurrent" else "mean")
         if self.summary == "attention":

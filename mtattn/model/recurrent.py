@@ -1,11 +1,33 @@
 """The recurrent cells, and an encoder layer that reads the sentence in both directions."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-# rnn: s' = tanh(A [x; s] + b). gru: the same candidate, with gates that decide how much of s to keep.
-CELLS: dict[str, type[nn.GRUCell | nn.RNNCell]] = {"gru": nn.GRUCell, "rnn": nn.RNNCell}
-_OVER_SEQUENCES: dict[str, type[nn.GRU | nn.RNN]] = {"gru": nn.GRU, "rnn": nn.RNN}
+from mtattn.kernels import GRUCell, LSTMCell, RNNCell, run_networks
+
+# Each kind as a single step, for the decoder, and over a whole sequence, for the encoder.
+CELLS: dict[str, tuple[Any, Any]] = {
+    "rnn": (RNNCell, nn.RNN),  # s' = tanh(A [x; s] + b)
+    "gru": (GRUCell, nn.GRU),  # the same candidate, with gates that decide how much of s to keep
+    "lstm": (LSTMCell, nn.LSTM),  # gates write to, keep and read a store m, which is carried beside s
+}
+
+CellState = tuple[Tensor, ...]  # (s,), or (s, m) of an LSTM; (B, H) each
+
+
+def make_cell(kind: str, input_size: int, hidden_size: int) -> nn.Module:
+    return CELLS[kind][0](input_size, hidden_size)
+
+
+def first_state(cell: nn.Module, seed: Tensor) -> CellState:
+    """s = tanh(seed). An LSTM reads s from its store through a tanh, so its store starts as the seed."""
+    return (seed.tanh(), seed) if isinstance(cell, nn.LSTMCell) else (seed.tanh(),)
+
+
+def next_state(cell: nn.Module, inputs: Tensor, state: CellState) -> CellState:
+    return cell(inputs, state) if len(state) > 1 else (cell(inputs, *state),)
 
 
 class Bidirectional(nn.Module):
@@ -16,13 +38,14 @@ class Bidirectional(nn.Module):
 
     def __init__(self, cell: str, input_size: int, hidden_size: int) -> None:
         super().__init__()
-        self.rightward = _OVER_SEQUENCES[cell](input_size, hidden_size, batch_first=True)
-        self.leftward = _OVER_SEQUENCES[cell](input_size, hidden_size, batch_first=True)
+        self.rightward = CELLS[cell][1](input_size, hidden_size, batch_first=True)
+        self.leftward = CELLS[cell][1](input_size, hidden_size, batch_first=True)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         """Both directions' states side by side (B, S, H)."""
-        rightward, _ = self.rightward(inputs)
-        leftward, _ = self.leftward(reverse(inputs, lengths))
+        rightward, leftward = run_networks(
+            [self.rightward, self.leftward], [inputs, reverse(inputs, lengths)]
+        )
         return torch.cat([rightward, reverse(leftward, lengths)], dim=-1)
 
 
@@ -35,6 +58,7 @@ def last_states(states: Tensor, lengths: Tensor) -> Tensor:
 
 def reverse(vectors: Tensor, lengths: Tensor) -> Tensor:
     """Reverse the real part of each sentence (B, S, H), leaving its padding at the end."""
-    width = vectors.shape[1]
+    batch, width, _ = vectors.shape
     positions = (lengths[:, None] - 1 - torch.arange(width, device=vectors.device)) % width  # (B, S)
-    return vectors.gather(1, positions[:, :, None].expand_as(vectors))
+    rows = positions + width * torch.arange(batch, device=vectors.device)[:, None]
+    return vectors.flatten(0, 1).index_select(0, rows.flatten()).view(vectors.shape)

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from mtattn.config.schema import ModelConfig
+from mtattn.kernels import Linear
 from mtattn.nn import MultiHeadAttention, RelativeSelfAttention, sinusoidal_positions
 
 
@@ -11,7 +12,7 @@ class SelfAttentionInput(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.widen = nn.Linear(config.embedding_size, config.context_size)
+        self.widen = Linear(config.embedding_size, config.context_size)
         self.norm = nn.LayerNorm(config.context_size)  # so that words and positions are of a like size
         self.sinusoidal = config.positions == "sinusoidal"
 
@@ -31,7 +32,7 @@ class SelfAttentionLayer(nn.Module):
             if config.positions == "relative"
             else MultiHeadAttention(width, width, width, width, config.heads)
         )
-        self.feed_forward = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
+        self.feed_forward = nn.Sequential(Linear(width, 2 * width), nn.ReLU(), Linear(2 * width, width))
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:

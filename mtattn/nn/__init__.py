@@ -4,9 +4,10 @@ Shapes, here and in the whole package, are batch first: B batch, S source length
 Q queries, K keys, H a width, N heads, V vocabulary. A mask is true for real tokens.
 """
 
-from mtattn.nn.attention import AdditiveAttention, Attention, DotAttention, Memory, MultiHeadAttention
+from mtattn.nn.attention import AdditiveAttention, Attention, DotAttention, MultiHeadAttention
 from mtattn.nn.checking import check_attention
 from mtattn.nn.masks import masked_softmax
+from mtattn.nn.memory import History, Memory
 from mtattn.nn.pooling import AttentionPooling
 from mtattn.nn.positions import RelativeSelfAttention, sinusoidal_positions
 
@@ -15,6 +16,7 @@ __all__ = [
     "Attention",
     "AttentionPooling",
     "DotAttention",
+    "History",
     "Memory",
     "MultiHeadAttention",
     "RelativeSelfAttention",

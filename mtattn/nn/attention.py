@@ -1,28 +1,19 @@
 """Attention: score each key against a query, turn the scores into weights, and average the values."""
 
 import math
-from dataclasses import dataclass
 
 from torch import Tensor, nn
 
+from mtattn.kernels import Linear, matmul, weighted_tanh
 from mtattn.nn.masks import key_mask, softmax_where
-
-
-@dataclass(frozen=True)
-class Memory:
-    """What a layer attends to, projected once so that any number of queries can follow."""
-
-    keys: Tensor  # (B, N, K, H)
-    values: Tensor  # (B, N, K, H)
-    mask: Tensor | None = None  # (B, 1, 1 or Q, K)
-
-    def select(self, rows: Tensor) -> "Memory":
-        """The memory of some of the batch's sentences."""
-        return Memory(self.keys[rows], self.values[rows], None if self.mask is None else self.mask[rows])
+from mtattn.nn.memory import Memory, history_for
 
 
 class Attention(nn.Module):
-    """The steps that every kind shares. A kind sets the projections that it has and defines `score`."""
+    """The steps that every kind shares. A kind sets the projections that it has and defines `score`.
+
+    If `score` has a third parameter, named `history`, it is told where earlier steps have looked.
+    """
 
     def __init__(self, heads: int = 1) -> None:
         super().__init__()
@@ -52,9 +43,10 @@ class Attention(nn.Module):
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
         """The other half of `forward`. A decoder calls it once a step."""
-        scores = self.score(self._split_heads(self.W_q(queries)), memory.keys)  # (B, N, Q, K)
+        queries = self._split_heads(self.W_q(queries))  # (B, N, Q, H)
+        scores = self.score(queries, memory.keys, **history_for(self.score, memory))  # (B, N, Q, K)
         weights = softmax_where(scores, memory.mask)  # (B, N, Q, K)
-        averages = weights @ memory.values  # (B, N, Q, H)
+        averages = matmul(weights, memory.values)  # (B, N, Q, H)
         return self.W_o(averages.transpose(1, 2).flatten(2)), weights
 
     def _split_heads(self, vectors: Tensor) -> Tensor:
@@ -67,30 +59,31 @@ class AdditiveAttention(Attention):
 
     def __init__(self, query_size: int, key_size: int, hidden_size: int) -> None:
         super().__init__()
-        self.W_q = nn.Linear(query_size, hidden_size, bias=False)
-        self.W_k = nn.Linear(key_size, hidden_size, bias=False)
-        self.w_v = nn.Linear(hidden_size, 1, bias=False)
+        self.W_q = Linear(query_size, hidden_size, bias=False)
+        self.W_k = Linear(key_size, hidden_size, bias=False)
+        self.w_v = Linear(hidden_size, 1, bias=False)
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
-        pairs = queries.unsqueeze(3) + keys.unsqueeze(2)  # (B, N, Q, 1, H) + (B, N, 1, K, H)
-        return self.w_v(pairs.tanh()).squeeze(-1)  # (B, N, Q, K)
+        # The same as self.w_v(torch.tanh(queries.unsqueeze(3) + keys.unsqueeze(2))).squeeze(-1).
+        return weighted_tanh(queries, keys, self.w_v)
 
 
 class DotAttention(Attention):
     """Scores by a dot product: (W_q q) · (W_k k), divided by √H if `scaled`.
 
+    Unlike Luong's "dot", which multiplies the states as they are, this projects both first.
     A sum of H random products has a spread of √H. Dividing by it keeps the first softmaxes from
     putting all their weight on one key, where gradients vanish (Vaswani et al. 2017).
     """
 
     def __init__(self, query_size: int, key_size: int, hidden_size: int, *, scaled: bool = True) -> None:
         super().__init__()
-        self.W_q = nn.Linear(query_size, hidden_size, bias=False)
-        self.W_k = nn.Linear(key_size, hidden_size, bias=False)
+        self.W_q = Linear(query_size, hidden_size, bias=False)
+        self.W_k = Linear(key_size, hidden_size, bias=False)
         self.scaled = scaled
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
-        products = queries @ keys.mT  # (B, N, Q, H) @ (B, N, H, K)
+        products = matmul(queries, keys, transposed=True)  # (B, N, Q, H) @ (B, N, H, K)
         return products / math.sqrt(keys.shape[-1]) if self.scaled else products
 
 
@@ -115,5 +108,5 @@ class MultiHeadAttention(DotAttention):
             raise ValueError(f"hidden_size ({hidden_size}) must divide by heads ({heads})")
         super().__init__(query_size, key_size, hidden_size)
         self.heads = heads
-        self.W_v = nn.Linear(value_size, hidden_size, bias=False)
-        self.W_o = nn.Linear(hidden_size, output_size or hidden_size, bias=False)
+        self.W_v = Linear(value_size, hidden_size, bias=False)
+        self.W_o = Linear(hidden_size, output_size or hidden_size, bias=False)

@@ -1,30 +1,71 @@
 """Try an attention layer on the things that most often go wrong in one."""
 
 import copy
+import sys
 
 import torch
 from torch import Tensor, nn
 
 from mtattn.errors import UserError
+from mtattn.nn.attention import Attention
+from mtattn.nn.wrapping import as_attention
 
 _BATCH, _QUERIES, _KEYS = 2, 3, 5  # all different, so that a swapped axis shows
+_CHECKED = """\
+  the output and the weights have the right shapes
+  the weights are not negative and sum to one, and masked keys weigh 0
+  the weights depend on the query
+  an output depends on neither the padding, the other sentences nor the other queries
+  the same holds over several steps, and no step leaves anything on the module for the next
+  the gradients match finite differences, and every parameter gets one"""
+KEEPS_STATE = (
+    "the layer answers the same question differently the second time, so it keeps something from step to "
+    "step on the module. Batches and beams would mix that up. Give score (or forward) a parameter named "
+    "history, and read history.previous or history.total."
+)
 
 
 def check_attention(layer: nn.Module, query_size: int, key_size: int, value_size: int | None = None) -> None:
-    """Raise UserError at the first fault in the layer's shapes, masking, weights or gradients.
+    """Raise UserError at the layer's first fault. If it has none, list on stderr what was checked.
 
     The layer is called as `output, weights = layer(queries, keys, values, valid_lens)`. It is left as it was.
     """
+    run_checks(as_attention(layer), query_size, key_size, value_size)
+    print(f"{type(layer).__name__} passed these checks:\n{_CHECKED}", file=sys.stderr)
+
+
+@torch.no_grad()
+def run_checks(layer: Attention, query_size: int, key_size: int, value_size: int | None = None) -> None:
     layer = copy.deepcopy(layer).cpu().double().eval().requires_grad_()
-    generator = torch.Generator().manual_seed(0)
-    shapes = [(_QUERIES, query_size), (_KEYS, key_size), (_KEYS, value_size or key_size)]
-    inputs = [torch.randn(_BATCH, *shape, generator=generator, dtype=torch.double) for shape in shapes]
-    with torch.no_grad():
-        for valid_lens in (None, torch.tensor([4, 2]), torch.tensor([[5, 1, 3], [2, 0, 4]])):
-            _check_weights(*call_attention(layer, inputs, valid_lens), valid_lens)
-        _check_independence(layer, inputs)
+    inputs = _inputs(query_size, key_size, value_size or key_size)
+    for valid_lens in (None, torch.tensor([4, 2]), torch.tensor([[5, 1, 3], [2, 0, 4]])):
+        _check_weights(*call_attention(layer, inputs, valid_lens), valid_lens)
+    _require(not keeps_state(layer, query_size, key_size, value_size), KEEPS_STATE)
+    _check_independence(layer, inputs)
     with torch.enable_grad():
         _check_gradients(layer, inputs)
+    generator = torch.Generator().manual_seed(1)
+    for parameter in layer.parameters():  # one that starts at 0 may hide the query or the history for now
+        parameter.add_(torch.randn(parameter.shape, generator=generator), alpha=0.01)
+    _check_steps(layer, inputs)
+
+
+@torch.no_grad()
+def keeps_state(layer: Attention, query_size: int, key_size: int, value_size: int | None = None) -> bool:
+    layer = copy.deepcopy(layer).cpu().eval()
+    like = next(layer.parameters(), torch.empty(0))
+    queries, keys, values = (each.to(like) for each in _inputs(query_size, key_size, value_size or key_size))
+    memory, answers = layer.remember(keys, values, torch.tensor([4, 2])), []
+    for _ in range(2):
+        with torch.random.fork_rng(devices=[]):  # noise is no state
+            answers.append(layer.attend(queries[:, :1], memory)[1])
+    return not torch.allclose(answers[0], answers[1], equal_nan=True)
+
+
+def _inputs(query_size: int, key_size: int, value_size: int) -> list[Tensor]:
+    generator = torch.Generator().manual_seed(0)
+    shapes = [(_QUERIES, query_size), (_KEYS, key_size), (_KEYS, value_size)]
+    return [torch.randn(_BATCH, *shape, generator=generator, dtype=torch.double) for shape in shapes]
 
 
 def call_attention(
@@ -77,11 +118,37 @@ def _check_independence(layer: nn.Module, inputs: list[Tensor]) -> None:
     )
 
 
+def _check_steps(layer: Attention, inputs: list[Tensor]) -> None:
+    """Ask the queries one after another, as a decoder does, so that there is a history."""
+
+    def decode(queries: Tensor, keys: Tensor, values: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        memory, steps = layer.remember(keys, values, lengths), []
+        for query in queries.split(1, 1):
+            steps.append(layer.attend(query, memory))
+            memory = memory.after(steps[-1][1])
+        return torch.cat([output for output, _ in steps], 1), torch.cat([each for _, each in steps], 2)
+
+    (queries, keys, values), lengths = inputs, torch.tensor([4, 2])
+    output, weights = decode(queries, keys, values, lengths)
+    _check_weights(output, weights, lengths)
+    _require(
+        torch.allclose(
+            decode(queries[1:], keys[1:, :2], values[1:, :2], lengths[1:])[0], output[1:], atol=1e-6
+        ),
+        "after the first step, a sentence's output changes with its padding, or with the other sentences.",
+    )
+    _require(
+        not torch.allclose(decode(queries.flip(0), keys, values, lengths)[1], weights, rtol=0, atol=1e-12),
+        "the weights are the same for every query, so the decoder cannot choose where to look. A term that "
+        "is equal for all keys cancels in the softmax: multiply query and key, or take tanh of their sum.",
+    )
+
+
 def _check_gradients(layer: nn.Module, inputs: list[Tensor]) -> None:
     def output(*tensors: Tensor) -> Tensor:
         return layer(*tensors, torch.tensor([[5, 1, 3], [2, 0, 4]]))[0]
 
-    inputs = [tensor.requires_grad_() for tensor in inputs]
+    inputs = [tensor.clone().requires_grad_() for tensor in inputs]
     _require(
         torch.autograd.gradcheck(output, inputs, fast_mode=True, raise_exception=False),
         "the gradients differ from finite differences. Look for detach(), item() or a division by 0.",
@@ -90,7 +157,7 @@ def _check_gradients(layer: nn.Module, inputs: list[Tensor]) -> None:
     for name, parameter in layer.named_parameters():
         _require(
             parameter.grad is not None and bool(parameter.grad.isfinite().all()),
-            f"the parameter {name} gets no finite gradient, so it would never be learnt.",
+            f"the parameter {name.removeprefix('layer.')} gets no finite gradient, so it is never learnt.",
         )
 
 

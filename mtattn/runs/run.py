@@ -10,8 +10,8 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
 
 from mtattn import __version__
-from mtattn.config.loading import dump_config, load_config
-from mtattn.config.schema import Config
+from mtattn.config.loading import dump_config, load_config, resolve
+from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import UserError, listing
 from mtattn.files import write_atomically
 from mtattn.metrics.learning import Checkpoint
@@ -69,13 +69,18 @@ class Manifest(BaseModel):
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    config: Config
+    config: ResolvedConfig
     manifest: Manifest
     allow_import: str | None = None  # a module that the user lets this run import
 
     @classmethod
     def create(
-        cls, folder: Path, config: Config, manifest: Manifest, tokenizers: Tokenizers, test: list[Pair]
+        cls,
+        folder: Path,
+        config: ResolvedConfig,
+        manifest: Manifest,
+        tokenizers: Tokenizers,
+        test: list[Pair],
     ) -> Self:
         """Write all that is known before the first step."""
         files = {
@@ -97,7 +102,11 @@ class Run:
         # Cut short, a config would still be one. So it ends with YAML's mark for the end.
         if b"..." not in read_inside(folder, CONFIG).split():
             raise damaged(folder / CONFIG)
-        return cls(folder, load_config(folder / CONFIG), manifest, allow_import)
+        config = load_config(folder / CONFIG)
+        try:
+            return cls(folder, resolve(config, {}), manifest, allow_import)
+        except UserError:
+            raise damaged(folder / CONFIG) from None
 
     def check_import(self) -> None:
         """A run may come from anyone, so naming a module in its config must not be enough to run it."""

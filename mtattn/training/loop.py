@@ -11,8 +11,8 @@ import torch
 
 from mtattn import signals
 from mtattn.errors import UserError, counted
-from mtattn.metrics.learning import OnProgress
-from mtattn.model.custom import warn_of_faults
+from mtattn.metrics.learning import OnProgress, last_rise
+from mtattn.model.custom import check_layer
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.folders import check_free, locked
 from mtattn.runs.run import WEIGHTS, Run
@@ -36,7 +36,7 @@ def train(
     with _cpu_settings(config.training.threads), join_process_group(config.training.device) as group:
         torch.manual_seed(config.seed)
         model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target))
-        warn_of_faults(model.decoder.context, config.model)
+        check_layer(model.attention, config.model)
         updater = Updater(model.to(group.device), prepared.train, config, group)
         with locked(folder) if group.is_main else nullcontext():
             if group.is_main and not resume:
@@ -54,6 +54,12 @@ def train(
                 raise signals.Stopped(stopped_by, folder)
             if run:
                 run.finish()
+                if prepared.default_budget and (rise := last_rise(progress.checkpoints)):
+                    log.warning(
+                        f"the default budget of {progress.step:,} steps ended with dev BLEU still rising "
+                        f"({rise:+.1f} in the last quarter). For a better model, train anew with a higher "
+                        f"training.max_steps, such as {2 * progress.step}"
+                    )
 
 
 def _fit(
@@ -66,14 +72,13 @@ def _fit(
 ) -> int | None:
     """Take the steps that are left. Returns the signal that cut them short, if one did."""
     config = prepared.config.training
-    assert config.max_steps and config.checkpoint_every and config.batch_tokens
     batches = enumerate(prepared.train.batches(config.batch_tokens, prepared.config.seed), 1)
     with signals.deferred() as received:
         for step, rows in itertools.islice(batches, progress.step, config.max_steps):
             if config.patience and group.all_reduce(progress.since_best * group.is_main) >= config.patience:
                 log.info(f"stopping early: no better dev BLEU in {counted(config.patience, 'checkpoint')}")
                 break
-            rate = config.learning_rate * rate_factor(step, config.warmup_steps or 0, config.max_steps)
+            rate = config.learning_rate * rate_factor(step, config.warmup_steps, config.max_steps)
             loss = updater.step(step, rows, rate)
             check_finite(loss, step)
             report(step)

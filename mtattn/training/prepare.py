@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 
-from mtattn.config.loading import vary
+from mtattn.config.loading import resolve, vary
+from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import MAX_COUNT, Config, DataConfig, TrainingConfig
 from mtattn.corpus.parts import load_corpus
 from mtattn.errors import UserError
@@ -26,12 +27,13 @@ _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 40
 
 @dataclass(frozen=True)
 class Prepared:
-    config: Config  # with nothing left open
+    config: ResolvedConfig
     manifest: Manifest
     tokenizers: Tokenizers
     train: Examples
     dev: list[Pair]
     test: list[Pair]
+    default_budget: bool  # the user did not say how long to train
 
 
 def prepare(config: Config, earlier: Run | None = None) -> Prepared:
@@ -39,10 +41,11 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
     parent = (earlier or Run.open(config.training.init_from)) if config.training.init_from else None
     if parent:
         config = inherit_settings(config, parent)
+    default_budget = not (config.training.max_steps or config.training.max_epochs)
     if earlier:
         config = keep_resolved_defaults(config, earlier)
     corpus = load_corpus(config.data)
-    config = vary(config, _data_defaults(config.data, corpus))
+    config = vary(config, _corpus_defaults(config, corpus))
     if earlier:
         refuse_changes(config, corpus.checksums, earlier)
         tokenizers = earlier.tokenizers()
@@ -61,8 +64,8 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
         test_joins=_histogram(corpus.test_joins),
         length_ratio=train.targets.tokens / train.sources.tokens,
     )
-    config = vary(config, _training_defaults(config.training, train))
-    return Prepared(config, manifest, tokenizers, train, corpus.dev, corpus.test)
+    resolved = resolve(config, _training_defaults(config.training, train))
+    return Prepared(resolved, manifest, tokenizers, train, corpus.dev, corpus.test, default_budget)
 
 
 def learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
@@ -73,13 +76,17 @@ def learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
     return Tokenizers(Subwords.learn(sources, size), Subwords.learn(targets, size))
 
 
-def _data_defaults(config: DataConfig, corpus: Corpus) -> dict[str, str | int]:
-    if config.toy:
+def _corpus_defaults(config: Config, corpus: Corpus) -> dict[str, str | int]:
+    if config.data.toy:
         return {
             "data.source_lang": corpus.languages.source.tag,
             "data.target_lang": corpus.languages.target.tag,
+            "model.query": config.model.query or "previous",
         }
-    return {"data.vocab_size": config.vocab_size or _vocab_size(corpus)}
+    return {
+        "data.vocab_size": config.data.vocab_size or _vocab_size(corpus),
+        "model.query": config.model.query or "current",
+    }
 
 
 def _vocab_size(corpus: Corpus) -> int:

@@ -18,6 +18,7 @@ _MAY_CHANGE = INCIDENTAL | {
 }
 _RESOLVED = [
     "data.vocab_size",
+    "model.query",
     "training.batch_tokens",
     "training.warmup_steps",
     "training.checkpoint_every",
@@ -53,7 +54,7 @@ def changed_settings(config: Config, earlier: Run) -> dict[str, str]:
 def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -> None:
     """Refuse whatever would make this another training, and not the rest of the same one."""
     changes = [phrase for key, phrase in changed_settings(config, earlier).items() if key not in _MAY_CHANGE]
-    before, steps = earlier.config.training.max_steps or 0, config.training.max_steps
+    before, steps = earlier.config.training.max_steps, config.training.max_steps
     if steps and steps < before:
         changes.append(f"training.max_steps has fallen from {before} to {steps}")
     for part in ("train", "dev", "test"):

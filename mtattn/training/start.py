@@ -42,7 +42,7 @@ def start_training(config: Config, out: Path | None, name: str, resume: bool) ->
 
     if not (out or resume):
         folder = default_folder(name, resume)  # another training may have taken it meanwhile
-    steps = prepared.config.training.max_steps or 0
+    steps = prepared.config.training.max_steps
     log.info(f"training {folder} for {steps:,} steps")
     with progress_bar(0 if is_follower() else steps) as advance:
 

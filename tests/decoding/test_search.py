@@ -5,10 +5,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mtattn.config.schema import ATTENTION_KINDS, ModelConfig
+from mtattn.config.resolved import ResolvedModel
+from mtattn.config.schema import ATTENTION_KINDS
 from mtattn.decoding.search import beam_search, greedy_search
 from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.nn import AdditiveAttention
 from mtattn.text.tokenizers import END, PAD, START, UNKNOWN
 
 CPU = torch.device("cpu")
@@ -16,14 +18,27 @@ WORDS = [4, 5, 6]
 sources = st.lists(st.lists(st.sampled_from(WORDS), min_size=1, max_size=6), min_size=1, max_size=4)
 
 
+class WithHistory(AdditiveAttention):
+    def score(self, queries, keys, history):
+        return super().score(queries, keys) + 3 * history.previous - 2 * history.total
+
+
 @st.composite
 def models(draw):
     torch.manual_seed(draw(st.integers(0, 999)))
     sizes = {"embedding_size": 6, "encoder_size": 5, "decoder_size": 7, "attention_size": 8}
-    config = ModelConfig(
-        attention=draw(st.sampled_from(ATTENTION_KINDS)), layers=draw(st.integers(1, 2)), **sizes
+    kind = draw(st.sampled_from(["history", *ATTENTION_KINDS]))
+    config = ResolvedModel(
+        attention=kind.replace("history", "additive"),
+        layers=draw(st.integers(1, 2)),
+        query=draw(st.sampled_from(["previous", "current"])),
+        cell=draw(st.sampled_from(["gru", "lstm"])),
+        **sizes,
     )
-    model = Seq2Seq(config, 7, 7).double().eval().requires_grad_(False)
+    model = Seq2Seq(config, 7, 7)
+    if kind == "history":
+        model.decoder.context.layer = WithHistory(7, 10, 8)
+    model.double().eval().requires_grad_(False)
     model.decoder.output_bias[[PAD, UNKNOWN, START]] = 3  # tempting, but never to be written
     return model
 
@@ -31,7 +46,7 @@ def models(draw):
 def forced(model, source, written):
     """The log-probability of each token after each prefix of `written`, by teacher forcing."""
     batch = make_batch([source], [written], CPU)
-    return model(batch.source, batch.lengths, batch.previous, batch.real).log_softmax(-1)
+    return model(batch).log_softmax(-1)
 
 
 def search(function, model, sources, *beam):

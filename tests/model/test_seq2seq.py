@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
 
-from mtattn.config.schema import ATTENTION_KINDS, ModelConfig
+from mtattn.config.resolved import ResolvedModel
+from mtattn.config.schema import ATTENTION_KINDS
 from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.context import KINDS
 from mtattn.model.seq2seq import Seq2Seq
@@ -21,16 +22,17 @@ each_kind = pytest.mark.parametrize("kind", ATTENTION_KINDS)
 ENCODERS = [
     {},
     {"cell": "rnn", "summary": "mean"},
-    {"summary": "attention"},
+    {"cell": "lstm", "query": "previous", "summary": "attention"},
     *({"encoder": "self-attention", "heads": 2, "positions": p} for p in ("none", "sinusoidal", "relative")),
 ]
 
 
-def build(kind, layers=1, **settings):
+def build(kind, layers=1, query="current", **settings):
     torch.manual_seed(0)
-    config = ModelConfig(
+    config = ResolvedModel(
         attention=kind,
         layers=layers,
+        query=query,
         embedding_size=6,
         encoder_size=5,
         decoder_size=7,
@@ -42,14 +44,14 @@ def build(kind, layers=1, **settings):
 
 def forced(model, pairs):
     batch = make_batch(*zip(*pairs, strict=True), CPU)
-    return model(batch.source, batch.lengths, batch.previous, batch.real)
+    return model(batch)
 
 
 def test_the_config_offers_exactly_the_registered_kinds():
     assert tuple(KINDS) == ATTENTION_KINDS
 
 
-@given(st.lists(sentence, min_size=1, max_size=4), layers, st.sampled_from(["gru", "rnn"]))
+@given(st.lists(sentence, min_size=1, max_size=4), layers, st.sampled_from(["gru", "lstm", "rnn"]))
 def test_the_encoder_equals_torchs_packed_bidirectional_network(sources, layers, cell):
     encoder = build("none", layers, cell=cell).encoder
     reference = getattr(torch.nn, cell.upper())(6, 5, layers, batch_first=True, bidirectional=True).double()
@@ -62,6 +64,7 @@ def test_the_encoder_equals_torchs_packed_bidirectional_network(sources, layers,
     states, last = reference(
         pack_padded_sequence(encoder.embedding(source), lengths, True, enforce_sorted=False)
     )
+    last = last[0] if cell == "lstm" else last
     encoded = encoder(source, lengths)
     assert_close(encoded.states[source != PAD], pad_packed_sequence(states, True)[0][source != PAD])
     assert_close(encoded.summary, torch.cat([*last[-2:]], dim=-1))
@@ -75,27 +78,31 @@ def test_padding_and_batching_change_no_output(kind, pairs, layers, encoder):
 
 
 @each_kind
-@given(pairs=pairs, layers=layers)
-def test_decoding_step_by_step_equals_teacher_forcing(kind, pairs, layers):
-    model, batch = build(kind, layers), make_batch(*zip(*pairs, strict=True), CPU)
+@given(pairs=pairs, layers=layers, encoder=st.sampled_from(ENCODERS))
+def test_decoding_step_by_step_equals_teacher_forcing(kind, pairs, layers, encoder):
+    model, batch = build(kind, layers, **encoder), make_batch(*zip(*pairs, strict=True), CPU)
     state, steps = model.start(batch.source, batch.lengths), []
     for tokens in batch.previous.unbind(1):
-        logits, state = model.decoder.step(tokens, state)
+        logits, _, state = model.step(tokens, state)
         steps.append(logits)
     assert_close(torch.stack(steps, 1)[batch.real], forced(model, pairs))
 
 
-def test_a_step_asks_with_the_previous_state():
-    model = build("dot")
+@pytest.mark.parametrize("query", ["previous", "current"])
+def test_the_steps_follow_the_formulas_of_their_query(query):
+    model = build("dot", query=query)
     decoder, encoded = model.decoder, model.encoder(*source_tensors([[4, 5, 6]], CPU))
-    before = torch.tanh(decoder.bridge(encoded.summary))
-    context = decoder.context.layer(before[:, None], encoded.states, encoded.states)[0][:, 0]
-    word = decoder.embedding.weight[None, START]
-    after = decoder.cells[0](torch.cat([word, context], 1), before)
-    features = torch.layer_norm(decoder.readout(torch.cat([after, context, word], 1)), [6])
-    logits, state = decoder.step(torch.tensor([START]), decoder.start(encoded))
-    assert_close(state.hidden, after)
-    assert_close(logits, features @ decoder.embedding.weight.T + decoder.output_bias)
+    s, c, state = torch.tanh(decoder.bridge(encoded.summary)), encoded.summary, decoder.start(encoded)
+    for token in (START, 7, 8):
+        x = decoder.embedding.weight[None, token]
+        if query == "current":
+            s = decoder.cells[0](torch.cat([x, c], 1), s)
+        c, a = (each[:, 0] for each in model.attention(s[:, None], encoded.states, encoded.states))
+        if query == "previous":
+            s = decoder.cells[0](torch.cat([x, c], 1), s)
+        features = torch.layer_norm(decoder.readout(torch.cat([s, c, x], 1)), [6])
+        logits, weights, state = decoder.step(torch.tensor([token]), state)
+        assert_close((logits, weights), (features @ decoder.embedding.weight.T + decoder.output_bias, a))
 
 
 @each_kind
@@ -124,7 +131,7 @@ def test_the_plain_cell_is_one_tanh_layer():
     )
     A = torch.cat([cell.weight_ih[:, :6], cell.weight_hh, cell.weight_ih[:, 6:]], 1)
     expected = torch.tanh(A @ torch.cat([x, s, c]) + cell.bias_ih + cell.bias_hh)
-    assert_close(decoder.step(torch.tensor([START]), state)[1].hidden[0], expected)
+    assert_close(decoder.step(torch.tensor([START]), state).state.hidden[0], expected)
 
 
 @each_kind

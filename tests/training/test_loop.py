@@ -7,7 +7,6 @@ import mtattn
 from mtattn.config.loading import load_config
 from mtattn.config.schema import ATTENTION_KINDS
 from mtattn.errors import UserError
-from mtattn.nn import AdditiveAttention
 from mtattn.runs.run import LOG, WEIGHTS, Run
 from mtattn.training import loop
 from mtattn.training.checkpoints import Checkpoints
@@ -39,6 +38,7 @@ def test_each_kind_learns_to_translate_unseen_sentences(train, kind):
     "settings",
     [
         ["model.cell=rnn"],
+        ["model.cell=lstm", "model.query=previous"],
         ["training.precision=bfloat16"],
         ["training.engine=plain"],
         ["model.encoder=self-attention"],
@@ -136,12 +136,12 @@ def test_the_rate_rises_and_then_falls():
     assert [rate_factor(step, 0, 2) for step in (1, 2)] == [1, 0.5]
 
 
-def test_an_edit_to_the_model_is_trained_and_not_ignored(train, monkeypatch, caplog):
-    def weights(name, *settings):
-        return (train(name, "training.max_steps=3", *settings) / WEIGHTS).read_bytes()
-
-    weights("unedited")
-    assert "fast engine" not in caplog.text
-    monkeypatch.setattr(AdditiveAttention, "score", lambda self, queries, keys: queries @ keys.mT)
-    assert weights("fast") == weights("plain", "training.engine=plain")
-    assert "training uses the plain one" in caplog.text
+@pytest.mark.parametrize(
+    ("last", "budget", "warns"),
+    [((12, 1), "", True), ((10.5, 1), "", False), ((12, 3), "", False), ((12, 1), 8, False)],
+)
+def test_a_default_budget_that_ends_too_soon_is_reported(scripted, monkeypatch, caplog, last, budget, warns):
+    monkeypatch.setattr("mtattn.training.prepare._MOST_EPOCHS", 0.12)
+    log, _ = scripted([(1, 5), (5, 4), (10, 2), last], f"training.max_steps={budget}")
+    assert log[-1]["step"] == 8
+    assert ("still rising (+2.0" in caplog.text and "training.max_steps, such as 16" in caplog.text) == warns

@@ -1,0 +1,60 @@
+"""What a layer attends to, and where it has looked so far. A decoder carries both from step to step."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, Self
+
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class History:
+    """At a decoder's first step, both are all zeros."""
+
+    previous: Tensor  # (B, N, 1, K): the weights of the step before
+    total: Tensor  # (B, N, 1, K): the weights of all earlier steps, added up
+
+    def select(self, rows: Tensor) -> "History":
+        return History(self.previous[rows], self.total[rows])
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Keys and values, projected once so that any number of queries can follow."""
+
+    keys: Tensor  # (B, N, K, H)
+    values: Tensor  # (B, N, K, H)
+    mask: Tensor | None = None  # (B, 1, 1 or Q, K)
+    _history: History | None = field(default=None, kw_only=True, repr=False)
+
+    @property
+    def history(self) -> History:
+        if self._history:
+            return self._history
+        zeros = self.keys.new_zeros(*self.keys.shape[:2], 1, self.keys.shape[2])
+        return History(zeros, zeros)
+
+    def after(self, weights: Tensor) -> Self:
+        """The memory for the step that follows one with these weights (B, N, 1, K)."""
+        total = self._history.total + weights if self._history else weights
+        return replace(self, _history=History(weights, total))
+
+    def select(self, rows: Tensor) -> "Memory":
+        """The memory of some of the batch's rows."""
+        mask = None if self.mask is None else self.mask[rows]
+        history = self._history and self._history.select(rows)
+        return Memory(
+            self.keys.index_select(0, rows), self.values.index_select(0, rows), mask, _history=history
+        )
+
+
+def history_for(method: Callable[..., Any], memory: Memory) -> dict[str, History]:
+    """The keyword argument `history`, if the method has a parameter of that name."""
+    return {"history": memory.history} if _takes_history(getattr(method, "__func__", method)) else {}
+
+
+@cache
+def _takes_history(function: Callable[..., Any]) -> bool:
+    return "history" in inspect.signature(function).parameters
