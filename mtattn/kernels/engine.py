@@ -10,7 +10,9 @@ import torch
 from torch import Tensor, nn
 
 # torch takes products and tanh from Intel's library MKL, which runs at full speed on Intel's processors only.
-ON_INTEL = "Intel" in str(getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "Intel"))
+ON_INTEL = not hasattr(torch.cpu, "get_capabilities") or "Intel" in torch.cpu.get_capabilities().get(
+    "cpu_name", "Intel"
+)
 
 
 @dataclass(frozen=True)
