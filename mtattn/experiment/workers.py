@@ -47,6 +47,7 @@ def run_jobs(
             with signals.handling(signal.SIG_IGN, signal.SIGINT):  # so that Ctrl-C cannot break a start-up
                 backwards = reversed([*enumerate(jobs)])  # the quick baseline then fills the last gap
                 futures = [pool.submit(_work, *each, decoding, threads) for each in backwards][::-1]
+                pool.submit(int)  # the pool notices a worker's death only from the next submission on
             while True:
                 done, pending = wait(futures, timeout=0.1)
                 while not messages.empty():

@@ -37,9 +37,9 @@ def test_the_weights_are_those_of_decoding_step_by_step(cli, numbers_run):
     encoded = tracer.model.encoder(*source_tensors([tracer.tokenizers.source.encode("one two five")], "cpu"))
     state, token = tracer.model.decoder.start(encoded), torch.tensor([START])
     for row in result["weights"][0]:
-        _, expected = tracer.layer(state.hidden[:, None], encoded.states, encoded.states)
+        logits, _, state = tracer.model.step(token, state)
+        _, expected = tracer.model.attention(state.hidden[:, None], encoded.states, encoded.states)
         assert row == pytest.approx(expected.flatten().tolist(), abs=1e-5)
-        logits, state = tracer.model.decoder.step(token, state)
         token = logits.argmax(-1)
 
 
@@ -66,8 +66,8 @@ def test_each_head_has_a_panel_and_none_has_nothing_to_show(cli, numbers_config)
     assert (result.code, result.out) == (1, "")
     assert "nothing to show" in result.err
     assert list(json.loads(cli("explain", "none", "--text", "one", "--json").out))[-3:] == [
-        "context",
         "state",
+        "context",
         "next_tokens",
     ]
 

@@ -41,11 +41,19 @@ def test_a_step_has_the_numbers_that_translate_and_attend_give(cli, numbers_run)
     assert np.concatenate([t["weights"][0] for t in ts], 1) == pytest.approx(
         np.array(attention["weights"]), abs=1e-5
     )
-    assert ts[1]["queries"][0] == pytest.approx(ts[0]["state"])
+    assert ts[1]["queries"][0] == pytest.approx(ts[1]["state"])
     assert ts[1]["context"] == pytest.approx(ts[1]["weights"][:, 0] @ ts[1]["keys"], abs=1e-5)
     best = mtattn.load(numbers_run).nbest(["one two five"], beam=1)[0][0]
     assert sum(np.log(t["next_tokens"][0]) for t in ts) == pytest.approx(best.log_probability, abs=1e-4)
     assert "takes 4 steps" in cli("explain", numbers_run, "--text", "one two five", "--step", 5).err
+
+
+def test_with_the_previous_query_the_state_before_asks(cli, toy_run):
+    first, second = (
+        tensors(cli("explain", toy_run, "--text", "The dog sleeps.", "--step", n, "--json")) for n in (1, 2)
+    )
+    assert second["queries"][0] == pytest.approx(first["state"])
+    assert list(second)[-3:] == ["context", "state", "next_tokens"]
 
 
 def test_multi_head_scores_are_scaled_products(cli, numbers_config):
