@@ -54,8 +54,8 @@ def small(cli, monkeypatch):
     monkeypatch.setattr(compare, "draw", lambda *_: b"")
     monkeypatch.setattr(compare, "report_page", lambda *_: b"")
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
-    own = re.search(r"```python\n(.*?)```", (ROOT / "docs/own-attention.md").read_text("utf-8"), re.DOTALL)
-    Path("my_attention.py").write_text(own[1])
+    own = (ROOT / "docs/own-attention.md").read_text("utf-8")
+    Path("my_attention.py").write_text("".join(re.findall(r"```python\n(?!>>>)(.*?)```", own, re.DOTALL)))
 
 
 @pytest.mark.parametrize(

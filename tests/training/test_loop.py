@@ -141,7 +141,7 @@ def test_the_rate_rises_and_then_falls():
     [((12, 1), "", True), ((10.5, 1), "", False), ((12, 3), "", False), ((12, 1), 8, False)],
 )
 def test_a_default_budget_that_ends_too_soon_is_reported(scripted, monkeypatch, caplog, last, budget, warns):
-    monkeypatch.setattr("mtattn.training.prepare._MOST_EPOCHS", 0.14)
+    monkeypatch.setattr("mtattn.training.prepare._MOST_EPOCHS", 0.13)
     log, _ = scripted([(1, 5), (5, 4), (10, 2), last], f"training.max_steps={budget}")
     assert log[-1]["step"] == 8
     assert ("still rising (+2.0" in caplog.text and "training.max_steps, such as 16" in caplog.text) == warns
