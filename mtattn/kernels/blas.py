@@ -1,5 +1,7 @@
 """One matrix product, by whichever of torch's libraries is quicker for it."""
 
+import os
+
 import torch
 from torch import Tensor
 from torch.nn.functional import linear, pad
@@ -12,6 +14,10 @@ _USE_ONEDNN = (
     and torch.backends.cpu.get_cpu_capability() == "AVX512"
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
+if _USE_ONEDNN:
+    # It keeps code for the last 1,024 shapes. Scattered among the freed tensors, those pin over a gigabyte.
+    for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(_cache, "128")
 _LARGE = 3_000_000  # multiplications; below this, oneDNN's cost for each call outweighs its speed
 _BFLOAT16_ROWS = 200  # with fewer, converting the weights takes longer than it saves
 
