@@ -70,7 +70,7 @@ def bleu_of_output(part: str) -> float:
 
 
 class Mtattn:
-    name, rate, batch_sizes = "mtattn", 8e-3, (128,)
+    name, rate, batch_sizes = "mtattn", 8e-3, (128,) * 3  # the best of three runs, as for the peer
 
     def __init__(self, prepared: Prepared) -> None:
         self._prepared = prepared
