@@ -47,6 +47,9 @@ def evaluate(
     length_penalty: float = 1.0,
     buckets: Sequence[int] | None = None,
     details: bool = False,
+    metric: str | None = None,
+    tokenize: str | None = None,
+    lowercase: bool = False,
     device: str = "auto",
     allow_import: str | None = None,
 ) -> dict[str, Any]:
@@ -55,11 +58,12 @@ def evaluate(
     from mtattn.config.decoding import Decoding
     from mtattn.runs.run import Run
     from mtattn.text.lines import clean
-    from mtattn.text.pairs import Pair
+    from mtattn.text.pairs import HeldOut, Pair
 
     opened = Run.open(Path(run), allow_import)
-    test = None if pairs is None else [Pair(clean(source), clean(reference)) for source, reference in pairs]
-    benchmark = evaluation.Benchmark.for_run(opened, test, buckets)
+    test = None if pairs is None else HeldOut.of([Pair(*map(clean, pair)) for pair in pairs], merge=True)
+    scoring = evaluation.Scoring.chosen(opened.config.data, metric, tokenize, lowercase)
+    benchmark = evaluation.Benchmark.for_run(opened, scoring, test, buckets)
     return evaluation.evaluate(opened, benchmark, Decoding(beam, length_penalty), details, device).to_json()
 
 

@@ -11,7 +11,7 @@ import pytest
 from mtattn.config.schema import AlignedFiles
 from mtattn.corpus import parts
 from mtattn.experiment import compare, workers
-from mtattn.metrics import bleu
+from mtattn.metrics import bootstrap
 from mtattn.toy import language as toy
 
 ROOT = Path(__file__).parent.parent
@@ -37,6 +37,7 @@ def small(cli, monkeypatch):
     for part, chosen in (("train", rows[:48]), ("dev", rows[48:60]), ("test", rows[60:])):
         for name, side in ((f"{part}.de", 0), (f"{part}.en", 1), ("output.en", 1)):
             Path(name).write_text("".join(f"{row[side]}\n" for row in chosen))
+        Path(f"fre_{part}.tsv").write_text("".join(f"mot{de[12:14]}\tm o {de[12]}\n" for de, _ in chosen))
         Path(f"{part}.tsv").write_text(
             "".join(f"{en}\t第{de[12:14]}句很短。\n" for de, en in chosen), "utf-8"
         )
@@ -44,12 +45,12 @@ def small(cli, monkeypatch):
         part: AlignedFiles(source=f"{part}.de", target=f"{part}.en") for part in ("train", "dev", "test")
     }
     monkeypatch.setattr(parts, "ready_files", lambda *_: files)
-    for module, name in ((toy, "TEST_BUCKET_SIZE"), (toy, "DEV_BUCKET_SIZE"), (bleu, "RESAMPLES")):
+    for module, name in ((toy, "TEST_BUCKET_SIZE"), (toy, "DEV_BUCKET_SIZE"), (bootstrap, "RESAMPLES")):
         monkeypatch.setattr(module, name, 2)
     monkeypatch.setattr(
         compare,
         "run_jobs",
-        lambda jobs, decoding, *_: [workers._train_and_score(j, decoding, 1, lambda _: None) for j in jobs],
+        lambda jobs, *how: [workers._train_and_score(job, *how[:2], 1, lambda _: None) for job in jobs],
     )
     monkeypatch.setattr(compare, "draw", lambda *_: b"")
     monkeypatch.setattr(compare, "report_page", lambda *_: b"")
@@ -70,7 +71,7 @@ def test_the_commands_run(page, cli, small):
         if "--config" in arguments:
             arguments += [word for setting in SMALL for word in ("--set", setting)]
         if "--step" in arguments:  # a model this young may end its sentence at once
-            arguments += ["--step", "1"]
+            arguments[arguments.index("--step") + 1] = "1"
         result = cli(*arguments, stdin=stdin)
         assert result.code == 0, f"{line}\n{result.err}"
 

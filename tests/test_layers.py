@@ -47,11 +47,10 @@ def test_the_parts_without_tensors_never_import_torch():
     paths = [
         path
         for folder in ("corpus", "toy", "text", "metrics", "render")
-        for path in (PACKAGE / folder).glob("[a-z]*.py")
+        for path in (PACKAGE / folder).rglob("[a-z]*.py")
     ]
-    assert not imports_torch(
-        "import " + ", ".join(f"mtattn.{path.parent.name}.{path.stem}" for path in paths)
-    )
+    names = (".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in paths)
+    assert not imports_torch(f"import {', '.join(names)}")
     assert imports_torch("import mtattn.nn")
 
 

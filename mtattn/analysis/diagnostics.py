@@ -9,7 +9,6 @@ from mtattn.metrics.scores import Insight
 from mtattn.runs.run import Run
 from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import Tokenizer
-from mtattn.toy.language import ToyLanguage
 from mtattn.toy.sampler import Sentence
 
 
@@ -37,8 +36,8 @@ def insights(run: Run, tracer: Tracer, pairs: Sequence[Pair], groups: Sequence[l
 
 def _toy_sentences(run: Run, pairs: Sequence[Pair]) -> list[Sentence]:
     """The pairs with their true alignment, if they are all from the toy language's test part."""
-    data = run.config.data
-    test = ToyLanguage(data.toy, data.seed).test_sentences() if data.toy else []
+    toy = run.toy_language()
+    test = toy.test_sentences() if toy and toy.languages.source.has_spaces else []  # a token must be a word
     known = {Pair(sentence.source, sentence.target): sentence for sentence in test}
     return [known[pair] for pair in pairs] if all(pair in known for pair in pairs) else []
 

@@ -1,86 +1,131 @@
 """Score translations by the length of their source. Only a run's own translating needs torch."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-
-from sacrebleu.metrics.chrf import CHRF
+from statistics import fmean
 
 from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.config.schema import METRIC_NAMES, DataConfig, choose
+from mtattn.decoding.losses import Losses
 from mtattn.errors import UserError
-from mtattn.metrics.bleu import Counts, count_ngrams, length_ratio, signature
 from mtattn.metrics.buckets import Bucket, even_edges, fill_buckets, suitable_edges
+from mtattn.metrics.metric import METRICS, Bleu, Chrf, Metric, length_ratio
 from mtattn.metrics.scores import JOINED, Details, Scores
 from mtattn.runs.run import Run
-from mtattn.text.languages import Languages
-from mtattn.text.pairs import Pair
+from mtattn.text.languages import Language, Languages
+from mtattn.text.pairs import HeldOut, sample
 from mtattn.text.tokenizers import UNKNOWN
 from mtattn.toy.language import BUCKET_WIDTH
+
+log = logging.getLogger(__name__)
+
+_TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")  # those that download nothing
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How to measure. The systems of a comparison share one."""
+
+    source: Language  # in whose units length is counted
+    metric: Metric
+
+    @classmethod
+    def chosen(
+        cls, data: DataConfig, metric: str | None = None, tokenize: str | None = None, lowercase: bool = False
+    ) -> "Scoring":
+        """As the config says, but for what is given here."""
+
+        def choice(flag: str, name: str, choices: Sequence[str]) -> str:
+            try:
+                return choose(name, choices)
+            except ValueError as error:
+                raise UserError(f'{flag} is "{name}". {error}') from None
+
+        languages = Languages.of(data)
+        kind = METRICS[choice("--metric", metric or data.metric, METRIC_NAMES)]
+        tokenizer = choice("--tokenize", tokenize or languages.target.bleu_tokenizer, _TOKENIZERS)
+        if kind.name == "wer" and not languages.target.has_spaces:
+            log.warning(
+                f'"{languages.target.tag}" has no spaces, so wer takes a sentence for a word. Use cer'
+            )
+        return cls(languages.source, kind(tokenizer, lowercase))
 
 
 @dataclass(frozen=True)
 class Benchmark:
-    """Test pairs, sorted into buckets."""
+    """Test sentences, sorted into buckets."""
 
-    pairs: list[Pair]
-    languages: Languages
+    test: HeldOut
+    scoring: Scoring
     buckets: list[Bucket]
     unit: str
 
     @classmethod
-    def by_length(cls, pairs: list[Pair], languages: Languages, edges: Sequence[int] | None) -> "Benchmark":
-        if not pairs:
+    def by_length(cls, test: HeldOut, scoring: Scoring, edges: Sequence[int] | None) -> "Benchmark":
+        if not test.sources:
             raise UserError("there are no test pairs. Give at least one.")
         if edges and min(edges) < 1:
             raise UserError("a bucket's edge is the longest length in it, so it must be 1 or more.")
-        lengths = [languages.source.length(pair.source) for pair in pairs]
+        metric = scoring.metric
+        if (
+            isinstance(metric, Bleu)
+            and fmean(metric.is_too_short(each[0]) for each in sample(test.references)) > 0.5
+        ):
+            log.warning("most references have under four words, too few for BLEU. Add --metric exact or cer")
+        lengths = [*map(scoring.source.length, test.sources)]
         buckets = fill_buckets(lengths, sorted(set(edges)) if edges else suitable_edges(lengths))
-        return cls(pairs, languages, buckets, languages.source.unit)
+        return cls(test, scoring, buckets, scoring.source.unit)
 
     @classmethod
     def for_run(
-        cls, run: Run, pairs: list[Pair] | None = None, edges: Sequence[int] | None = None
+        cls, run: Run, scoring: Scoring, test: HeldOut | None = None, edges: Sequence[int] | None = None
     ) -> "Benchmark":
         """The run's own test pairs unless others are given, in the buckets that suit it unless edges are."""
-        joins = run.manifest.test_joins if pairs is None else {}
-        pairs = run.test_pairs() if pairs is None else pairs
+        joins = run.manifest.test_joins if test is None else {}
+        test = test or run.test_sentences()
         if joins and not edges:
             sizes = [size for size, count in joins.items() for _ in range(count)]
             buckets = [
                 Bucket(size, size, [row for row, n in enumerate(sizes) if n == size]) for size in joins
             ]
-            return cls(pairs, run.languages, buckets, JOINED)
+            return cls(test, scoring, buckets, JOINED)
         if run.config.data.toy and not edges:
-            edges = even_edges(
-                max((run.languages.source.length(p.source) for p in pairs), default=0), BUCKET_WIDTH
-            )
-        return cls.by_length(pairs, run.languages, edges)
+            edges = even_edges(max(map(scoring.source.length, test.sources), default=0), BUCKET_WIDTH)
+        return cls.by_length(test, scoring, edges)
 
     @property
     def groups(self) -> list[list[int]]:
         """The rows of each bucket, then all rows."""
-        return [*(bucket.rows for bucket in self.buckets), list(range(len(self.pairs)))]
+        return [*(bucket.rows for bucket in self.buckets), list(range(len(self.test.sources)))]
 
 
 def score_translations(benchmark: Benchmark, hypotheses: list[str], details: bool = False) -> Scores:
     """Score what any system wrote."""
-    references, tokenizer = (
-        [pair.target for pair in benchmark.pairs],
-        benchmark.languages.target.bleu_tokenizer,
-    )
-    counts = count_ngrams(hypotheses, references, tokenizer)
-    scores = Scores(counts, benchmark.buckets, signature(tokenizer), benchmark.unit)
+    references, metric = benchmark.test.references, benchmark.scoring.metric
+    tally = metric.tally(hypotheses, references)
+    options = metric.tokenizer, metric.lowercase
+    bleu = tally if isinstance(metric, Bleu) else Bleu(*options).tally(hypotheses, references)
+    sizes = set(map(len, references))
+    signature = metric.signature(sizes.pop() if len(sizes) == 1 else "var")
+    scores = Scores(tally, bleu, benchmark.buckets, signature, benchmark.unit)
     if not details:
         return scores
-    return replace(
-        scores, details=[_text_details(hypotheses, references, counts, rows) for rows in benchmark.groups]
-    )
+    chrf = Chrf(*options).tally(hypotheses, references)
+    explained = [
+        Details(chrf[rows].score if rows else None, length_ratio(bleu[rows])) for rows in benchmark.groups
+    ]
+    return replace(scores, details=explained)
 
 
 def score_run(
     run: Run, parameters: int, benchmark: Benchmark, hypotheses: list[str], details: bool = False
 ) -> Scores:
     scores = score_translations(benchmark, hypotheses, details)
-    return replace(scores, longest_trained=max(_trained(run, benchmark)), parameters=parameters)
+    same_unit = benchmark.unit in (JOINED, run.languages.source.unit)
+    return replace(
+        scores, longest_trained=max(_trained(run, benchmark)) if same_unit else None, parameters=parameters
+    )
 
 
 def evaluate(
@@ -90,7 +135,7 @@ def evaluate(
     from mtattn.analysis.diagnostics import insights
     from mtattn.analysis.trace import Tracer
 
-    tracer, sources = Tracer.load(run, device), [pair.source for pair in benchmark.pairs]
+    tracer, sources = Tracer.load(run, device, Losses(run, scored=True)), benchmark.test.sources
     best = [hypotheses[0] for hypotheses in tracer.nbest(sources, **asdict(decoding))]
     scores = score_run(run, tracer.parameters, benchmark, [each.text for each in best], details)
     if scores.details is None:
@@ -105,15 +150,8 @@ def evaluate(
         capped = sum(best[row].capped for row in rows)
         completed.append(replace(known, unknown_rate=unknown_rate, capped=capped, training_share=share))
     return replace(
-        scores, details=completed, insights=insights(run, tracer, benchmark.pairs, benchmark.groups)
+        scores, details=completed, insights=insights(run, tracer, benchmark.test.pairs, benchmark.groups)
     )
-
-
-def _text_details(hypotheses: list[str], references: list[str], counts: Counts, rows: list[int]) -> Details:
-    if not rows:
-        return Details(chrf=None, length_ratio=None)
-    chrf = CHRF().corpus_score([hypotheses[row] for row in rows], [[references[row] for row in rows]])
-    return Details(chrf.score, length_ratio(counts[rows]))
 
 
 def _trained(run: Run, benchmark: Benchmark) -> dict[int, int]:

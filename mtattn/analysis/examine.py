@@ -3,25 +3,26 @@
 from dataclasses import asdict, replace
 
 from mtattn.analysis.diagnostics import insights
-from mtattn.analysis.evaluation import Benchmark, score_run
+from mtattn.analysis.evaluation import Benchmark, Scoring, score_run
 from mtattn.analysis.trace import MAX_SHOWN_TOKENS, Tracer
 from mtattn.config.decoding import Decoding
+from mtattn.decoding.losses import Losses
 from mtattn.metrics.comparison import Sample, System
 from mtattn.runs.run import Run
 
 _SAMPLES = 2  # from each of two buckets; the first gets a map
 
 
-def examine(run: Run, name: str, decoding: Decoding, device: str) -> System:
-    tracer, benchmark = Tracer.load(run, device), Benchmark.for_run(run)
-    sources = [pair.source for pair in benchmark.pairs]
+def examine(run: Run, name: str, decoding: Decoding, scoring: Scoring, device: str) -> System:
+    tracer, benchmark = Tracer.load(run, device, Losses(run, scored=True)), Benchmark.for_run(run, scoring)
+    sources, pairs = benchmark.test.sources, benchmark.test.pairs
     translations = tracer.translate(sources, **asdict(decoding))
     scores = replace(
         score_run(run, tracer.parameters, benchmark, translations),
-        insights=insights(run, tracer, benchmark.pairs, benchmark.groups),
+        insights=insights(run, tracer, pairs, benchmark.groups),
     )
 
-    samples, language = [], run.languages.source
+    samples, language = [], scoring.source
     shortest = next(index for index, bucket in enumerate(scores.buckets) if bucket.rows)
     for bucket in dict.fromkeys([shortest, scores.longest_seen]):
         rows = sorted(scores.buckets[bucket].rows, key=lambda row: language.length(sources[row]))
@@ -30,6 +31,15 @@ def examine(run: Run, name: str, decoding: Decoding, device: str) -> System:
             mapped = tracer.model.attention is not None and fits and number == 0
             attention = tracer.attention_map(sources[row], decoding=decoding) if mapped else None
             length = f"{language.length(sources[row])} {language.unit}"
-            samples.append(Sample(*benchmark.pairs[row], translations[row], length, attention))
+            samples.append(Sample(*pairs[row], translations[row], length, attention))
     model = run.config.model
-    return System(name, model.attention, run.config.seed, str(run.folder), scores, run.read_log(), samples)
+    return System(
+        name,
+        scores,
+        model.attention,
+        run.config.seed,
+        str(run.folder),
+        run.read_log(),
+        samples,
+        run.metric.label,
+    )

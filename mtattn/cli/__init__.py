@@ -9,6 +9,7 @@ import typer
 
 from mtattn import __version__
 from mtattn.cli import attend, compare, data, evaluate, explain, report, score, train, translate
+from mtattn.cli.command import Command
 from mtattn.cli.terminal import say, set_up_streams
 from mtattn.errors import UserError, memory_explained
 
@@ -19,14 +20,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("train")(train.train)
-app.command("eval")(evaluate.evaluate)
-app.command("translate")(translate.translate)
-app.command("score")(score.score)
-app.command("compare")(compare.compare)
-app.command("attend")(attend.attend)
-app.command("explain")(explain.explain)
-app.command("report")(report.report)
+app.command("train", cls=Command)(train.train)
+app.command("eval", cls=Command)(evaluate.evaluate)
+app.command("translate", cls=Command)(translate.translate)
+app.command("score", cls=Command)(score.score)
+app.command("compare", cls=Command)(compare.compare)
+app.command("attend", cls=Command)(attend.attend)
+app.command("explain", cls=Command)(explain.explain)
+app.command("report", cls=Command)(report.report)
 app.add_typer(data.app, name="data")
 
 

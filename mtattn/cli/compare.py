@@ -39,6 +39,7 @@ def compare(
         typer.Option(min=1, metavar="N", help="Models trained at once. Default: one a core, up to 4."),
     ] = None,
     beam: options.Beam = GREEDY.beam,
+    metric: options.Metric = None,
     as_json: options.Json = False,
 ) -> None:
     """Train each kind of attention under equal conditions, and chart BLEU against length."""
@@ -53,7 +54,7 @@ def compare(
     decoding = Decoding(beam)
     plan = make_plan(question, out, Path(config).stem)
     try:
-        comparison = experiment.compare(plan, decoding, jobs)
+        comparison = experiment.compare(plan, decoding, metric, jobs)
     except Stopped as stop:
         say(f"stopped. Run the same command again to go on from what is saved in {stop.folder}")
         raise typer.Exit(stop.status) from None

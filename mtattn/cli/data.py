@@ -3,12 +3,13 @@ from typing import Annotated
 import typer
 
 from mtattn.cli import options
+from mtattn.cli.command import Command
 from mtattn.cli.terminal import show
 
 app = typer.Typer(no_args_is_help=True, help="Look at a corpus, or download one.")
 
 
-@app.command()
+@app.command(cls=Command)
 def sample(
     config: options.Config,
     count: Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs.")] = 10,
@@ -22,21 +23,23 @@ def sample(
         print(f"{source}\t{target}")
 
 
-@app.command()
+@app.command(cls=Command)
 def stats(config: options.Config, overrides: options.Set = None) -> None:
     """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
     from mtattn.config.loading import load_config
     from mtattn.corpus.parts import load_corpus
     from mtattn.corpus.statistics import describe_corpus
+    from mtattn.corpus.suspicions import check_task
     from mtattn.render.corpus import corpus_tables
     from mtattn.training.prepare import learn_tokenizers
 
     data = load_config(config, overrides or []).data
     corpus = load_corpus(data)
+    check_task(corpus, data)
     show(corpus_tables(describe_corpus(corpus, learn_tokenizers(corpus, data))))
 
 
-@app.command()
+@app.command(cls=Command)
 def fetch(
     name: Annotated[str, typer.Argument(metavar="CORPUS", help="multi30k")],
     origin: Annotated[

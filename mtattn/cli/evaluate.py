@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from mtattn.cli import options
-from mtattn.cli.terminal import show
+from mtattn.cli.terminal import say, show
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
 
@@ -13,12 +13,13 @@ from mtattn.errors import UserError
 def evaluate(
     folder: options.RunArgument = None,
     source: options.Source = None,
-    reference: options.Reference = None,
+    references: options.References = None,
     pairs: options.Pairs = None,
     columns: options.Columns = None,
     encoding: options.FileEncoding = "utf-8",
     hypotheses: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Score another system's translations, not the run's.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Score these translations, not the run's. Repeatable."),
     ] = None,
     languages: Annotated[
         str | None,
@@ -26,6 +27,11 @@ def evaluate(
     ] = None,
     beam: options.Beam = GREEDY.beam,
     length_penalty: options.LengthPenalty = GREEDY.length_penalty,
+    metric: options.Metric = None,
+    tokenize: Annotated[
+        str | None, typer.Option(metavar="NAME", help="BLEU's tokeniser, such as intl. Default: by language.")
+    ] = None,
+    lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore case.")] = False,
     buckets: options.Buckets = None,
     details: Annotated[
         bool, typer.Option("--details", help="Add chrF and the likely causes of a drop.")
@@ -34,36 +40,57 @@ def evaluate(
     allow_import: options.AllowImport = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a run: BLEU by source length, on its own test pairs or on yours."""
+    """Score a run by source length, on its own test pairs or on yours."""
     from mtattn.analysis import evaluation
+    from mtattn.config.schema import DataConfig
     from mtattn.corpus.reading import read_translations
-    from mtattn.render.tables import scores_table
+    from mtattn.metrics.comparison import HYPOTHESES, Comparison, System
+    from mtattn.render.tables import comparison_table, scores_table
     from mtattn.text.languages import Languages
 
     decoding, edges = Decoding(beam, length_penalty), options.read_edges(buckets)
-    files = options.TestFiles.chosen(source, reference, pairs, columns, encoding)
+    files = options.TestFiles.chosen(source, references[0] if references else None, pairs, columns, encoding)
+    if hypotheses and decoding != GREEDY:
+        say("warning: --beam and --length-penalty have no effect on --hypotheses")
     if languages is None:
         if hypotheses and files.files and not folder:
             raise UserError(
                 "say which languages these are, as in --languages de,en, or name a run that has them."
             )
         run = options.open_run(folder, allow_import)
-        benchmark = evaluation.Benchmark.for_run(run, files.read(run.languages), edges)
+        data: DataConfig = run.config.data
     else:
         tags = options.read_list("--languages", languages, str)
         if len(tags) != 2 or folder or not (hypotheses and files.files):
             raise UserError(
                 "--languages takes two tags, such as de,en, with --hypotheses and test files but no run."
             )
-        named = Languages.named(*tags)
-        benchmark = evaluation.Benchmark.by_length(files.read(named) or [], named, edges)
-
-    if hypotheses:
-        outputs = read_translations(hypotheses, files.reading.encoding, len(benchmark.pairs))
-        scores = evaluation.score_translations(benchmark, outputs, details)
+        data = DataConfig(source_lang=tags[0], target_lang=tags[1], train=files.files)
+    scoring = evaluation.Scoring.chosen(data, metric, tokenize, lowercase)
+    test = files.held_out(Languages.of(data), (references or [])[1:])
+    if languages and test:
+        benchmark = evaluation.Benchmark.by_length(test, scoring, edges)
     else:
-        with files.named_in_errors():
-            scores = evaluation.evaluate(run, benchmark, decoding, details, device)
+        benchmark = evaluation.Benchmark.for_run(run, scoring, test, edges)
+
+    systems = []
+    for path in dict.fromkeys(hypotheses or []):
+        outputs = read_translations(path, files.reading.encoding, benchmark.test)
+        systems.append(System(str(path), evaluation.score_translations(benchmark, outputs, details)))
+    if len(systems) > 1:
+        comparison = Comparison(systems, HYPOTHESES)
+        if as_json:
+            print(json.dumps(comparison.to_json()))
+            return
+        show(comparison_table(comparison))
+        for system in systems if details else []:
+            show(f"\n{system.name}")
+            show(scores_table(system.scores))
+        return
+    with files.named_in_errors():
+        scores = (
+            systems[0].scores if systems else evaluation.evaluate(run, benchmark, decoding, details, device)
+        )
     if as_json:
         print(json.dumps(scores.to_json()))
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mtattn.runs.run import Run
     from mtattn.text.languages import Languages
     from mtattn.text.lines import Encoding
-    from mtattn.text.pairs import Pair
+    from mtattn.text.pairs import HeldOut, Pair
 
 Item = TypeVar("Item")
 
@@ -43,6 +43,10 @@ Beam = Annotated[int, typer.Option("--beam", metavar="K", help="The beam's width
 LengthPenalty = Annotated[
     float, typer.Option("--length-penalty", metavar="A", help="A beam ranks by log-probability / tokens^A.")
 ]
+Metric = Annotated[
+    str | None,
+    typer.Option("--metric", metavar="NAME", help="bleu, chrf, exact, cer or wer. Default: data.metric."),
+]
 Buckets = Annotated[
     str | None,
     typer.Option("--buckets", metavar="EDGES", help="The longest length in each, such as 10,20,30."),
@@ -50,6 +54,10 @@ Buckets = Annotated[
 Source = Annotated[Path | None, typer.Option("--source", metavar="FILE", help="Other source sentences.")]
 Reference = Annotated[
     Path | None, typer.Option("--reference", metavar="FILE", help="Their translations, line for line.")
+]
+References = Annotated[
+    list[Path] | None,
+    typer.Option("--reference", metavar="FILE", help="Their translations, line for line. Repeatable."),
 ]
 Pairs = Annotated[Path | None, typer.Option("--pairs", metavar="FILE", help="Or one table that holds both.")]
 Columns = Annotated[
@@ -89,6 +97,18 @@ class TestFiles:
         from mtattn.corpus.reading import read_held_out
 
         return read_held_out(self.files, languages, self.reading) if self.files else None
+
+    def held_out(self, languages: "Languages", more_references: Sequence[Path]) -> "HeldOut | None":
+        from mtattn.corpus.reading import read_translations
+        from mtattn.text.pairs import HeldOut
+
+        if (pairs := self.read(languages)) is None:
+            return None
+        test = HeldOut.of(pairs, merge=isinstance(self.files, Path))
+        for path in more_references:
+            more = read_translations(path, self.reading.encoding, test)
+            test = replace(test, references=[(*a, b) for a, b in zip(test.references, more, strict=True)])
+        return test
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:

@@ -18,6 +18,7 @@ def report(
     beam: Annotated[
         int | None, typer.Option(metavar="K", help="The beam's width. Default: the comparison's, or 1.")
     ] = None,
+    metric: options.Metric = None,
     device: options.Device = "auto",
     allow_import: options.AllowImport = None,
 ) -> None:
@@ -35,5 +36,5 @@ def report(
     from mtattn.experiment.report import make_report
 
     out = out or folder / REPORT
-    write_atomically(out, make_report(folder, beam, device, allow_import))
+    write_atomically(out, make_report(folder, beam, metric, device, allow_import))
     print(out)

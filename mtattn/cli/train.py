@@ -17,6 +17,7 @@ def train(
 ) -> None:
     """Train one model."""
     from mtattn.config.loading import load_config
+    from mtattn.config.shipped import shipped
     from mtattn.runs.run import Run
     from mtattn.signals import Stopped
     from mtattn.training.start import is_follower, start_training
@@ -31,11 +32,14 @@ def train(
         raise typer.Exit(stop.status) from None
     if is_follower():
         return
-    best = max(checkpoint.dev_bleu for checkpoint in Run.open(folder).read_log())
-    print(f"Kept the best weights (dev BLEU {best:.1f}) in {folder}. Next:")
+    run = Run.open(folder)
+    best = [checkpoint.score for checkpoint in run.read_log() if checkpoint.best][-1]
+    print(f"Kept the best weights (dev {run.metric.label} {best:.1f}) in {folder}. Next:")
     flags = "" if settings.data.toy else " --beam 5"
     if settings.model.custom_module:
         flags += f" --allow-import {settings.model.custom_module}"
-    example = 'echo "The old man has bought a red bicycle." | ' if settings.data.toy else ""
+    example = (
+        'echo "The old man has bought a red bicycle." | ' if settings.data.toy in shipped("data") else ""
+    )
     print(f"  mtattn eval {quoted(folder)}{flags}")
     print(f"  {example}mtattn translate {quoted(folder)}{flags}")

@@ -28,6 +28,9 @@ def translate(
     batch_size: Annotated[
         int, typer.Option(metavar="N", help="Sentences translated at once.")
     ] = GREEDY.batch_size,
+    split_sentences: Annotated[
+        bool, typer.Option("--split-sentences", help="Translate each sentence of a line by itself.")
+    ] = False,
     encoding: Annotated[
         str, typer.Option(metavar="NAME", help="The encoding of stdin and stdout.")
     ] = "utf-8",
@@ -39,33 +42,42 @@ def translate(
     decoding = Decoding((nbest or 1) if beam is None else beam, length_penalty, batch_size)
     if nbest and nbest > decoding.beam:
         raise UserError(f"--nbest {nbest} needs a --beam of {nbest} or more.")
+    if nbest and split_sentences:
+        raise UserError("--nbest ranks whole translations, and --split-sentences joins parts. Give only one.")
     if not (sys.stdin and sys.stdout):
         raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
     stream_encoding = options.read_encoding(encoding)
     run = options.open_run(folder, allow_import)
 
+    from mtattn.decoding.losses import Losses
     from mtattn.decoding.translator import Translator
     from mtattn.text.lines import stream_lines
     from mtattn.text.tokenizers import TooLongError
 
-    translator = Translator.load(run, device)
+    losses = Losses(run)
+    translator = Translator.load(run, device, losses, warn_at_once=sys.stdin.isatty())
     set_output_encoding(stream_encoding.name)
     if sys.stdin.isatty():
         say(f"Type a sentence and press Enter. {'Ctrl-Z, then Enter' if os.name == 'nt' else 'Ctrl-D'} ends.")
 
     def answer(lines: list[str], done: int) -> None:
-        for index, ranked in enumerate(translator.nbest(lines, **asdict(decoding))):
+        for index, ranked in enumerate(
+            translator.nbest(lines, **asdict(decoding), split_sentences=split_sentences)
+        ):
             print(_format(done + index + 1, lines[index], ranked, nbest, as_json))
         sys.stdout.flush()
 
     done = 0
-    for lines in stream_lines(cast(io.BufferedIOBase, sys.stdin.buffer), "stdin", stream_encoding):
-        try:
-            answer(lines, done)
-        except TooLongError as error:
-            answer(lines[: error.index], done)
-            raise UserError(error.at(f"stdin, line {done + error.index + 1}")) from None
-        done += len(lines)
+    try:
+        for lines in stream_lines(cast(io.BufferedIOBase, sys.stdin.buffer), "stdin", stream_encoding):
+            try:
+                answer(lines, done)
+            except TooLongError as error:
+                answer(lines[: error.index], done)
+                raise UserError(error.at(f"stdin, line {done + error.index + 1}")) from None
+            done += len(lines)
+    finally:
+        losses.warn()
 
 
 def _format(number: int, source: str, ranked: list["Hypothesis"], nbest: int | None, as_json: bool) -> str:

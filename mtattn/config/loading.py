@@ -1,5 +1,6 @@
 """Turn a config file and its overrides into a validated Config."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -13,6 +14,8 @@ from mtattn.config.schema import Config, nest
 from mtattn.config.settings import Setting, read_file, read_override
 from mtattn.config.shipped import shipped
 from mtattn.errors import UserError, suggest
+
+log = logging.getLogger(__name__)
 
 AnyConfig = TypeVar("AnyConfig", bound=Config)
 
@@ -29,6 +32,8 @@ def load_config(name: str | Path, overrides: Iterable[str] = (), varied: str | N
     layers = [read_file(path, folder), *map(read_override, overrides)]
     for layer in [*layers, read_override(varied, "--vary")] if varied else layers:
         for key, setting in layer.items():
+            if (old := settings.get(key)) and old.place == "--set" and old.value != setting.value:
+                log.warning(f"--set {key}={old.value} is overruled by {setting.place} {key}={setting.value}")
             # One table replaces two aligned files, and the other way round.
             settings = {k: s for k, s in settings.items() if not _overlap(k, key)} | {key: setting}
     values = {key: setting.value for key, setting in settings.items() if setting.value is not None}

@@ -24,6 +24,7 @@ from pydantic import (
 from mtattn.errors import suggest
 
 ATTENTION_KINDS = ("none", "additive", "dot", "multi-head")
+METRIC_NAMES = ("bleu", "chrf", "exact", "cer", "wer")
 _GATES = {"gru": 3, "lstm": 4, "rnn": 1}  # weight matrices for each input of a cell
 MAX_PARAMETERS, MAX_COUNT = 300_000_000, 10**9
 
@@ -106,6 +107,14 @@ Files = Annotated[
 ]
 
 
+TokenKind = Annotated[str, one_of("subwords", "characters", "words")]
+
+
+class Tokens(Section):
+    source: TokenKind = "subwords"
+    target: TokenKind = "subwords"
+
+
 class DataConfig(Section):
     toy: str | None = None
     toy_pairs: Annotated[int, Field(ge=100, le=1_000_000)] = 30_000
@@ -117,16 +126,39 @@ class DataConfig(Section):
     test: Files | None = None
     columns: Annotated[tuple[str, str], BeforeValidator(column_pair)] | None = None
     encoding: Annotated[str, AfterValidator(encoding_name)] = "utf-8"
+    tokens: Tokens | None = None
+    metric: Annotated[str, one_of(*METRIC_NAMES)] = "bleu"
     vocab_size: Annotated[int, Field(ge=10, le=100_000)] | None = None
     max_length: Annotated[int, Field(ge=1, le=1000)] = 100
     join_train: Joined = 1
     join_test: Annotated[tuple[Joined, ...], BeforeValidator(_as_list)] | None = None
     seed: Seed = 1
 
+    @property
+    def token_kinds(self) -> tuple[str, str]:
+        """Of the source and the target."""
+        if self.toy:
+            return "toy", "toy"
+        tokens = self.tokens or Tokens()
+        return tokens.source, tokens.target
+
+    def merges_references(self, part: str) -> bool:
+        """Whether a source that is repeated in the dev or test part is one sentence with several references.
+
+        Aligned files are scored line for line, as sacreBLEU does, and so are joined sentences.
+        """
+        files, joined = getattr(self, part), self.join_test if part == "test" else self.join_train > 1
+        return not joined and (isinstance(files, Path) if files else bool(self.train))
+
+    @property
+    def own_grammar(self) -> Path | None:
+        """The settings reader has made a path absolute, and left a built-in grammar's name as it is."""
+        return Path(self.toy) if self.toy and Path(self.toy).is_absolute() else None
+
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if self.toy:
-            for key in ("corpus", "train", "dev", "test"):
+            for key in ("corpus", "train", "dev", "test", "tokens"):
                 if getattr(self, key):
                     raise ValueError(f"data.toy and data.{key} are both set. Keep only one of them.")
         elif self.corpus and self.train:
@@ -260,10 +292,11 @@ def _keys() -> list[str]:
         "training": TrainingConfig,
     }
     keys = ["seed", *(f"{name}.{key}" for name, section in sections.items() for key in section.model_fields)]
-    return keys + [key for key in PATH_KEYS if key not in keys]
+    return keys + [key for key in PATH_KEYS + TOKEN_KEYS if key not in keys]
 
 
 FILE_KEYS = [f"data.{part}{side}" for part in ("train", "dev", "test") for side in ("", ".source", ".target")]
 PATH_KEYS = [*FILE_KEYS, "training.init_from"]
+TOKEN_KEYS = ["data.tokens.source", "data.tokens.target"]
 LIST_KEYS = ["data.columns", "data.join_test"]
 KEYS = _keys()

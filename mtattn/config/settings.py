@@ -7,7 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from mtattn.config.schema import FILE_KEYS, KEYS, LIST_KEYS, PATH_KEYS
+from mtattn.config.schema import FILE_KEYS, KEYS, LIST_KEYS, PATH_KEYS, TOKEN_KEYS
+from mtattn.config.shipped import shipped
 from mtattn.config.syntax import WINDOWS_PATH, parse_yaml, place, read_yaml, slip
 from mtattn.errors import UserError, listing
 
@@ -58,6 +59,9 @@ class _Reader:
         self._places[key] = where
         if isinstance(node, yaml.MappingNode) and key in _SECTIONS:
             self.add_section(f"{key}.", node)
+        elif isinstance(node, yaml.ScalarNode) and key == "data.tokens":  # one kind for both sides
+            for side in TOKEN_KEYS:
+                self.add(side, node, where)
         elif isinstance(node, yaml.ScalarNode) and key in KEYS:
             self.settings[key] = Setting(self._value(key, node.value.strip(), where), where)
         elif key in LIST_KEYS and all(isinstance(item, yaml.ScalarNode) for item in node.value):
@@ -87,7 +91,8 @@ class _Reader:
             raise UserError(f"{where}: the path in {key} holds a control character. {WINDOWS_PATH}")
         if found := re.search(r"[\0-\x08\n-\x1f\x7f-\x9f\u2028\u2029]", text):
             raise UserError(f"{where}: {key} holds the control character U+{ord(found[0]):04X}. Remove it.")
-        if key not in PATH_KEYS:
+        names_a_file = key == "data.toy" and text not in shipped("data") and re.search(r"[./\\]", text)
+        if key not in PATH_KEYS and not names_a_file:
             return text
         path = Path.home() / text[2:] if text[:2] in ("~/", "~\\") else self._folder / text
         return str(path.absolute())

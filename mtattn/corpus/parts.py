@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from pathlib import Path
 from random import Random
 
 from mtattn.config.schema import DataConfig
@@ -30,7 +31,7 @@ def load_test_pairs(config: DataConfig) -> list[Pair]:
 
 
 def _draw_corpus(name: str, config: DataConfig) -> Corpus:
-    toy = ToyLanguage(name, config.seed)
+    toy = ToyLanguage(config.own_grammar or name, config.seed)
     source, target = toy.languages.source.tag, toy.languages.target.tag
     if Languages.named(config.source_lang or source, config.target_lang or target) != toy.languages:
         raise UserError(
@@ -41,11 +42,15 @@ def _draw_corpus(name: str, config: DataConfig) -> Corpus:
 
 
 def _read_corpus(config: DataConfig) -> Corpus:
-    languages = Languages.named(config.source_lang, config.target_lang)
+    languages = Languages.of(config)
     if config.corpus:
         ready = ready_files(config, languages)
         config = config.model_copy(update={part: getattr(config, part) or ready[part] for part in ready})
     assert config.train is not None
+    if config.columns and not any(
+        isinstance(files, Path) for files in (config.train, config.dev, config.test)
+    ):
+        log.warning("data.columns has no effect on aligned files. To swap the sides, exchange the files")
     reading = Reading(Encoding(config.encoding, "data.encoding"), config.columns)
     train = read_pairs(config.train, languages, reading)
     dev, test = (
@@ -71,7 +76,8 @@ def _read_corpus(config: DataConfig) -> Corpus:
     size = max(1, min(int(len(groups) * _HELD_OUT_SHARE), _HELD_OUT_MOST))
     test = test or [pair for _ in range(size) for pair in groups.pop()]
     dev = dev or [pair for _ in range(size) for pair in groups.pop()]
-    return Corpus(languages, [pair for group in groups for pair in group], dev, test, checksums, skipped)
+    shuffled = [pair for group in groups for pair in group]
+    return Corpus(languages, shuffled, dev, test, checksums, skipped, first=next(filter(all, train)))
 
 
 def identity(pair: Pair) -> str:

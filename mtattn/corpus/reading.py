@@ -1,19 +1,21 @@
 """Read sentence pairs from one table or from two aligned files."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mtattn.config.schema import AlignedFiles
-from mtattn.corpus.table import read_table
-from mtattn.errors import UserError, counted
-from mtattn.text.languages import Languages
-from mtattn.text.lines import Encoding, clean, read_lines
-from mtattn.text.pairs import Pair
+from mtattn.corpus.columns import choose_columns
+from mtattn.corpus.formats import read_sentences, read_table
+from mtattn.corpus.suspicions import check_encoding, check_sides, check_text
+from mtattn.corpus.unpacking import File, unpacked
+from mtattn.errors import UserError, counted, listing
+from mtattn.text.languages import Languages, tag_of_code
+from mtattn.text.lines import Encoding
+from mtattn.text.pairs import HeldOut, Pair, sample
 
 log = logging.getLogger(__name__)
-
-_SAMPLE_PAIRS = 200  # whose script is checked
 
 
 @dataclass(frozen=True)
@@ -23,27 +25,29 @@ class Reading:
     encoding: Encoding = field(default_factory=Encoding)
     columns: tuple[str, str] | None = None
 
+    @property
+    def columns_option(self) -> str:
+        return self.encoding.option.replace("encoding", "columns")
+
 
 def read_pairs(files: Path | AlignedFiles, languages: Languages, reading: Reading) -> list[Pair]:
     """Every pair in order. Blank ones keep their place, except at the end."""
     if isinstance(files, Path):
-        rows = read_table(read_lines(files, reading.encoding), str(files), languages, reading.columns)
+        pairs, swap = _read_one(files, languages, reading)
     else:
-        rows = _read_aligned(files, reading.encoding)
-    while rows and not any(rows[-1]):
-        rows.pop()
-    if not any(map(all, rows)):
-        raise UserError(
-            f"there is no sentence with a translation in {describe(files)}. Check what is in there."
-        )
-    sample = rows[:: len(rows) // _SAMPLE_PAIRS + 1]
-    for index, (side, language) in enumerate([("source", languages.source), ("target", languages.target)]):
-        if not language.could_be("".join(row[index] for row in sample)):
-            log.warning(
-                f'{describe(files)}: the {side} side does not look like "{language.tag}". '
-                "Check the language tags, and the order of the columns or files."
-            )
-    return [Pair(*row) for row in rows]
+        sides = (_read_side(path, reading.encoding) for path in (files.source, files.target))
+        pairs, swap = _align(*sides), "Exchange the two files"
+    while pairs and not any(pairs[-1]):
+        pairs.pop()
+    name = describe(files)
+    if not any(map(all, pairs)):
+        raise UserError(f"there is no sentence with a translation in {name}. Check what is in there.")
+    sources, targets = zip(*sample(pairs, 5000), strict=True)
+    check_encoding(sources + targets, name, reading.encoding.name, reading.encoding.option)
+    check_sides(pairs, name, languages, swap)
+    check_text(sources, f"{name}: the source side")
+    check_text(targets, f"{name}: the target side")
+    return pairs
 
 
 def read_held_out(files: Path | AlignedFiles, languages: Languages, reading: Reading) -> list[Pair]:
@@ -57,27 +61,59 @@ def read_held_out(files: Path | AlignedFiles, languages: Languages, reading: Rea
     return pairs
 
 
-def read_translations(path: Path, encoding: Encoding, expected: int) -> list[str]:
-    """Another system's output, one line for each test pair."""
-    lines = [*map(clean, read_lines(path, encoding))]
-    if len(lines) < expected or any(lines[expected:]):
-        raise UserError(
-            f"{path} has {counted(len(lines), 'line')} but the test has {counted(expected, 'pair')}. "
-            "It needs one translation for each, in the same order."
-        )
-    return lines[:expected]
+def read_translations(path: Path, encoding: Encoding, test: HeldOut) -> list[str]:
+    """More references, or another system's output: a line for each test pair, or for each sentence."""
+    name, lines = _read_side(path, encoding)
+    check_text(lines, name)
+    check_encoding(lines, name, encoding.name, encoding.option)
+    for wanted in (test.firsts, [True] * len(test.sources)):
+        if len(lines) >= len(wanted) and not any(lines[len(wanted) :]):
+            return [line for line, first in zip(lines, wanted, strict=False) if first]
+    raise UserError(
+        f"{path} has {counted(len(lines), 'line')} but the test has {counted(len(test.firsts), 'pair')}. "
+        "It needs one translation for each, in the same order."
+    )
 
 
 def describe(files: Path | AlignedFiles) -> str:
     return str(files) if isinstance(files, Path) else f"{files.source} and {files.target}"
 
 
-def _read_aligned(files: AlignedFiles, encoding: Encoding) -> list[tuple[str, str]]:
-    sources, targets = ([*map(clean, read_lines(path, encoding))] for path in (files.source, files.target))
+def _read_one(path: Path, languages: Languages, reading: Reading) -> tuple[list[Pair], str]:
+    """The pairs, and how the user could exchange their sides."""
+    with unpacked(path, reading.encoding) as files:
+        by_ending = {tag_of_code(file.name.rpartition(".")[2].split("_")[0].lower()): file for file in files}
+        sides = [by_ending.get(language.tag) for language in (languages.source, languages.target)]
+        if sides[0] and sides[1] and sides[0] != sides[1]:  # a zip of aligned files, as OPUS makes them
+            return _align(*((file.name, read_sentences(file)) for file in sides if file)), "Check the files"
+        table = read_table(_only(files, path))
+    chosen = choose_columns(table, languages, reading.columns, reading.columns_option)
+    return chosen.pairs, f"Set {reading.columns_option} to {chosen.columns[1]},{chosen.columns[0]}"
+
+
+def _read_side(path: Path, encoding: Encoding) -> tuple[str, list[str]]:
+    with unpacked(path, encoding) as files:
+        file = _only(files, path)
+        top = file.text_start().splitlines()[:100]
+        tabular = sum("\t" in line.strip() or " ||| " in line or line.startswith('{"') for line in top)
+        if tabular > max(2, 0.9 * len(top)):
+            log.warning(f"{path} looks like a table, but each whole line is read as one sentence")
+        return file.name, read_sentences(file)
+
+
+def _only(files: Sequence[File], path: Path) -> File:
+    if len(files) != 1:
+        names = listing([Path(file.name).name for file in files[:5]] or ["nothing"], "and")
+        raise UserError(f"{path} holds {names}, not just one file. Unpack it, and name the file to read.")
+    return files[0]
+
+
+def _align(source: tuple[str, list[str]], target: tuple[str, list[str]]) -> list[Pair]:
+    (source_name, sources), (target_name, targets) = source, target
     shared = min(len(sources), len(targets))
     if any(sources[shared:]) or any(targets[shared:]):
         raise UserError(
-            f"{files.source} has {counted(len(sources), 'line')} but {files.target} has {len(targets):,}. "
+            f"{source_name} has {counted(len(sources), 'line')} but {target_name} has {len(targets):,}. "
             "Each line needs its translation on the same line of the other file."
         )
-    return list(zip(sources, targets, strict=False))
+    return [*map(Pair, sources, targets)]

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from mtattn.corpus.parts import identity
+from mtattn.text.languages import Language
 from mtattn.text.pairs import Corpus, Pair
 from mtattn.text.tokenizers import UNKNOWN, Tokenizer, Tokenizers
 
@@ -47,8 +48,8 @@ def describe_corpus(corpus: Corpus, tokenizers: Tokenizers) -> CorpusStatistics:
             name: [target.length(pair.target) for pair in pairs] for name, pairs in parts.items()
         },
         coverage={
-            "source": _coverage(corpus, 0, source.has_spaces, tokenizers.source),
-            "target": _coverage(corpus, 1, target.has_spaces, tokenizers.target),
+            "source": _coverage(corpus, 0, source, tokenizers.source),
+            "target": _coverage(corpus, 1, target, tokenizers.target),
         },
         skipped=Counter({reason: len(pairs) for reason, pairs in corpus.skipped.items()}),
         overlap={(a, b): len(given[a] & given[b]) for a, b in itertools.combinations(parts, 2)},
@@ -56,10 +57,9 @@ def describe_corpus(corpus: Corpus, tokenizers: Tokenizers) -> CorpusStatistics:
     )
 
 
-def _coverage(corpus: Corpus, side: int, has_spaces: bool, tokenizer: Tokenizer) -> Coverage:
+def _coverage(corpus: Corpus, side: int, language: Language, tokenizer: Tokenizer) -> Coverage:
     def units(pairs: list[Pair]) -> list[str]:
-        words = [word for pair in pairs for word in pair[side].split()]
-        return words if has_spaces else [*"".join(words)]
+        return [unit for pair in pairs for unit in language.units(pair[side])]
 
     held_out = corpus.dev + corpus.test
     seen, asked = set(units(corpus.train)), units(held_out)

@@ -2,18 +2,21 @@
 
 import logging
 import math
+from bisect import bisect
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import astuple, dataclass
+from itertools import accumulate, chain, islice
+from statistics import fmean
 from typing import Self
 
 import torch
 from torch.nn.functional import cross_entropy
 
 from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.decoding.losses import Losses
 from mtattn.decoding.search import Found, beam_search, greedy_search
 from mtattn.decoding.threads import replica, side_by_side
-from mtattn.errors import UserError, counted
+from mtattn.errors import UserError
 from mtattn.kernels import fast_engine
 from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.devices import choose_device
@@ -21,8 +24,10 @@ from mtattn.model.grouping import group
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.run import Run
 from mtattn.runs.weights import load_model
+from mtattn.text.languages import Language
 from mtattn.text.lines import clean
-from mtattn.text.tokenizers import MAX_TOKENS, Tokenizer, Tokenizers, encode_all
+from mtattn.text.sentences import split_sentences
+from mtattn.text.tokenizers import MAX_TOKENS, Tokenizer, Tokenizers, TooLongError, encode_all
 
 log = logging.getLogger(__name__)
 
@@ -55,22 +60,31 @@ class Likelihood:
 class Translator:
     """A trained model with its tokenisers. Get one from `mtattn.load`.
 
-    Unknown words, and outputs that were cut off, are reported as warnings of the "mtattn" logger.
+    Unknown words, and whatever a translation may have lost, are warnings of the "mtattn" logger.
     """
 
     def __init__(
-        self, model: Seq2Seq, tokenizers: Tokenizers, length_ratio: float, *, warn: bool = True
+        self,
+        model: Seq2Seq,
+        tokenizers: Tokenizers,
+        length_ratio: float,
+        target: Language,
+        losses: Losses | None = None,  # without it, nothing is warned of
+        warn_at_once: bool = True,  # or else when the caller asks `losses` to
     ) -> None:
         self._model, self._tokenizers, self._length_ratio = model, tokenizers, length_ratio
-        self._device = next(model.parameters()).device
-        self._warn = log.warning if warn else log.debug
+        self._device, self._target = next(model.parameters()).device, target
+        self._losses, self._warn_at_once = losses, warn_at_once
         self._reported: set[str] = set()
 
     @classmethod
-    def load(cls, run: Run, device: str = "auto") -> Self:
+    def load(
+        cls, run: Run, device: str = "auto", losses: Losses | None = None, warn_at_once: bool = True
+    ) -> Self:
         tokenizers = run.tokenizers()
         model = load_model(run, tokenizers).to(choose_device(device)).eval()
-        return cls(model, tokenizers, run.manifest.length_ratio)
+        ratio, target = run.manifest.length_ratio, run.languages.target
+        return cls(model, tokenizers, ratio, target, losses or Losses(run), warn_at_once)
 
     @property
     def parameters(self) -> int:
@@ -84,9 +98,10 @@ class Translator:
         beam: int = GREEDY.beam,
         length_penalty: float = GREEDY.length_penalty,
         batch_size: int = GREEDY.batch_size,
+        split_sentences: bool = False,
     ) -> list[str]:
         """One translation for each sentence, in order. Blank gives blank."""
-        ranked = self.nbest(sentences, beam=beam, length_penalty=length_penalty, batch_size=batch_size)
+        ranked = self._rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
         return [hypotheses[0].text for hypotheses in ranked]
 
     def nbest(
@@ -96,20 +111,44 @@ class Translator:
         beam: int,
         length_penalty: float = GREEDY.length_penalty,
         batch_size: int = GREEDY.batch_size,
+        split_sentences: bool = False,
     ) -> list[list[Hypothesis]]:
-        """For each sentence its `beam` translations, the best first. Blank gives a single blank one."""
-        decoding = Decoding(beam, length_penalty, batch_size)
-        sources = self._encode(sentences, self._tokenizers.source)
+        """For each sentence its `beam` translations, the best first.
+
+        Blank gives a single blank one. A line that is split gives a single one too: its parts' best, joined.
+        """
+        return self._rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
+
+    def _rank(self, lines: Iterable[str], decoding: Decoding, split: bool) -> list[list[Hypothesis]]:
+        parts = [split_sentences(line) if split else [line] for line in _cleaned(lines)]
+        try:
+            ranked = iter(self._rank_sentences([*chain(*parts)], decoding))
+        except TooLongError as error:
+            line = bisect([*accumulate(map(len, parts))], error.index)
+            raise TooLongError(line, error.tokens) from None
+        return [self._join([*islice(ranked, len(each))]) for each in parts]
+
+    def _rank_sentences(self, sentences: list[str], decoding: Decoding) -> list[list[Hypothesis]]:
+        sources, beam = self._encode(sentences, self._tokenizers.source), decoding.beam
         lengths = [len(ids) for ids in sources]
         order = sorted((row for row, ids in enumerate(sources) if ids), key=lengths.__getitem__)
         ranked = [[Hypothesis("", 0.0, 0.0, capped=False)] for _ in sources]
-        batches = group(order, lengths, _SEARCH_TOKENS // beam, batch_size)[::-1]  # the slowest first
+        batches = group(order, lengths, _SEARCH_TOKENS // beam, decoding.batch_size)[::-1]  # slowest first
         searched = self._search_all([[sources[row] for row in rows] for rows in batches], beam)
         for row, found in zip(chain(*batches), chain(*searched), strict=True):
             ranked[row] = sorted((self._hypothesis(each, decoding) for each in found), key=lambda h: -h.score)
-        if capped := sum(hypotheses[0].capped for hypotheses in ranked):
-            self._warn(f"cut off {counted(capped, 'translation')} that ran on far past the source's length")
+        if self._losses:
+            for sentence, (best, *_) in zip(sentences, ranked, strict=True):
+                self._losses.note(sentence, best.text, best.capped)
+            if self._warn_at_once:
+                self._losses.warn()
         return ranked
+
+    def _join(self, parts: list[list[Hypothesis]]) -> list[Hypothesis]:
+        if len(parts) == 1:
+            return parts[0]
+        texts, scores, log_probabilities, capped = zip(*(astuple(each[0]) for each in parts), strict=True)
+        return [Hypothesis(self._target.join(texts), fmean(scores), sum(log_probabilities), any(capped))]
 
     @torch.inference_mode()
     @fast_engine()
@@ -164,13 +203,17 @@ class Translator:
         )
 
     def _encode(self, sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
-        if isinstance(sentences, str):
-            raise TypeError("expected a list of sentences, not one string: write [sentence]")
-        sentences = [*map(clean, sentences)]
+        sentences = _cleaned(sentences)
         unknown = dict.fromkeys(item for sentence in sentences for item in tokenizer.unknown(sentence))
         encoded = encode_all(map(tokenizer.readable, sentences) if unknown else sentences, tokenizer)
-        if new := [item for item in unknown if item not in self._reported]:
+        if self._losses and (new := [item for item in unknown if item not in self._reported]):
             self._reported.update(new)
             more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
-            self._warn(f"the model never saw these {tokenizer.unit}: {', '.join(new[:_MOST_NAMED])}{more}")
+            log.warning(f"the model never saw these {tokenizer.unit}: {', '.join(new[:_MOST_NAMED])}{more}")
         return encoded
+
+
+def _cleaned(sentences: Iterable[str]) -> list[str]:
+    if isinstance(sentences, str):
+        raise TypeError("expected a list of sentences, not one string: write [sentence]")
+    return [*map(clean, sentences)]

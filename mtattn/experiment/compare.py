@@ -4,13 +4,14 @@ import json
 import logging
 
 from mtattn import signals
+from mtattn.analysis.evaluation import Scoring
 from mtattn.config.decoding import Decoding
 from mtattn.experiment.plan import Job, Plan
 from mtattn.experiment.workers import count_cores, run_jobs
 from mtattn.files import write_atomically
 from mtattn.metrics.comparison import Comparison, System
 from mtattn.metrics.learning import Checkpoint
-from mtattn.render.figure import bleu_chart, draw
+from mtattn.render.figure import draw, score_chart
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
 
@@ -21,24 +22,25 @@ FIGURES = ("bleu.png", "bleu.svg")
 _MOST_PROCESSES = 4  # by default; each holds its own copy of torch in memory
 
 
-def compare(plan: Plan, decoding: Decoding, processes: int | None) -> Comparison:
+def compare(plan: Plan, decoding: Decoding, metric: str | None, processes: int | None) -> Comparison:
     def stop(number: int, _: object) -> None:
         raise signals.Stopped(number, plan.folder)
 
+    scoring = Scoring.chosen(plan.jobs[0].config.data, metric)
     for job in plan.jobs:
         if job.is_finished:
             log.info(f"reusing {job.folder}")
     with signals.handling(stop, *signals.STOPS):
-        systems = _run_with_bar(plan, decoding, processes or min(count_cores(), _MOST_PROCESSES))
+        systems = _run_with_bar(plan, decoding, scoring, processes or min(count_cores(), _MOST_PROCESSES))
     comparison = Comparison(systems, plan.varied, decoding.beam)
     write_atomically(plan.folder / RESULTS, json.dumps(comparison.to_json(), indent=2).encode())
     for name in FIGURES:
-        write_atomically(plan.folder / name, draw(bleu_chart(comparison), name.rpartition(".")[2]))
+        write_atomically(plan.folder / name, draw(score_chart(comparison), name.rpartition(".")[2]))
     write_atomically(plan.folder / REPORT, report_page(comparison, plan.folder.resolve().name))
     return comparison
 
 
-def _run_with_bar(plan: Plan, decoding: Decoding, processes: int) -> list[System]:
+def _run_with_bar(plan: Plan, decoding: Decoding, scoring: Scoring, processes: int) -> list[System]:
     steps = [job.config.training.max_steps for job in plan.jobs if not job.is_finished]
     if steps:
         log.info(
@@ -52,4 +54,4 @@ def _run_with_bar(plan: Plan, decoding: Decoding, processes: int) -> list[System
             elif progress.step == job.config.training.max_steps:
                 log.info(f"trained {job.folder.name} in {progress.seconds:.0f} s")
 
-        return run_jobs(plan.jobs, decoding, processes, report)
+        return run_jobs(plan.jobs, decoding, scoring, processes, report)

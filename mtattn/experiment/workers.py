@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.queues import SimpleQueue
 
 from mtattn import signals
+from mtattn.analysis.evaluation import Scoring
 from mtattn.config.decoding import Decoding
 from mtattn.errors import UserError, memory_explained
 from mtattn.experiment.plan import Job
@@ -35,7 +36,11 @@ def count_cores() -> int:
 
 
 def run_jobs(
-    jobs: Sequence[Job], decoding: Decoding, processes: int, report: Callable[[Job, int | Checkpoint], None]
+    jobs: Sequence[Job],
+    decoding: Decoding,
+    scoring: Scoring,
+    processes: int,
+    report: Callable[[Job, int | Checkpoint], None],
 ) -> list[System]:
     """Train each job unless it is finished, and score it. If one fails, the others save and stop."""
     spawn = multiprocessing.get_context("spawn")  # the one method that every system has
@@ -46,7 +51,7 @@ def run_jobs(
         try:
             with signals.handling(signal.SIG_IGN, signal.SIGINT):  # so that Ctrl-C cannot break a start-up
                 backwards = reversed([*enumerate(jobs)])  # the quick baseline then fills the last gap
-                futures = [pool.submit(_work, *each, decoding, threads) for each in backwards][::-1]
+                futures = [pool.submit(_work, *each, decoding, scoring, threads) for each in backwards][::-1]
                 pool.submit(int)  # the pool notices a worker's death only from the next submission on
             while True:
                 done, pending = wait(futures, timeout=0.1)
@@ -96,16 +101,18 @@ def _set_up(messages: "SimpleQueue[tuple[int, Message]]", lifeline: Connection) 
     logging.getLogger("mtattn").setLevel(logging.INFO)
 
 
-def _work(index: int, job: Job, decoding: Decoding, threads: int) -> System:
+def _work(index: int, job: Job, decoding: Decoding, scoring: Scoring, threads: int) -> System:
     _outbox.job = index
     try:
         with memory_explained():
-            return _train_and_score(job, decoding, threads, _outbox.send)
+            return _train_and_score(job, decoding, scoring, threads, _outbox.send)
     except KeyboardInterrupt:  # it has saved, and must not go on to the next job
         os._exit(1)
 
 
-def _train_and_score(job: Job, decoding: Decoding, threads: int, report: OnProgress) -> System:
+def _train_and_score(
+    job: Job, decoding: Decoding, scoring: Scoring, threads: int, report: OnProgress
+) -> System:
     import torch
 
     from mtattn.analysis.examine import examine
@@ -116,4 +123,4 @@ def _train_and_score(job: Job, decoding: Decoding, threads: int, report: OnProgr
         earlier = earlier_run(job.folder)
         train(prepare(job.config, earlier) if earlier else job.prepared, job.folder, report, resume=True)
     run = Run.open(job.folder, job.config.model.custom_module)
-    return examine(run, job.name, decoding, job.config.training.device)
+    return examine(run, job.name, decoding, scoring, job.config.training.device)

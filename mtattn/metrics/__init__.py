@@ -1,1 +1,1 @@
-"""BLEU, its intervals and its breakdown by length. Nothing here imports torch."""
+"""Scores, their intervals and their breakdown by length. Nothing here imports torch."""

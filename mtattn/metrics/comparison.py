@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from mtattn.metrics.alignment import AttentionMap
-from mtattn.metrics.bleu import Estimate, bleu, estimate
+from mtattn.metrics.bootstrap import Estimate, estimate
 from mtattn.metrics.learning import Checkpoint
-from mtattn.metrics.scores import Scores, estimate_json
+from mtattn.metrics.scores import Scores
+
+HYPOTHESES = "--hypotheses"  # what varies among outputs that were read from files
 
 
 @dataclass(frozen=True)
@@ -25,23 +27,24 @@ class Sample:
 
 @dataclass(frozen=True)
 class System:
-    """One trained model."""
+    """One trained model, or one file of translations."""
 
     name: str  # what sets it apart, the seed aside
-    attention: str
-    seed: int
-    run: str  # its folder
     scores: Scores
+    attention: str | None = None
+    seed: int | None = None
+    run: str | None = None  # its folder
     log: Sequence[Checkpoint] = ()
     samples: Sequence[Sample] = ()
+    dev_metric: str = "BLEU"  # by which the log is scored
 
 
 @dataclass(frozen=True)
 class Cell:
     """One system on one set of sentences."""
 
-    bleu: Estimate  # the mean over the seeds
-    seeds: list[float]  # each seed's BLEU
+    score: Estimate  # the mean over the seeds
+    seeds: list[float]  # each seed's score
     gain: Estimate | None  # over the baseline, paired by sentence
 
     @property
@@ -72,7 +75,7 @@ class Comparison:
         return self.systems[0].scores
 
     @property
-    def seeds(self) -> list[int]:
+    def seeds(self) -> list[int | None]:
         return list(dict.fromkeys(system.seed for system in self.systems))
 
     @property
@@ -91,6 +94,8 @@ class Comparison:
     @property
     def description(self) -> str:
         kinds = [*dict.fromkeys(system.attention for system in self.systems)]
+        if self.varied == HYPOTHESES:
+            return "Each system is a file of translations."
         if len(self.by_name) == 1:
             return f"One system, whose model.attention is {kinds[0]}."
         if self.varied == "model.attention":
@@ -104,7 +109,13 @@ class Comparison:
         return [*map(self._series, self.by_name)]
 
     def to_json(self) -> dict[str, Any]:
-        return {"varied": self.varied, "beam": self.beam, "systems": [*map(self._system_json, self.systems)]}
+        systems = [*map(self._system_json, self.systems)]
+        return {
+            "varied": self.varied,
+            "beam": self.beam,
+            "metric": self.test_set.metric.name,
+            "systems": systems,
+        }
 
     def _series(self, name: str) -> Series:
         scores = [system.scores for system in self.by_name[name]]
@@ -127,16 +138,15 @@ class Comparison:
         }
         for other in self.systems:
             if other.name == self.baseline != system.name and other.seed == system.seed:
-                ours, theirs = system.scores.counts, other.scores.counts
-                fields["gain"] = estimate_json(estimate([ours], [theirs]))
+                fields["gain"] = system.scores.estimates_json([*range(other.scores.sentences)], other.scores)
                 for entry, bucket in zip(fields["buckets"], system.scores.buckets, strict=True):
-                    entry["gain"] = estimate_json(estimate([ours[bucket.rows]], [theirs[bucket.rows]]))
+                    entry["gain"] = system.scores.estimates_json(bucket.rows, other.scores)
         return fields
 
 
 def _cell(scores: Sequence[Scores], baselines: Sequence[Scores], rows: list[int]) -> Cell | None:
-    ours, theirs = ([each.counts[rows] for each in group] for group in (scores, baselines))
+    ours, theirs = ([each.tally[rows] for each in group] for group in (scores, baselines))
     mean = estimate(ours)
     if mean is None:
         return None
-    return Cell(mean, [*map(bleu, ours)], estimate(ours, theirs) if theirs else None)
+    return Cell(mean, [each.score for each in ours], estimate(ours, theirs) if theirs else None)

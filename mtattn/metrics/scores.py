@@ -1,11 +1,12 @@
-"""One system's BLEU, overall and by source length."""
+"""One system's score, overall and by source length."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from functools import cached_property
 from typing import Any
 
-from mtattn.metrics.bleu import Counts, Estimate, estimate
+from mtattn.metrics.bootstrap import Estimate, estimate
 from mtattn.metrics.buckets import Bucket
+from mtattn.metrics.metric import Metric, Tally
 
 JOINED = "sentences joined"
 
@@ -32,7 +33,8 @@ class Insight:
 
 @dataclass(frozen=True)
 class Scores:
-    counts: Counts
+    tally: Tally
+    bleu: Tally  # JSON has BLEU whatever the metric
     buckets: list[Bucket]
     signature: str
     unit: str  # of length: "words", "characters" or JOINED
@@ -43,7 +45,11 @@ class Scores:
 
     @property
     def sentences(self) -> int:
-        return len(self.counts)
+        return len(self.tally.counts)
+
+    @property
+    def metric(self) -> Metric:
+        return self.tally.metric
 
     @property
     def axis(self) -> str:
@@ -51,11 +57,11 @@ class Scores:
 
     @cached_property
     def overall(self) -> Estimate | None:
-        return estimate([self.counts])
+        return estimate([self.tally])
 
     @cached_property
     def by_length(self) -> list[Estimate | None]:
-        return [estimate([self.counts[bucket.rows]]) for bucket in self.buckets]
+        return [estimate([self.tally[bucket.rows]]) for bucket in self.buckets]
 
     def is_unseen(self, bucket: Bucket) -> bool:
         """Whether all of the bucket is longer than anything in training."""
@@ -73,13 +79,14 @@ class Scores:
                 "min": b.min,
                 "max": b.max,
                 "sentences": len(b.rows),
-                **estimate_json(e),
+                **self.estimates_json(b.rows),
                 "unseen": self.is_unseen(b),
             }
-            for b, e in zip(self.buckets, self.by_length, strict=True)
+            for b in self.buckets
         ]
         whole: dict[str, Any] = {
-            **estimate_json(self.overall),
+            **self.estimates_json([*range(self.sentences)]),
+            "metric": self.metric.name,
             "signature": self.signature,
             "sentences": self.sentences,
             "parameters": self.parameters,
@@ -90,8 +97,10 @@ class Scores:
             fields |= asdict(self.insights[index]) if self.insights else {}
         return whole | {"buckets": buckets}
 
-
-def estimate_json(score: Estimate | None) -> dict[str, float | None]:
-    if score is None:
-        return dict.fromkeys(("bleu", "low", "high"))
-    return {"bleu": score.value, "low": score.low, "high": score.high}
+    def estimates_json(self, rows: list[int], baseline: "Scores | None" = None) -> dict[str, float | None]:
+        """Of these sentences, less the baseline's if there is one."""
+        bleu = score = estimate([self.bleu[rows]], [baseline.bleu[rows]] if baseline else [])
+        if self.metric != self.bleu.metric:
+            score = estimate([self.tally[rows]], [baseline.tally[rows]] if baseline else [])
+        values = (value for each in (bleu, score) for value in (astuple(each) if each else [None] * 3))
+        return dict(zip(("bleu", "low", "high", "score", "score_low", "score_high"), values, strict=True))

@@ -1,4 +1,4 @@
-"""BLEU against length in the terminal: one small column chart for each system, on a shared scale."""
+"""The score against length in the terminal: one small column chart for each system, on a shared scale."""
 
 import math
 
@@ -14,7 +14,7 @@ _AXIS_WIDTH = len("100 │")
 def comparison_chart(comparison: Comparison, width: int) -> str:
     """As many charts side by side as fit in `width` columns, and the others below."""
     buckets, series = comparison.test_set.buckets, comparison.series
-    highest = max((cell.bleu.value for each in series for cell in each.by_length if cell), default=0)
+    highest = max((cell.score.value for each in series for cell in each.by_length if cell), default=0)
     top = max(10, 10 * math.ceil(highest / 10))
     name_width = max(cell_len(each.name) for each in series)
     column = max(2, math.ceil(name_width / len(buckets)))
@@ -34,7 +34,12 @@ def comparison_chart(comparison: Comparison, width: int) -> str:
         for each in series
     ]
     ticks = {0: str(top), _HEIGHT // 2: str(top // 2)}
-    axis = ["BLEU ", *(f"{ticks.get(row, ''):>3} │" for row in range(_HEIGHT)), "  0 └", " " * _AXIS_WIDTH]
+    axis = [
+        comparison.test_set.metric.label.split()[0].ljust(_AXIS_WIDTH),
+        *(f"{ticks.get(row, ''):>3} │" for row in range(_HEIGHT)),
+        "  0 └",
+        " " * _AXIS_WIDTH,
+    ]
     across = max(1, (width - _AXIS_WIDTH + len(_GAP)) // (panel + len(_GAP)))
     lines = []
     for start in range(0, len(panels), across):
@@ -44,5 +49,5 @@ def comparison_chart(comparison: Comparison, width: int) -> str:
 
 
 def _block(cell: Cell | None, row: int, top: int) -> str:
-    halves = round(2 * _HEIGHT * cell.bleu.value / top) - 2 * row if cell else 0
+    halves = round(2 * _HEIGHT * cell.score.value / top) - 2 * row if cell else 0
     return " ▄█"[min(max(halves, 0), 2)]

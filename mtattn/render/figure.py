@@ -1,4 +1,4 @@
-"""Line charts of a comparison: BLEU against length, accuracy against position, and learning."""
+"""Line charts of a comparison: the score against length, accuracy against position, and learning."""
 
 import itertools
 import math
@@ -37,7 +37,7 @@ class Chart:
     unseen_from: int | None = None  # the first of those that is longer than anything in training
 
 
-def bleu_chart(comparison: Comparison) -> Chart:
+def score_chart(comparison: Comparison) -> Chart:
     scores, seeds = comparison.test_set, len(comparison.seeds)
     lines = []
     for series in comparison.series:
@@ -51,8 +51,8 @@ def bleu_chart(comparison: Comparison) -> Chart:
     return Chart(
         lines,
         scores.axis.capitalize(),
-        "BLEU",
-        f"BLEU by source length ({band})",
+        scores.metric.label,
+        f"{scores.metric.label} by source length ({band})",
         comparison.varied.rpartition(".")[2],
         [bucket.label for bucket in scores.buckets],
         next((place for place, bucket in enumerate(scores.buckets) if scores.is_unseen(bucket)), None),
@@ -116,5 +116,5 @@ def _point(cell: Cell | None) -> tuple[float, float, float]:
     if cell is None:
         return math.nan, math.nan, math.nan
     if len(cell.seeds) > 1:
-        return cell.bleu.value, min(cell.seeds), max(cell.seeds)
-    return cell.bleu.value, cell.bleu.low, cell.bleu.high
+        return cell.score.value, min(cell.seeds), max(cell.seeds)
+    return cell.score.value, cell.score.low, cell.score.high

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from mtattn import __version__
 from mtattn.metrics.alignment import AttentionMap
 from mtattn.metrics.comparison import Comparison
-from mtattn.render.figure import Chart, bleu_chart, draw, learning_chart, position_chart
+from mtattn.render.figure import Chart, draw, learning_chart, position_chart, score_chart
 from mtattn.render.tables import gain_text, score_text
 from mtattn.text.languages import CJK
 
@@ -25,9 +25,9 @@ def map_page(attention: AttentionMap) -> bytes:
 def report_page(comparison: Comparison, title: str) -> bytes:
     scores = comparison.test_set
     charts = {
-        "bleu": bleu_chart(comparison),
+        "score": score_chart(comparison),
         "positions": position_chart(comparison, scores.longest_seen),
-        "dev_bleu": learning_chart(comparison, "dev_bleu", "Dev BLEU, greedy"),
+        "dev_score": learning_chart(comparison, "score", f"Dev {comparison.systems[0].dev_metric}, greedy"),
         "dev_loss": learning_chart(comparison, "dev_loss", "Dev loss"),
     }
     return _render("report.html", title=title, comparison=comparison, scores=scores, charts=charts)

@@ -1,4 +1,4 @@
-"""BLEU by source length, as tables for the terminal."""
+"""Scores by source length, as tables for the terminal."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -8,7 +8,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from mtattn.metrics.bleu import Estimate
+from mtattn.metrics.bootstrap import Estimate
 from mtattn.metrics.buckets import Bucket
 from mtattn.metrics.comparison import Cell, Comparison
 from mtattn.metrics.positions import PARTS
@@ -18,7 +18,7 @@ _BAR_WIDTH = 25
 
 
 def scores_table(scores: Scores) -> Group:
-    table = _table(scores, "BLEU", "95% interval")
+    table = _table(scores, scores.metric.label, "95% interval")
     table.add_column("0" + "100".rjust(_BAR_WIDTH - 1), no_wrap=True)
 
     def add(label: str, sentences: int, score: Estimate | None) -> None:
@@ -89,7 +89,7 @@ def comparison_table(comparison: Comparison) -> Group:
         zip(labels, zip(*([*each.by_length, each.overall] for each in series), strict=True), strict=True)
     )
 
-    table.add_row("BLEU ", style="bold")
+    table.add_row(f"{scores.metric.label} ", style="bold")
     for label, cells in rows:
         table.add_row(*label, *map(score_text, cells))
     has_gains = any(each.overall and each.overall.gain for each in series)
@@ -98,14 +98,15 @@ def comparison_table(comparison: Comparison) -> Group:
         table.add_row(Text(f"over {comparison.baseline} "), style="bold")
         for label, cells in rows:
             table.add_row(*label, *map(gain_text, cells))
-    table.add_section()
-    table.add_row("parameters ", "", *(f"{each.parameters:,}" for each in series))
+    if scores.parameters:
+        table.add_section()
+        table.add_row("parameters ", "", *(f"{each.parameters:,}" for each in series))
 
     seeds = len(comparison.seeds)
     notes = [
-        f"BLEU: mean ± standard deviation over {seeds} seeds."
+        f"{scores.metric.label}: mean ± standard deviation over {seeds} seeds."
         if seeds > 1
-        else "BLEU: ± half the 95% interval."
+        else f"{scores.metric.label}: ± half the 95% interval."
     ]
     if comparison.varied != "model.attention":
         notes.insert(0, comparison.description)
@@ -136,6 +137,8 @@ def _label(scores: Scores, bucket: Bucket) -> str:
 
 def _footnotes(scores: Scores) -> list[Text]:
     notes = [Text(f"Signature: {scores.signature}")]
+    if scores.metric.better < 0:
+        notes.insert(0, Text(f"{scores.metric.label} is a rate of errors, in percent: lower is better."))
     if any(map(scores.is_unseen, scores.buckets)):
         notes.insert(0, Text(f"* longer than anything in training ({scores.longest_trained} {scores.unit})"))
     return notes
@@ -146,14 +149,14 @@ def _why_unscored(sentences: int) -> str:
 
 
 def bar(share: float) -> str:
-    whole, half = divmod(round(2 * _BAR_WIDTH * share), 2)
+    whole, half = divmod(round(2 * _BAR_WIDTH * min(share, 1)), 2)
     return "█" * whole + "▌" * half
 
 
 def score_text(cell: Cell | None) -> str:
     if cell is None:
         return "-"
-    return f"{cell.bleu.value:.1f} ±{cell.spread if len(cell.seeds) > 1 else _margin(cell.bleu):.1f}"
+    return f"{cell.score.value:.1f} ±{cell.spread if len(cell.seeds) > 1 else _margin(cell.score):.1f}"
 
 
 def gain_text(cell: Cell | None) -> str:

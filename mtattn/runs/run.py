@@ -10,20 +10,23 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
 
 from mtattn import __version__
-from mtattn.config.loading import dump_config, load_config, resolve
+from mtattn.config.loading import dump_config, load_config, resolve, vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import UserError, listing
 from mtattn.files import write_atomically
 from mtattn.metrics.learning import Checkpoint
+from mtattn.metrics.metric import METRICS, Metric
 from mtattn.text.languages import Languages
 from mtattn.text.lines import clean
-from mtattn.text.pairs import Pair
-from mtattn.text.tokenizers import Subwords, Tokenizer, Tokenizers, Words
+from mtattn.text.pairs import HeldOut, Pair
+from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
+from mtattn.toy.language import ToyLanguage
 
 FORMAT = 1
 MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
 WEIGHTS, STATE = "model.safetensors", "resume.safetensors"
 TEST_SOURCE, TEST_REFERENCE = "test.source.txt", "test.reference.txt"
+GRAMMAR = "grammar.yaml"
 
 Histogram = dict[Annotated[int, Field(ge=0, le=10**6)], PositiveInt]
 
@@ -39,6 +42,8 @@ class Manifest(BaseModel):
     length_ratio: Annotated[float, Field(gt=0, le=2000)]  # target tokens for each source token
     train_joins: Histogram = {}  # sentences joined: number of pairs
     test_joins: Histogram = {}  # likewise, in the order of the test files
+    several_sentences: float = 0  # the share of training sources that hold more than one
+    numbers_rewritten: float = 0  # of those with a number, the share whose target has it otherwise
     finished: bool = False
 
     @model_validator(mode="after")
@@ -89,10 +94,13 @@ class Run:
             TEST_SOURCE: "".join(f"{pair.source}\n" for pair in test).encode(),
             TEST_REFERENCE: "".join(f"{pair.target}\n" for pair in test).encode(),
         }
+        stored = config
+        if grammar := config.data.own_grammar:
+            files[GRAMMAR], stored = grammar.read_bytes(), vary(config, {"data.toy": GRAMMAR})
         checksums = {name: _checksum(content) for name, content in files.items()}
         run = cls(folder, config, manifest.model_copy(update={"file_sha256": checksums}))
         run.manifest.write(folder)  # first, since it marks the folder as ours
-        for name, content in {**files, CONFIG: dump_config(config).encode()}.items():
+        for name, content in {**files, CONFIG: dump_config(stored).encode()}.items():
             run.write(name, content)
         return run
 
@@ -119,18 +127,31 @@ class Run:
 
     @property
     def languages(self) -> Languages:
-        return Languages.named(self.config.data.source_lang, self.config.data.target_lang)
+        return Languages.of(self.config.data)
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.config.data.metric](self.languages.target.bleu_tokenizer)
 
     def tokenizers(self) -> Tokenizers:
-        kind: type[Tokenizer] = Words if self.config.data.toy else Subwords
-
-        def read(name: str) -> Tokenizer:
+        def read(side: str, kind: str) -> Tokenizer:
+            name = f"{side}.{KINDS[kind].suffix}"
             try:
-                return kind(self.read(name))
+                return KINDS[kind](self.read(name))
             except (RuntimeError, ValueError):
                 raise damaged(self.folder / name) from None
 
-        return Tokenizers(read(f"source.{kind.suffix}"), read(f"target.{kind.suffix}"))
+        return Tokenizers(*map(read, ("source", "target"), self.config.data.token_kinds))
+
+    def toy_language(self) -> ToyLanguage | None:
+        data = self.config.data
+        if data.own_grammar:
+            self.read(GRAMMAR)  # whatever the config names, only the run's own copy is opened
+            return ToyLanguage(self.folder / GRAMMAR, data.seed)
+        return ToyLanguage(data.toy, data.seed) if data.toy else None
+
+    def test_sentences(self) -> HeldOut:
+        return HeldOut.of(self.test_pairs(), self.config.data.merges_references("test"))
 
     def test_pairs(self) -> list[Pair]:
         sources, references = (

@@ -1,30 +1,15 @@
-"""What depends on the language: how length is counted, and how BLEU finds words."""
+"""What depends on the language: its names, how length is counted, and how BLEU finds words."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
-# The usual ways to name a language in a config or a table's header, by its two-letter tag.
-_NAMES = {
-    "zh": "zho chi cmn yue wuu lzh cn chs cht chinese mandarin cantonese 中文 汉语 漢語 简体中文 繁體中文",
-    "en": "eng english englisch 英文 英语 英語",
-    "de": "deu ger german deutsch 德文 德语",
-    "fr": "fra fre french français 法语",
-    "es": "spa spanish español 西班牙语",
-    "it": "ita italian italiano",
-    "pt": "por portuguese português",
-    "nl": "nld dut dutch nederlands",
-    "ru": "rus russian русский 俄语",
-    "ja": "jpn jp japanese 日本語 日语 日文",
-    "ko": "kor korean 한국어 韩语",
-    "th": "tha thai",
-    "lo": "lao",
-    "km": "khm khmer",
-    "my": "mya bur burmese",
-    "bo": "bod tib tibetan",
-}
-_TAGS = {name: tag for tag, names in _NAMES.items() for name in (tag, *names.split())}
+from mtattn.config.schema import DataConfig
+
+# What people write for a language, though no standard does; and the varieties that are written like Chinese.
+_CUSTOMARY = {"jp": "ja"} | dict.fromkeys(["cn", "chs", "cht", "yue", "wuu", "lzh", "汉语", "漢語"], "zh")
 _WITHOUT_SPACES = {"zh", "ja", "th", "lo", "km", "my", "bo"}
 CJK = r"\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"  # kana and Chinese characters, as regex ranges
 _WIDE = rf"[{CJK}\u3001-\u303f\uff01-\uff60]"  # with their punctuation
@@ -34,14 +19,17 @@ _STRAY_SPACE = re.compile(rf"(?<={_WIDE}) (?={_WIDE})")
 @dataclass(frozen=True)
 class Language:
     tag: str
+    character_tokens: bool = field(default=False, compare=False)
 
     @classmethod
-    def named(cls, name: str) -> "Language":
-        """The language meant by "zh-CN", "zho_Hans", "Simplified Chinese" and the like."""
-        first, *others = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()) or [""]
-        if first in ("simplified", "traditional") and others:
-            first = others[0]
-        return cls(_TAGS.get(first, first))
+    def named(cls, name: str, character_tokens: bool = False) -> "Language":
+        """The language meant by "zh-CN", "zho_Hans", "Simplified Chinese", "印地语" and the like.
+
+        Any other name, such as "phones", is a tag of its own.
+        """
+        name = unicodedata.normalize("NFKC", name).casefold().strip()
+        first = re.split(r"[\s_(-]", name)[0]
+        return cls(tag_of_code(first) or tag_of_name(name) or tag_of_name(first) or first, character_tokens)
 
     @property
     def has_spaces(self) -> bool:
@@ -49,21 +37,19 @@ class Language:
 
     @property
     def unit(self) -> str:
-        return "words" if self.has_spaces else "characters"
+        return "words" if self.has_spaces and not self.character_tokens else "characters"
+
+    def units(self, text: str) -> list[str] | str:
+        if self.character_tokens:
+            return text
+        return text.split() if self.has_spaces else "".join(text.split())
 
     def length(self, text: str) -> int:
-        """The length of raw text in `unit`s, which no tokeniser can change."""
-        words = text.split()
-        return len(words) if self.has_spaces else sum(map(len, words))
+        """The length of raw text in `unit`s, which no learnt tokeniser can change."""
+        return len(self.units(text))
 
     def join(self, sentences: Iterable[str]) -> str:
         return (" " if self.has_spaces else "").join(filter(None, sentences))
-
-    def could_be(self, text: str) -> bool:
-        """False if the text is mostly Chinese or Japanese and this language is neither, or the reverse."""
-        letters = [character for character in text if character.isalpha()]
-        share = len(re.findall(f"[{CJK}]", "".join(letters))) / max(len(letters), 1)
-        return share > 0.1 if self.tag in ("zh", "ja") else share < 0.5
 
     @property
     def bleu_tokenizer(self) -> str:
@@ -82,9 +68,34 @@ class Languages:
     def named(cls, source: str | None, target: str | None) -> "Languages":
         return cls(Language.named(source or ""), Language.named(target or ""))
 
+    @classmethod
+    def of(cls, data: DataConfig) -> "Languages":
+        sides = zip((data.source_lang, data.target_lang), data.token_kinds, strict=True)
+        return cls(*(Language.named(name or "", kind == "characters") for name, kind in sides))
 
-def is_language_name(text: str) -> bool:
-    return text.casefold() in _TAGS
+
+@lru_cache
+def tag_of_code(code: str) -> str | None:
+    """ "de" for the ISO 639 codes "de", "deu" and "ger"."""
+    import langcodes  # slow to import
+
+    if code in _CUSTOMARY or not re.fullmatch("[a-z]{2,3}", code) or not langcodes.tag_is_valid(code):
+        return _CUSTOMARY.get(code)
+    tag = langcodes.Language.get(code).prefer_macrolanguage().language or code
+    return _CUSTOMARY.get(tag, tag)
+
+
+@lru_cache
+def tag_of_name(name: str) -> str | None:
+    """ "de" for "German", "Deutsch", "德语" and "德文". More words may follow the name."""
+    import langcodes
+
+    for spelling in (name, name.replace("文", "语")):
+        try:
+            return tag_of_code(langcodes.find(spelling).language or "")
+        except LookupError:
+            continue
+    return None
 
 
 def close_up(text: str) -> str:

@@ -1,15 +1,54 @@
 """Sentences with their translations."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from random import Random
+from typing import NamedTuple, TypeVar
 
 from mtattn.text.languages import Languages
+
+Item = TypeVar("Item")
 
 
 class Pair(NamedTuple):
     source: str
     target: str
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Dev or test sentences, each with one right translation or several."""
+
+    sources: list[str]
+    references: list[tuple[str, ...]]
+    firsts: list[bool]  # for each pair that was read, whether it is the first of its sentence
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair], merge: bool) -> "HeldOut":
+        """With `merge`, pairs that translate one source in different ways become one sentence.
+
+        Scored apart, all but one of them would count as wrong. Short sentences are repeated the most, so
+        that would look like an effect of length.
+        """
+        ways: dict[str, dict[str, None]] = defaultdict(dict)
+        for source, target in filter(all, pairs if merge else []):
+            ways[source][target] = None
+        held_out, seen = cls([], [], []), set()
+        for source, target in pairs:
+            several = len(ways[source]) > 1
+            held_out.firsts.append(not (several and source in seen))
+            seen.add(source)
+            if held_out.firsts[-1]:
+                held_out.sources.append(source)
+                held_out.references.append(tuple(ways[source]) if several else (target,))
+        return held_out
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """Each source with its first reference."""
+        return [Pair(source, each[0]) for source, each in zip(self.sources, self.references, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -22,6 +61,16 @@ class Corpus:
     skipped: dict[str, list[Pair]] = field(default_factory=dict)  # training pairs, by reason
     train_joins: list[int] = field(default_factory=list)  # how many sentences each pair has, if joined
     test_joins: list[int] = field(default_factory=list)
+    first: Pair | None = None  # of the training file, before it was shuffled
+
+
+def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
+    """Up to so many, spread over the whole, since a file may be sorted."""
+    return (
+        items
+        if len(items) <= size
+        else [items[row] for row in sorted(Random(0).sample(range(len(items)), size))]
+    )
 
 
 def checksum(pairs: list[Pair]) -> str:

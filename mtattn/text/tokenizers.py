@@ -1,14 +1,18 @@
-"""Text to token ids and back: subwords for a user's corpus, whole words for a toy language."""
+"""Text to token ids and back: subwords, characters or words, and the words of a toy language."""
 
 import io
 import itertools
+import json
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, Self
 
 import sentencepiece
+from pydantic import TypeAdapter
 
 from mtattn.errors import UserError
 from mtattn.text.languages import CJK, close_up
@@ -20,6 +24,8 @@ _CONTROL = ("\n<pad>", "\n<unk>", "\n<s>", "\n</s>")
 _LEAST_MERGES = 100
 _SAMPLE = 200_000  # sentences that merges are learnt from; every character of the others is kept too
 MAX_TOKENS = 2000  # in a sentence
+MAX_WORDS = 50_000  # in a vocabulary of whole words
+_HANGUL = re.compile("[가-힣]+")
 
 
 class Tokenizer(Protocol):
@@ -130,6 +136,60 @@ class Subwords:
 
 
 class Words:
+    """One token for whatever stands between spaces, just as it is written: a word, or a phone."""
+
+    suffix: ClassVar[str] = "json"
+    unit: ClassVar[str] = "words"
+    separator: ClassVar[str] = " "
+
+    def __init__(self, saved: bytes) -> None:
+        self._tokens = [*_CONTROL, *TypeAdapter(list[str]).validate_python(json.loads(saved))]
+        self._ids = {token: index for index, token in enumerate(self._tokens)}
+
+    @classmethod
+    def learn(cls, texts: Iterable[str]) -> Self:
+        counts = Counter(itertools.chain.from_iterable(map(cls.split, texts)))
+        tokens = [token for token, _ in counts.most_common(MAX_WORDS)]
+        return cls(json.dumps(tokens).encode())
+
+    @staticmethod
+    def split(text: str) -> Sequence[str]:
+        return text.split()
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def save(self) -> bytes:
+        return json.dumps(self._tokens[len(_CONTROL) :], ensure_ascii=False, indent=0).encode()
+
+    def encode(self, text: str) -> list[int]:
+        return [self._ids.get(token, UNKNOWN) for token in self.split(text)]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return clean(self.separator.join(self._tokens[index] for index in ids))
+
+    def spell(self, ids: Sequence[int]) -> list[str]:
+        return [self.separator + clean(self._tokens[index]) or " " for index in ids]
+
+    def unknown(self, text: str) -> list[str]:
+        return [token for token in self.split(text) if token not in self._ids]
+
+    def readable(self, text: str) -> str:
+        return self.separator.join(token for token in self.split(text) if token in self._ids) or text
+
+
+class Characters(Words):
+    """One token for each character, the space included."""
+
+    unit, separator = "characters", ""
+
+    @staticmethod
+    def split(text: str) -> Sequence[str]:
+        """A Korean syllable is two or three letters. There are 11,172 syllables, and only 67 letters."""
+        return _HANGUL.sub(lambda found: unicodedata.normalize("NFD", found[0]), text)
+
+
+class ToyWords:
     """One token for each word of a closed vocabulary, whatever its case.
 
     A vocabulary without punctuation ignores it, so a missing comma or full stop changes nothing.
@@ -143,7 +203,7 @@ class Words:
         self._ids = {word.lower(): index for index, word in enumerate(self._words)}
 
     @classmethod
-    def learn(cls, texts: Iterable[str], *, punctuation: bool) -> "Words":
+    def learn(cls, texts: Iterable[str], *, punctuation: bool) -> "ToyWords":
         # Capitals sort first, so a word keeps its capital only if it never goes without.
         seen = sorted({word for text in texts for word in _split(text) if punctuation or word.isalnum()})
         spellings = {word.lower(): word for word in seen}
@@ -174,6 +234,14 @@ class Words:
 
     def readable(self, text: str) -> str:
         return text  # an unknown word stays, since the grammar around it needs its place filled
+
+
+KINDS: dict[str, type[Tokenizer]] = {
+    "subwords": Subwords,
+    "characters": Characters,
+    "words": Words,
+    "toy": ToyWords,
+}
 
 
 def _split(text: str) -> list[str]:

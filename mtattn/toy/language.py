@@ -1,5 +1,6 @@
 """Draw the training, dev and test parts of a toy language."""
 
+from pathlib import Path
 from random import Random
 
 from mtattn.config.shipped import shipped
@@ -19,25 +20,33 @@ _MOST_DRAWS = 1000
 
 
 class ToyLanguage:
-    def __init__(self, name: str, seed: int) -> None:
+    def __init__(self, name: str | Path, seed: int) -> None:
+        """From the name of a built-in grammar, or the path of the user's own."""
         grammars = shipped("data")
-        if name not in grammars:
-            raise UserError(f'data.toy is "{name}". {suggest(name, grammars)}')
-        grammar = read_grammar(grammars[name])
+        if isinstance(name, str) and name not in grammars:
+            raise UserError(f'data.toy is "{name}". {suggest(name, grammars)} Or name a .yaml file.')
+        grammar = read_grammar(grammars[name] if isinstance(name, str) else name)
+        # Stored runs draw their sentences from the built-in grammars, so that way of drawing never changes.
+        self._hold_out = self._fill_buckets if isinstance(name, str) else self._share_buckets
         self.languages = Languages.named(grammar.source_lang, grammar.target_lang)
         self._sampler = Sampler(grammar, LONGEST_TESTED)
         self._path, self._seed = grammar.path, seed
 
     def test_sentences(self) -> list[Sentence]:
-        return self._fill_buckets("test", LONGEST_TESTED, TEST_BUCKET_SIZE, taken=set())
+        return self._hold_out("test", LONGEST_TESTED, TEST_BUCKET_SIZE, taken=set())
 
     def corpus(self, training_pairs: int) -> Corpus:
         test = self.test_sentences()
         taken = {sentence.source for sentence in test}
-        dev = self._fill_buckets("dev", LONGEST_TRAINED, DEV_BUCKET_SIZE, taken)
+        dev = self._hold_out("dev", LONGEST_TRAINED, DEV_BUCKET_SIZE, taken)
         rng = Random(f"{self._seed} train")
         short, long = self._lengths(1, SHORT), self._lengths(SHORT + 1, LONGEST_TRAINED)
-        train = [_pair(self._draw_new(short, rng, taken, long)) for _ in range(training_pairs)]
+        if not (dev and test):
+            raise UserError(
+                f"{self._path} has too few sentences of up to {LONGEST_TRAINED} words to hold some out for "
+                "dev and test. Add words or rules."
+            )
+        train = [_pair(self._draw_new(short or long, rng, taken, long)) for _ in range(training_pairs)]
         return Corpus(
             self.languages, train, [*map(_pair, dev)], [*map(_pair, test)], {"train": checksum(train)}
         )
@@ -52,6 +61,17 @@ class ToyLanguage:
             taken.add(sentences[-1].source)
         return sentences
 
+    def _share_buckets(self, part: str, longest: int, size: int, taken: set[str]) -> list[Sentence]:
+        """Likewise for a grammar that may lack some lengths, or have few sentences: of those, a fifth."""
+        rng, sentences = Random(f"{self._seed} {part}"), []
+        for low in range(0, longest, BUCKET_WIDTH):
+            lengths = self._lengths(low + 1, low + BUCKET_WIDTH)
+            drawn = (self._sampler.draw(rng.choice(lengths), rng) for _ in range(2 * size if lengths else 0))
+            new = [*{each.source: each for each in drawn if each.source not in taken}.values()]
+            sentences += new[: size if len(new) > 1.5 * size else len(new) // 5]
+        taken.update(sentence.source for sentence in sentences)
+        return rng.sample(sentences, len(sentences))
+
     def _draw_new(
         self, usual: list[int], rng: Random, taken: set[str], rare: list[int] | None = None
     ) -> Sentence:
@@ -63,9 +83,7 @@ class ToyLanguage:
         raise UserError(f"{self._path} has too few sentences of {usual[0]} to {usual[-1]} words. Add words.")
 
     def _lengths(self, low: int, high: int) -> list[int]:
-        if lengths := [length for length in self._sampler.lengths if low <= length <= high]:
-            return lengths
-        raise UserError(f"{self._path} has no sentence of {low} to {high} words. Add rules that write some.")
+        return [length for length in self._sampler.lengths if low <= length <= high]
 
 
 def _pair(sentence: Sentence) -> Pair:

@@ -8,11 +8,12 @@ from torch.optim import Optimizer
 
 from mtattn.decoding.translator import Likelihood, Translator
 from mtattn.errors import UserError
-from mtattn.metrics.bleu import bleu, count_ngrams
 from mtattn.metrics.learning import Checkpoint
+from mtattn.metrics.metric import Bleu
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.run import WEIGHTS, Run
 from mtattn.runs.weights import write_tensors
+from mtattn.text.pairs import HeldOut
 from mtattn.training.prepare import Prepared
 from mtattn.training.state import Progress, save_state
 
@@ -41,14 +42,14 @@ class Checkpoints:
         self._tokens += tokens
 
     def take(self, learning_rate: float) -> Checkpoint:
-        """Score the model as it is now, and keep it if it is the best yet: by BLEU, then by loss."""
+        """Score the model as it is now, and keep it if it is the best yet: by its score, then its loss."""
         progress, before = self._progress, self._progress.best
         speed = self._tokens / max(time.monotonic() - self._since, 1e-3)
-        dev_bleu, dev_loss = self._measure()
-        best = not before or (dev_bleu, -dev_loss) > (before.dev_bleu, -before.dev_loss)
+        (dev_score, dev_bleu, dev_loss), better = self._measure(), self._run.metric.better
+        best = not before or (better * dev_score, -dev_loss) > (better * before.score, -before.dev_loss)
         seconds, train_loss = time.monotonic() - self._started, fmean(progress.losses)
         checkpoint = Checkpoint(
-            progress.step, seconds, speed, learning_rate, train_loss, dev_loss, dev_bleu, best
+            progress.step, seconds, speed, learning_rate, train_loss, dev_loss, dev_bleu, best, dev_score
         )
         progress.checkpoints.append(checkpoint)
         progress.losses.clear()
@@ -68,14 +69,16 @@ class Checkpoints:
             if best.step == self._progress.step:
                 write_tensors(self._run, WEIGHTS, self._model.state_dict())
 
-    def _measure(self) -> tuple[float, float]:
-        """The BLEU of greedy decoding, and the loss for each token without label smoothing."""
+    def _measure(self) -> tuple[float, float, float]:
+        """The score and the BLEU of greedy decoding, and the loss for each token without label smoothing."""
         run, (sources, references) = self._run, zip(*self._prepared.dev, strict=True)
         translator = Translator(
-            self._model.eval(), self._prepared.tokenizers, run.manifest.length_ratio, warn=False
+            self._model.eval(), self._prepared.tokenizers, run.manifest.length_ratio, run.languages.target
         )
         total = sum(translator.score(sources, references), Likelihood(0, 0))
         check_finite(total.log_probability, self._progress.step)
-        counts = count_ngrams(translator.translate(sources), references, run.languages.target.bleu_tokenizer)
+        dev = HeldOut.of(self._prepared.dev, run.config.data.merges_references("dev"))
+        outputs, metric, bleu = translator.translate(dev.sources), run.metric, Bleu(run.metric.tokenizer)
+        scores = {each: each.tally(outputs, dev.references).score for each in {metric, bleu}}
         self._model.train()
-        return bleu(counts), -total.log_probability / total.tokens
+        return scores[metric], scores[bleu], -total.log_probability / total.tokens

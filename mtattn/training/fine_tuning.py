@@ -17,13 +17,19 @@ _SHAPE_KEYS = [key for key in ModelConfig.model_fields if key not in ("dropout",
 def inherit_settings(config: Config, parent: Run) -> Config:
     """The config with the parent's model. A setting that says otherwise is refused."""
     ours, theirs = config.flat(), parent.config.flat()
-    keys = ["data.vocab_size", *(f"model.{key}" for key in _SHAPE_KEYS)]
+    keys = ["data.vocab_size", "data.tokens", *(f"model.{key}" for key in _SHAPE_KEYS)]
     stated = {f"model.{key}" for key in config.model.model_fields_set} | {
         f"data.{key}" for key in config.data.model_fields_set
     }
     if parent.config.model.custom_module:  # a run never decides by itself what is imported
         stated.add("model.attention")
-    for key in ["data.toy", *(key for key in keys if key in stated)]:
+    if not (config.data.own_grammar and parent.config.data.toy):
+        stated.add("data.toy")
+    else:
+        stated.discard("data.toy")
+    if config.data.token_kinds == parent.config.data.token_kinds:
+        stated.discard("data.tokens")
+    for key in filter(stated.__contains__, ["data.toy", *keys]):
         if ours[key] != theirs[key]:
             raise UserError(
                 f"{key} is {ours[key] or 'not set'}, but {theirs[key] or 'not set'} in {parent.folder}, "

@@ -54,11 +54,11 @@ def train(
                 raise signals.Stopped(stopped_by, folder)
             if run:
                 run.finish()
-                if prepared.default_budget and (rise := last_rise(progress.checkpoints)):
+                if prepared.default_budget and (rise := last_rise(progress.checkpoints, run.metric)):
                     log.warning(
-                        f"the default budget of {progress.step:,} steps ended with dev BLEU still rising "
-                        f"({rise:+.1f} in the last quarter). For a better model, train anew with a higher "
-                        f"training.max_steps, such as {2 * progress.step}"
+                        f"the default budget of {progress.step:,} steps ended with dev {run.metric.label} "
+                        f"still improving (by {rise:.1f} in the last quarter). For a better model, train "
+                        f"anew with a higher training.max_steps, such as {2 * progress.step}"
                     )
 
 
@@ -76,7 +76,7 @@ def _fit(
     with signals.deferred() as received:
         for step, rows in itertools.islice(batches, progress.step, config.max_steps):
             if config.patience and group.all_reduce(progress.since_best * group.is_main) >= config.patience:
-                log.info(f"stopping early: no better dev BLEU in {counted(config.patience, 'checkpoint')}")
+                log.info(f"stopping early: no better dev score in {counted(config.patience, 'checkpoint')}")
                 break
             rate = config.learning_rate * rate_factor(step, config.warmup_steps, config.max_steps)
             loss = updater.step(step, rows, rate)

@@ -3,18 +3,32 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
+from statistics import fmean
 
 from mtattn.config.loading import resolve, vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import MAX_COUNT, Config, DataConfig, TrainingConfig
 from mtattn.corpus.parts import load_corpus
+from mtattn.corpus.suspicions import check_task
 from mtattn.errors import UserError
 from mtattn.runs.run import Manifest, Run
-from mtattn.text.pairs import Corpus, Pair
-from mtattn.text.tokenizers import MAX_TOKENS, Subwords, Tokenizers, TooLongError, Words, encode_all
+from mtattn.text.pairs import Corpus, Pair, sample
+from mtattn.text.sentences import lost_number, numbers, split_sentences
+from mtattn.text.tokenizers import (
+    MAX_TOKENS,
+    MAX_WORDS,
+    Characters,
+    Subwords,
+    Tokenizer,
+    Tokenizers,
+    TooLongError,
+    ToyWords,
+    Words,
+    encode_all,
+)
 from mtattn.training.examples import Examples, Sentences
 from mtattn.training.fine_tuning import inherit_settings, inherit_tokenizers
 from mtattn.training.resuming import keep_resolved_defaults, refuse_changes
@@ -45,6 +59,7 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
     if earlier:
         config = keep_resolved_defaults(config, earlier)
     corpus = load_corpus(config.data)
+    check_task(corpus, config.data)
     config = vary(config, _corpus_defaults(config, corpus))
     if earlier:
         refuse_changes(config, corpus.checksums, earlier)
@@ -57,12 +72,16 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
         f"{len(train.sources):,} training, {len(corpus.dev):,} dev and {len(corpus.test):,} test pairs; "
         f"vocabularies of {len(tokenizers.source):,} and {len(tokenizers.target):,}"
     )
+    typical = sample(corpus.train, 5000)
+    numbered = [pair for pair in typical if numbers(pair.source)]
     manifest = Manifest(
         data_sha256=corpus.checksums,
         train_lengths=_histogram(corpus.languages.source.length(pair.source) for pair in corpus.train),
         train_joins=_histogram(corpus.train_joins),
         test_joins=_histogram(corpus.test_joins),
         length_ratio=train.targets.tokens / train.sources.tokens,
+        several_sentences=fmean(len(split_sentences(pair.source)) > 1 for pair in typical),
+        numbers_rewritten=fmean([bool(lost_number(*pair)) for pair in numbered] or [0]),
     )
     resolved = resolve(config, _training_defaults(config.training, train))
     return Prepared(resolved, manifest, tokenizers, train, corpus.dev, corpus.test, default_budget)
@@ -71,22 +90,36 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
 def learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
     sources, targets = zip(*corpus.train, strict=True)
     if config.toy:
-        return Tokenizers(Words.learn(sources, punctuation=False), Words.learn(targets, punctuation=True))
-    size = config.vocab_size or _vocab_size(corpus)
-    return Tokenizers(Subwords.learn(sources, size), Subwords.learn(targets, size))
+        return Tokenizers(
+            ToyWords.learn(sources, punctuation=False), ToyWords.learn(targets, punctuation=True)
+        )
+
+    def learn(texts: Sequence[str], kind: str) -> Tokenizer:
+        if kind == "subwords":
+            return Subwords.learn(texts, config.vocab_size or _vocab_size(corpus))
+        tokenizer = (Characters if kind == "characters" else Words).learn(texts)
+        if len(tokenizer) > MAX_WORDS and any(map(tokenizer.unknown, texts)):
+            log.warning(
+                f"only the {MAX_WORDS:,} commonest {kind} are kept. With data.tokens: subwords, all are"
+            )
+        return tokenizer
+
+    return Tokenizers(*map(learn, (sources, targets), config.token_kinds))
 
 
 def _corpus_defaults(config: Config, corpus: Corpus) -> dict[str, str | int]:
-    if config.data.toy:
-        return {
-            "data.source_lang": corpus.languages.source.tag,
-            "data.target_lang": corpus.languages.target.tag,
-            "model.query": config.model.query or "previous",
-        }
-    return {
-        "data.vocab_size": config.data.vocab_size or _vocab_size(corpus),
-        "model.query": config.model.query or "current",
+    data = config.data
+    defaults: dict[str, str | int] = {
+        "model.query": config.model.query or ("previous" if data.toy else "current")
     }
+    if data.toy:
+        defaults["data.source_lang"] = corpus.languages.source.tag
+        defaults["data.target_lang"] = corpus.languages.target.tag
+    if "subwords" in data.token_kinds:
+        defaults["data.vocab_size"] = data.vocab_size or _vocab_size(corpus)
+    elif data.vocab_size:
+        log.warning("data.vocab_size has no effect, since neither side is cut into subwords")
+    return defaults
 
 
 def _vocab_size(corpus: Corpus) -> int:

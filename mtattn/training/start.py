@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mtattn.config.schema import Config
 from mtattn.metrics.learning import Checkpoint
+from mtattn.metrics.metric import METRICS
 from mtattn.render.progress import progress_bar
 from mtattn.runs.folders import check_free, default_folder
 from mtattn.training.prepare import prepare
@@ -48,7 +49,7 @@ def start_training(config: Config, out: Path | None, name: str, resume: bool) ->
 
         def report(progress: int | Checkpoint) -> None:
             if isinstance(progress, Checkpoint):
-                log.info(_describe(progress))
+                log.info(_describe(progress, METRICS[config.data.metric].label))
             else:
                 advance(folder, progress)
 
@@ -56,7 +57,7 @@ def start_training(config: Config, out: Path | None, name: str, resume: bool) ->
     return folder
 
 
-def _describe(checkpoint: Checkpoint) -> str:
+def _describe(checkpoint: Checkpoint, metric: str) -> str:
     losses = f"train loss {checkpoint.train_loss:5.2f}  dev loss {checkpoint.dev_loss:5.2f}"
     saved = "  saved" if checkpoint.best else ""
-    return f"step {checkpoint.step:>6,}  {losses}  dev BLEU {checkpoint.dev_bleu:5.1f}{saved}"
+    return f"step {checkpoint.step:>6,}  {losses}  dev {metric} {checkpoint.score:5.1f}{saved}"

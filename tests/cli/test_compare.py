@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from mtattn.analysis.evaluation import Scoring
 from mtattn.config.decoding import GREEDY
 from mtattn.config.loading import load_config
 from mtattn.errors import UserError
@@ -105,5 +106,5 @@ def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
             killed.append(multiprocessing.active_children()[0].kill())
 
     with pytest.raises(UserError, match="died"):
-        run_jobs(plan.jobs, GREEDY, 2, kill_one)
+        run_jobs(plan.jobs, GREEDY, Scoring.chosen(config.data), 2, kill_one)
     assert multiprocessing.active_children() == []

@@ -99,7 +99,7 @@ def test_whatever_a_csv_writer_saves_under_a_header_is_read_back(tmp_path_factor
 
 def test_gzip(read):
     assert read(gzip.compress(TSV.encode()), name="pairs.tsv.gz") == PAIRS
-    with pytest.raises(UserError, match="not a whole gzip file"):
+    with pytest.raises(UserError, match="not a whole gzip"):
         read(gzip.compress(TSV.encode())[:-12], name="pairs.tsv.gz")
 
 

@@ -3,9 +3,9 @@ import re
 import pytest
 from rich.console import Console
 
-from mtattn.metrics.bleu import count_ngrams
 from mtattn.metrics.buckets import fill_buckets
 from mtattn.metrics.comparison import Comparison, System
+from mtattn.metrics.metric import Bleu
 from mtattn.metrics.scores import Scores
 from mtattn.render.chart import comparison_chart
 from mtattn.render.tables import comparison_table
@@ -14,14 +14,9 @@ RIGHT, WRONG = "a b c d", "w x y z"
 
 
 def system(attention, seed, short, long):
-    counts = count_ngrams([short, long], [RIGHT, RIGHT], "13a")
-    return System(
-        attention,
-        attention,
-        seed,
-        "run",
-        Scores(counts, fill_buckets([5, 25], [10, 20, 30]), "sig", "words", 20, 1234),
-    )
+    tally = Bleu().tally([short, long], [[RIGHT], [RIGHT]])
+    scores = Scores(tally, tally, fill_buckets([5, 25], [10, 20, 30]), "sig", "words", 20, 1234)
+    return System(attention, scores, attention, seed, "run")
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from mtattn.text import tokenizers
 from mtattn.text.languages import close_up
 from mtattn.text.lines import clean
-from mtattn.text.tokenizers import END, UNKNOWN, Subwords, Words
+from mtattn.text.tokenizers import END, UNKNOWN, Characters, Subwords, ToyWords, Words
 
 TEXTS = ["你好，世界！", "use <unk> here, or <s> </s> <pad>", "Größe: ½ ﬁ ①"]
 
@@ -45,7 +45,7 @@ def test_unknown_characters_are_named(subwords):
 
 
 def test_toy_sources_ignore_case_and_punctuation():
-    words = Words.learn(["If the dog sleeps, the cat sings."], punctuation=False)
+    words = ToyWords.learn(["If the dog sleeps, the cat sings."], punctuation=False)
     expected = words.encode("If the dog sleeps, the cat sings.")
     assert len(expected) == 7
     assert words.encode('"if THE Dog sleeps the cat sings" ') == expected
@@ -54,7 +54,7 @@ def test_toy_sources_ignore_case_and_punctuation():
 
 def test_toy_targets_get_their_capitals_and_punctuation_back():
     texts = ["Der Hund schläft, weil die Katze singt.", "Die Katze singt, weil der Hund schläft."]
-    words = Words(Words.learn(texts, punctuation=True).save())
+    words = ToyWords(ToyWords.learn(texts, punctuation=True).save())
     assert [words.decode(words.encode(text)) for text in texts] == texts
 
 
@@ -70,3 +70,11 @@ def test_subwords_learnt_from_a_sample_keep_every_character(monkeypatch):
     subwords = Subwords.learn(texts, 100)
     assert [subwords.decode(subwords.encode(text)) for text in texts] == texts
     assert len(subwords.encode("word")) == 1
+
+
+@pytest.mark.parametrize("kind", [Characters, Words])
+@given(st.lists(st.text("ab ü猫한국<>s/▁").map(clean), min_size=1))
+def test_characters_and_words_give_the_text_back_with_its_spaces(kind, texts):
+    tokenizer = kind(kind.learn(texts).save())
+    assert [tokenizer.decode(tokenizer.encode(text)) for text in texts] == texts
+    assert all(token > END for text in texts for token in tokenizer.encode(text))

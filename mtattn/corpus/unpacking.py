@@ -1,0 +1,137 @@
+"""Open a corpus file, whether it is plain, gzipped or in a zip, and tell text from what is not."""
+
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from mtattn.errors import UserError
+from mtattn.text.lines import Encoding, codec_of, stream_lines, stream_text
+
+MAX_EXPANSION, _SLACK = 50, 2_000_000  # real text expands 3 to 20 times
+_START_BYTES = 1 << 16
+_NOTICE = re.compile(r"(^|/)(\.|__MACOSX|_about|readme|licen[cs]e|copying|citation)|/$", re.IGNORECASE)
+_BINARY = {
+    rb"%PDF-": "a PDF",
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
+    rb"7z\xbc|Rar!\x1a|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]": "an archive to unpack first",
+    rb"PK\x03\x04|PAR1\x15": "a document, a table or an archive",
+    rb"[^\0]*\0\0|([^\1-\10]{0,30}[\1-\10]){8}": "a binary file",
+}
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # for messages
+    stream: io.BufferedReader
+    encoding: Encoding
+    packed: int  # the bytes on disk
+
+    @property
+    def start(self) -> bytes:
+        return self.stream.peek(_START_BYTES)
+
+    def text_start(self) -> str:
+        """The first text, by which a format is known."""
+        codec = codec_of(self.start, self.encoding)
+        kind = next((kind for mark, kind in _BINARY.items() if re.match(mark, self.start, re.DOTALL)), None)
+        if kind and not codec.name.startswith(("utf-16", "utf-32")):
+            unmarked = f" If it is UTF-16, set {self.encoding.option} to utf-16-le." * (
+                kind == "a binary file"
+            )
+            raise UserError(
+                f"{self.name} is {kind}, not text. Give text, or a table as TSV, CSV, JSON, xlsx, "
+                f"Parquet, TMX or XLIFF.{unmarked}"
+            )
+        return self.start.decode(codec.name, "ignore").replace("\ufeff", "").lstrip()
+
+    def lines(self) -> Iterator[str]:
+        return (line for lines in stream_lines(self.stream, self.name, self.encoding) for line in lines)
+
+    def text(self) -> str:
+        return "".join(stream_text(self.stream, self.name, self.encoding))
+
+    def check_expansion(self, unpacked: int) -> None:
+        if unpacked > self.most_unpacked:
+            raise UserError(
+                f"{self.name} unpacks to over the limit of {MAX_EXPANSION} times its size, which no real "
+                "text does. If you trust it, unpack it or save it as TSV."
+            )
+
+    @property
+    def most_unpacked(self) -> int:
+        return MAX_EXPANSION * self.packed + _SLACK
+
+
+@contextmanager
+def unpacked(path: Path, encoding: Encoding) -> Iterator[list[File]]:
+    """The file itself or, of a zip, the files that may hold text. An Office document stays whole."""
+    try:
+        with ExitStack() as stack:
+            stream = stack.enter_context(path.open("rb", _START_BYTES))
+            assert isinstance(stream, io.BufferedReader)
+            file = File(str(path), stream, encoding, path.stat().st_size)
+            files = _members(file) if file.start.startswith(b"PK\3\4") else [file]
+            yield [_gunzipped(each) if each.start.startswith(b"\x1f\x8b") else each for each in files]
+    except FileNotFoundError:
+        raise UserError(f"there is no file {path}. Check its name and its folder.") from None
+    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError):
+        raise UserError(f"{path} is not a whole gzip or zip file. Get it again.") from None
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror or error}.") from None
+
+
+def open_zip(file: File) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(file.stream)
+    except (NotImplementedError, ValueError):
+        raise zipfile.BadZipFile from None
+    file.check_expansion(sum(member.file_size for member in archive.infolist()))  # zipfile holds them to it
+    return archive
+
+
+def _members(file: File) -> list[File]:
+    archive = open_zip(file)
+    names = [name for name in archive.namelist() if not _NOTICE.search(name)]
+    if {"[Content_Types].xml", "mimetype"} & {*names}:
+        file.stream.seek(0)
+        return [file]
+    try:
+        streams: list[Any] = [archive.open(name) for name in names[:100]]
+    except (RuntimeError, ValueError):
+        raise UserError(f"{file.name} has a password or an unusual compression. Unpack it first.") from None
+    return [
+        replace(file, name=f"{file.name}/{PurePosixPath(name)}", stream=io.BufferedReader(each, _START_BYTES))
+        for name, each in zip(names, streams, strict=False)
+    ]
+
+
+def _gunzipped(file: File) -> File:
+    def check(produced: int) -> None:
+        """Against what has been read so far, so that the refusal comes early."""
+        if file.stream.seekable():
+            replace(file, packed=min(file.stream.tell(), file.packed)).check_expansion(produced)
+
+    return replace(
+        file, stream=io.BufferedReader(_Watched(gzip.GzipFile(fileobj=file.stream), check), _START_BYTES)
+    )
+
+
+class _Watched(io.RawIOBase):
+    def __init__(self, stream: gzip.GzipFile, check: Callable[[int], None]) -> None:
+        self._stream, self._check = stream, check
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._stream.readinto(buffer)
+        self._check(self._stream.tell())
+        return count

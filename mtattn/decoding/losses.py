@@ -1,0 +1,70 @@
+"""Notice what a translation may have lost, since a model gives a fluent answer to anything."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+
+from mtattn.errors import counted
+from mtattn.runs.run import Run
+from mtattn.text.sentences import lost_number, split_sentences
+
+log = logging.getLogger(__name__)
+
+_SEVERAL = (
+    "found several sentences in {lines}, but the model was trained on single ones and may merge or drop "
+    "them. Add --split-sentences"
+)
+_LONG = "the source is longer than any in training ({longest}) in {lines}, so parts may be lost"
+_NUMBER = "a number of the source is missing from the translation in {lines}"
+_CAPPED = "cut off {translations} that ran on far past the source's length"
+_EMPTY = "most translations are empty: {lines}. The model needs more pairs or more training"
+
+
+class Losses:
+    """Counts each kind of loss over any number of lines, to give one warning of each."""
+
+    def __init__(self, run: Run, scored: bool = False) -> None:
+        """If the translations are `scored`, the score shows what they lost. Only a failure is named then."""
+        self._run, self._source, self._scored = run, run.languages.source, scored
+        self._longest = max(run.manifest.train_lengths)
+        self._lines = 0
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def note(self, source: str, translation: str, capped: bool) -> None:
+        self._lines += bool(source)
+        for kind in self._kinds(source, translation, capped):
+            self._counts[kind] += 1
+            self._examples.setdefault(kind, f'"{_start(source)}" → "{_start(translation)}"')
+
+    def warn(self) -> None:
+        """Of all that was noted since the last time."""
+        for kind, count in self._counts.items():
+            if kind != _EMPTY or 2 * count > self._lines:
+                message = kind.format(
+                    lines=counted(count, "line"),
+                    translations=counted(count, "translation"),
+                    longest=f"{self._longest} {self._source.unit}",
+                )
+                log.warning(f"{message}. For example: {self._examples[kind]}")
+        self._lines, self._counts, self._examples = 0, Counter(), {}
+
+    def _kinds(self, source: str, translation: str, capped: bool) -> Iterator[str]:
+        if capped:
+            yield _CAPPED
+        if source and not translation:
+            yield _EMPTY
+        if self._scored:
+            return
+        trained = self._run.manifest
+        single = trained.several_sentences < 0.1 and self._run.config.data.join_train == 1
+        if single and len(split_sentences(source)) > 1:
+            yield _SEVERAL
+        if self._source.length(source) > self._longest:
+            yield _LONG
+        if trained.numbers_rewritten < 0.5 and lost_number(source, translation):
+            yield _NUMBER
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= 80 else f"{text[:79]}…"
