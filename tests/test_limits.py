@@ -1,8 +1,12 @@
 """Past a limit, the refusal is clear, and comes within a cap on memory and time."""
 
+import gzip
+import io
 import subprocess
 import sys
+import zipfile
 
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -56,6 +60,41 @@ def test_a_line_without_end(tmp_path, numbers_run):
     assert "pairs.tsv, line 2" in refusal(tmp_path, "train", "--config=c.yaml")
     stdin = (tmp_path / "pairs.tsv").read_bytes()
     assert "stdin, line 2" in refusal(tmp_path, "translate", numbers_run, stdin=stdin)
+
+
+def zip_of(content, *names):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def parquet_of(text, rows):
+    column = pyarrow.DictionaryArray.from_arrays([0] * rows, [text])
+    table, file = pyarrow.table({"en": column, "de": column}), io.BytesIO()
+    pyarrow.parquet.write_table(table, file, store_schema=False)
+    return file.getvalue()
+
+
+ROWS = b"one\teins\n" * 2**20
+ENTITIES = "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 9}">' for n in range(20))
+SWELLING = {
+    "gzip": (lambda: gzip.compress(ROWS) * 350, "50 times its size"),
+    "zip": (lambda: zip_of(ROWS, "a.tsv"), "50 times its size"),
+    "xlsx": (lambda: zip_of(ROWS, "[Content_Types].xml", "xl/workbook.xml"), "50 times its size"),
+    "parquet": (lambda: parquet_of("one " * 10**4, 10**5), "50 times its size"),
+    "xml": (lambda: f'<!DOCTYPE tmx [<!ENTITY a0 "x">{ENTITIES}]><tmx>&a20;</tmx>'.encode(), "XML entities"),
+    "wide": (lambda: b"1\t" * 8000 + b"\n" + b"one\teins\n" * 8000, "1,000 columns"),
+}
+
+
+@linux_only
+@pytest.mark.parametrize("kind", SWELLING)
+def test_a_small_file_that_would_fill_the_memory(tmp_path, kind):
+    make, message = SWELLING[kind]
+    (tmp_path / "pairs").write_bytes(make())
+    (tmp_path / "c.yaml").write_text("data: {source_lang: en, target_lang: de, train: pairs}")
+    assert message in refusal(tmp_path, "train", "--config=c.yaml")
 
 
 @linux_only

@@ -1,0 +1,98 @@
+"""Which text is which."""
+
+import pytest
+
+from mtattn.config.schema import AlignedFiles, DataConfig
+from mtattn.corpus.parts import load_corpus
+from mtattn.text.languages import Languages
+
+ENGLISH = ["The dog is barking loudly.", "We are going home now.", "She reads the newspaper.", "Where is he?"]
+GERMAN = ["Der Hund bellt laut.", "Wir gehen jetzt nach Hause.", "Sie liest die weiße Zeitung.", "Wo ist er?"]
+FRENCH = ["Le chien aboie fort.", "Nous rentrons à la maison.", "Elle lit le journal.", "Où est-il ?"]
+PAIRS = [*zip(ENGLISH, GERMAN, strict=True)]
+
+
+def table(row, header=""):
+    rows = (row.format(en=en, de=de, fr=FRENCH[n], n=n) for n, (en, de) in enumerate(PAIRS))
+    return "".join(f"{line}\n" for line in filter(None, [header, *rows]))
+
+
+def warnings(caplog):
+    return [record.message for record in caplog.records if record.levelname == "WARNING"]
+
+
+@pytest.mark.parametrize(
+    ("label", "tag"),
+    [("Hindi", "hi"), ("Arabic", "ar"), ("tur", "tr"), ("Tiếng Việt", "vi"), ("印地语", "hi"), ("sw", "swa")],
+)
+def test_a_header_chooses_the_columns_by_any_name_of_any_language(read, label, tag):
+    assert read(table("{de},{en}", f"{label},English"), languages=Languages.named("en", tag)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("German words/sentences\tEnglish words/sentences", "{de}\t{en}"),
+        ("English sentence\tGerman translation", "{en}\t{de}"),
+        ("translation.de\ttranslation.en", "{de}\t{en}"),
+        ("id\tsentence\ttranslation", "{n}\t{en}\t{de}"),
+        ("source,english_sentence,german_sentence", "ted,{en},{de}"),
+        ("fr\tde\ten", "{fr}\t{de}\t{en}"),
+        ("", "1.2{n}\t{en}\t{de}"),
+        ("", "s1{n}\t{en}\t{de}"),
+        ("", "eng\t{en}\tdeu\t{de}"),
+        ("", "https://example.org/{n}\t{en}\t{de}"),
+        ("", "news\t{en}\t{de}"),
+    ],
+)
+def test_only_sentences_are_taken_for_sentences(read, header, row, caplog):
+    assert read(table(row, header)) == PAIRS
+    assert warnings(caplog) == []
+
+
+def test_a_choice_among_three_columns_of_sentences_is_shown(read, caplog):
+    assert read(table("{en}\t{fr}\t{de}")) == PAIRS
+    (warning,) = warnings(caplog)
+    assert f'columns 1 and 3: "{ENGLISH[0]}" → "{GERMAN[0]}". Choose with data.columns' in warning
+
+
+def test_swapped_sides_get_a_warning_with_the_remedy(read, caplog):
+    read(table("{en}\t{fr}"), languages=Languages.named("fr", "en"))
+    read(table("{de}"), table("{en}"))
+    first, second = warnings(caplog)
+    assert "look swapped" in first and first.endswith("Set data.columns to 2,1")
+    assert "look swapped" in second and second.endswith("Exchange the two files")
+
+
+def test_a_note_beside_a_blank_translation_is_no_translation(read):
+    assert read(table("{en}\t{de}") + "Katze\t\tTODO\n") == [*PAIRS, ("Katze", "")]
+
+
+def test_one_text_as_both_sides_gets_a_warning(read, caplog):
+    read(table("{en}"), table("{en}"))
+    assert "both sides are the same text" in caplog.text
+
+
+def test_columns_with_aligned_files_get_a_warning(read, tmp_path, caplog):
+    read(table("{en}"), table("{de}"))
+    files = AlignedFiles(source=tmp_path / "a.en", target=tmp_path / "a.de")
+    load_corpus(DataConfig(source_lang="en", target_lang="de", train=files, columns="2,1"))
+    assert "data.columns has no effect" in caplog.text
+
+
+def test_utf_8_read_as_another_encoding_gets_a_warning(read, caplog):
+    read(table("{en}\t{de}"), encoding="windows-1252")
+    assert 'weiÃŸe Zeitung.". Remove data.encoding' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("He is un@@ happy.", 'subwords with "@@"'),
+        ("▁He ▁is ▁un happy .", 'subwords with "▁"'),
+        ("Lena &apos;s uncle .", "is tokenised"),
+    ],
+)
+def test_text_that_is_already_cut_up_gets_a_warning(read, line, cause, caplog):
+    read(f"{line}\n" * 4, table("{de}"))
+    assert cause in caplog.text
