@@ -116,7 +116,12 @@ def test_every_format_gives_the_same_pairs_whatever_its_name(read, kind, caplog)
 @pytest.mark.parametrize("kind", TEXT)
 def test_a_text_format_may_be_gzipped_or_saved_by_windows(read, kind):
     text = TEXT[kind](PAIRS).replace("\n", "\r\n")
-    for content in (gzip.compress(text.encode()), text.encode("utf-8-sig"), text.encode("utf-16")):
+    for content in (
+        gzip.compress(text.encode()),
+        text.replace("\n", ""),
+        text.encode("utf-8-sig"),
+        text.encode("utf-16"),
+    ):
         assert read(content) == PAIRS
 
 
@@ -151,6 +156,7 @@ def test_the_sentences_of_a_seg_file_are_its_segs(read, written):
         (zipped({"a.tsv": "", "b.tsv": ""}), "holds a.tsv and b.tsv"),
         (parquet(records(PAIRS))[:-30], "not a whole Parquet file"),
         (json_lines(records(PAIRS))[:-9], "line 3: this is not valid JSON"),
+        ("```json\n" + json_lines(records(PAIRS)), "line 1: this is not valid JSON"),
         (TEXT["tmx"](PAIRS)[:-9], "not valid XML"),
     ],
     ids=lambda value: value if len(value) < 45 and isinstance(value, str) else "",

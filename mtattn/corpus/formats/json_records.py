@@ -20,12 +20,13 @@ _SPACE = re.compile(r"\s*")
 
 
 def is_json(start: str) -> bool:
+    start = re.sub(r"^((```|//|#).*\s+)*+", "", start)  # so that a comment above it is named as the fault
     return bool(_START.match(start)) and not re.match(r"[^\n]*[]}]\t+\S", start)  # not a cell of a TSV
 
 
 def read_json(file: File) -> Table:
     try:
-        _DECODER.decode(file.text_start().partition("\n")[0])
+        _DECODER.decode(re.split("[\r\n]", file.text_start(), maxsplit=1)[0])
         pieces: Iterable[str] = file.lines()  # JSON Lines need never be in memory whole
     except ValueError:
         pieces = [file.text()]
