@@ -117,12 +117,9 @@ def _header_rows(table: Table, languages: Languages) -> int:
         return 1
     top = [(count, row) for count, row in enumerate(table.rows[: _TITLE_ROWS + 1], 1) if len(row.filled) > 1]
     for count, row in top:
+        neighbours = [other for at, other in top if abs(at - count) == 1]
         # A column of language codes names a language in every row.
-        own = [
-            n
-            for n, cell in enumerate(row.cells)
-            if all(other.cell(n) != cell for other in table.rows[count : count + 1])
-        ]
+        own = [n for n, cell in enumerate(row.cells) if all(other.cell(n) != cell for other in neighbours)]
         sources, targets = _named(row, own, languages)
         if any(source != target for source in sources for target in targets):
             return count
