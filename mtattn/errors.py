@@ -5,6 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+NO_ATTENTION = (
+    "this model has no attention, so there is nothing to show or change: its decoder sees one summary of "
+    "the source, the same at every step. Name a run that was trained with attention."
+)
+
 
 class UserError(Exception):
     """Bad input. The message names the place, the cause and the remedy."""

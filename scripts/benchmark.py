@@ -13,7 +13,16 @@ from pathlib import Path
 from statistics import mean, median
 
 from stopwatch import timed
-from toolkits import MTATTN, Mtattn, OpenNMT, bleu_of_output, install_peers, joeynmt_speed, write_data
+from toolkits import (
+    MTATTN,
+    TRANSFORMER,
+    Mtattn,
+    OpenNMT,
+    bleu_of_output,
+    install_peers,
+    joeynmt_speed,
+    write_data,
+)
 
 from mtattn.config.loading import load_config
 from mtattn.training.prepare import Prepared, prepare
@@ -55,6 +64,15 @@ def decoding(toolkit: Toolkit) -> Figures:
     return figures
 
 
+def transformer(toolkit: Toolkit) -> Figures:
+    trained = toolkit.transformer(steps=100)
+    return {
+        "Transformer: parameters": trained.parameters,
+        "Pairs seen": trained.pairs,
+        SPEED: trained.tokens_per_second,
+    }
+
+
 def race(measure: Callable[[Toolkit], Figures], prepared: Prepared, repeats: int) -> list[Figures]:
     """Measure the two in turn, print a table, and return our figures."""
     ours: list[Figures] = []
@@ -72,6 +90,7 @@ def race(measure: Callable[[Toolkit], Figures], prepared: Prepared, repeats: int
 def race_all(prepared: Prepared, repeats: int) -> None:
     ours = race(training, prepared, repeats)
     race(decoding, prepared, repeats)
+    race(transformer, prepare(load_config(TRANSFORMER)), repeats)
 
     joeynmt = [joeynmt_speed(prepared, steps=60) for _ in ours]
     speeds = [each[SPEED] for each in ours]
@@ -129,6 +148,7 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--tune", action="store_true", help="try each learning rate, in place of the race")
     parser.add_argument("--decoding", action="store_true", help="only decode, with the last race's models")
+    parser.add_argument("--transformer", action="store_true", help="only race the Transformers' training")
     arguments = parser.parse_args()
     data = prepare(load_config("benchmark"))
     arguments.folder.mkdir(parents=True, exist_ok=True)
@@ -139,5 +159,7 @@ if __name__ == "__main__":
         tune(data)
     elif arguments.decoding:
         race(decoding, data, arguments.repeats)
+    elif arguments.transformer:
+        race(transformer, prepare(load_config(TRANSFORMER)), arguments.repeats)
     else:
         race_all(data, arguments.repeats)

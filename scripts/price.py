@@ -29,12 +29,13 @@ def passes(kind: str, length: int) -> tuple[Work, Work]:
     model = Seq2Seq(config, VOCABULARY, VOCABULARY).eval()
     tokens, lengths = torch.randint(4, VOCABULARY, (BATCH, length)), torch.full((BATCH,), length)
     encoded = model.encoder(tokens, lengths)
-    state, context = torch.randn(BATCH, config.decoder_size), make_context(config)
+    state, context = torch.randn(BATCH, 1, config.decoder_size), make_context(config).eval()
 
     def attention() -> None:
         memory = context.remember(encoded)
         for _ in range(length):
-            context(state, memory)
+            _, weights = context(state, memory)
+            memory = memory if weights is None else memory.after(weights)
 
     return attention, lambda: model(Batch(tokens, lengths, tokens, tokens))
 

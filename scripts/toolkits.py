@@ -1,5 +1,6 @@
 """How benchmark.py drives each toolkit. All files are in the working directory."""
 
+import itertools
 import json
 import os
 import shutil
@@ -10,16 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import harmonic_mean
 
+import safetensors.numpy
 from environment import TORCH
 from sacrebleu import corpus_bleu
 from stopwatch import Timed, timed
 
-from mtattn.runs.run import Run
+from mtattn.runs.run import WEIGHTS, Run
 from mtattn.text.tokenizers import END
 from mtattn.training.prepare import Prepared
 
 MTATTN = (sys.executable, "-m", "mtattn")
-PEERS = Path("peers")
+PEERS, TRANSFORMER = Path("peers"), "multi30k-transformer"
 # Both pin old versions of torch, but run on ours. So their other dependencies are listed by hand.
 _PEER_PACKAGES = ["opennmt-py==3.5.1", "joeynmt==2.3.0"]
 _PEER_NEEDS = """configargparse ctranslate2 fasttext-wheel flask importlib_metadata packaging pandas plotly
@@ -86,10 +88,17 @@ class Mtattn:
         """Target tokens a second, over a few steps."""
         return self._train("short", "training.max_steps=60", *settings)[1]
 
-    def _train(self, out: str, *settings: str) -> tuple[Timed, float]:
+    def transformer(self, steps: int) -> Trained:
+        process, speed = self._train("short", f"training.max_steps={steps}", config=TRANSFORMER)
+        weights = safetensors.numpy.load(Run.open(Path("short")).read(WEIGHTS))
+        batches = self._prepared.train.batches(self._prepared.config.training.batch_tokens, 1)
+        pairs = sum(map(len, itertools.islice(batches, steps)))
+        return Trained(process, speed, sum(each.size for each in weights.values()), pairs)
+
+    def _train(self, out: str, *settings: str, config: str = "benchmark") -> tuple[Timed, float]:
         shutil.rmtree(out, ignore_errors=True)
         flags = [f"--set={setting}" for setting in settings]
-        process = timed(*MTATTN, "train", "--config", "benchmark", "--out", out, *flags)
+        process = timed(*MTATTN, "train", "--config", config, "--out", out, *flags)
         return process, harmonic_mean([line.tokens_per_second for line in Run.open(Path(out)).read_log()])
 
     def dev_scores(self, trained: Trained) -> Iterator[tuple[float, float]]:
@@ -112,6 +121,16 @@ class OpenNMT:
         os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"  # it saves pickles
 
     def train(self, rate: float) -> Trained:
+        return self._train(rate, self._steps)
+
+    def transformer(self, steps: int) -> Trained:
+        model = self._prepared.config.model
+        layers = {"encoder_type": "transformer", "decoder_type": "transformer", "layers": model.layers}
+        sizes = {"heads": model.heads, "transformer_ff": 2 * model.decoder_size, "position_encoding": True}
+        start = {"param_init": 0, "param_init_glorot": True, "attention_dropout": [0.0]}  # we have none there
+        return self._train(1e-3, steps, save_model="opennmt-transformer", **layers, **sizes, **start)
+
+    def _train(self, rate: float, steps: int, **changes: object) -> Trained:
         model, every = self._prepared.config.model, self._prepared.config.training.checkpoint_every
         options = {
             "data": {"multi30k": {"path_src": "train.de", "path_tgt": "train.en"}},
@@ -138,15 +157,15 @@ class OpenNMT:
             "decay_steps": self._steps // 10 + 1,
             "learning_rate_decay": 0.5,
             "label_smoothing": self._prepared.config.training.label_smoothing,
-            "train_steps": self._steps,
+            "train_steps": steps,
             "report_every": 10,
             "save_checkpoint_steps": every,
         }
-        _write("opennmt.yaml", [json.dumps(options)])
+        _write("opennmt.yaml", [json.dumps(options | changes)])
         process = timed(PEERS / "bin/onmt_train", "-config", "opennmt.yaml")
         reports = [found for _, found in process.find(r"sents: +(\d+);.*/ *(\d+) tok/s")]
         speed = harmonic_mean([int(found[2]) for found in reports])
-        pairs = round(sum(int(found[1]) for found in reports) * self._steps / (10 * len(reports)))
+        pairs = round(sum(int(found[1]) for found in reports) * steps / (10 * len(reports)))
         return Trained(process, speed, int(process.find(r"number of parameters: (\d+)")[0][1][1]), pairs)
 
     def dev_scores(self, trained: Trained) -> Iterator[tuple[float, float]]:

@@ -10,13 +10,13 @@ import pytest
 
 from mtattn.config.schema import AlignedFiles
 from mtattn.corpus import parts
-from mtattn.experiment import compare, workers
+from mtattn.experiment import compare
 from mtattn.metrics import bootstrap
 from mtattn.toy import language as toy
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
-SMALL = ["data.toy_pairs=300", "training.max_steps=1", "model.embedding_size=8", "model.decoder_size=8"]
+SMALL = ["data.toy_pairs=300", "training.max_steps=1", "model.embedding_size=8", "model.attention_size=8"]
 
 
 def commands(page):
@@ -31,9 +31,9 @@ def commands(page):
 
 
 @pytest.fixture
-def small(cli, monkeypatch):
+def small(cli, monkeypatch, in_one_process):
     """Stand-ins for the files that the pages name, tiny corpora, and comparisons without worker processes."""
-    rows = [(f"Satz Nummer {n} ist kurz.", f"Sentence number {n} is short.") for n in range(72)]
+    rows = [(f"Satz Nummer {n} ist kurz.", f"Sentence number {n} is short.") for n in range(108)]
     for part, chosen in (("train", rows[:48]), ("dev", rows[48:60]), ("test", rows[60:])):
         for name, side in ((f"{part}.de", 0), (f"{part}.en", 1), ("output.en", 1)):
             Path(name).write_text("".join(f"{row[side]}\n" for row in chosen))
@@ -45,13 +45,13 @@ def small(cli, monkeypatch):
         part: AlignedFiles(source=f"{part}.de", target=f"{part}.en") for part in ("train", "dev", "test")
     }
     monkeypatch.setattr(parts, "ready_files", lambda *_: files)
-    for module, name in ((toy, "TEST_BUCKET_SIZE"), (toy, "DEV_BUCKET_SIZE"), (bootstrap, "RESAMPLES")):
+    for module, name in (
+        (toy, "TEST_BUCKET_SIZE"),
+        (toy, "DEV_BUCKET_SIZE"),
+        (toy, "LONG_BUCKET_SIZE"),
+        (bootstrap, "RESAMPLES"),
+    ):
         monkeypatch.setattr(module, name, 2)
-    monkeypatch.setattr(
-        compare,
-        "run_jobs",
-        lambda jobs, *how: [workers._train_and_score(job, *how[:2], 1, lambda _: None) for job in jobs],
-    )
     monkeypatch.setattr(compare, "draw", lambda *_: b"")
     monkeypatch.setattr(compare, "report_page", lambda *_: b"")
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
@@ -70,6 +70,7 @@ def test_the_commands_run(page, cli, small):
         stdin, arguments = (words[1], words[4:]) if words[0] == "echo" else ("", words[1:])
         if "--config" in arguments:
             arguments += [word for setting in SMALL for word in ("--set", setting)]
+            arguments += ["--set=data.toy_lengths=71"] * ("toy-long" in arguments)
         if "--step" in arguments:  # a model this young may end its sentence at once
             arguments[arguments.index("--step") + 1] = "1"
         result = cli(*arguments, stdin=stdin)

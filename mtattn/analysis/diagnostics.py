@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mtattn.analysis.trace import Tracer
 from mtattn.metrics.alignment import alignment_error_rate, diagonal_links, strongest_links
-from mtattn.metrics.positions import accuracy_by_position
+from mtattn.metrics.positions import accuracy_by_position, blind_guesses
 from mtattn.metrics.scores import Insight
 from mtattn.runs.run import Run
 from mtattn.text.pairs import Pair
@@ -13,7 +16,7 @@ from mtattn.toy.sampler import Sentence
 
 
 def insights(run: Run, tracer: Tracer, pairs: Sequence[Pair], groups: Sequence[list[int]]) -> list[Insight]:
-    """One for each group of the pairs' rows."""
+    """One for each group of the pairs' rows. The last group is all of them."""
     sentences = _toy_sentences(run, pairs)
     followed = tracer.follow(pairs, with_weights=bool(sentences))
     gold = [sentence.alignment for sentence in sentences]
@@ -24,12 +27,19 @@ def insights(run: Run, tracer: Tracer, pairs: Sequence[Pair], groups: Sequence[l
         if each.weights is not None
     ]
 
+    references = [tracer.tokenizers.target.encode(pair.target) for pair in pairs]
+    blind: dict[int, NDArray[np.bool_]] = {}
+    # Every bucket of joined inputs has the same sentences, which the control must not have seen.
+    for pool in groups[:-1] or groups if run.manifest.test_joins else groups[-1:]:
+        blind |= dict(zip(pool, blind_guesses([references[row] for row in pool]), strict=True))
+
     def insight(rows: list[int]) -> Insight:
         errors = (
             alignment_error_rate([links[row] for row in rows], [gold[row] for row in rows]) if links else None
             for links in (found, diagonal)
         )
-        return Insight(accuracy_by_position([followed[row].right for row in rows]), *errors)
+        ours = accuracy_by_position([followed[row].right for row in rows])
+        return Insight(ours, next(errors), next(errors), accuracy_by_position([blind[row] for row in rows]))
 
     return [*map(insight, groups)]
 

@@ -5,18 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 
+import numpy as np
+
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.config.schema import METRIC_NAMES, DataConfig, choose
 from mtattn.decoding.losses import Losses
 from mtattn.errors import UserError
 from mtattn.metrics.buckets import Bucket, even_edges, fill_buckets, suitable_edges
-from mtattn.metrics.metric import METRICS, Bleu, Chrf, Metric, length_ratio
+from mtattn.metrics.metric import METRICS, Bleu, Chrf, Metric, Tally, length_ratio
 from mtattn.metrics.scores import JOINED, Details, Scores
 from mtattn.runs.run import Run
 from mtattn.text.languages import Language, Languages
 from mtattn.text.pairs import HeldOut, sample
 from mtattn.text.tokenizers import UNKNOWN
-from mtattn.toy.language import BUCKET_WIDTH
+from mtattn.toy.language import BUCKET_WIDTH, LONGEST_TESTED
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +62,7 @@ class Benchmark:
     scoring: Scoring
     buckets: list[Bucket]
     unit: str
+    spans: Sequence[tuple[int, int]] = ()  # of joined inputs: which sentences each is made of
 
     @classmethod
     def by_length(cls, test: HeldOut, scoring: Scoring, edges: Sequence[int] | None) -> "Benchmark":
@@ -82,17 +85,27 @@ class Benchmark:
         cls, run: Run, scoring: Scoring, test: HeldOut | None = None, edges: Sequence[int] | None = None
     ) -> "Benchmark":
         """The run's own test pairs unless others are given, in the buckets that suit it unless edges are."""
-        joins = run.manifest.test_joins if test is None else {}
+        data, own = run.config.data, test is None
+        joins, long = (run.manifest.test_joins, data.toy_lengths or ()) if own else ({}, ())
         test = test or run.test_sentences()
+        spans = [(size * n, size * (n + 1)) for size, count in joins.items() for n in range(count)]
         if joins and not edges:
-            sizes = [size for size, count in joins.items() for _ in range(count)]
+            sizes = [end - start for start, end in spans]
             buckets = [
                 Bucket(size, size, [row for row, n in enumerate(sizes) if n == size]) for size in joins
             ]
-            return cls(test, scoring, buckets, JOINED)
-        if run.config.data.toy and not edges:
-            edges = even_edges(max(map(scoring.source.length, test.sources), default=0), BUCKET_WIDTH)
-        return cls.by_length(test, scoring, edges)
+            return cls(test, scoring, buckets, JOINED, spans)
+        if data.toy and not edges:
+            longest = LONGEST_TESTED if long else max(map(scoring.source.length, test.sources), default=0)
+            even = cls.by_length(test, scoring, [*even_edges(longest, BUCKET_WIDTH), *long])
+            return replace(
+                even, buckets=[replace(b, min=b.max) if b.max in long else b for b in even.buckets]
+            )
+        return replace(cls.by_length(test, scoring, edges), spans=spans)
+
+    def tally(self, metric: Metric, hypotheses: Sequence[str]) -> Tally:
+        tally = metric.tally(hypotheses, self.test.references)
+        return replace(tally, spans=np.array(self.spans)) if self.spans else tally
 
     @property
     def groups(self) -> list[list[int]]:
@@ -103,9 +116,9 @@ class Benchmark:
 def score_translations(benchmark: Benchmark, hypotheses: list[str], details: bool = False) -> Scores:
     """Score what any system wrote."""
     references, metric = benchmark.test.references, benchmark.scoring.metric
-    tally = metric.tally(hypotheses, references)
+    tally = benchmark.tally(metric, hypotheses)
     options = metric.tokenizer, metric.lowercase
-    bleu = tally if isinstance(metric, Bleu) else Bleu(*options).tally(hypotheses, references)
+    bleu = tally if isinstance(metric, Bleu) else benchmark.tally(Bleu(*options), hypotheses)
     sizes = set(map(len, references))
     signature = metric.signature(sizes.pop() if len(sizes) == 1 else "var")
     scores = Scores(tally, bleu, benchmark.buckets, signature, benchmark.unit)

@@ -6,40 +6,52 @@ from mtattn.analysis.diagnostics import insights
 from mtattn.analysis.evaluation import Benchmark, Scoring, score_run
 from mtattn.analysis.trace import MAX_SHOWN_TOKENS, Tracer
 from mtattn.config.decoding import Decoding
+from mtattn.config.schema import FILE_KEYS
 from mtattn.decoding.losses import Losses
 from mtattn.metrics.comparison import Sample, System
-from mtattn.runs.run import Run
+from mtattn.metrics.metric import Chrf
+from mtattn.runs.run import GRAMMAR, Run
 
-_SAMPLES = 2  # from each of two buckets; the first gets a map
+_SAMPLES = 3  # from each bucket
+_LONGEST_SAMPLE = 150
 
 
 def examine(run: Run, name: str, decoding: Decoding, scoring: Scoring, device: str) -> System:
     tracer, benchmark = Tracer.load(run, device, Losses(run, scored=True)), Benchmark.for_run(run, scoring)
-    sources, pairs = benchmark.test.sources, benchmark.test.pairs
+    sources, pairs, language = benchmark.test.sources, benchmark.test.pairs, scoring.source
     translations = tracer.translate(sources, **asdict(decoding))
     scores = replace(
         score_run(run, tracer.parameters, benchmark, translations),
         insights=insights(run, tracer, pairs, benchmark.groups),
     )
 
-    samples, language = [], scoring.source
-    shortest = next(index for index, bucket in enumerate(scores.buckets) if bucket.rows)
-    for bucket in dict.fromkeys([shortest, scores.longest_seen]):
-        rows = sorted(scores.buckets[bucket].rows, key=lambda row: language.length(sources[row]))
+    # Of middling length in each bucket. The shortest bucket and the longest that training covers get a map.
+    samples, shortest = [], next(index for index, bucket in enumerate(scores.buckets) if bucket.rows)
+    for index, bucket in enumerate(scores.buckets):
+        rows = sorted(bucket.rows, key=lambda row: language.length(sources[row]))
         for number, row in enumerate(rows[len(rows) // 2 :][:_SAMPLES]):
+            length = language.length(sources[row])
+            if length > _LONGEST_SAMPLE and index != shortest:
+                break
             fits = 0 < len(tracer.tokenizers.source.encode(sources[row])) <= MAX_SHOWN_TOKENS
-            mapped = tracer.model.attention is not None and fits and number == 0
+            mapped = (
+                tracer.model.attention and fits and number == 0 and index in (shortest, scores.longest_seen)
+            )
             attention = tracer.attention_map(sources[row], decoding=decoding) if mapped else None
-            length = f"{language.length(sources[row])} {language.unit}"
-            samples.append(Sample(*pairs[row], translations[row], length, attention))
-    model = run.config.model
+            score = Chrf().tally([translations[row]], [benchmark.test.references[row]]).score
+            samples.append(Sample(*pairs[row], translations[row], length, language.unit, score, attention))
+    settings = {key: value for key, value in run.config.flat().items() if key not in ("seed", *FILE_KEYS)}
+    if run.config.data.own_grammar:
+        settings["data.toy"] = GRAMMAR
     return System(
         name,
         scores,
-        model.attention,
+        run.config.model.attention,
         run.config.seed,
         str(run.folder),
         run.read_log(),
         samples,
         run.metric.label,
+        settings,
+        run.manifest.finished,
     )

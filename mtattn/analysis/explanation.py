@@ -1,5 +1,7 @@
 """One step of attention in numbers, in the order of the formulas."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -7,10 +9,13 @@ from mtattn.analysis.trace import Tracer
 from mtattn.errors import UserError, counted
 from mtattn.metrics.alignment import label
 from mtattn.model.decoder import RecurrentState
-from mtattn.nn import AdditiveAttention, Attention, DotAttention, Memory, MultiHeadAttention
+from mtattn.model.protocol import Step
+from mtattn.model.transformer import TransformerState
+from mtattn.nn import AdditiveAttention, Attention, DotAttention, LocalAttention, Memory, MultiHeadAttention
 from mtattn.nn.memory import history_for
 from mtattn.render.walkthrough import Quantity, Walkthrough
-from mtattn.text.tokenizers import START
+
+Looking = Callable[[str, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
 
 _LIKELIEST = 5
 _ADDITIVE = "w_v · tanh(q + k): one number for each pair."
@@ -45,47 +50,75 @@ def explain_step(tracer: Tracer, source: list[int], target: list[int], step: int
             f"--step is {step}, but this translation takes {counted(len(target), 'step')}. Lower it."
         )
     model, tokenizers = tracer.model, tracer.tokenizers
-    device = next(model.parameters()).device
-    encoded = model.encoder(torch.tensor([source], device=device), torch.tensor([len(source)], device=device))
-    before = after = model.decoder.start(encoded)
-    for token in [START, *target][:step]:
-        before = after
-        logits, weights, after = model.step(torch.tensor([token], device=device), before)
-    assert isinstance(before, RecurrentState) and isinstance(after, RecurrentState)
+    encoded, steps = tracer.walk(source, target[:step])
+    logits, _, after = steps[-1]
+    before = steps[-2].state if step > 1 else model.decoder.start(encoded)
+    words = [*map(label, tokenizers.source.spell(source))]
+    written = tokenizers.target.spell(target[: step - 1])
 
-    words, written = (
-        [*map(label, tokenizers.source.spell(source))],
-        tokenizers.target.spell(target[: step - 1]),
-    )
-    current = model.config.query == "current"
-    if (layer := model.attention) and weights is not None:
-        query = (after if current else before).hidden[:, None]
-        asks = f"its new state, s_{step}" if current else f"its state so far, s_{step - 1}"
-        context, weights = after.context[:, None], weights[:, :, None]
-        looking = [
-            _rows("queries", f"The decoder asks with {asks}.", query, ["s"]),
+    def looking(
+        asks: str, query: Tensor, memory: Memory, context: Tensor, weights: Tensor | None
+    ) -> list[Quantity]:
+        if model.attention is None or weights is None:
+            meaning = "No attention, so no query, keys or weights: c is the encoder's summary, at every step."
+            return [_rows("context", meaning, context[:, 0], ["c"])]
+        return [
+            _rows("queries", asks, query, ["s"]),
             _rows("keys", "The encoder's states h_i. They are the values too.", encoded.states, words),
-            *_attention(layer, query, before.memory, context, weights, ["s"], words),
+            *_attention(model.attention, query, memory, context, weights, ["s"], words),
         ]
+
+    if isinstance(after, TransformerState):
+        assert isinstance(before, TransformerState)
+        quantities = _transformer_step(before, after, [*map(label, written)], looking)
     else:
-        meaning = "No attention, so no query, keys or weights: c is the encoder's summary, at every step."
-        looking = [_rows("context", meaning, after.context, ["c"])]
-    read = f"c_{step - 1}" if current else "c"
-    meaning = f"s_{step} = cell([x; {read}], s_{step - 1}), where x is the embedding of the token before"
-    meaning += (
-        f" and {read} is the {'context' if step > 1 else 'summary'} from before this step."
-        if current
-        else "."
-    )
-    moving = [_rows("state", meaning, after.hidden, ["s"])]
-    quantities = moving + looking if current else looking + moving
+        assert isinstance(before, RecurrentState)
+        quantities = _recurrent_step(before, steps[-1], step, model.config.query == "current", looking)
     chances, likeliest = logits[0].softmax(-1).topk(min(_LIKELIEST, logits.shape[1]))
     names = [*map(label, tokenizers.target.spell(likeliest.tolist()))]
-    following = f"The likeliest of {logits.shape[1]:,} tokens: a softmax over scores made from s, c and x."
+    inputs = "s" if isinstance(after, TransformerState) else "s, c and x"
+    following = f"The likeliest of {logits.shape[1]:,} tokens: a softmax over scores made from {inputs}."
     quantities.append(Quantity("next tokens", following, chances.cpu().numpy(), names, ["chance"], bars=True))
     so_far = f'after "{"".join(written).strip()}"' if written else "with nothing written yet"
     fields = {"step": step, "source": words, "written": [*map(label, written)], "likeliest": names}
     return Walkthrough(f"Step {step} of {len(target)}, {so_far}.", quantities, fields)
+
+
+def _recurrent_step(
+    before: RecurrentState, step: Step, number: int, current: bool, looking: Looking
+) -> list[Quantity]:
+    _, weights, after = step
+    assert isinstance(after, RecurrentState)
+    asks = f"its new state, s_{number}" if current else f"its state so far, s_{number - 1}"
+    query, weights = (
+        (after if current else before).hidden[:, None],
+        weights if weights is None else weights[:, :, None],
+    )
+    looked = looking(f"The decoder asks with {asks}.", query, before.memory, after.context[:, None], weights)
+    read = f"c_{number - 1}" if current else "c"
+    meaning = f"s_{number} = cell([x; {read}], s_{number - 1}), where x is the embedding of the token before"
+    if current:
+        meaning += f" and {read} is the {'context' if number > 1 else 'summary'} from before this step"
+    moved = [_rows("state", f"{meaning}.", after.hidden, ["s"])]
+    return moved + looked if current else looked + moved
+
+
+def _transformer_step(
+    before: TransformerState, after: TransformerState, written: list[str], looking: Looking
+) -> list[Quantity]:
+    """Of the top layer. Those below it do the same."""
+    look, top = after.layers[-1].look, f"Layer {len(after.layers)}, the top one,"
+    assert look is not None
+    heads = [f"head {number}" for number in range(1, look.self_weights.shape[1] + 1)]
+    inward = f"{top} first attends to the tokens written so far. Their keys and values are in its cache."
+    asks = "It adds that result to its input, normalises the sum, and asks the source with it."
+    state = "The context is added likewise, and then a feed-forward layer's output. The result is s."
+    weights = look.self_weights.cpu().numpy()
+    return [
+        Quantity("self attention", inward, weights, ["<s>", *written], heads, transposed=True),
+        *looking(asks, look.queries, before.layers[-1].source, look.contexts, look.weights),
+        _rows("state", state, look.outputs[:, 0], ["s"]),
+    ]
 
 
 def _attention(
@@ -108,7 +141,7 @@ def _attention(
         return Quantity(name, meaning, values.cpu().numpy(), offered, columns, transposed=True, bars=bars)
 
     quantities = []
-    if type(layer).attend is Attention.attend:  # a user's layer may do without `score`
+    if type(layer).attend in (Attention.attend, LocalAttention.attend):  # a user's may do without `score`
         q, k = layer._split_heads(layer.W_q(queries)), memory.keys
         history = history_for(layer.score, memory)
         scores = layer.score(q, k, **history)
@@ -151,6 +184,8 @@ def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> st
         layer.w_v(_pairs(q, k))[..., 0], scores, atol=1e-5
     ):
         return _ADDITIVE
+    if isinstance(layer, LocalAttention):
+        return f"The additive score plus a term from the history. Keys over {layer.window} away are not read."
     if isinstance(layer, DotAttention):
         formula, scale = (f"q · k / √{k.shape[-1]}", k.shape[-1] ** -0.5) if layer.scaled else ("q · k", 1)
         if torch.allclose(q @ k.mT * scale, scores, atol=1e-4):

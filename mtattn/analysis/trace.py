@@ -1,22 +1,29 @@
 """Feed the model a translation step by step, and note what it attended to."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.functional import pad
 
 from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.decoding.interventions import Forced, Intervention
 from mtattn.decoding.translator import Translator
-from mtattn.errors import UserError
+from mtattn.errors import NO_ATTENTION, UserError
 from mtattn.kernels import fast_engine, topk
 from mtattn.metrics.alignment import AttentionMap
 from mtattn.model.batching import make_batch
+from mtattn.model.encoder import Encoded
+from mtattn.model.protocol import State, Step
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.transformer import TransformerState
 from mtattn.text.lines import clean
 from mtattn.text.pairs import Pair
-from mtattn.text.tokenizers import END, Tokenizers
+from mtattn.text.tokenizers import END, START, Tokenizers
 
 MAX_SHOWN_TOKENS = 300  # on each side of a map
 
@@ -26,7 +33,9 @@ class Followed:
     """The model was fed a reference, token by token."""
 
     right: NDArray[np.bool_]  # (T,): whether it would have written that token itself; END is left out
-    weights: NDArray[np.float32] | None  # (N, T + 1, S + 1), END included on both sides
+    weights: (
+        NDArray[np.float32] | None
+    )  # (1, T + 1, S + 1): the mean of the heads, END included on both sides
 
 
 class Tracer(Translator):
@@ -40,6 +49,21 @@ class Tracer(Translator):
     def tokenizers(self) -> Tokenizers:
         return self._tokenizers
 
+    def under(self, intervention: Intervention) -> Self:
+        """The same model, with its attention weights replaced."""
+        changed = copy.copy(self)
+        changed._intervention = intervention
+        return changed
+
+    def forcing(self, sentence: str, positions: Mapping[int, int]) -> Self:
+        """Under which each of these steps looks at one token of the sentence. Both count from 1."""
+        size = len(self.ids(sentence, "", GREEDY)[0])
+        if wrong := [place for place in positions.values() if not 1 <= place <= size]:
+            raise UserError(f"there is no source token {wrong[0]} to force. Choose one from 1 to {size}.")
+        return self.under(Forced({step - 1: place - 1 for step, place in positions.items()}))
+
+    @torch.inference_mode()
+    @fast_engine()
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> AttentionMap:
@@ -48,16 +72,41 @@ class Tracer(Translator):
         Feeding the model its own tokens repeats the steps that led to them, whatever else was in the beam.
         """
         source, target = self.ids(sentence, reference, decoding)
-        written = [token for token in target if token != END]
-        (followed,) = self._follow([source[:-1]], [written])
-        assert followed.weights is not None
+        encoded, steps = self.walk(source, target)
+        cross = [step.weights[0] for step in steps if step.weights is not None]
+        if not cross:
+            raise UserError(NO_ATTENTION)
+        states = [step.state for step in steps if isinstance(step.state, TransformerState)]
+        rows = [[each.look.self_weights[0] for each in state.layers if each.look] for state in states]
+        inward = [  # each step sees one token more than the last
+            torch.cat([pad(row, (0, len(target) - row.shape[-1])) for row in layer], 1)
+            for layer in zip(*rows, strict=True)
+        ]
+        written = self._tokenizers.target.decode([token for token in target if token != END])
         return AttentionMap(
             clean(sentence),
-            self._tokenizers.target.decode(written) if reference is None else clean(reference),
+            written if reference is None else clean(reference),
             self._tokenizers.source.spell(source),
             self._tokenizers.target.spell(target),
-            followed.weights[:, : len(target)],
+            torch.stack(cross, 1).cpu().numpy(),
+            max(len(inward), 1),
+            [each[0].cpu().numpy() for each in encoded.self_weights],
+            [each.cpu().numpy() for each in inward],
+            is_reference=reference is not None,
         )
+
+    @torch.inference_mode()
+    def walk(self, source: list[int], target: list[int]) -> tuple[Encoded, list[Step]]:
+        """The steps at which the model writes each token of `target`."""
+        tokens, length = (torch.tensor([each], device=self._device) for each in (source, len(source)))
+        encoded = self._model.encoder(tokens, length)
+        state: State = self._model.decoder.start(encoded)
+        steps = []
+        for number, token in enumerate([START, *target[:-1]]):
+            previous = torch.tensor([token], device=self._device)
+            steps.append(self._model.step(previous, state, self._intervention.at(number)))
+            state = steps[-1].state
+        return encoded, steps
 
     def ids(self, sentence: str, reference: str | None, decoding: Decoding) -> tuple[list[int], list[int]]:
         """The tokens that the model reads and writes, each with its END unless it was cut off."""
@@ -73,27 +122,22 @@ class Tracer(Translator):
         _check_size("reference", target)
         return [*source, END], [*target, END]
 
+    @torch.inference_mode()
+    @fast_engine()
     def follow(self, pairs: Sequence[Pair], with_weights: bool) -> list[Followed]:
         sources = self._encode((pair.source for pair in pairs), self._tokenizers.source)
         targets = self._encode((pair.target for pair in pairs), self._tokenizers.target)
-        return self._follow(sources, targets, with_weights)
-
-    @torch.inference_mode()
-    @fast_engine()
-    def _follow(
-        self, sources: Sequence[list[int]], targets: Sequence[list[int]], with_weights: bool = True
-    ) -> list[Followed]:
         followed = {}
-        for rows in self._scoring_batches(sources, targets):
+        for rows in self._scoring_batches(sources, targets, self._search_tokens // 3):
             batch = make_batch([sources[row] for row in rows], [targets[row] for row in rows], self._device)
             state, guesses, looks = self._model.start(batch.source, batch.lengths), [], []
             for previous in batch.previous.unbind(1):
                 logits, weights, state = self._model.step(previous, state)
                 guesses.append(topk(logits, 1)[1])
                 if with_weights and weights is not None:
-                    looks.append(weights)
+                    looks.append(weights.mean(1, keepdim=True))
             right = (torch.cat(guesses, 1) == batch.target).cpu().numpy()  # (B, T)
-            maps = torch.stack(looks, 2).cpu().numpy() if looks else None  # (B, N, T, S)
+            maps = torch.stack(looks, 2).cpu().numpy() if looks else None  # (B, 1, T, S)
             for index, row in enumerate(rows):
                 written, read = len(targets[row]), len(sources[row])
                 own = None if maps is None else maps[index, :, : written + 1, : read + 1]

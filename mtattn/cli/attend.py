@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +9,7 @@ import typer
 from mtattn.cli import options
 from mtattn.cli.terminal import say
 from mtattn.config.decoding import GREEDY, Decoding
-from mtattn.errors import UserError, listing
+from mtattn.errors import NO_ATTENTION, UserError, listing
 from mtattn.files import write_atomically
 
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ def attend(
     reference: Annotated[
         str | None, typer.Option(metavar="SENTENCE", help="Follow this translation, not the model's own.")
     ] = None,
+    force: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STEP=POSITION", help="Make that step look at that source token. Repeatable."),
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help=f"Save as {listing(_ENDINGS)}.")] = None,
     beam: options.Beam = GREEDY.beam,
     length_penalty: options.LengthPenalty = GREEDY.length_penalty,
@@ -31,19 +36,23 @@ def attend(
     as_json: options.Json = False,
 ) -> None:
     """Show which source tokens each token of the translation looked at."""
-    decoding = Decoding(beam, length_penalty)
+    decoding, forced = Decoding(beam, length_penalty), _read_forced(force or [])
     options.check_output(out, _ENDINGS)
     run = options.open_run(folder, allow_import)
     if run.config.model.attention == "none":
-        raise UserError(
-            f"{run.folder} has no attention, so there is nothing to show: its decoder sees one summary of "
-            "the source, the same at every step. Name a run that was trained with attention."
-        )
+        raise UserError(f"{run.folder}: {NO_ATTENTION}")
 
     from mtattn.analysis.trace import Tracer
     from mtattn.render.heatmap import heatmap_text
 
-    attention = Tracer.load(run, device).attention_map(text, reference, decoding)
+    tracer = Tracer.load(run, device)
+    attention = (tracer.forcing(text, forced) if forced else tracer).attention_map(text, reference, decoding)
+    if max(forced, default=0) > len(attention.target):
+        raise UserError(
+            f"--force names step {max(forced)}, but there are only {len(attention.target)}. Lower it."
+        )
+    if forced and reference is None:
+        say(f"without --force: {tracer.translate([text], beam=beam, length_penalty=length_penalty)[0]}")
     if out:
         write_atomically(out, _as_file(attention, out.suffix.lower()[1:]))
         say(f"saved {out}")
@@ -51,6 +60,16 @@ def attend(
         print(json.dumps(attention.to_json()))
     elif not out:
         print(heatmap_text(attention, shutil.get_terminal_size().columns))
+
+
+def _read_forced(flags: list[str]) -> dict[int, int]:
+    forced: dict[int, int] = {}
+    for flag in flags:
+        found = re.fullmatch(r"\s*0*([1-9]\d{0,8})\s*=\s*(\d{1,9})\s*", flag)
+        if not found or int(found[1]) in forced:
+            raise UserError(f'--force is "{flag}". Give each step once, counting from 1, as in --force 2=5.')
+        forced[int(found[1])] = int(found[2])
+    return forced
 
 
 def _as_file(attention: "AttentionMap", file_format: str) -> bytes:

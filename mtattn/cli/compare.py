@@ -11,23 +11,24 @@ from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
 
 if TYPE_CHECKING:
-    from mtattn.experiment.plan import Question
+    from mtattn.experiment.question import Question
 
 
 def compare(
-    config: options.Config,
+    config: Annotated[
+        list[str],
+        typer.Option("--config", metavar="CONFIG", help="A YAML file or a built-in config. Repeatable."),
+    ],
     attention: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(metavar="KINDS", help="Such as none,dot. Default: all four, unless --vary is given."),
     ] = None,
     vary: Annotated[
-        str | None,
-        typer.Option(
-            metavar="KEY=A,B", help="Compare the values of another key, such as model.cell=gru,rnn."
-        ),
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="Such as model.cell=gru,rnn. Several make a grid."),
     ] = None,
     seeds: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option("--seeds", metavar="SEEDS", help="Such as 1,2,3. Default: the config's seed."),
     ] = None,
     overrides: options.Set = None,
@@ -40,10 +41,12 @@ def compare(
     ] = None,
     beam: options.Beam = GREEDY.beam,
     metric: options.Metric = None,
+    export: options.Export = None,
     as_json: options.Json = False,
 ) -> None:
     """Train each kind of attention under equal conditions, and chart BLEU against length."""
-    question = _read_question(config, overrides or [], attention, vary, seeds)
+    question = _read_question(config, overrides or [], attention or [], vary or [], seeds or [])
+    options.check_exports(export)
 
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.plan import make_plan
@@ -52,12 +55,13 @@ def compare(
     from mtattn.signals import Stopped
 
     decoding = Decoding(beam)
-    plan = make_plan(question, out, Path(config).stem)
+    plan = make_plan(question, out, "-".join(Path(name).stem for name in config)[:100])
     try:
         comparison = experiment.compare(plan, decoding, metric, jobs)
     except Stopped as stop:
         say(f"stopped. Run the same command again to go on from what is saved in {stop.folder}")
         raise typer.Exit(stop.status) from None
+    options.write_exports(comparison, export)
     if as_json:
         print(json.dumps(comparison.to_json()))
     else:
@@ -70,29 +74,29 @@ def compare(
 
 
 def _read_question(
-    name: str, overrides: list[str], attention: str | None, vary: str | None, seeds: str | None
+    names: list[str], overrides: list[str], attention: list[str], vary: list[str], seeds: list[str]
 ) -> "Question":
-    from mtattn.config.loading import load_config
-    from mtattn.config.schema import ATTENTION_KINDS, attention_kind, split_list
+    from mtattn.config.schema import attention_kind, split_list
 
-    key, _, listed = (part.strip() for part in ("model.attention" if vary is None else vary).partition("="))
-    if vary is not None and not (split_list(listed) and listed.isprintable()):
-        raise UserError(f'--vary takes a key and its values, such as model.cell=gru,rnn, not "{vary}".')
-    if vary and key == "seed":
-        key, listed, seeds = "model.attention", "", listed
-    elif vary and key == "model.attention":
-        listed, attention = "", listed
-    configs = {value: load_config(name, overrides, f"{key}={value}") for value in split_list(listed)}
-    configs = configs or {"": load_config(name, overrides)}
-    first = next(iter(configs.values()))
-    if attention is not None:
-        kinds = options.read_list("--attention", attention, attention_kind)
-    elif vary:
-        kinds = [first.model.attention]
-    else:
-        kinds = [*ATTENTION_KINDS, first.model.attention]  # a user's own class races against ours
-    numbers = [first.seed] if seeds is None else options.read_list("--seeds", seeds, options.whole_number)
+    lists = {"model.attention": attention, "seed": seeds}  # each has a flag of its own
+    grid = {}
+    for flag in vary:
+        key, _, listed = (part.strip() for part in flag.partition("="))
+        if not (split_list(listed) and listed.isprintable()):
+            raise UserError(f'--vary takes a key and its values, such as model.cell=gru,rnn, not "{flag}".')
+        if key in grid:
+            raise UserError(f"--vary has {key} twice. List all its values once.")
+        if key in lists:
+            lists[key] = [*lists[key], listed]
+        else:
+            grid[key] = split_list(listed)
+    kinds = [
+        kind
+        for each in lists["model.attention"]
+        for kind in options.read_list("--attention", each, attention_kind)
+    ]
+    numbers = [n for each in lists["seed"] for n in options.read_list("--seeds", each, options.whole_number)]
 
-    from mtattn.experiment.plan import Question
+    from mtattn.experiment.question import ask
 
-    return Question(configs, kinds, numbers, key)
+    return ask(names, overrides, grid, kinds or ([] if vary else None), numbers)

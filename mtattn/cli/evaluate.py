@@ -1,6 +1,6 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +8,9 @@ from mtattn.cli import options
 from mtattn.cli.terminal import say, show
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
+
+if TYPE_CHECKING:
+    from mtattn.metrics.comparison import Comparison
 
 
 def evaluate(
@@ -36,6 +39,13 @@ def evaluate(
     details: Annotated[
         bool, typer.Option("--details", help="Add chrF and the likely causes of a drop.")
     ] = False,
+    weights: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND", help="Replace the weights: uniform, shuffled or head-off=N. Repeatable."
+        ),
+    ] = None,
+    export: options.Export = None,
     device: options.Device = "auto",
     allow_import: options.AllowImport = None,
     as_json: options.Json = False,
@@ -45,11 +55,13 @@ def evaluate(
     from mtattn.config.schema import DataConfig
     from mtattn.corpus.reading import read_translations
     from mtattn.metrics.comparison import HYPOTHESES, Comparison, System
-    from mtattn.render.tables import comparison_table, scores_table
     from mtattn.text.languages import Languages
 
     decoding, edges = Decoding(beam, length_penalty), options.read_edges(buckets)
     files = options.TestFiles.chosen(source, references[0] if references else None, pairs, columns, encoding)
+    options.check_exports(export)
+    if weights and (hypotheses or details):
+        raise UserError("--weights goes with neither --hypotheses nor --details. Leave one out.")
     if hypotheses and decoding != GREEDY:
         say("warning: --beam and --length-penalty have no effect on --hypotheses")
     if languages is None:
@@ -77,21 +89,28 @@ def evaluate(
     for path in dict.fromkeys(hypotheses or []):
         outputs = read_translations(path, files.reading.encoding, benchmark.test)
         systems.append(System(str(path), evaluation.score_translations(benchmark, outputs, details)))
-    if len(systems) > 1:
-        comparison = Comparison(systems, HYPOTHESES)
-        if as_json:
-            print(json.dumps(comparison.to_json()))
-            return
-        show(comparison_table(comparison))
-        for system in systems if details else []:
-            show(f"\n{system.name}")
-            show(scores_table(system.scores))
-        return
     with files.named_in_errors():
-        scores = (
-            systems[0].scores if systems else evaluation.evaluate(run, benchmark, decoding, details, device)
-        )
+        if hypotheses:
+            comparison = Comparison(systems, HYPOTHESES)
+        elif weights:
+            from mtattn.analysis.ablation import ablate
+
+            comparison = ablate(run, benchmark, weights, decoding, device)
+        else:
+            scores = evaluation.evaluate(run, benchmark, decoding, details, device)
+            comparison = Comparison([System(run.folder.resolve().name, scores)])
+    options.write_exports(comparison, export)
+    _print(comparison, details, as_json)
+
+
+def _print(comparison: "Comparison", details: bool, as_json: bool) -> None:
+    from mtattn.render.tables import comparison_table, scores_table
+
+    alone = len(comparison.systems) == 1
     if as_json:
-        print(json.dumps(scores.to_json()))
-    else:
-        show(scores_table(scores))
+        print(json.dumps((comparison.test_set if alone else comparison).to_json()))
+        return
+    show(scores_table(comparison.test_set) if alone else comparison_table(comparison))
+    for system in comparison.systems if details and not alone else []:
+        show(f"\n{system.name}")
+        show(scores_table(system.scores))

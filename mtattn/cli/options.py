@@ -10,10 +10,12 @@ import typer
 
 from mtattn.cli.terminal import say
 from mtattn.errors import UserError, listing
+from mtattn.files import write_atomically
 
 if TYPE_CHECKING:
     from mtattn.config.schema import AlignedFiles
     from mtattn.corpus.reading import Reading
+    from mtattn.metrics.comparison import Comparison
     from mtattn.runs.run import Run
     from mtattn.text.languages import Languages
     from mtattn.text.lines import Encoding
@@ -46,6 +48,11 @@ LengthPenalty = Annotated[
 Metric = Annotated[
     str | None,
     typer.Option("--metric", metavar="NAME", help="bleu, chrf, exact, cer or wer. Default: data.metric."),
+]
+_EXPORTS = (".csv", ".md", ".tex", ".pdf", ".png", ".svg")
+Export = Annotated[
+    list[Path] | None,
+    typer.Option("--export", metavar="FILE", help=f"Save as {listing(_EXPORTS)}. Repeatable."),
 ]
 Buckets = Annotated[
     str | None,
@@ -131,12 +138,25 @@ def open_run(folder: Path | None, allow_import: str | None) -> "Run":
     return Run.open(folder, allow_import)
 
 
-def check_output(path: Path | None, endings: Sequence[str]) -> None:
+def check_output(path: Path | None, endings: Sequence[str], flag: str = "--out") -> None:
     """Refuse a file that could not be written, before the work of making it."""
     if path and path.suffix.lower() not in endings:
-        raise UserError(f"--out is {path}. Name a file that ends in {listing(endings)}.")
+        raise UserError(f"{flag} is {path}. Name a file that ends in {listing(endings)}.")
     if path and not path.parent.is_dir():
-        raise UserError(f"--out is {path}, but there is no folder {path.parent}. Make it first.")
+        raise UserError(f"{flag} is {path}, but there is no folder {path.parent}. Make it first.")
+
+
+def check_exports(paths: Sequence[Path] | None) -> None:
+    for path in paths or []:
+        check_output(path, _EXPORTS, "--export")
+
+
+def write_exports(comparison: "Comparison", paths: Sequence[Path] | None) -> None:
+    for path in paths or []:
+        from mtattn.render.exports import exported
+
+        write_atomically(path, exported(comparison, path.suffix.lower()[1:]))
+        say(f"saved {path}")
 
 
 def read_encoding(name: str) -> "Encoding":

@@ -23,14 +23,14 @@ AnyConfig = TypeVar("AnyConfig", bound=Config)
 _BEFORE_THE_KEY = {"model.query": "previous"}
 
 
-def load_config(name: str | Path, overrides: Iterable[str] = (), varied: str | None = None) -> Config:
+def load_config(name: str | Path, overrides: Iterable[str] = (), varied: Iterable[str] = ()) -> Config:
     """Read a YAML file, or the shipped config of that name, and apply each KEY=VALUE, `varied` last."""
     path = _find(name)
     folder = path.parent if path == Path(name) else Path()  # a built-in config has no folder that users know
     of_a_run = path.name == "config.yaml" and path.with_name("run.json").exists()
     settings = {key: Setting(value, str(path)) for key, value in _BEFORE_THE_KEY.items() if of_a_run}
     layers = [read_file(path, folder), *map(read_override, overrides)]
-    for layer in [*layers, read_override(varied, "--vary")] if varied else layers:
+    for layer in [*layers, *(read_override(each, "--vary") for each in varied)]:
         for key, setting in layer.items():
             if (old := settings.get(key)) and old.place == "--set" and old.value != setting.value:
                 log.warning(f"--set {key}={old.value} is overruled by {setting.place} {key}={setting.value}")

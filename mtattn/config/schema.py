@@ -23,7 +23,8 @@ from pydantic import (
 
 from mtattn.errors import suggest
 
-ATTENTION_KINDS = ("none", "additive", "dot", "multi-head")
+USUAL_KINDS = ("none", "additive", "dot", "multi-head")  # what `compare` trains unless told otherwise
+ATTENTION_KINDS = (*USUAL_KINDS, "local")
 METRIC_NAMES = ("bleu", "chrf", "exact", "cer", "wer")
 _GATES = {"gru": 3, "lstm": 4, "rnn": 1}  # weight matrices for each input of a cell
 MAX_PARAMETERS, MAX_COUNT = 300_000_000, 10**9
@@ -82,7 +83,8 @@ def column_pair(value: Any) -> tuple[str, str]:
     return str(columns[0]), str(columns[1])
 
 
-Joined = Annotated[int, Field(ge=1, le=20)]
+Joined = Annotated[int, Field(ge=1, le=100)]
+ToyLength = Annotated[int, Field(gt=70, le=1000)]
 Width = Annotated[int, Field(ge=1, le=4096)]
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -118,6 +120,7 @@ class Tokens(Section):
 class DataConfig(Section):
     toy: str | None = None
     toy_pairs: Annotated[int, Field(ge=100, le=1_000_000)] = 30_000
+    toy_lengths: Annotated[tuple[ToyLength, ...], BeforeValidator(_as_list)] | None = None
     corpus: str | None = None
     source_lang: str | None = None
     target_lang: str | None = None
@@ -161,6 +164,10 @@ class DataConfig(Section):
             for key in ("corpus", "train", "dev", "test", "tokens"):
                 if getattr(self, key):
                     raise ValueError(f"data.toy and data.{key} are both set. Keep only one of them.")
+            if self.toy_lengths and self.join_test:
+                raise ValueError("data.toy_lengths and data.join_test are both set. Keep only one of them.")
+        elif self.toy_lengths:
+            raise ValueError("data.toy_lengths needs data.toy. For longer real text, use data.join_test.")
         elif self.corpus and self.train:
             raise ValueError("data.corpus and data.train are both set. Keep only one of them.")
         elif not (self.corpus or self.train):
@@ -177,8 +184,9 @@ class ModelConfig(Section):
     query: Query | None = None
     cell: Annotated[str, one_of(*_GATES)] = "gru"
     encoder: Annotated[str, one_of("recurrent", "self-attention")] = "recurrent"
+    decoder: Annotated[str, one_of("recurrent", "self-attention")] = "recurrent"
     positions: Annotated[str, one_of("none", "sinusoidal", "relative")] = "sinusoidal"
-    summary: Annotated[str, one_of("last", "mean", "attention")] | None = None
+    summary: Annotated[str, one_of("last", "mean", "attention", "none")] | None = None
     embedding_size: Width = 192
     encoder_size: Width = 128
     decoder_size: Width = 256
@@ -186,6 +194,7 @@ class ModelConfig(Section):
     layers: Annotated[int, Field(ge=1, le=8)] = 1
     heads: Width = 4
     scale_dot: bool = True
+    window: Annotated[int, Field(ge=1, le=1000)] = 15
     source_init_std: Annotated[float, Field(gt=0, le=10)] = 0.2
     dropout: Share = 0.2
 
@@ -211,7 +220,16 @@ class ModelConfig(Section):
             context + higher * 2 * gates * state
         )
         projections = {"none": 0, "multi-head": state + 3 * context}.get(self.attention, state + context)
+        if self.decoder == "self-attention":
+            decoder, projections = state * (2 * word + 8 * self.layers * state), projections * self.layers
         return 2 * vocab_size * word + encoder + decoder + projections * self.attention_size
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_transformer_has_heads(cls, given: Any) -> Any:
+        if isinstance(given, dict) and str(given.get("decoder", "")).lower().startswith("self"):
+            return {"attention": "multi-head"} | given
+        return given
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -219,9 +237,14 @@ class ModelConfig(Section):
             raise ValueError(
                 "a self-attention encoder has no last state. Set model.summary to mean or attention."
             )
-        if self.encoder == "self-attention" and self.context_size % self.heads:
+        if self.decoder == "self-attention" and self.decoder_size != self.context_size:
             raise ValueError(
-                f"a self-attention encoder is twice model.encoder_size wide ({self.context_size}), which "
+                "a self-attention decoder adds the context to its own state, so model.decoder_size "
+                f"({self.decoder_size}) must be twice model.encoder_size ({self.encoder_size}). Change one."
+            )
+        if "self-attention" in (self.encoder, self.decoder) and self.context_size % self.heads:
+            raise ValueError(
+                f"self-attention is twice model.encoder_size wide ({self.context_size}), which "
                 f"must divide by model.heads ({self.heads}). Change one of them."
             )
         if self.attention == "multi-head" and self.attention_size % self.heads:
@@ -247,6 +270,7 @@ class TrainingConfig(Section):
     device: Annotated[str, AfterValidator(device_name)] = "auto"
     engine: Annotated[str, one_of("fast", "plain")] = "fast"
     precision: Annotated[str, one_of("auto", "float32", "bfloat16")] = "auto"
+    tensorboard: bool = False
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
 
 
@@ -298,5 +322,5 @@ def _keys() -> list[str]:
 FILE_KEYS = [f"data.{part}{side}" for part in ("train", "dev", "test") for side in ("", ".source", ".target")]
 PATH_KEYS = [*FILE_KEYS, "training.init_from"]
 TOKEN_KEYS = ["data.tokens.source", "data.tokens.target"]
-LIST_KEYS = ["data.columns", "data.join_test"]
+LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]
 KEYS = _keys()

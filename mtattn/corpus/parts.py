@@ -31,7 +31,7 @@ def load_test_pairs(config: DataConfig) -> list[Pair]:
 
 
 def _draw_corpus(name: str, config: DataConfig) -> Corpus:
-    toy = ToyLanguage(config.own_grammar or name, config.seed)
+    toy = ToyLanguage(config.own_grammar or name, config.seed, config.toy_lengths or ())
     source, target = toy.languages.source.tag, toy.languages.target.tag
     if Languages.named(config.source_lang or source, config.target_lang or target) != toy.languages:
         raise UserError(

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from mtattn.decoding.interventions import UNCHANGED, Intervention
 from mtattn.kernels import topk
-from mtattn.model.protocol import State
+from mtattn.model.protocol import Edits, State
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.text.tokenizers import END, PAD, START, UNKNOWN
 
@@ -25,7 +26,9 @@ class Found:
 
 
 @torch.inference_mode()
-def greedy_search(model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor) -> list[Found]:
+def greedy_search(
+    model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor, intervention: Intervention = UNCHANGED
+) -> list[Found]:
     """Translate each source (B, S) into at most `caps` (B,) tokens, always taking the likeliest next one."""
     state = model.start(source, lengths)
     written = source.new_zeros(len(source), int(caps.max()))  # (B, T)
@@ -33,7 +36,7 @@ def greedy_search(model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor)
     rows = torch.arange(len(source), device=source.device)  # the sentences that go on
     tokens = torch.full_like(rows, START)
     for step in range(written.shape[1]):
-        best, tokens, state = _likeliest(model, tokens, state, 1)
+        best, tokens, state = _likeliest(model, tokens, state, 1, intervention.at(step))
         best, tokens = best[:, 0], tokens[:, 0]
         written[rows, step] = tokens
         totals[rows] += best
@@ -48,7 +51,12 @@ def greedy_search(model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor)
 
 @torch.inference_mode()
 def beam_search(
-    model: Seq2Seq, source: Tensor, lengths: Tensor, caps: Tensor, beam: int
+    model: Seq2Seq,
+    source: Tensor,
+    lengths: Tensor,
+    caps: Tensor,
+    beam: int,
+    intervention: Intervention = UNCHANGED,
 ) -> list[list[Found]]:
     """For each source, `beam` translations, in the order in which they ended.
 
@@ -65,7 +73,8 @@ def beam_search(
     written = source.new_full((len(source), 1), START)  # (R, T)
     totals = torch.zeros(len(source), device=source.device)  # (R,)
     while len(written):
-        best, tokens, state = _likeliest(model, written[:, -1], state, beam)  # (R, K)
+        edits = intervention.at(written.shape[1] - 1)
+        best, tokens, state = _likeliest(model, written[:, -1], state, beam, edits)  # (R, K)
         candidates = best.new_full((*alive.shape, best.shape[1]), -torch.inf)  # (B, K, K)
         candidates[alive] = totals[:, None] + best
         totals, chosen = candidates.flatten(1).topk(beam)  # (B, K), the best first
@@ -91,9 +100,11 @@ def beam_search(
     return found
 
 
-def _likeliest(model: Seq2Seq, previous: Tensor, state: State, count: int) -> tuple[Tensor, Tensor, State]:
+def _likeliest(
+    model: Seq2Seq, previous: Tensor, state: State, count: int, edits: Edits
+) -> tuple[Tensor, Tensor, State]:
     """For each row, the log-probabilities of its `count` best next tokens, those tokens, and the state."""
-    logits, _, state = model.step(previous, state)
+    logits, _, state = model.step(previous, state, edits)
     log_probabilities = torch.log_softmax(logits, 1, out=logits)
     log_probabilities[:, _NEVER_WRITTEN] = -torch.inf
     return *topk(log_probabilities, min(count, logits.shape[1])), state

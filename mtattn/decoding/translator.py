@@ -13,6 +13,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.decoding.interventions import UNCHANGED
 from mtattn.decoding.losses import Losses
 from mtattn.decoding.search import Found, beam_search, greedy_search
 from mtattn.decoding.threads import replica, side_by_side
@@ -32,7 +33,8 @@ from mtattn.text.tokenizers import MAX_TOKENS, Tokenizer, Tokenizers, TooLongErr
 log = logging.getLogger(__name__)
 
 # These keep a batch of very long sentences, or of wide beams, within memory.
-_SEARCH_TOKENS, _SCORING_TOKENS = 20_000, 2000
+_SEARCH_TOKENS = {"recurrent": 40_000, "self-attention": 8000}  # by the encoder
+_SCORING_TOKENS = 2000
 _MOST_NAMED = 20  # unknown words in one warning
 
 
@@ -76,6 +78,7 @@ class Translator:
         self._device, self._target = next(model.parameters()).device, target
         self._losses, self._warn_at_once = losses, warn_at_once
         self._reported: set[str] = set()
+        self._intervention = UNCHANGED
 
     @classmethod
     def load(
@@ -90,6 +93,10 @@ class Translator:
     def parameters(self) -> int:
         """How many numbers the model has learnt."""
         return sum(parameter.numel() for parameter in self._model.parameters())
+
+    @property
+    def _search_tokens(self) -> int:
+        return _SEARCH_TOKENS[self._model.config.encoder]
 
     def translate(
         self,
@@ -133,7 +140,9 @@ class Translator:
         lengths = [len(ids) for ids in sources]
         order = sorted((row for row, ids in enumerate(sources) if ids), key=lengths.__getitem__)
         ranked = [[Hypothesis("", 0.0, 0.0, capped=False)] for _ in sources]
-        batches = group(order, lengths, _SEARCH_TOKENS // beam, decoding.batch_size)[::-1]  # slowest first
+        batches = group(order, lengths, self._search_tokens // beam, decoding.batch_size)[
+            ::-1
+        ]  # slowest first
         searched = self._search_all([[sources[row] for row in rows] for rows in batches], beam)
         for row, found in zip(chain(*batches), chain(*searched), strict=True):
             ranked[row] = sorted((self._hypothesis(each, decoding) for each in found), key=lambda h: -h.score)
@@ -169,9 +178,11 @@ class Translator:
                 scored[row] = Likelihood(-each.sum().item(), len(each))
         return [scored[row] for row in range(len(xs))]
 
-    def _scoring_batches(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[list[int]]:
+    def _scoring_batches(
+        self, sources: Sequence[list[int]], targets: Sequence[list[int]], tokens: int = _SCORING_TOKENS
+    ) -> list[list[int]]:
         lengths = [max(len(x), len(y)) + 1 for x, y in zip(sources, targets, strict=True)]
-        return group(sorted(range(len(lengths)), key=lengths.__getitem__), lengths, _SCORING_TOKENS)
+        return group(sorted(range(len(lengths)), key=lengths.__getitem__), lengths, tokens)
 
     def _search_all(self, batches: list[list[list[int]]], beam: int) -> list[list[list[Found]]]:
         if self._model.config.custom_module or self._device.type != "cpu":  # a user's code may use globals
@@ -183,9 +194,9 @@ class Translator:
         source, lengths = source_tensors(sources, self._device)
         caps = torch.tensor([self._cap(len(ids)) for ids in sources], device=self._device)
         if beam == 1:
-            found = [[each] for each in greedy_search(model, source, lengths, caps)]
+            found = [[each] for each in greedy_search(model, source, lengths, caps, self._intervention)]
         else:
-            found = beam_search(model, source, lengths, caps, beam)
+            found = beam_search(model, source, lengths, caps, beam, self._intervention)
         if not all(ranked and math.isfinite(ranked[0].log_probability) for ranked in found):
             raise UserError(
                 "the model's numbers overflow, so its weights are damaged. Copy or train it anew."

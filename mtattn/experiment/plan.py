@@ -1,30 +1,22 @@
 """Decide which runs a comparison needs, where they go, and which of them exist already."""
 
+import itertools
+import logging
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
-from mtattn.config.schema import Config
 from mtattn.errors import UserError, listing
+from mtattn.experiment.question import Question
+from mtattn.metrics.comparison import ATTENTION, CONFIGS
 from mtattn.runs.folders import default_folders, is_free
 from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run
 from mtattn.training.prepare import Prepared, prepare
 from mtattn.training.resuming import INCIDENTAL, changed_settings
 
-ATTENTION = "model.attention"
-
-
-@dataclass(frozen=True)
-class Question:
-    """What to compare: each kind of attention, with each value of one more key, from each seed."""
-
-    configs: Mapping[str, Config]  # by that value as it was typed; {"": config} if only attention varies
-    kinds: Sequence[str]
-    seeds: Sequence[int]
-    key: str = ATTENTION
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,10 +53,10 @@ def make_plan(question: Question, out: Path | None, name: str) -> Plan:
             Job(job.name, replace(job.prepared, config=vary(job.config, kept)), folder / job.folder)
             for job in jobs
         ]
-        return Plan(folder, placed, question.key)
+        return Plan(folder, placed, question.varied)
 
     if out is None:
-        topic = "" if question.key == ATTENTION else f"-{question.key.rpartition('.')[2]}"
+        topic = "".join(f"-{key.rpartition('.')[2]}" for key in question.keys if key != CONFIGS)
         plans = map(plan_in, default_folders(f"compare-{name}{topic}"))
         return next(plan for plan in plans if not _conflict(plan))
     if conflict := _conflict(plan_in(out)):
@@ -73,31 +65,30 @@ def make_plan(question: Question, out: Path | None, name: str) -> Plan:
 
 
 def _jobs(question: Question) -> list[Job]:
-    kinds, seeds = dict.fromkeys(question.kinds), dict.fromkeys(question.seeds)
+    kinds = question.kinds
     for config in question.configs.values():
-        for kind in kinds:
-            vary(config, {ATTENTION: kind})  # refuse a kind that does not fit the config before any work
         parent = config.training.init_from
-        if parent and set(kinds) != {Run.open(parent).config.model.attention}:
+        if parent and kinds and {*kinds} != {Run.open(parent).config.model.attention}:
             raise UserError(
                 "training.init_from has weights for one kind only. Give just that to --attention."
             )
     # The kinds and seeds share one corpus, one pair of tokenisers and one number of steps.
-    shared = {value: prepare(config) for value, config in question.configs.items()}
+    shared = {values: prepare(config) for values, config in question.configs.items()}
     first, *others = shared.values()
     if any(other.test != first.test for other in others):
         raise UserError(
-            f"{question.key} changes the test pairs, so the scores could not be compared. "
-            "Name the test pairs in data.test, or vary another key."
+            f"{question.varied} changes the test pairs, so the scores could not be compared. "
+            "Name the test pairs in data.test, or vary something else."
         )
+    if CONFIGS in question.keys and len({each.manifest.data_sha256["train"] for each in shared.values()}) > 1:
+        log.warning("the configs are trained on different pairs, so their scores differ for that reason too")
     jobs = []
-    for seed in seeds:
-        for kind in kinds:
-            for value, prepared in shared.items():
-                name = f"{kind}, {value}" if value and len(kinds) > 1 else value or kind
-                folder = "-".join(filter(None, [kind, re.sub(r"[^\w.-]+", "_", value)[-60:], f"seed{seed}"]))
-                config = vary(prepared.config, {ATTENTION: kind, "seed": seed})
-                jobs.append(Job(name, replace(prepared, config=config), Path(folder)))
+    for seed, asked, (values, prepared) in itertools.product(question.seeds, kinds or [""], shared.items()):
+        kind = asked or prepared.config.model.attention
+        name = ", ".join([*[kind] * (len(kinds) > 1), *values]) or kind
+        folder = "-".join([kind, *(re.sub(r"[^\w.-]+", "_", value)[-60:] for value in values), f"seed{seed}"])
+        config = vary(prepared.config, {ATTENTION: kind, "seed": seed})
+        jobs.append(Job(name, replace(prepared, config=config), Path(folder)))
     if len({job.folder.name.casefold() for job in jobs}) < len(jobs):
         raise UserError("two values of --vary are too alike to name a folder each. Give each once.")
     return jobs
@@ -111,7 +102,7 @@ def _runs_in(folder: Path) -> list[Run]:
 
 def _kept_query(question: Question, folder: Path) -> dict[str, str]:
     """If the config leaves the query open, a comparison goes on with the one that it began with."""
-    if any(config.model.query for config in question.configs.values()):
+    if CONFIGS in question.keys or any(config.model.query for config in question.configs.values()):
         return {}
     return next(({"model.query": run.config.model.query} for run in _runs_in(folder)), {})
 
@@ -126,10 +117,13 @@ def _conflict(plan: Plan) -> str | None:
     wanted = {job.folder: job.prepared for job in plan.jobs}
     for run in _runs_in(plan.folder):
         # A run that this plan does not need may still be of the same experiment, with another seed or value.
-        free = INCIDENTAL if run.folder in wanted else INCIDENTAL | {"seed", ATTENTION, plan.varied}
-        prepared = wanted.get(run.folder, plan.jobs[0].prepared)
-        if run.manifest.data_sha256 != prepared.manifest.data_sha256:
+        free = (
+            INCIDENTAL if run.folder in wanted else INCIDENTAL | {"seed", ATTENTION, *plan.varied.split(", ")}
+        )
+        alike = [wanted[run.folder]] if run.folder in wanted else [*wanted.values()]
+        if all(run.manifest.data_sha256 != each.manifest.data_sha256 for each in alike):
             return f"{run.folder} was trained on other data"
-        if changed := [key for key in changed_settings(prepared.config, run) if key not in free]:
+        changes = ([key for key in changed_settings(each.config, run) if key not in free] for each in alike)
+        if changed := min(changes, key=len):
             return f"{run.folder} was trained with another {listing(changed, 'and')}"
     return None

@@ -1,17 +1,21 @@
 """Several systems' scores on one test set, averaged over their seeds."""
 
 import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from mtattn.errors import listing
 from mtattn.metrics.alignment import AttentionMap
 from mtattn.metrics.bootstrap import Estimate, estimate
+from mtattn.metrics.buckets import Bucket
 from mtattn.metrics.learning import Checkpoint
 from mtattn.metrics.scores import Scores
 
-HYPOTHESES = "--hypotheses"  # what varies among outputs that were read from files
+ATTENTION = "model.attention"
+# What may vary besides config keys: whole configs, outputs that were read from files, or one run's weights.
+CONFIGS, HYPOTHESES, WEIGHTS = "--config", "--hypotheses", "--weights"
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,9 @@ class Sample:
     source: str
     reference: str
     translation: str
-    length: str  # such as "45 words"
+    length: int
+    unit: str
+    score: float  # of this sentence alone, by chrF
     attention: AttentionMap | None
 
 
@@ -37,6 +43,8 @@ class System:
     log: Sequence[Checkpoint] = ()
     samples: Sequence[Sample] = ()
     dev_metric: str = "BLEU"  # by which the log is scored
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    finished: bool = True
 
 
 @dataclass(frozen=True)
@@ -45,11 +53,8 @@ class Cell:
 
     score: Estimate  # the mean over the seeds
     seeds: list[float]  # each seed's score
-    gain: Estimate | None  # over the baseline, paired by sentence
-
-    @property
-    def spread(self) -> float:
-        return statistics.stdev(self.seeds)
+    gain: Estimate | None  # over the baseline
+    unseen: bool  # these sentences are longer than any that the system was trained on
 
 
 @dataclass(frozen=True)
@@ -58,15 +63,20 @@ class Series:
 
     name: str
     parameters: int
+    seconds: float | None  # of training
     by_length: list[Cell | None]
     overall: Cell | None
     alignment_error: float | None
+
+    @property
+    def cells(self) -> list[Cell | None]:
+        return [*self.by_length, self.overall]
 
 
 @dataclass(frozen=True)
 class Comparison:
     systems: list[System]
-    varied: str = "model.attention"
+    varied: str = ATTENTION  # several keys have ", " between them
     beam: int = 1
 
     @property
@@ -85,48 +95,71 @@ class Comparison:
 
     @property
     def baseline(self) -> str | None:
-        """The system that the others are set against: `none`, or the first value of another key."""
+        """The system that the others are set against: `none` if there is one of that name, else the first."""
         first, *others = self.by_name
-        if not others:
-            return None
-        return first if self.varied != "model.attention" else "none" if "none" in self.by_name else None
+        return None if not others else "none" if self.varied == ATTENTION and "none" in others else first
+
+    def is_unseen(self, bucket: Bucket) -> bool:
+        """Whether it is longer than anything that any of the systems was trained on."""
+        return all(system.scores.is_unseen(bucket) for system in self.systems)
+
+    @cached_property
+    def differences(self) -> dict[str, list[Any]]:
+        """Each setting in which the systems differ, with each one's value."""
+        firsts = [systems[0].settings for systems in self.by_name.values()]
+        values = {key: [each.get(key) for each in firsts] for key in firsts[0]}
+        return {key: own for key, own in values.items() if any(value != own[0] for value in own)}
 
     @property
     def description(self) -> str:
         kinds = [*dict.fromkeys(system.attention for system in self.systems)]
         if self.varied == HYPOTHESES:
             return "Each system is a file of translations."
+        if self.varied == WEIGHTS:
+            return "Each system is the same model, with its attention weights replaced in one way."
         if len(self.by_name) == 1:
             return f"One system, whose model.attention is {kinds[0]}."
-        if self.varied == "model.attention":
-            return f"The systems differ only in {self.varied}."
-        if len(kinds) == 1:
-            return f"The systems differ only in {self.varied}; model.attention is {kinds[0]}."
-        return f"The systems differ only in model.attention and {self.varied}."
+        keys = listing([*self.differences] or [self.varied], "and")
+        return f"The systems differ only in {keys}{f'; {ATTENTION} is {kinds[0]}' * (len(kinds) == 1)}."
 
     @cached_property
     def series(self) -> list[Series]:
         return [*map(self._series, self.by_name)]
 
     def to_json(self) -> dict[str, Any]:
-        systems = [*map(self._system_json, self.systems)]
         return {
             "varied": self.varied,
             "beam": self.beam,
             "metric": self.test_set.metric.name,
-            "systems": systems,
+            "systems": [*map(self._system_json, self.systems)],
+            "means": [*map(self._series_json, self.series)],
         }
 
     def _series(self, name: str) -> Series:
-        scores = [system.scores for system in self.by_name[name]]
+        systems = self.by_name[name]
+        scores = [system.scores for system in systems]
         baselines = [system.scores for system in self.systems if system.name == self.baseline != name]
-        by_length = [_cell(scores, baselines, bucket.rows) for bucket in self.test_set.buckets]
-        overall = _cell(scores, baselines, list(range(self.test_set.sentences)))
-        errors = [each.insights[-1].alignment_error for each in scores if each.insights]
-        known = [error for error in errors if error is not None]
+
+        def cell(rows: list[int], unseen: bool) -> Cell | None:
+            ours, theirs = ([each.tally[rows] for each in group] for group in (scores, baselines))
+            if (mean := estimate(ours)) is None:
+                return None
+            return Cell(
+                mean, [each.score for each in ours], estimate(ours, theirs) if theirs else None, unseen
+            )
+
         return Series(
-            name, scores[0].parameters or 0, by_length, overall, statistics.mean(known) if known else None
+            name,
+            scores[0].parameters or 0,
+            _mean([system.log[-1].seconds for system in systems if system.log]),
+            [cell(bucket.rows, scores[0].is_unseen(bucket)) for bucket in self.test_set.buckets],
+            cell([*range(self.test_set.sentences)], False),
+            _mean([each.insights[-1].alignment_error for each in scores if each.insights]),
         )
+
+    def _series_json(self, series: Series) -> dict[str, Any]:
+        *buckets, overall = (cell and asdict(cell) for cell in series.cells)
+        return {"name": series.name, "seconds": series.seconds, "all": overall, "buckets": buckets}
 
     def _system_json(self, system: System) -> dict[str, Any]:
         fields = {
@@ -144,9 +177,6 @@ class Comparison:
         return fields
 
 
-def _cell(scores: Sequence[Scores], baselines: Sequence[Scores], rows: list[int]) -> Cell | None:
-    ours, theirs = ([each.tally[rows] for each in group] for group in (scores, baselines))
-    mean = estimate(ours)
-    if mean is None:
-        return None
-    return Cell(mean, [each.score for each in ours], estimate(ours, theirs) if theirs else None)
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.mean(known) if known else None

@@ -64,9 +64,20 @@ class Tally:
 
     metric: Metric
     counts: Counts
+    spans: NDArray[np.int64] | None = None  # of joined inputs: where each row's sentences start and end
 
     def __getitem__(self, rows: list[int]) -> "Tally":
-        return Tally(self.metric, self.counts[rows])
+        return Tally(self.metric, self.counts[rows], None if self.spans is None else self.spans[rows])
+
+    @property
+    def independent_counts(self) -> Counts:
+        """Rows that share a sentence are added up, so that a resample takes all of them or none."""
+        if self.spans is None:
+            return self.counts
+        order = self.spans[:, 0].argsort(kind="stable")
+        starts, ends = self.spans[order].T
+        apart = starts[1:] >= np.maximum.accumulate(ends)[:-1]
+        return np.add.reduceat(self.counts[order], np.flatnonzero([True, *apart]))
 
     @property
     def score(self) -> float:

@@ -29,6 +29,7 @@ class Insight:
     accuracy_by_position: list[float | None]
     alignment_error: float | None
     diagonal_error: float | None
+    blind_accuracy_by_position: list[float | None]  # of a model that cannot see the source
 
 
 @dataclass(frozen=True)
@@ -102,5 +103,6 @@ class Scores:
         bleu = score = estimate([self.bleu[rows]], [baseline.bleu[rows]] if baseline else [])
         if self.metric != self.bleu.metric:
             score = estimate([self.tally[rows]], [baseline.tally[rows]] if baseline else [])
-        values = (value for each in (bleu, score) for value in (astuple(each) if each else [None] * 3))
-        return dict(zip(("bleu", "low", "high", "score", "score_low", "score_high"), values, strict=True))
+        values = (value for each in (bleu, score) for value in (astuple(each)[:3] if each else [None] * 3))
+        fields = dict(zip(("bleu", "low", "high", "score", "score_low", "score_high"), values, strict=True))
+        return fields | ({"p": score.p if score else None} if baseline else {})

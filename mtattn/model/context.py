@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor, nn
 
 from mtattn.config.schema import ModelConfig
+from mtattn.errors import UserError
 from mtattn.model.custom import custom_attention
 from mtattn.model.encoder import Encoded
-from mtattn.nn import AdditiveAttention, Attention, DotAttention, Memory, MultiHeadAttention
+from mtattn.model.protocol import Edit
+from mtattn.nn import AdditiveAttention, Attention, DotAttention, LocalAttention, Memory, MultiHeadAttention
 
 
 class Summary(nn.Module):
@@ -17,8 +20,8 @@ class Summary(nn.Module):
         only = encoded.summary[:, None, None]  # (B, 1, 1, H): a memory with a single entry
         return Memory(keys=only, values=only)
 
-    def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, None]:
-        return memory.values.flatten(1), None  # (B, H), and no weights
+    def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> tuple[Tensor, None]:
+        return memory.values[:, 0], None  # (B, 1, H), and no weights
 
 
 class Attending(nn.Module):
@@ -31,10 +34,21 @@ class Attending(nn.Module):
     def remember(self, encoded: Encoded) -> Memory:
         return self.layer.remember(keys=encoded.states, values=encoded.states, valid_lens=encoded.lengths)
 
-    def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """From a decoder state (B, H), the context (B, H) and each head's weights (B, N, 1, S)."""
-        context, weights = self.layer.attend(query.unsqueeze(1), memory)
-        return context.squeeze(1), weights
+    def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> tuple[Tensor, Tensor]:
+        """From decoder states (B, Q, H), the contexts (B, Q, H) and each head's weights (B, N, Q, S)."""
+        contexts, weights = self.layer.attend(queries, memory)
+        if edit is None:
+            return contexts, weights
+        if not self._is_average(contexts, weights, memory):
+            raise UserError("this layer's output is not the average by its weights, so none can be replaced.")
+        assert memory.mask is not None
+        weights = edit(weights, memory.mask)
+        return self.layer._average(weights, memory), weights
+
+    def _is_average(self, contexts: Tensor, weights: Tensor, memory: Memory) -> bool:
+        """A user's layer may do anything after its softmax."""
+        average = self.layer._average(weights, memory)
+        return average.shape == contexts.shape and torch.allclose(average, contexts, atol=1e-4)
 
 
 KINDS: dict[str, Callable[[ModelConfig], Summary | Attending]] = {
@@ -52,6 +66,9 @@ KINDS: dict[str, Callable[[ModelConfig], Summary | Attending]] = {
             c.heads,
             output_size=c.context_size,
         )
+    ),
+    "local": lambda c: Attending(
+        LocalAttention(c.decoder_size, c.context_size, c.attention_size, window=c.window)
     ),
 }
 

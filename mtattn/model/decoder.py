@@ -9,7 +9,7 @@ from mtattn.config.resolved import ResolvedModel
 from mtattn.kernels import Dropout, Linear, linear
 from mtattn.model.context import make_context
 from mtattn.model.encoder import Encoded
-from mtattn.model.protocol import Step
+from mtattn.model.protocol import Edit, Edits, Step, unedited
 from mtattn.model.recurrent import CellState, first_state, make_cell, next_state
 from mtattn.nn import Memory
 
@@ -66,9 +66,9 @@ class RecurrentDecoder(nn.Module):
         layers = [first_state(cell, seed) for cell in self.cells]
         return RecurrentState(layers, encoded.summary, self.context.remember(encoded))
 
-    def step(self, previous: Tensor, state: RecurrentState) -> Step:
+    def step(self, previous: Tensor, state: RecurrentState, edits: Edits = unedited) -> Step:
         word = self._embed(previous)
-        weights, state = self._advance(word, state)
+        weights, state = self._advance(word, state, edits(0))
         logits = self._predict(torch.cat([state.hidden, state.context, word], dim=-1))
         return Step(logits, None if weights is None else weights[:, :, 0], state)
 
@@ -85,16 +85,22 @@ class RecurrentDecoder(nn.Module):
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.dropout(self.embedding(tokens))
 
-    def _advance(self, word: Tensor, state: RecurrentState) -> tuple[Tensor | None, RecurrentState]:
+    def _advance(
+        self, word: Tensor, state: RecurrentState, edit: Edit | None = None
+    ) -> tuple[Tensor | None, RecurrentState]:
         """The recurrence: from x_t and the state after step t - 1, the weights and the state after step t."""
         if self.query == "previous":
-            context, weights = self.context(state.hidden, state.memory)
+            context, weights = self._look(state.hidden, state.memory, edit)
             layers = self._update(word, context, state.layers)
         else:
             layers = self._update(word, state.context, state.layers)
-            context, weights = self.context(layers[-1][0], state.memory)
+            context, weights = self._look(layers[-1][0], state.memory, edit)
         memory = state.memory if weights is None else state.memory.after(weights)
         return weights, RecurrentState(layers, context, memory)
+
+    def _look(self, query: Tensor, memory: Memory, edit: Edit | None) -> tuple[Tensor, Tensor | None]:
+        contexts, weights = self.context(query.unsqueeze(1), memory, edit)
+        return contexts.squeeze(1), weights
 
     def _update(self, word: Tensor, context: Tensor, before: list[CellState]) -> list[CellState]:
         """The lowest cell reads [x; c], and each other cell reads the one below."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from mtattn.config.schema import ModelConfig
-from mtattn.kernels import Dropout
 from mtattn.model.recurrent import Bidirectional, last_states
 from mtattn.model.self_attention import SelfAttentionInput, SelfAttentionLayer
 from mtattn.nn import AttentionPooling
@@ -17,6 +16,7 @@ class Encoded:
     states: Tensor  # (B, S, H): h_i, one for each source token
     summary: Tensor  # (B, H): the whole sentence in one vector, however long it is
     lengths: Tensor  # (B,)
+    self_weights: list[Tensor]  # (B, N, S, S) for each layer of self-attention
 
 
 class Encoder(nn.Module):
@@ -25,7 +25,6 @@ class Encoder(nn.Module):
         self.embedding = nn.Embedding(vocab_size, config.embedding_size)
         # A rare word gets few updates, so a large first embedding would stay mostly noise.
         self.embedding.weight.data *= config.source_init_std
-        self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList(_layers(config))
         self.summary = config.summary or ("last" if config.encoder == "recurrent" else "mean")
         if self.summary == "attention":
@@ -33,16 +32,19 @@ class Encoder(nn.Module):
 
     def forward(self, source: Tensor, lengths: Tensor) -> Encoded:
         """Encode token ids (B, S), of which the first `lengths` (B,) are real."""
-        states = self.embedding(source)  # (B, S, H)
+        states, self_weights = self.embedding(source), []  # (B, S, H)
         for layer in self.layers:
-            states = layer(self.dropout(states), lengths)
-        return Encoded(states, self.summarise(states, lengths), lengths)
+            states, weights = layer(states, lengths)
+            self_weights += [] if weights is None else [weights]
+        return Encoded(states, self.summarise(states, lengths), lengths, self_weights)
 
     def summarise(self, states: Tensor, lengths: Tensor) -> Tensor:
         if self.summary == "last":
             return last_states(states, lengths)
         if self.summary == "mean":
             return (states * key_mask(lengths, states.shape[1]).mT).sum(1) / lengths[:, None]
+        if self.summary == "none":  # a control: without attention too, the decoder is blind to the source
+            return 0 * states[:, 0]
         return self.pooling(states, lengths)[0]
 
 
@@ -50,4 +52,4 @@ def _layers(config: ModelConfig) -> list[nn.Module]:
     if config.encoder == "self-attention":
         return [SelfAttentionInput(config), *(SelfAttentionLayer(config) for _ in range(config.layers))]
     widths = [config.embedding_size] + [config.context_size] * (config.layers - 1)
-    return [Bidirectional(config.cell, width, config.encoder_size) for width in widths]
+    return [Bidirectional(config.cell, width, config.encoder_size, config.dropout) for width in widths]

@@ -1,10 +1,19 @@
 """All that training, search, scoring and tracing know of a decoder."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 from torch import Tensor
 
 from mtattn.model.encoder import Encoded
+
+# For experiments: from a layer's weights (B, N, 1, S) and mask (B, 1, 1, S), the weights to use instead.
+Edit = Callable[[Tensor, Tensor], Tensor]
+Edits = Callable[[int], Edit | None]  # by the layer's number, from 0
+
+
+def unedited(layer: int) -> None:
+    return None
 
 
 class State(Protocol):
@@ -16,7 +25,7 @@ class State(Protocol):
 
 class Step(NamedTuple):
     logits: Tensor  # (B, V): the next token's scores
-    weights: Tensor | None  # (B, N, S): where each head looked, if there is attention
+    weights: Tensor | None  # (B, N, S): where each head of each layer looked, if there is attention
     state: State
 
 
@@ -26,7 +35,7 @@ OwnState = TypeVar("OwnState", bound=State)
 class Decoder(Protocol[OwnState]):
     def start(self, encoded: Encoded) -> OwnState: ...
 
-    def step(self, previous: Tensor, state: OwnState) -> Step:
+    def step(self, previous: Tensor, state: OwnState, edits: Edits) -> Step:
         """Go on from the tokens just written (B,)."""
 
     def forward(self, previous: Tensor, state: OwnState, real: Tensor) -> Tensor:

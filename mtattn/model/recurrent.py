@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mtattn.kernels import GRUCell, LSTMCell, RNNCell, run_networks
+from mtattn.kernels import Dropout, GRUCell, LSTMCell, RNNCell, run_networks
 
 # Each kind as a single step, for the decoder, and over a whole sequence, for the encoder.
 CELLS: dict[str, tuple[Any, Any]] = {
@@ -36,17 +36,19 @@ class Bidirectional(nn.Module):
     That equals one `nn.GRU(bidirectional=True)` on a packed sequence, which is slower on a CPU.
     """
 
-    def __init__(self, cell: str, input_size: int, hidden_size: int) -> None:
+    def __init__(self, cell: str, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()
+        self.dropout = Dropout(dropout)
         self.rightward = CELLS[cell][1](input_size, hidden_size, batch_first=True)
         self.leftward = CELLS[cell][1](input_size, hidden_size, batch_first=True)
 
-    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        """Both directions' states side by side (B, S, H)."""
+    def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, None]:
+        """Both directions' states side by side (B, S, H), and no attention weights."""
+        inputs = self.dropout(inputs)
         rightward, leftward = run_networks(
             [self.rightward, self.leftward], [inputs, reverse(inputs, lengths)]
         )
-        return torch.cat([rightward, reverse(leftward, lengths)], dim=-1)
+        return torch.cat([rightward, reverse(leftward, lengths)], dim=-1), None
 
 
 def last_states(states: Tensor, lengths: Tensor) -> Tensor:

@@ -3,22 +3,26 @@
 from torch import Tensor, nn
 
 from mtattn.config.schema import ModelConfig
-from mtattn.kernels import Linear
+from mtattn.kernels import Dropout, Linear
 from mtattn.nn import MultiHeadAttention, RelativeSelfAttention, sinusoidal_positions
 
 
 class SelfAttentionInput(nn.Module):
-    """Bring the embeddings to the encoder's width, and add their positions if those are sinusoidal."""
+    """Bring the embeddings to the layers' width, and add their positions if those are sinusoidal."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.widen = Linear(config.embedding_size, config.context_size)
         self.norm = nn.LayerNorm(config.context_size)  # so that words and positions are of a like size
+        self.dropout = Dropout(config.dropout)
         self.sinusoidal = config.positions == "sinusoidal"
 
-    def forward(self, embeddings: Tensor, lengths: Tensor) -> Tensor:
+    def forward(self, embeddings: Tensor, lengths: Tensor | None, first: int = 0) -> tuple[Tensor, None]:
+        """`first` is the position of the first of these tokens."""
         words = self.norm(self.widen(embeddings))  # (B, S, H)
-        return words + sinusoidal_positions(*words.shape[1:]).to(words) if self.sinusoidal else words
+        if self.sinusoidal:
+            words = words + sinusoidal_positions(first + words.shape[1], words.shape[2])[first:].to(words)
+        return self.dropout(words), None
 
 
 class SelfAttentionLayer(nn.Module):
@@ -26,16 +30,25 @@ class SelfAttentionLayer(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        width = config.context_size
-        self.attention = (
-            RelativeSelfAttention(width, config.heads)
-            if config.positions == "relative"
-            else MultiHeadAttention(width, width, width, width, config.heads)
-        )
-        self.feed_forward = nn.Sequential(Linear(width, 2 * width), nn.ReLU(), Linear(2 * width, width))
-        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.attention, self.feed_forward = self_attention(config), feed_forward(config)
+        self.first_norm, self.second_norm = (nn.LayerNorm(config.context_size) for _ in range(2))
+        self.dropout = Dropout(config.dropout)
 
-    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        attended, _ = self.attention(inputs, inputs, inputs, lengths)  # (B, S, H)
-        mixed = self.first_norm(inputs + attended)
-        return self.second_norm(mixed + self.feed_forward(mixed))
+    def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        attended, weights = self.attention(inputs, inputs, inputs, lengths)  # (B, S, H) and (B, N, S, S)
+        mixed = self.first_norm(inputs + self.dropout(attended))
+        return self.second_norm(mixed + self.dropout(self.feed_forward(mixed))), weights
+
+
+def self_attention(config: ModelConfig, cached: bool = False) -> MultiHeadAttention:
+    width = config.context_size
+    if config.positions != "relative":
+        return MultiHeadAttention(width, width, width, width, config.heads)
+    layer = RelativeSelfAttention(width, config.heads)
+    layer._cached = cached
+    return layer
+
+
+def feed_forward(config: ModelConfig) -> nn.Module:
+    width = config.context_size
+    return nn.Sequential(Linear(width, 2 * width), nn.ReLU(), Linear(2 * width, width))

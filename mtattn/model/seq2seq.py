@@ -1,5 +1,6 @@
 """The encoder and the decoder together."""
 
+from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor, nn
@@ -9,8 +10,14 @@ from mtattn.model.batching import Batch
 from mtattn.model.context import Attending
 from mtattn.model.decoder import RecurrentDecoder
 from mtattn.model.encoder import Encoder
-from mtattn.model.protocol import Decoder, State, Step
+from mtattn.model.protocol import Decoder, Edits, State, Step, unedited
+from mtattn.model.transformer import TransformerDecoder
 from mtattn.nn import Attention
+
+DECODERS: dict[str, Callable[[ResolvedModel, int], Decoder[Any]]] = {
+    "recurrent": RecurrentDecoder,
+    "self-attention": TransformerDecoder,
+}
 
 
 class Seq2Seq(nn.Module):
@@ -18,19 +25,19 @@ class Seq2Seq(nn.Module):
         super().__init__()
         self.config = config
         self.encoder = Encoder(config, source_vocab_size)
-        self.decoder: Decoder[Any] = RecurrentDecoder(config, target_vocab_size)
+        self.decoder: Decoder[Any] = DECODERS[config.decoder](config, target_vocab_size)
 
     @property
     def attention(self) -> Attention | None:
-        """The layer through which the decoder looks at the source."""
-        return next((each.layer for each in self.modules() if isinstance(each, Attending)), None)
+        """The layer through which the decoder looks at the source. Of several, the highest."""
+        return next((each.layer for each in [*self.modules()][::-1] if isinstance(each, Attending)), None)
 
     def start(self, source: Tensor, lengths: Tensor) -> State:
         """Read the source (B, S), and return the decoder's first state."""
         return self.decoder.start(self.encoder(source, lengths))
 
-    def step(self, previous: Tensor, state: State) -> Step:
-        return self.decoder.step(previous, state)
+    def step(self, previous: Tensor, state: State, edits: Edits = unedited) -> Step:
+        return self.decoder.step(previous, state, edits)
 
     def forward(self, batch: Batch) -> Tensor:
         """The logits (tokens, V) for each of the batch's real target tokens."""

@@ -6,6 +6,7 @@ Q queries, K keys, H a width, N heads, V vocabulary. A mask is true for real tok
 
 from mtattn.nn.attention import AdditiveAttention, Attention, DotAttention, MultiHeadAttention
 from mtattn.nn.checking import check_attention
+from mtattn.nn.local import LocalAttention
 from mtattn.nn.masks import masked_softmax
 from mtattn.nn.memory import History, Memory
 from mtattn.nn.pooling import AttentionPooling
@@ -17,6 +18,7 @@ __all__ = [
     "AttentionPooling",
     "DotAttention",
     "History",
+    "LocalAttention",
     "Memory",
     "MultiHeadAttention",
     "RelativeSelfAttention",

@@ -46,8 +46,11 @@ class Attention(nn.Module):
         queries = self._split_heads(self.W_q(queries))  # (B, N, Q, H)
         scores = self.score(queries, memory.keys, **history_for(self.score, memory))  # (B, N, Q, K)
         weights = softmax_where(scores, memory.mask)  # (B, N, Q, K)
+        return self._average(weights, memory), weights
+
+    def _average(self, weights: Tensor, memory: Memory) -> Tensor:
         averages = matmul(weights, memory.values)  # (B, N, Q, H)
-        return self.W_o(averages.transpose(1, 2).flatten(2)), weights
+        return self.W_o(averages.transpose(1, 2).flatten(2))
 
     def _split_heads(self, vectors: Tensor) -> Tensor:
         """(B, K, N·H) to (B, N, K, H)."""

@@ -28,6 +28,7 @@ class Memory:
     values: Tensor  # (B, N, K, H)
     mask: Tensor | None = None  # (B, 1, 1 or Q, K)
     _history: History | None = field(default=None, kw_only=True, repr=False)
+    _origins: Tensor | None = field(default=None, kw_only=True, repr=False)  # (B,): each row's sentence
 
     @property
     def history(self) -> History:
@@ -43,18 +44,37 @@ class Memory:
 
     def select(self, rows: Tensor) -> "Memory":
         """The memory of some of the batch's rows."""
-        mask = None if self.mask is None else self.mask[rows]
         history = self._history and self._history.select(rows)
-        return Memory(
-            self.keys.index_select(0, rows), self.values.index_select(0, rows), mask, _history=history
-        )
+        origins = rows if self._origins is None else self._origins[rows]
+        if self._origins is not None and origins.equal(self._origins):  # a beam has only changed its order
+            return replace(self, _history=history)
+        keys, values = self.keys.index_select(0, rows), self.values.index_select(0, rows)
+        mask = None if self.mask is None else self.mask[rows]
+        return Memory(keys, values, mask, _history=history, _origins=origins)
+
+    def at(self, places: Tensor, allowed: Tensor) -> "Memory":
+        """Only the keys at these places (B, 1, 1, W), of which any that is not `allowed` is masked."""
+
+        def vectors(tensor: Tensor) -> Tensor:
+            return tensor.gather(2, places.mT.expand(-1, tensor.shape[1], -1, tensor.shape[3]))
+
+        def rows(tensor: Tensor) -> Tensor:
+            return tensor.gather(3, places.expand(*tensor.shape[:3], -1))
+
+        mask = allowed if self.mask is None else allowed & rows(self.mask)
+        history = History(rows(self.history.previous), rows(self.history.total))
+        return Memory(vectors(self.keys), vectors(self.values), mask, _history=history)
 
 
 def history_for(method: Callable[..., Any], memory: Memory) -> dict[str, History]:
     """The keyword argument `history`, if the method has a parameter of that name."""
-    return {"history": memory.history} if _takes_history(getattr(method, "__func__", method)) else {}
+    return {"history": memory.history} if takes_history(method) else {}
+
+
+def takes_history(method: Callable[..., Any]) -> bool:
+    return _names_history(getattr(method, "__func__", method))
 
 
 @cache
-def _takes_history(function: Callable[..., Any]) -> bool:
+def _names_history(function: Callable[..., Any]) -> bool:
     return "history" in inspect.signature(function).parameters

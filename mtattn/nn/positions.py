@@ -22,6 +22,8 @@ class RelativeSelfAttention(MultiHeadAttention):
     Offsets past `reach` count as `reach`, so a sentence may be longer than any in training.
     """
 
+    _cached = False  # with a decoder's cache, the queries are the last of the keys and not the first
+
     def __init__(self, size: int, heads: int, *, reach: int = 16) -> None:
         super().__init__(size, size, size, size, heads)
         self.reach = reach
@@ -29,5 +31,7 @@ class RelativeSelfAttention(MultiHeadAttention):
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
         i, j = (torch.arange(vectors.shape[2], device=keys.device) for vectors in (queries, keys))
+        if self._cached:
+            i += len(j) - len(i)
         offsets = (i[:, None] - j).clamp(-self.reach, self.reach)  # (Q, K)
         return super().score(queries, keys) + self.b(offsets + self.reach).permute(2, 0, 1)  # + (N, Q, K)

@@ -24,6 +24,7 @@ class Line:
     xs: Sequence[float]
     ys: Sequence[float]  # NaN leaves a gap
     band: tuple[Sequence[float], Sequence[float]] | None = None
+    filled: Sequence[int] = ()  # the points at lengths that this system was trained on
 
 
 @dataclass(frozen=True)
@@ -42,20 +43,17 @@ def score_chart(comparison: Comparison) -> Chart:
     lines = []
     for series in comparison.series:
         values, lows, highs = zip(*map(_point, series.by_length), strict=True)
-        lines.append(Line(series.name, range(len(values)), values, (lows, highs)))
-    band = (
-        f"mean of {seeds} seeds, bands from the lowest to the highest"
-        if seeds > 1
-        else "bands are 95% intervals"
-    )
+        seen = [place for place, cell in enumerate(series.by_length) if cell and not cell.unseen]
+        lines.append(Line(series.name, range(len(values)), values, (lows, highs), seen))
+    band = f"{f'mean of {seeds} seeds, ' * (seeds > 1)}bands are 95% intervals"
     return Chart(
         lines,
         scores.axis.capitalize(),
         scores.metric.label,
         f"{scores.metric.label} by source length ({band})",
-        comparison.varied.rpartition(".")[2],
+        ", ".join(key.rpartition(".")[2].lstrip("-") for key in comparison.varied.split(", ")),
         [bucket.label for bucket in scores.buckets],
-        next((place for place, bucket in enumerate(scores.buckets) if scores.is_unseen(bucket)), None),
+        next((place for place, bucket in enumerate(scores.buckets) if comparison.is_unseen(bucket)), None),
     )
 
 
@@ -64,6 +62,8 @@ def position_chart(comparison: Comparison, bucket: int) -> Chart:
     for name, systems in comparison.by_name.items():
         shares = [(each.scores.insights or [])[bucket].accuracy_by_position for each in systems]
         lines.append(Line(name, middles, (100 * np.array(shares, dtype=float)).mean(0).tolist()))
+    blind = (comparison.test_set.insights or [])[bucket].blind_accuracy_by_position
+    lines.append(Line("blind", middles, (100 * np.array(blind, dtype=float)).tolist()))
     return Chart(lines, "Position in the translation (%)", "Next token right (%)")
 
 
@@ -85,6 +85,7 @@ def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
         handles = []
         for line, (colour, marker, dashes) in zip(chart.lines, styles, strict=False):
             handles += axes.plot(line.xs, line.ys, color=colour, marker=marker, ls=dashes, fillstyle="none")
+            axes.plot(line.filled, [line.ys[at] for at in line.filled], marker, color=colour)
             if line.band:
                 axes.fill_between(line.xs, *line.band, color=colour, alpha=0.15, linewidth=0)
         _label_axes(axes, chart)
@@ -107,7 +108,9 @@ def _label_axes(axes: Axes, chart: Chart) -> None:
         axes.axvspan(chart.unseen_from - 0.5, len(chart.ticks) - 0.5, color="0.94", zorder=0)
         middle, mixed = (chart.unseen_from + len(chart.ticks) - 1) / 2, axes.get_xaxis_transform()
         axes.text(middle, 0.3, "longer than\nany in\ntraining", transform=mixed, ha="center", color="0.35")
-    axes.set(xlabel=chart.x_label, ylabel=chart.y_label, ylim=(0, axes.get_ylim()[1]))
+    highest = max((y for line in chart.lines for y in line.ys if not math.isnan(y)), default=1)
+    top = min(axes.get_ylim()[1], max(105, 1.05 * highest))  # a wide band may reach past any real score
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label, ylim=(0, top))
     axes.grid(axis="y", color="0.88")
     axes.spines[["top", "right"]].set_visible(False)
 
@@ -115,6 +118,4 @@ def _label_axes(axes: Axes, chart: Chart) -> None:
 def _point(cell: Cell | None) -> tuple[float, float, float]:
     if cell is None:
         return math.nan, math.nan, math.nan
-    if len(cell.seeds) > 1:
-        return cell.score.value, min(cell.seeds), max(cell.seeds)
     return cell.score.value, cell.score.low, cell.score.high

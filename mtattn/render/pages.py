@@ -12,7 +12,7 @@ from mtattn import __version__
 from mtattn.metrics.alignment import AttentionMap
 from mtattn.metrics.comparison import Comparison
 from mtattn.render.figure import Chart, draw, learning_chart, position_chart, score_chart
-from mtattn.render.tables import gain_text, score_text
+from mtattn.render.sheet import gain_text, score_text
 from mtattn.text.languages import CJK
 
 _WORD = re.compile(rf"\s*(?:[^\W{CJK}]+|\S)")  # with the space before it

@@ -19,10 +19,12 @@ _PREFERRED = ("YaHei", "PingFang", "CJK SC", "Hei")  # the usual Chinese fonts o
 @contextmanager
 def drawing(file_format: str, texts: Iterable[str]) -> Iterator[None]:
     """The settings to make and save a figure under. An SVG keeps text as text, in the viewer's fonts."""
-    fonts = _fonts_for("".join(texts)) if file_format == "png" else [_USUAL_FONT]
+    fonts = _fonts_for("".join(texts)) if file_format != "svg" else [_USUAL_FONT]
     settings = {
         "font.family": [*fonts, "sans-serif"],
         "text.parse_math": False,  # "$x$" is three characters, not a formula
+        "text.usetex": False,
+        "pdf.fonttype": 42,  # journals refuse the default, Type 3
         "svg.fonttype": "none",
         "svg.hashsalt": "mtattn",  # the same figure gives the same file
     }
@@ -48,7 +50,7 @@ def _fonts_for(text: str) -> list[str]:
             lacking -= found
     if lacking:
         log.warning(
-            f"no installed font has {' '.join(sorted(lacking)[:10])}, so the PNG shows boxes there. "
+            f"no installed font has {' '.join(sorted(lacking)[:10])}, so the picture shows boxes there. "
             "Install a Noto font for the script (for Chinese, Noto Sans CJK: fonts-noto-cjk on Debian "
             "and Ubuntu), or save as .svg or .html."
         )

@@ -10,9 +10,10 @@ from rich.text import Text
 
 from mtattn.metrics.bootstrap import Estimate
 from mtattn.metrics.buckets import Bucket
-from mtattn.metrics.comparison import Cell, Comparison
+from mtattn.metrics.comparison import Comparison
 from mtattn.metrics.positions import PARTS
 from mtattn.metrics.scores import JOINED, Scores
+from mtattn.render.sheet import comparison_sheet
 
 _BAR_WIDTH = 25
 
@@ -55,6 +56,9 @@ def _details_table(scores: Scores) -> Table:
 def _positions_table(scores: Scores) -> Table:
     columns = {str(part): ".0%" for part in range(1, PARTS + 1)}
     table = _by_bucket(scores, columns, [each.accuracy_by_position for each in scores.insights or []])
+    blind = (scores.insights or [])[-1].blind_accuracy_by_position
+    table.add_row("blind ", *("-" if share is None else f"{share:.0%}" for share in blind))
+    table.caption, table.caption_justify = "blind: a model that cannot see the source, on all", "left"
     table.title, table.title_justify = "Next token right, in each tenth of the reference", "left"
     return table
 
@@ -81,43 +85,15 @@ def _diagonal_error(scores: Scores) -> float | None:
 
 
 def comparison_table(comparison: Comparison) -> Group:
-    scores, series = comparison.test_set, comparison.series
-    table = _table(scores, *(each.name for each in series))
-    labels = [(_label(scores, bucket), f"{len(bucket.rows):,}") for bucket in scores.buckets]
-    labels.append(("all ", f"{scores.sentences:,}"))
-    rows = list(
-        zip(labels, zip(*([*each.by_length, each.overall] for each in series), strict=True), strict=True)
-    )
-
-    table.add_row(f"{scores.metric.label} ", style="bold")
-    for label, cells in rows:
-        table.add_row(*label, *map(score_text, cells))
-    has_gains = any(each.overall and each.overall.gain for each in series)
-    if has_gains:
+    sheet = comparison_sheet(comparison)
+    table = plain_table(f"{sheet.header[0]} ", *sheet.header[1:])
+    for title, rows in sheet.sections.items():
+        if title:
+            table.add_row(Text(f"{title} "), style="bold")
+        for label, *cells in rows:
+            table.add_row(*map(Text, [label if label.endswith("*") else f"{label} ", *cells]))
         table.add_section()
-        table.add_row(Text(f"over {comparison.baseline} "), style="bold")
-        for label, cells in rows:
-            table.add_row(*label, *map(gain_text, cells))
-    if scores.parameters:
-        table.add_section()
-        table.add_row("parameters ", "", *(f"{each.parameters:,}" for each in series))
-
-    seeds = len(comparison.seeds)
-    notes = [
-        f"{scores.metric.label}: mean ± standard deviation over {seeds} seeds."
-        if seeds > 1
-        else f"{scores.metric.label}: ± half the 95% interval."
-    ]
-    if comparison.varied != "model.attention":
-        notes.insert(0, comparison.description)
-    if has_gains:
-        notes.append(f"Over {comparison.baseline}: ± half the 95% interval of the paired difference.")
-    if any(errors := [each.alignment_error for each in series]):
-        table.add_row("AER ", "", *("-" if error is None else f"{error:.1%}" for error in errors))
-        notes.append(f"AER: alignment error rate. A plain diagonal has {_diagonal_error(scores):.1%}.")
-    if any(cell is None for _, cells in rows for cell in cells):
-        notes.append("- no sentences, or too short for 4-grams")
-    return Group(table, *map(Text, notes), *_footnotes(scores))
+    return Group(table, *map(Text, sheet.notes))
 
 
 def _table(scores: Scores, *columns: str) -> Table:
@@ -151,19 +127,3 @@ def _why_unscored(sentences: int) -> str:
 def bar(share: float) -> str:
     whole, half = divmod(round(2 * _BAR_WIDTH * min(share, 1)), 2)
     return "█" * whole + "▌" * half
-
-
-def score_text(cell: Cell | None) -> str:
-    if cell is None:
-        return "-"
-    return f"{cell.score.value:.1f} ±{cell.spread if len(cell.seeds) > 1 else _margin(cell.score):.1f}"
-
-
-def gain_text(cell: Cell | None) -> str:
-    if cell is None:
-        return "-"
-    return f"{cell.gain.value:+.1f} ±{_margin(cell.gain):.1f}" if cell.gain else ""
-
-
-def _margin(score: Estimate) -> float:
-    return (score.high - score.low) / 2

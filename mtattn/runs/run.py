@@ -145,10 +145,12 @@ class Run:
 
     def toy_language(self) -> ToyLanguage | None:
         data = self.config.data
+        if not data.toy:
+            return None
         if data.own_grammar:
             self.read(GRAMMAR)  # whatever the config names, only the run's own copy is opened
-            return ToyLanguage(self.folder / GRAMMAR, data.seed)
-        return ToyLanguage(data.toy, data.seed) if data.toy else None
+        grammar = self.folder / GRAMMAR if data.own_grammar else data.toy
+        return ToyLanguage(grammar, data.seed, data.toy_lengths or ())
 
     def test_sentences(self) -> HeldOut:
         return HeldOut.of(self.test_pairs(), self.config.data.merges_references("test"))

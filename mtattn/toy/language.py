@@ -1,5 +1,6 @@
 """Draw the training, dev and test parts of a toy language."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
@@ -15,12 +16,12 @@ from mtattn.toy.sampler import Sampler, Sentence
 SHORT, SHORT_SHARE = 12, 0.7
 LONGEST_TRAINED, LONGEST_TESTED = 50, 70
 BUCKET_WIDTH = 10
-TEST_BUCKET_SIZE, DEV_BUCKET_SIZE = 200, 100
+TEST_BUCKET_SIZE, DEV_BUCKET_SIZE, LONG_BUCKET_SIZE = 200, 100, 30
 _MOST_DRAWS = 1000
 
 
 class ToyLanguage:
-    def __init__(self, name: str | Path, seed: int) -> None:
+    def __init__(self, name: str | Path, seed: int, long_lengths: Sequence[int] = ()) -> None:
         """From the name of a built-in grammar, or the path of the user's own."""
         grammars = shipped("data")
         if isinstance(name, str) and name not in grammars:
@@ -30,10 +31,22 @@ class ToyLanguage:
         self._hold_out = self._fill_buckets if isinstance(name, str) else self._share_buckets
         self.languages = Languages.named(grammar.source_lang, grammar.target_lang)
         self._sampler = Sampler(grammar, LONGEST_TESTED)
-        self._path, self._seed = grammar.path, seed
+        self._grammar, self._path, self._seed = grammar, grammar.path, seed
+        self._long_lengths = sorted({*long_lengths})
 
     def test_sentences(self) -> list[Sentence]:
-        return self._hold_out("test", LONGEST_TESTED, TEST_BUCKET_SIZE, taken=set())
+        return self._hold_out("test", LONGEST_TESTED, TEST_BUCKET_SIZE, taken=set()) + self._long_sentences()
+
+    def _long_sentences(self) -> list[Sentence]:
+        if not self._long_lengths:
+            return []
+        sampler, sentences = Sampler(self._grammar, self._long_lengths[-1]), []
+        for length in self._long_lengths:
+            if length not in sampler.lengths:
+                raise UserError(f"{self._path} has no sentence of {length} words. Change data.toy_lengths.")
+            rng = Random(f"{self._seed} test {length}")
+            sentences += [sampler.draw(length, rng) for _ in range(LONG_BUCKET_SIZE)]
+        return sentences
 
     def corpus(self, training_pairs: int) -> Corpus:
         test = self.test_sentences()

@@ -68,6 +68,7 @@ class Sampler:
         self._size = longest + 1
         self._chances = {symbol: np.zeros(self._size) for symbol in self._reachable()}
         self._settle_chances()
+        self._settled_rules, self._settled_together = cache(self._rule_chances), cache(self._together)
         self._rule_odds = cache(self._count_rule_odds)
         self._split_odds = cache(self._count_split_odds)
 
@@ -155,17 +156,18 @@ class Sampler:
 
     def _together(self, symbols: tuple[str, ...], words: int = 0) -> Chances:
         """Lengths add up, so their chances convolve."""
-        chances = (np.arange(self._size) == words).astype(float)
+        chances = (np.arange(words + 1) == words).astype(float)
         for symbol in symbols:
-            chances = np.convolve(chances, self._chances[symbol])[: self._size]
-        return chances
+            own = self._chances[symbol]
+            chances = np.convolve(chances, own[: own.nonzero()[0].max(initial=0) + 1])[: self._size]
+        return np.concatenate([chances, np.zeros(self._size)])[: self._size]
 
     def _count_rule_odds(self, symbol: str, length: int) -> list[float]:
-        return self._rule_chances(symbol)[:, length].cumsum().tolist()
+        return self._settled_rules(symbol)[:, length].cumsum().tolist()
 
     def _count_split_odds(self, symbols: tuple[str, ...], length: int) -> list[float]:
         """The odds that the first symbol takes 0, 1, 2... of the words, and the others take the rest."""
-        first, others = self._chances[symbols[0]], self._together(symbols[1:])
+        first, others = self._chances[symbols[0]], self._settled_together(symbols[1:])
         return (first[: length + 1] * others[length::-1]).cumsum().tolist()
 
 

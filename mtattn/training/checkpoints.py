@@ -14,6 +14,7 @@ from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.run import WEIGHTS, Run
 from mtattn.runs.weights import write_tensors
 from mtattn.text.pairs import HeldOut
+from mtattn.training.curves import write_curves
 from mtattn.training.prepare import Prepared
 from mtattn.training.state import Progress, save_state
 
@@ -35,6 +36,7 @@ class Checkpoints:
         self._tokens, self._since = 0, time.monotonic()
         self._started = self._since - progress.seconds
         self._publish()  # the last process may have been killed before it did
+        self._draw(progress.checkpoints)
 
     def count(self, step: int, loss: float, tokens: int) -> None:
         self._progress.step = step
@@ -54,6 +56,7 @@ class Checkpoints:
         progress.checkpoints.append(checkpoint)
         progress.losses.clear()
         self.save()
+        self._draw([checkpoint])
         self._tokens, self._since = 0, time.monotonic()
         return checkpoint
 
@@ -68,6 +71,10 @@ class Checkpoints:
             self._run.write_log(self._progress.checkpoints)
             if best.step == self._progress.step:
                 write_tensors(self._run, WEIGHTS, self._model.state_dict())
+
+    def _draw(self, checkpoints: list[Checkpoint]) -> None:
+        if checkpoints and self._run.config.training.tensorboard:
+            write_curves(self._run.folder, checkpoints)
 
     def _measure(self) -> tuple[float, float, float]:
         """The score and the BLEU of greedy decoding, and the loss for each token without label smoothing."""

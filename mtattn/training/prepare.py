@@ -29,6 +29,7 @@ from mtattn.text.tokenizers import (
     Words,
     encode_all,
 )
+from mtattn.training.curves import check_tensorboard
 from mtattn.training.examples import Examples, Sentences
 from mtattn.training.fine_tuning import inherit_settings, inherit_tokenizers
 from mtattn.training.resuming import keep_resolved_defaults, refuse_changes
@@ -52,6 +53,8 @@ class Prepared:
 
 def prepare(config: Config, earlier: Run | None = None) -> Prepared:
     """`earlier` is the run that this training resumes."""
+    if config.training.tensorboard:
+        check_tensorboard()
     parent = (earlier or Run.open(config.training.init_from)) if config.training.init_from else None
     if parent:
         config = inherit_settings(config, parent)
@@ -109,8 +112,9 @@ def learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
 
 def _corpus_defaults(config: Config, corpus: Corpus) -> dict[str, str | int]:
     data = config.data
+    classic = data.toy and config.model.attention != "local"
     defaults: dict[str, str | int] = {
-        "model.query": config.model.query or ("previous" if data.toy else "current")
+        "model.query": config.model.query or ("previous" if classic else "current")
     }
     if data.toy:
         defaults["data.source_lang"] = corpus.languages.source.tag

@@ -11,7 +11,8 @@ from mtattn.runs.folders import check_free
 from mtattn.runs.run import MANIFEST, STATE, WEIGHTS, Manifest, Run
 
 # Where the data lies and which hardware is used. The pairs themselves must agree.
-INCIDENTAL = {*FILE_KEYS, "data.toy", "data.encoding", "data.columns", "training.device", "training.threads"}
+INCIDENTAL = {*FILE_KEYS, "data.toy", "data.encoding", "data.columns"}
+INCIDENTAL |= {"training.device", "training.threads", "training.tensorboard"}
 _MAY_CHANGE = INCIDENTAL | {
     f"training.{key}"
     for key in ("max_steps", "max_epochs", "patience", "checkpoint_every", "engine", "precision", "init_from")

@@ -10,8 +10,10 @@ from mtattn.analysis.evaluation import Scoring
 from mtattn.config.decoding import GREEDY
 from mtattn.config.loading import load_config
 from mtattn.errors import UserError
-from mtattn.experiment.plan import Question, make_plan
+from mtattn.experiment.plan import make_plan
+from mtattn.experiment.question import Question
 from mtattn.experiment.workers import run_jobs
+from mtattn.runs.run import Run
 
 QUICK = ["--set", "training.max_steps=40", "--set", "training.threads=1"]
 
@@ -52,12 +54,14 @@ def test_compare_trains_scores_saves_and_reuses(cli, numbers_config):
     assert changed.code == 1
     assert "trained with another model.dropout" in changed.err
     assert (
-        make_plan(Question({"": load_config(numbers_config)}, ["dot"], [1]), None, "numbers").folder.name
+        make_plan(Question({(): load_config(numbers_config)}, ["dot"], [1]), None, "numbers").folder.name
         == "compare-numbers-2"
     )
 
 
-def test_compare_varies_any_key_and_its_report_can_be_made_again_elsewhere(cli, numbers_config):
+def test_compare_varies_any_key_and_its_report_can_be_made_again_elsewhere(
+    cli, numbers_config, in_one_process
+):
     result = cli("compare", "--config", numbers_config, "--vary", "training.max_steps=5,80", "--out", "steps")
     assert re.search(r"sentences +5 +80\n", result.out)
     assert "differ only in training.max_steps; model.attention is additive" in result.out
@@ -76,6 +80,31 @@ def test_compare_varies_any_key_and_its_report_can_be_made_again_elsewhere(cli, 
     assert tables("runs/moved") == written != []
 
 
+def test_several_keys_make_a_grid_and_several_configs_show_what_differs(cli, numbers_config, in_one_process):
+    brief = ["--config", numbers_config, "--set=training.max_steps=1"]
+    grid = cli(
+        "compare", *brief, "--vary=model.cell=gru,rnn", "--vary=model.layers=1,2", "--out=grid", "--json"
+    )
+    runs = {
+        each["name"]: Run.open(Path(each["run"])).config.model for each in json.loads(grid.out)["systems"]
+    }
+    assert [*runs] == ["gru, 1", "gru, 2", "rnn, 1", "rnn, 2"]
+    assert all(name == f"{model.cell}, {model.layers}" for name, model in runs.items())
+
+    other = numbers_config.with_name("short.yaml")
+    other.write_text(
+        numbers_config.read_text().replace("tsv}", "tsv, join_train: 2}").replace("0}", "0.5}", 1)
+    )
+    table = cli("compare", *brief, "--config", other).out
+    for row in (
+        "sentences +numbers +short",
+        "data.join_train +1 +2",
+        "model.dropout +0.0 +0.5",
+        r"training +\d+ s",
+    ):
+        assert re.search(row, table)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -84,6 +113,13 @@ def test_compare_varies_any_key_and_its_report_can_be_made_again_elsewhere(cli, 
         (["--vary", "model.cel=gru,rnn"], '--vary: there is no key "model.cel". Did you mean "model.cell"?'),
         (["--vary", "model.cell=gru,lsmt"], '--vary: model.cell is "lsmt"'),
         (["--vary", "data.seed=1,2"], "data.seed changes the test pairs"),
+        (
+            ["--vary", "model.scale_dot=true,false"],
+            "changes nothing here, since it needs model.attention: dot",
+        ),
+        (["--vary", "model.cell=gru,rnn", "--vary", "model.cell=lstm"], "has model.cell twice"),
+        (["--config", "toy"], "--config changes the test pairs"),
+        (["--export", "table.xls"], "ends in .csv, .md, .tex, .pdf"),
         (["--seeds", "1,x"], '--seeds has "x"'),
         (["--set", "model.heads=5"], "must divide by model.heads (5)"),
         (["--set", "training.device=cuda:99", "--jobs", "1"], "CUDA devices"),
@@ -98,7 +134,7 @@ def test_bad_input_is_refused_before_any_training(cli, numbers_config, arguments
 
 def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
     config = load_config(numbers_config, ["training.max_steps=1000000"])
-    plan = make_plan(Question({"": config}, ["none", "dot"], [1]), tmp_path, "numbers")
+    plan = make_plan(Question({(): config}, ["none", "dot"], [1]), tmp_path, "numbers")
     killed = []
 
     def kill_one(job, checkpoint):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mtattn.metrics.alignment import alignment_error_rate, diagonal_links, strongest_links
-from mtattn.metrics.positions import accuracy_by_position
+from mtattn.metrics.positions import accuracy_by_position, blind_guesses
 
 
 def test_the_error_rate_pools_the_links_of_all_sentences():
@@ -26,3 +26,8 @@ def test_accuracy_is_counted_in_tenths():
     first_half = np.arange(20) < 10
     assert accuracy_by_position([first_half, np.ones(10, bool)]) == pytest.approx([1] * 5 + [1 / 3] * 5)
     assert accuracy_by_position([np.array([True]), np.array([], bool)]) == [None] * 5 + [1] + [None] * 4
+
+
+def test_the_blind_control_gets_what_is_predictable_and_never_sees_its_own_sentence():
+    right = blind_guesses([[7, 8, 100 + n, 9] for n in range(10)])
+    assert [each[:3].tolist() for each in right] == [[True, True, False]] * 10

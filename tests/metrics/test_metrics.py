@@ -47,7 +47,7 @@ def test_the_interval_agrees_with_sacrebleus_own_bootstrap(references):
 def test_a_difference_is_paired(references):
     hypotheses = noisy(references, 0.2, seed=1)
     counts, better = (tally(h, references) for h in (hypotheses, references[:8] + hypotheses[8:]))
-    assert estimate([counts], [counts]) == Estimate(0, 0, 0)
+    assert estimate([counts], [counts]) == Estimate(0, 0, 0, p=1)
     gain = estimate([better], [counts])
     assert gain.value == pytest.approx(better.score - counts.score)
     assert gain.low > 0  # though the two systems' own intervals overlap:

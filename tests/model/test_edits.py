@@ -21,7 +21,7 @@ best = [mtattn.load(stored).nbest(["one two three four five six"], beam=beam)[0]
 loss = json.loads((run / "log.jsonl").read_text())["train_loss"]
 Path("result.json").write_text(json.dumps([loss, *(each.log_probability for each in best)]))
 """
-AVERAGE = "        averages = matmul(weights"
+AVERAGE = "        return self._average(weights"
 SOFTMAX = "        weights = softmax_where(scores"
 EDITS = {  # the new line, the line that it goes before, and whether decoding changes
     "dropout": ("weights = nn.functional.dropout(weights, 0.5, self.training)", AVERAGE, False),

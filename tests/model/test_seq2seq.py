@@ -6,11 +6,13 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
 
 from mtattn.config.resolved import ResolvedModel
-from mtattn.config.schema import ATTENTION_KINDS
+from mtattn.config.schema import ATTENTION_KINDS, USUAL_KINDS
+from mtattn.decoding.search import beam_search
 from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.context import KINDS
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.text.tokenizers import PAD, START
+from mtattn.model.transformer import LayerState
+from mtattn.text.tokenizers import END, PAD, START
 
 CPU = torch.device("cpu")
 sentence = st.lists(st.integers(4, 11), min_size=1, max_size=9)
@@ -19,11 +21,14 @@ layers = st.integers(1, 3)
 each_kind = pytest.mark.parametrize("kind", ATTENTION_KINDS)
 
 
+TRANSFORMER = {"encoder": "self-attention", "decoder": "self-attention", "heads": 2, "decoder_size": 10}
 ENCODERS = [
     {},
     {"cell": "rnn", "summary": "mean"},
     {"cell": "lstm", "query": "previous", "summary": "attention"},
     *({"encoder": "self-attention", "heads": 2, "positions": p} for p in ("none", "sinusoidal", "relative")),
+    *(TRANSFORMER | {"positions": p} for p in ("sinusoidal", "relative")),
+    TRANSFORMER | {"encoder": "recurrent"},
 ]
 
 
@@ -33,11 +38,7 @@ def build(kind, layers=1, query="current", **settings):
         attention=kind,
         layers=layers,
         query=query,
-        embedding_size=6,
-        encoder_size=5,
-        decoder_size=7,
-        attention_size=8,
-        **settings,
+        **{"embedding_size": 6, "encoder_size": 5, "decoder_size": 7, "attention_size": 8} | settings,
     )
     return Seq2Seq(config, 12, 12).double().eval()
 
@@ -134,7 +135,7 @@ def test_the_plain_cell_is_one_tanh_layer():
     assert_close(decoder.step(torch.tensor([START]), state).state.hidden[0], expected)
 
 
-@each_kind
+@pytest.mark.parametrize("kind", USUAL_KINDS)
 @pytest.mark.parametrize("positions", ["none", "sinusoidal", "relative"])
 @pytest.mark.parametrize("summary", ["mean", "attention"])
 def test_self_attention_is_blind_to_word_order_only_without_positions(kind, positions, summary):
@@ -143,16 +144,50 @@ def test_self_attention_is_blind_to_word_order_only_without_positions(kind, posi
     assert torch.allclose(straight, shuffled) == (positions == "none")
 
 
+def copy_attention(ours, theirs):
+    theirs.in_proj_weight.data = torch.cat([ours.W_q.weight, ours.W_k.weight, ours.W_v.weight])
+    theirs.out_proj.weight = ours.W_o.weight
+
+
+def test_a_decoder_layer_equals_torchs_transformer_layer():
+    ours = build("multi-head", **TRANSFORMER, attention_size=10).decoder.layers[0]
+    theirs = torch.nn.TransformerDecoderLayer(10, 2, 20, dropout=0, batch_first=True).double()
+    copy_attention(ours.attention, theirs.self_attn)
+    copy_attention(ours.context.layer, theirs.multihead_attn)
+    theirs.linear1, _, theirs.linear2 = ours.feed_forward
+    inputs, source, lengths = (
+        torch.randn(2, 3, 10).double(),
+        torch.randn(2, 4, 10).double(),
+        torch.tensor([4, 2]),
+    )
+    later, padding = torch.ones(3, 3, dtype=torch.bool).triu(1), torch.arange(4) >= lengths[:, None]
+    state = LayerState(ours.context.layer.remember(source, source, lengths))
+    assert_close(ours(inputs, state, None)[0], theirs(inputs, source, later, memory_key_padding_mask=padding))
+
+
+@pytest.mark.parametrize("kind", ["multi-head", "local"])
+def test_the_cache_changes_no_translation_of_a_beam(kind):
+    model, sources = build(kind, 2, **TRANSFORMER), [[4, 5, 6], [7, 8, 9, 10, 11]]
+    found = beam_search(model, *source_tensors(sources, CPU), torch.tensor([5, 6]), beam=3)
+    for source, each in (
+        (source, each) for source, beam in zip(sources, found, strict=True) for each in beam
+    ):
+        written = each.ids + [END] * (not each.capped)
+        afresh = forced(model, [(source, each.ids)]).log_softmax(-1)[range(len(written)), written]
+        assert each.log_probability == pytest.approx(afresh.sum().item())
+
+
+def test_without_attention_or_a_summary_the_model_is_blind():
+    model = build("none", summary="none")
+    assert_close(forced(model, [([4, 5], [7, 8])]), forced(model, [([9, 10, 11], [7, 8])]))
+
+
 def test_a_self_attention_layer_equals_torchs_transformer_layer():
     ours = build("none", encoder="self-attention", heads=2).encoder.layers[1]
     theirs = torch.nn.TransformerEncoderLayer(10, 2, 20, dropout=0, batch_first=True).double()
-    attention = ours.attention
-    theirs.self_attn.in_proj_weight.data = torch.cat(
-        [attention.W_q.weight, attention.W_k.weight, attention.W_v.weight]
-    )
-    theirs.self_attn.out_proj.weight = attention.W_o.weight
+    copy_attention(ours.attention, theirs.self_attn)
     theirs.linear1, _, theirs.linear2 = ours.feed_forward
     inputs, lengths = torch.randn(2, 4, 10).double(), torch.tensor([4, 2])
     assert_close(
-        ours(inputs, lengths), theirs(inputs, src_key_padding_mask=torch.arange(4) >= lengths[:, None])
+        ours(inputs, lengths)[0], theirs(inputs, src_key_padding_mask=torch.arange(4) >= lengths[:, None])
     )

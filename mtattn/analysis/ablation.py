@@ -1,0 +1,45 @@
+"""What a model loses when its attention weights are replaced."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from mtattn.analysis.evaluation import Benchmark, score_run
+from mtattn.analysis.trace import Tracer
+from mtattn.config.decoding import Decoding
+from mtattn.decoding.interventions import UNCHANGED, HeadOff, Intervention, Shuffled, Uniform
+from mtattn.decoding.losses import Losses
+from mtattn.errors import NO_ATTENTION, UserError
+from mtattn.metrics.comparison import WEIGHTS, Comparison, System
+from mtattn.runs.run import Run
+from mtattn.text.tokenizers import END
+
+
+def ablate(
+    run: Run, benchmark: Benchmark, names: Sequence[str], decoding: Decoding, device: str
+) -> Comparison:
+    if run.config.model.attention == "none":
+        raise UserError(f"{run.folder}: {NO_ATTENTION}")
+    tracer, model = Tracer.load(run, device, Losses(run, scored=True)), run.config.model
+    _, (first,) = tracer.walk([END], [END])
+    assert first.weights is not None
+    layers = model.layers if model.decoder == "self-attention" else 1
+    heads = first.weights.shape[1] // layers
+    changes = {"as trained": UNCHANGED} | {name: _intervention(name, layers, heads) for name in names}
+    systems = []
+    for name, change in changes.items():
+        outputs = tracer.under(change).translate(benchmark.test.sources, **asdict(decoding))
+        scores = score_run(run, tracer.parameters, benchmark, outputs)
+        systems.append(System(name, scores, model.attention, run.config.seed, str(run.folder)))
+    return Comparison(systems, WEIGHTS, decoding.beam)
+
+
+def _intervention(name: str, layers: int, heads: int) -> Intervention:
+    if kind := {"uniform": Uniform, "shuffled": Shuffled}.get(name.lower()):
+        return kind()
+    found = re.fullmatch(r"head-off=([0-9]{1,4})", name.lower())
+    if not (found and 1 <= int(found[1]) <= layers * heads):
+        raise UserError(
+            f'--weights is "{name}". Choose uniform, shuffled, or head-off=N with N up to {layers * heads}.'
+        )
+    return HeadOff(*divmod(int(found[1]) - 1, heads))

@@ -1,0 +1,31 @@
+from mtattn.cli import options
+from mtattn.errors import NO_ATTENTION, UserError
+
+
+def align(
+    folder: options.RunArgument = None,
+    source: options.Source = None,
+    reference: options.Reference = None,
+    pairs: options.Pairs = None,
+    columns: options.Columns = None,
+    encoding: options.FileEncoding = "utf-8",
+    device: options.Device = "auto",
+    allow_import: options.AllowImport = None,
+) -> None:
+    """Print a word alignment for each pair, as in "0-0 1-2"."""
+    files = options.TestFiles.chosen(source, reference, pairs, columns, encoding)
+    run = options.open_run(folder, allow_import)
+    if run.config.model.attention == "none":
+        raise UserError(f"{run.folder}: {NO_ATTENTION}")
+    test = files.read(run.languages) or run.test_pairs()
+
+    from mtattn.analysis.links import word_links
+    from mtattn.analysis.trace import Tracer
+    from mtattn.text.tokenizers import encode_all
+
+    tracer = Tracer.load(run, device)
+    with files.named_in_errors():
+        encode_all((pair.source for pair in test), tracer.tokenizers.source)
+        encode_all((pair.target for pair in test), tracer.tokenizers.target)
+    for links in word_links(tracer, run.languages, test):
+        print(links)

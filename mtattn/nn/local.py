@@ -1,0 +1,46 @@
+"""Attention that knows where it was, and so holds at any length (after Chorowski et al. 2015)."""
+
+import torch
+from torch import Tensor, nn
+
+from mtattn.kernels import Linear
+from mtattn.nn.attention import AdditiveAttention
+from mtattn.nn.memory import History, Memory
+
+_CHANNELS, _REACH, _GAIN = 4, 15, 3
+
+
+class LocalAttention(AdditiveAttention):
+    """The additive score plus a location term: 3 Σ_c (1 + g_c(q)) (F_c * [a_{t-1}; min(Σ a, 1)]).
+
+    A long sentence holds many keys that look alike, so content alone cannot tell them apart. Each filter F_c
+    slides over the last step's weights and over the sum of all earlier ones. It can thus prefer, say, the
+    first key that has had no weight yet. The gates g let the query choose among the filters.
+
+    Outside training, only keys within `window` of the last step's median are read at all.
+    """
+
+    def __init__(self, query_size: int, key_size: int, hidden_size: int, *, window: int = 15) -> None:
+        super().__init__(query_size, key_size, hidden_size)
+        self.window = window
+        self.filters = nn.Conv1d(2, _CHANNELS, 2 * _REACH + 1, padding=_REACH, bias=False)
+        self.gates = Linear(hidden_size, _CHANNELS)
+
+    def score(self, queries: Tensor, keys: Tensor, history: History) -> Tensor:  # type: ignore[override]
+        previous = history.previous  # (B, 1, 1, K)
+        if not previous.any():  # the first step begins at the first key
+            previous = previous.index_fill(-1, torch.tensor(0, device=keys.device), 1)
+        looked = torch.cat([previous, history.total.clamp(max=1)], dim=2)[:, 0]  # (B, 2, K)
+        location = (1 + self.gates(queries)) @ self.filters(looked)[:, None]  # (B, 1, Q, C) @ (B, 1, C, K)
+        return super().score(queries, keys) + _GAIN * location
+
+    def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
+        if self.training:
+            return super().attend(queries, memory)
+        size, reach = memory.keys.shape[2], self.window + _REACH  # the filters see past the window's edge
+        median = (memory.history.previous.cumsum(-1) < 0.5).sum(-1, keepdim=True) % size  # 0 at first
+        span = min(2 * reach + 1, size)
+        places = (median - reach).clamp(0, size - span) + torch.arange(span, device=median.device)
+        output, weights = super().attend(queries, memory.at(places, (places - median).abs() <= self.window))
+        everywhere = weights.new_zeros(*weights.shape[:-1], size)
+        return output, everywhere.scatter(-1, places.expand_as(weights), weights)

@@ -1,0 +1,83 @@
+"""A comparison as a file for a spreadsheet, a README or a paper. Names in it stay text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple
+
+from mtattn.metrics.comparison import Comparison
+from mtattn.render.figure import draw, score_chart
+from mtattn.render.sheet import Sheet, comparison_sheet
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+_LATEX |= {mark: f"${mark}$" for mark in "<>|"} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
+_LATEX |= {mark: f"{{{mark}}}" for mark in "[*"}  # after a row's end, each would be an argument
+
+
+def exported(comparison: Comparison, file_format: str) -> bytes:
+    if file_format == "csv":
+        return as_csv(score_records(comparison))
+    if write := {"md": _markdown, "tex": _latex}.get(file_format):
+        return "".join(f"{line}\n" for line in write(comparison_sheet(comparison))).encode()
+    return draw(score_chart(comparison), file_format)
+
+
+def score_records(comparison: Comparison) -> list[list[object]]:
+    """A header, and a row of plain numbers for each system and length."""
+    scores = comparison.test_set
+    ranges = [(b.min, b.max, len(b.rows)) for b in scores.buckets]
+    ranges.append((ranges[0][0], ranges[-1][1], scores.sentences))
+    names = "system bucket min max sentences unseen metric score low high gain gain_low gain_high p"
+    rows: list[list[object]] = [[*names.split()]]
+    for series in comparison.series:
+        for number, (cell, where) in enumerate(zip(series.cells, ranges, strict=True), 1):
+            score = astuple(cell.score)[:3] if cell else [None] * 3
+            gain = astuple(cell.gain) if cell and cell.gain else [None] * 4
+            bucket = "all" if number == len(ranges) else number  # a spreadsheet would take "1-10" for a date
+            rows.append(
+                [series.name, bucket, *where, cell and cell.unseen, scores.metric.name, *score, *gain]
+            )
+    return rows
+
+
+def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
+    """Excel needs the byte-order mark for UTF-8, and runs a text that starts like a formula."""
+
+    def safe(cell: object) -> object:
+        if isinstance(cell, str) and re.match(r"\s*[=+@＝＋－＠-]", cell):
+            return f"'{cell}"
+        return round(cell, 4) if isinstance(cell, float) else cell
+
+    csv.writer(text := io.StringIO()).writerows(map(safe, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _markdown(sheet: Sheet) -> list[str]:
+    def text(cell: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$]|^-(?= )", r"\\\g<0>", " ".join(cell.split()))
+
+    lines = [[*map(text, sheet.header)], ["---"] + ["---:"] * (len(sheet.header) - 1)]
+    for title, rows in sheet.sections.items():
+        lines += [[f"**{text(title)}**"] + [""] * (len(sheet.header) - 1)] * bool(title)
+        lines += [[*map(text, row)] for row in rows]
+    return [*(f"| {' | '.join(cells)} |" for cells in lines), *(f"\n{text(note)}" for note in sheet.notes)]
+
+
+def _latex(sheet: Sheet) -> list[str]:
+    """It needs no package."""
+
+    def row(*cells: str) -> str:
+        return (
+            " & ".join("".join(_LATEX.get(c, c) for c in " ".join(cell.split())) for cell in cells) + r" \\"
+        )
+
+    width = len(sheet.header)
+    lines = [
+        *(f"% {' '.join(note.split())}" for note in sheet.notes),
+        rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}",
+    ]
+    lines += [r"\hline", row(*sheet.header), r"\hline"]
+    for title, rows in sheet.sections.items():
+        lines += [row(title, *[""] * (width - 1))] * bool(title) + [row(*each) for each in rows] + [r"\hline"]
+    return [*lines, r"\end{tabular}"]
