@@ -1,42 +1,80 @@
 """The functions that `import mtattn` offers. Each imports what it needs when called, torch above all."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mtattn.decoding.translator import Translator
+    from mtattn.notebook.results import NotebookTranslator
 
 StrPath = str | os.PathLike[str]
+Settings = Mapping[str, Any]  # nested as in a config file, or by dotted keys
 
 
-def load(run: StrPath, *, device: str = "auto", allow_import: str | None = None) -> "Translator":
+def load(run: StrPath, *, device: str = "auto", allow_import: str | None = None) -> "NotebookTranslator":
     """Open a run folder: `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
-    from mtattn.decoding.translator import Translator
+    from mtattn.notebook.results import NotebookTranslator
     from mtattn.runs.run import Run
 
-    return Translator.load(Run.open(Path(run), allow_import), device)
+    return NotebookTranslator.load(Run.open(Path(run), allow_import), device)
 
 
 def train(
-    config: StrPath,
+    config: StrPath | Settings,
     *,
     out: StrPath | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Settings | None = None,
     resume: bool = False,
 ) -> Path:
     """Train as `mtattn train` does, and return the run's folder.
 
     `settings`, such as {"model.attention": "dot"}, stand for --set.
     """
-    from mtattn.config.loading import load_config
+    from mtattn.config.loading import load_config, stem_of
+    from mtattn.notebook.arguments import as_config, assignments
     from mtattn.training.start import start_training
 
-    overrides = [f"{key}={value}" for key, value in _flatten(settings or {})]
-    return start_training(
-        load_config(Path(config), overrides), Path(out) if out else None, Path(config).stem, resume
-    )
+    name = as_config(config)
+    loaded = load_config(name, assignments(settings))
+    return start_training(loaded, Path(out) if out else None, stem_of(name), resume)
+
+
+def compare(
+    config: StrPath | Settings | Sequence[StrPath | Settings],
+    *,
+    attention: Sequence[str | type] | None = None,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    seeds: Sequence[int] | None = None,
+    settings: Settings | None = None,
+    out: StrPath | None = None,
+    beam: int = 1,
+    metric: str | None = None,
+) -> dict[str, Any]:
+    """Do what `mtattn compare` does, and return what it prints with --json."""
+    from mtattn.config.classes import GIVEN
+    from mtattn.config.decoding import Decoding
+    from mtattn.config.loading import stem_of
+    from mtattn.experiment import compare as experiment
+    from mtattn.experiment.plan import make_plan
+    from mtattn.experiment.question import ask
+    from mtattn.experiment.workers import usual_processes
+    from mtattn.notebook.arguments import as_config, as_list, as_text, assignments
+    from mtattn.notebook.results import Result
+
+    configs = as_list(config)
+    names = [as_config(each, f"config{n}" if configs[1:] else "config") for n, each in enumerate(configs, 1)]
+    lists = [("model.attention", attention), ("seed", seeds), *(vary or {}).items()]
+    axes = [(key, [*map(as_text, as_list(values))]) for key, values in lists if values is not None]
+    question = ask(names, [*assignments(settings)], axes, usual_kinds=not vary)
+    decoding, plan = Decoding(beam), make_plan(question, Path(out) if out else None, stem_of(names[0]))
+    # A new process would run a script again from its top, and would not know a class from a cell.
+    kinds = [job.config.model.attention for job in plan.jobs]
+    here = hasattr(sys.modules["__main__"], "__file__")
+    here = here or any(kind in GIVEN or kind.startswith("__main__.") for kind in kinds)
+    comparison = experiment.compare(plan, decoding, metric, 0 if here else usual_processes())
+    return Result(comparison.to_json(), comparison)
 
 
 def evaluate(
@@ -56,6 +94,8 @@ def evaluate(
     """What `mtattn eval --json` prints, for the run's test pairs or for these (source, reference) pairs."""
     from mtattn.analysis import evaluation
     from mtattn.config.decoding import Decoding
+    from mtattn.metrics.comparison import Comparison, System
+    from mtattn.notebook.results import Result
     from mtattn.runs.run import Run
     from mtattn.text.lines import clean
     from mtattn.text.pairs import HeldOut, Pair
@@ -64,14 +104,6 @@ def evaluate(
     test = None if pairs is None else HeldOut.of([Pair(*map(clean, pair)) for pair in pairs], merge=True)
     scoring = evaluation.Scoring.chosen(opened.config.data, metric, tokenize, lowercase)
     benchmark = evaluation.Benchmark.for_run(opened, scoring, test, buckets)
-    return evaluation.evaluate(opened, benchmark, Decoding(beam, length_penalty), details, device).to_json()
-
-
-def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        elif isinstance(value, list | tuple):
-            yield prefix + key, ",".join(map(str, value))
-        else:
-            yield prefix + key, "" if value is None else value
+    scores = evaluation.evaluate(opened, benchmark, Decoding(beam, length_penalty), details, device)
+    system = System(opened.folder.resolve().name, scores, settings=opened.config.flat())
+    return Result(scores.to_json(), Comparison([system]))

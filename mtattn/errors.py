@@ -2,8 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 NO_ATTENTION = (
     "this model has no attention, so there is nothing to show or change: its decoder sees one summary of "
@@ -46,3 +49,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 def counted(number: int, noun: str) -> str:
     """ "1 line", "29,000 lines"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def parsed(flag: str, word: str, read: Callable[[str], Item]) -> Item:
+    """`read` raises a ValueError that holds the remedy."""
+    try:
+        return read(word)
+    except ValueError as error:
+        raise UserError(f'{flag} has "{word}". {error}') from None

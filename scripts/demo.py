@@ -24,5 +24,5 @@ if __name__ == "__main__":
         print(f"\nGerman, with attention: {system['attention']}", flush=True)
         run("mtattn", "translate", system["run"], stdin="\n".join(SENTENCES))
     program = PYTHON.with_stem("mtattn").relative_to(ROOT)
-    print(f"\nTo type your own sentences: {program} translate {systems[1]['run']}", file=sys.stderr)
-    print(f"Open the report in a browser: {(ROOT / OUT / 'report.html').as_uri()}", file=sys.stderr)
+    print(f"\nOpen the report in a browser: {(ROOT / OUT / 'report.html').as_uri()}", file=sys.stderr)
+    print(f"Then type your own sentences on a live page: {program} serve {OUT}", file=sys.stderr)

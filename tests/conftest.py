@@ -10,7 +10,7 @@ from hypothesis import settings
 from mtattn.cli import main
 from mtattn.config.loading import load_config
 from mtattn.corpus.download import CORPORA
-from mtattn.experiment import compare, workers
+from mtattn.experiment import workers
 from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
 
@@ -64,11 +64,7 @@ def cli(monkeypatch, capsys, tmp_path):
 @pytest.fixture
 def in_one_process(monkeypatch):
     """Comparisons without the wait for worker processes."""
-
-    def run_jobs(jobs, decoding, scoring, *_):
-        return [workers._train_and_score(job, decoding, scoring, 1, lambda _: None) for job in jobs]
-
-    monkeypatch.setattr(compare, "run_jobs", run_jobs)
+    monkeypatch.setattr(workers, "usual_processes", lambda: 0)
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from mtattn.config.schema import AlignedFiles
 from mtattn.corpus import parts
 from mtattn.experiment import compare
 from mtattn.metrics import bootstrap
+from mtattn.server import app
 from mtattn.toy import language as toy
 
 ROOT = Path(__file__).parent.parent
@@ -54,6 +55,7 @@ def small(cli, monkeypatch, in_one_process):
         monkeypatch.setattr(module, name, 2)
     monkeypatch.setattr(compare, "draw", lambda *_: b"")
     monkeypatch.setattr(compare, "report_page", lambda *_: b"")
+    monkeypatch.setattr(app, "serve", lambda *_: None)
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
     own = (ROOT / "docs/own-attention.md").read_text("utf-8")
     Path("my_attention.py").write_text("".join(re.findall(r"```python\n(?!>>>)(.*?)```", own, re.DOTALL)))
@@ -68,6 +70,8 @@ def test_the_commands_run(page, cli, small):
     for line in commands(page):
         words = shlex.split(line.replace(".tsv.gz", ".tsv"), comments=True)
         stdin, arguments = (words[1], words[4:]) if words[0] == "echo" else ("", words[1:])
+        if "serve" in arguments:
+            arguments.append("--no-browser")
         if "--config" in arguments:
             arguments += [word for setting in SMALL for word in ("--set", setting)]
             arguments += ["--set=data.toy_lengths=71"] * ("toy-long" in arguments)

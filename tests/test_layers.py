@@ -13,6 +13,7 @@ PACKAGE = Path(mtattn.__file__).parent
 LAYERS = [
     {"__main__"},
     {"api", "cli"},
+    {"notebook", "server"},
     {"experiment"},
     {"training"},
     {"analysis"},
@@ -23,7 +24,7 @@ LAYERS = [
     {"nn", "text"},
     {"config", "kernels"},
     {"files"},
-    {"errors", "signals", "__version__"},
+    {"errors", "shell", "signals", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

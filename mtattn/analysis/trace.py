@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -55,23 +55,44 @@ class Tracer(Translator):
         changed._intervention = intervention
         return changed
 
+    def quiet(self) -> Self:
+        """The same model, which neither warns nor keeps count of what it has met."""
+        changed = copy.copy(self)
+        changed._losses = None
+        return changed
+
     def forcing(self, sentence: str, positions: Mapping[int, int]) -> Self:
         """Under which each of these steps looks at one token of the sentence. Both count from 1."""
+        if self._model.attention is None:
+            raise UserError(NO_ATTENTION)
         size = len(self.ids(sentence, "", GREEDY)[0])
         if wrong := [place for place in positions.values() if not 1 <= place <= size]:
             raise UserError(f"there is no source token {wrong[0]} to force. Choose one from 1 to {size}.")
         return self.under(Forced({step - 1: place - 1 for step, place in positions.items()}))
 
-    @torch.inference_mode()
-    @fast_engine()
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> AttentionMap:
-        """Along the reference, or else along the translation that the search chooses.
+        """Along the reference, or else along the translation that the search chooses."""
+        found = self.map_of(sentence, *self.ids(sentence, reference, decoding))
+        return found if reference is None else replace(found, translation=clean(reference), is_reference=True)
 
-        Feeding the model its own tokens repeats the steps that led to them, whatever else was in the beam.
-        """
-        source, target = self.ids(sentence, reference, decoding)
+    def forced_map(
+        self, sentence: str, reference: str | None, decoding: Decoding, positions: Mapping[int, int]
+    ) -> AttentionMap:
+        found = (self.forcing(sentence, positions) if positions else self).attention_map(
+            sentence, reference, decoding
+        )
+        if wrong := [step for step in positions if not 1 <= step <= len(found.target)]:
+            raise UserError(f"cannot force step {wrong[0]}: there are only steps 1 to {len(found.target)}.")
+        return found
+
+    def text_of(self, target: list[int]) -> str:
+        return self._tokenizers.target.decode([token for token in target if token != END])
+
+    @fast_engine()
+    def map_of(self, sentence: str, source: list[int], target: list[int]) -> AttentionMap:
+        """Feeding the model its own tokens repeats the steps that led to them, even in a beam."""
         encoded, steps = self.walk(source, target)
         cross = [step.weights[0] for step in steps if step.weights is not None]
         if not cross:
@@ -82,17 +103,15 @@ class Tracer(Translator):
             torch.cat([pad(row, (0, len(target) - row.shape[-1])) for row in layer], 1)
             for layer in zip(*rows, strict=True)
         ]
-        written = self._tokenizers.target.decode([token for token in target if token != END])
         return AttentionMap(
             clean(sentence),
-            written if reference is None else clean(reference),
+            self.text_of(target),
             self._tokenizers.source.spell(source),
             self._tokenizers.target.spell(target),
             torch.stack(cross, 1).cpu().numpy(),
             max(len(inward), 1),
             [each[0].cpu().numpy() for each in encoded.self_weights],
             [each.cpu().numpy() for each in inward],
-            is_reference=reference is not None,
         )
 
     @torch.inference_mode()

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mtattn import __version__
-from mtattn.cli import align, attend, compare, data, evaluate, explain, report, score, train, translate
+from mtattn.cli import align, attend, compare, data, evaluate, explain, report, score, serve, train, translate
 from mtattn.cli.command import Command
 from mtattn.cli.terminal import say, set_up_streams
 from mtattn.errors import UserError, memory_explained
@@ -29,6 +29,7 @@ app.command("attend", cls=Command)(attend.attend)
 app.command("align", cls=Command)(align.align)
 app.command("explain", cls=Command)(explain.explain)
 app.command("report", cls=Command)(report.report)
+app.command("serve", cls=Command)(serve.serve)
 app.add_typer(data.app, name="data")
 
 

@@ -46,11 +46,7 @@ def attend(
     from mtattn.render.heatmap import heatmap_text
 
     tracer = Tracer.load(run, device)
-    attention = (tracer.forcing(text, forced) if forced else tracer).attention_map(text, reference, decoding)
-    if max(forced, default=0) > len(attention.target):
-        raise UserError(
-            f"--force names step {max(forced)}, but there are only {len(attention.target)}. Lower it."
-        )
+    attention = tracer.forced_map(text, reference, decoding, forced)
     if forced and reference is None:
         say(f"without --force: {tracer.translate([text], beam=beam, length_penalty=length_penalty)[0]}")
     if out:

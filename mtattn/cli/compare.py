@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mtattn.cli import options
-from mtattn.cli.terminal import quoted, say, show
+from mtattn.cli.terminal import say, show
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
+from mtattn.shell import quoted
 
 if TYPE_CHECKING:
     from mtattn.experiment.question import Question
@@ -41,15 +42,18 @@ def compare(
     ] = None,
     beam: options.Beam = GREEDY.beam,
     metric: options.Metric = None,
+    language: options.PageLanguage = None,
     export: options.Export = None,
     as_json: options.Json = False,
 ) -> None:
     """Train each kind of attention under equal conditions, and chart BLEU against length."""
     question = _read_question(config, overrides or [], attention or [], vary or [], seeds or [])
     options.check_exports(export)
+    language = options.read_language(language)
 
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.plan import make_plan
+    from mtattn.experiment.workers import usual_processes
     from mtattn.render.chart import comparison_chart
     from mtattn.render.tables import comparison_table
     from mtattn.signals import Stopped
@@ -57,7 +61,7 @@ def compare(
     decoding = Decoding(beam)
     plan = make_plan(question, out, "-".join(Path(name).stem for name in config)[:100])
     try:
-        comparison = experiment.compare(plan, decoding, metric, jobs)
+        comparison = experiment.compare(plan, decoding, metric, jobs or usual_processes(), language)
     except Stopped as stop:
         say(f"stopped. Run the same command again to go on from what is saved in {stop.folder}")
         raise typer.Exit(stop.status) from None
@@ -76,27 +80,14 @@ def compare(
 def _read_question(
     names: list[str], overrides: list[str], attention: list[str], vary: list[str], seeds: list[str]
 ) -> "Question":
-    from mtattn.config.schema import attention_kind, split_list
+    from mtattn.config.schema import split_list
+    from mtattn.experiment.question import ask
 
-    lists = {"model.attention": attention, "seed": seeds}  # each has a flag of its own
-    grid = {}
+    lists = [("model.attention", split_list(each)) for each in attention]
+    lists += [("seed", split_list(each)) for each in seeds]
     for flag in vary:
         key, _, listed = (part.strip() for part in flag.partition("="))
         if not (split_list(listed) and listed.isprintable()):
             raise UserError(f'--vary takes a key and its values, such as model.cell=gru,rnn, not "{flag}".')
-        if key in grid:
-            raise UserError(f"--vary has {key} twice. List all its values once.")
-        if key in lists:
-            lists[key] = [*lists[key], listed]
-        else:
-            grid[key] = split_list(listed)
-    kinds = [
-        kind
-        for each in lists["model.attention"]
-        for kind in options.read_list("--attention", each, attention_kind)
-    ]
-    numbers = [n for each in lists["seed"] for n in options.read_list("--seeds", each, options.whole_number)]
-
-    from mtattn.experiment.question import ask
-
-    return ask(names, overrides, grid, kinds or ([] if vary else None), numbers)
+        lists.append((key, split_list(listed)))
+    return ask(names, overrides, lists, usual_kinds=not vary)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from mtattn.cli.terminal import say
-from mtattn.errors import UserError, listing
+from mtattn.errors import UserError, listing, parsed
 from mtattn.files import write_atomically
 
 if TYPE_CHECKING:
@@ -34,6 +34,14 @@ Set = Annotated[
 ]
 RunArgument = Annotated[
     Path | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest under ./runs.")
+]
+RunOrComparison = Annotated[
+    Path | None,
+    typer.Argument(metavar="[RUN_OR_COMPARISON]", help="A folder. Default: the newest under ./runs."),
+]
+PageLanguage = Annotated[
+    str | None,
+    typer.Option("--language", metavar="en|zh", help="The page's language. Default: the browser's."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Device = Annotated[str, typer.Option("--device", metavar="DEVICE", help="auto, cpu, cuda or cuda:N.")]
@@ -138,6 +146,24 @@ def open_run(folder: Path | None, allow_import: str | None) -> "Run":
     return Run.open(folder, allow_import)
 
 
+def run_or_comparison(folder: Path | None) -> Path:
+    from mtattn.runs.folders import RESULTS, newest_run
+
+    if folder is None:
+        run = newest_run()
+        folder = run.parent if (run.parent / RESULTS).is_file() else run
+        say(f"using the newest {'run' if folder == run else 'comparison'}, {folder}")
+    return folder
+
+
+def read_language(name: str | None) -> str | None:
+    from mtattn.text.languages import Language
+
+    if (tag := None if name is None else Language.named(name).tag) not in (None, "en", "zh"):
+        raise UserError(f'--language is "{name}". Choose en or zh.')
+    return tag
+
+
 def check_output(path: Path | None, endings: Sequence[str], flag: str = "--out") -> None:
     """Refuse a file that could not be written, before the work of making it."""
     if path and path.suffix.lower() not in endings:
@@ -172,20 +198,10 @@ def read_encoding(name: str) -> "Encoding":
 def read_list(flag: str, text: str, read: Callable[[str], Item]) -> list[Item]:
     from mtattn.config.schema import split_list
 
-    items = []
-    for word in split_list(text) or [""]:
-        try:
-            items.append(read(word))
-        except ValueError as error:
-            raise UserError(f'{flag} has "{word}". {error}') from None
-    return items
+    return [parsed(flag, word, read) for word in split_list(text) or [""]]
 
 
 def read_edges(text: str | None) -> list[int] | None:
+    from mtattn.config.schema import whole_number
+
     return None if text is None else read_list("--buckets", text, whole_number)
-
-
-def whole_number(word: str) -> int:
-    if not word.isdecimal() or int(word) >= 2**32:
-        raise ValueError("Give whole numbers below 2^32, separated by commas.")
-    return int(word)

@@ -2,12 +2,8 @@
 
 import io
 import logging
-import os
 import re
-import shlex
-import subprocess
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
@@ -47,8 +43,3 @@ def show(result: "RenderableType") -> None:
 
     # A table that was squeezed into a narrow window would lose digits.
     Console(markup=False, highlight=False, emoji=False, width=1000).print(result)
-
-
-def quoted(word: Path | str) -> str:
-    """The word as it must be typed in this system's shell."""
-    return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(str(word))

@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 
 from mtattn.cli import options
-from mtattn.cli.terminal import quoted, say
+from mtattn.cli.terminal import say
+from mtattn.shell import quoted
 
 
 def train(

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,13 +24,29 @@ AnyConfig = TypeVar("AnyConfig", bound=Config)
 _BEFORE_THE_KEY = {"model.query": "previous"}
 
 
-def load_config(name: str | Path, overrides: Iterable[str] = (), varied: Iterable[str] = ()) -> Config:
+@dataclass(frozen=True)
+class Given:
+    """A config that was given in Python, and has no file."""
+
+    assignments: tuple[str, ...]  # KEY=VALUE
+    stem: str = "config"
+
+
+def load_config(
+    name: str | Path | Given, overrides: Iterable[str] = (), varied: Iterable[str] = ()
+) -> Config:
     """Read a YAML file, or the shipped config of that name, and apply each KEY=VALUE, `varied` last."""
-    path = _find(name)
-    folder = path.parent if path == Path(name) else Path()  # a built-in config has no folder that users know
+    if isinstance(name, Given):
+        path, layers = Path(name.stem), [read_override(each, "the config") for each in name.assignments]
+    else:
+        path = _find(name)
+        folder = (
+            path.parent if path == Path(name) else Path()
+        )  # a built-in config has no folder that users know
+        layers = [read_file(path, folder)]
     of_a_run = path.name == "config.yaml" and path.with_name("run.json").exists()
     settings = {key: Setting(value, str(path)) for key, value in _BEFORE_THE_KEY.items() if of_a_run}
-    layers = [read_file(path, folder), *map(read_override, overrides)]
+    layers += map(read_override, overrides)
     for layer in [*layers, *(read_override(each, "--vary") for each in varied)]:
         for key, setting in layer.items():
             if (old := settings.get(key)) and old.place == "--set" and old.value != setting.value:
@@ -41,6 +58,11 @@ def load_config(name: str | Path, overrides: Iterable[str] = (), varied: Iterabl
         return Config.model_validate({"data": {}} | nest(values))
     except ValidationError as error:
         raise UserError(_describe(error.errors()[0], settings, path)) from None
+
+
+def stem_of(name: str | Path | Given) -> str:
+    """What a config's runs are named after."""
+    return name.stem if isinstance(name, Given) else Path(name).stem
 
 
 def vary(config: AnyConfig, changes: Mapping[str, Any]) -> AnyConfig:

@@ -72,6 +72,12 @@ def split_list(text: str) -> list[str]:
     return [item.strip() for item in inner.split("," if "," in inner else None) if item.strip()]
 
 
+def whole_number(word: str) -> int:
+    if not word.isdecimal() or int(word) >= 2**32:
+        raise ValueError("Give whole numbers below 2^32, separated by commas.")
+    return int(word)
+
+
 def _as_list(value: Any) -> Any:
     return split_list(value) if isinstance(value, str) else value
 
@@ -285,6 +291,12 @@ class Config(Section):
         settings = self.model_dump(mode="json")
         seed = settings.pop("seed")
         return {"seed": seed} | {f"{name}.{k}": v for name, keys in settings.items() for k, v in keys.items()}
+
+    @property
+    def stated_keys(self) -> set[str]:
+        """Those that were not left to their defaults."""
+        sections = {"data": self.data, "model": self.model, "training": self.training}
+        return {f"{name}.{key}" for name, section in sections.items() for key in section.model_fields_set}
 
     @model_validator(mode="after")
     def _is_not_too_large(self) -> Self:

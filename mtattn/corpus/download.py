@@ -66,7 +66,7 @@ def fetch(name: str, origin: str | None = None) -> Path:
     import pooch  # slow to import, and seldom needed
 
     corpus = _find(name)
-    folder = Path(os.environ.get("MTATTN_DATA") or pooch.os_cache("mtattn")).expanduser() / name
+    folder = cache_folder() / name
     log.info(f"{name} is by {corpus.credit}. It is {corpus.terms}.")
     pooch.get_logger().setLevel(logging.ERROR)
     origin = origin or corpus.url
@@ -90,6 +90,12 @@ def fetch(name: str, origin: str | None = None) -> Path:
                 name, address, "its checksum is wrong, so it is cut short or another file"
             ) from None
     return folder
+
+
+def cache_folder() -> Path:
+    import pooch
+
+    return Path(os.environ.get("MTATTN_DATA") or pooch.os_cache("mtattn")).expanduser()
 
 
 def _find(name: str) -> ReadyCorpus:

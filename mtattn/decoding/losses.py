@@ -37,16 +37,19 @@ class Losses:
             self._counts[kind] += 1
             self._examples.setdefault(kind, f'"{_start(source)}" → "{_start(translation)}"')
 
+    def messages(self) -> list[str]:
+        longest = f"{self._longest} {self._source.unit}"
+        return [
+            kind.format(lines=counted(n, "line"), translations=counted(n, "translation"), longest=longest)
+            + f". For example: {self._examples[kind]}"
+            for kind, n in self._counts.items()
+            if kind != _EMPTY or 2 * n > self._lines
+        ]
+
     def warn(self) -> None:
         """Of all that was noted since the last time."""
-        for kind, count in self._counts.items():
-            if kind != _EMPTY or 2 * count > self._lines:
-                message = kind.format(
-                    lines=counted(count, "line"),
-                    translations=counted(count, "translation"),
-                    longest=f"{self._longest} {self._source.unit}",
-                )
-                log.warning(f"{message}. For example: {self._examples[kind]}")
+        for message in self.messages():
+            log.warning(message)
         self._lines, self._counts, self._examples = 0, Counter(), {}
 
     def _kinds(self, source: str, translation: str, capped: bool) -> Iterator[str]:

@@ -7,22 +7,26 @@ from mtattn import signals
 from mtattn.analysis.evaluation import Scoring
 from mtattn.config.decoding import Decoding
 from mtattn.experiment.plan import Job, Plan
-from mtattn.experiment.workers import count_cores, run_jobs
+from mtattn.experiment.workers import run_jobs
 from mtattn.files import write_atomically
 from mtattn.metrics.comparison import Comparison, System
 from mtattn.metrics.learning import Checkpoint
 from mtattn.render.figure import draw, score_chart
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
+from mtattn.runs.folders import RESULTS
 
 log = logging.getLogger(__name__)
 
-RESULTS, REPORT = "comparison.json", "report.html"
+REPORT = "report.html"
 FIGURES = ("bleu.png", "bleu.svg")
-_MOST_PROCESSES = 4  # by default; each holds its own copy of torch in memory
 
 
-def compare(plan: Plan, decoding: Decoding, metric: str | None, processes: int | None) -> Comparison:
+def compare(
+    plan: Plan, decoding: Decoding, metric: str | None, processes: int, language: str | None = None
+) -> Comparison:
+    """With 0 `processes`, the jobs run in this one."""
+
     def stop(number: int, _: object) -> None:
         raise signals.Stopped(number, plan.folder)
 
@@ -31,12 +35,12 @@ def compare(plan: Plan, decoding: Decoding, metric: str | None, processes: int |
         if job.is_finished:
             log.info(f"reusing {job.folder}")
     with signals.handling(stop, *signals.STOPS):
-        systems = _run_with_bar(plan, decoding, scoring, processes or min(count_cores(), _MOST_PROCESSES))
+        systems = _run_with_bar(plan, decoding, scoring, processes)
     comparison = Comparison(systems, plan.varied, decoding.beam)
     write_atomically(plan.folder / RESULTS, json.dumps(comparison.to_json(), indent=2).encode())
     for name in FIGURES:
         write_atomically(plan.folder / name, draw(score_chart(comparison), name.rpartition(".")[2]))
-    write_atomically(plan.folder / REPORT, report_page(comparison, plan.folder.resolve().name))
+    write_atomically(plan.folder / REPORT, report_page(comparison, plan.folder.resolve().name, language))
     return comparison
 
 

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mtattn.config.classes import fingerprint
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import UserError, listing
@@ -85,7 +86,7 @@ def _jobs(question: Question) -> list[Job]:
     jobs = []
     for seed, asked, (values, prepared) in itertools.product(question.seeds, kinds or [""], shared.items()):
         kind = asked or prepared.config.model.attention
-        name = ", ".join([*[kind] * (len(kinds) > 1), *values]) or kind
+        name = (", ".join([*[kind] * (len(kinds) > 1), *values]) or kind).removeprefix("__main__.")
         folder = "-".join([kind, *(re.sub(r"[^\w.-]+", "_", value)[-60:] for value in values), f"seed{seed}"])
         config = vary(prepared.config, {ATTENTION: kind, "seed": seed})
         jobs.append(Job(name, replace(prepared, config=config), Path(folder)))
@@ -123,6 +124,9 @@ def _conflict(plan: Plan) -> str | None:
         alike = [wanted[run.folder]] if run.folder in wanted else [*wanted.values()]
         if all(run.manifest.data_sha256 != each.manifest.data_sha256 for each in alike):
             return f"{run.folder} was trained on other data"
+        kind = run.config.model.attention
+        if run.folder in wanted and run.manifest.attention_sha256 not in (None, fingerprint(kind)):
+            return f"{run.folder} was trained before {kind} was edited"
         changes = ([key for key in changed_settings(each.config, run) if key not in free] for each in alike)
         if changed := min(changes, key=len):
             return f"{run.folder} was trained with another {listing(changed, 'and')}"

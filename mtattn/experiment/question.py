@@ -3,12 +3,11 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from mtattn.config.inert import inert_keys
-from mtattn.config.loading import load_config, vary
-from mtattn.config.schema import USUAL_KINDS, Config
-from mtattn.errors import UserError
+from mtattn.config.loading import Given, load_config, stem_of, vary
+from mtattn.config.schema import USUAL_KINDS, Config, attention_kind, whole_number
+from mtattn.errors import UserError, parsed
 from mtattn.metrics.comparison import ATTENTION, CONFIGS
 
 MAX_RUNS = 500
@@ -29,15 +28,25 @@ class Question:
 
 
 def ask(
-    names: Sequence[str],
+    names: Sequence[str | Given],
     overrides: Sequence[str],
-    grid: Mapping[str, Sequence[str]],
-    kinds: Sequence[str] | None,
-    seeds: Sequence[int] | None,
+    lists: Sequence[tuple[str, Sequence[str]]],
+    usual_kinds: bool,
 ) -> Question:
-    """Each named config with every combination of the grid's values."""
-    stems = [Path(name).stem for name in names]
-    files = dict(zip(stems if len({*stems}) == len(names) else names, names, strict=True))
+    """Each named config with every combination of the values that are listed for some keys.
+
+    Unless model.attention is one of those, a single config gets the `usual_kinds` or keeps its own.
+    """
+    grid: dict[str, list[str]] = {}
+    for key, values in lists:
+        if not values:
+            raise UserError(f"there are no values of {key} to compare. Give some.")
+        grid.setdefault(key, []).extend(values)
+    kinds = [parsed("--attention", each, attention_kind) for each in grid.pop(ATTENTION, [])]
+    seeds = [parsed("--seeds", each, whole_number) for each in grid.pop("seed", [])]
+    stems = [stem_of(name) for name in names]
+    labels = stems if len({*stems}) == len(names) else map(str, names)
+    files = dict(zip(labels, names, strict=True))
     axes = [[*files], *([*dict.fromkeys(values)] for values in grid.values())]
     combinations = [*itertools.islice(itertools.product(*axes), MAX_RUNS + 1)]
     if len(combinations) * len(kinds or [0]) * len(seeds or [0]) > MAX_RUNS:
@@ -50,8 +59,8 @@ def ask(
         for file, *values in combinations
     }
     first, keys = next(iter(configs.values())), [*[CONFIGS] * several, *grid]
-    if kinds is None:
-        kinds = [] if keys else [*USUAL_KINDS, first.model.attention]  # a user's own class races against ours
+    if usual_kinds and not (kinds or keys):
+        kinds = [*USUAL_KINDS, first.model.attention]  # a user's own class races against ours
     systems = [vary(each, {ATTENTION: kind}) for each in configs.values() for kind in kinds] or [
         *configs.values()
     ]

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.queues import SimpleQueue
 
@@ -35,6 +36,10 @@ def count_cores() -> int:
     return os.cpu_count() or 1
 
 
+def usual_processes() -> int:
+    return min(count_cores(), 4)  # each holds its own copy of torch in memory
+
+
 def run_jobs(
     jobs: Sequence[Job],
     decoding: Decoding,
@@ -43,6 +48,8 @@ def run_jobs(
     report: Callable[[Job, int | Checkpoint], None],
 ) -> list[System]:
     """Train each job unless it is finished, and score it. If one fails, the others save and stop."""
+    if not processes:
+        return [_train_and_score(job, decoding, scoring, partial(report, job)) for job in jobs]
     spawn = multiprocessing.get_context("spawn")  # the one method that every system has
     workers, messages = min(processes, len(jobs)), spawn.SimpleQueue()
     theirs, lifeline = spawn.Pipe(duplex=False)  # the workers end when it closes, as it does if we die
@@ -102,23 +109,21 @@ def _set_up(messages: "SimpleQueue[tuple[int, Message]]", lifeline: Connection) 
 
 
 def _work(index: int, job: Job, decoding: Decoding, scoring: Scoring, threads: int) -> System:
+    import torch
+
+    torch.set_num_threads(threads)
     _outbox.job = index
     try:
         with memory_explained():
-            return _train_and_score(job, decoding, scoring, threads, _outbox.send)
+            return _train_and_score(job, decoding, scoring, _outbox.send)
     except KeyboardInterrupt:  # it has saved, and must not go on to the next job
         os._exit(1)
 
 
-def _train_and_score(
-    job: Job, decoding: Decoding, scoring: Scoring, threads: int, report: OnProgress
-) -> System:
-    import torch
-
+def _train_and_score(job: Job, decoding: Decoding, scoring: Scoring, report: OnProgress) -> System:
     from mtattn.analysis.examine import examine
     from mtattn.training.loop import train
 
-    torch.set_num_threads(threads)
     if not job.is_finished:
         earlier = earlier_run(job.folder)
         train(prepare(job.config, earlier) if earlier else job.prepared, job.folder, report, resume=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from mtattn.config.classes import GIVEN
 from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
 from mtattn.nn import Attention
@@ -56,6 +57,8 @@ def check_layer(layer: Attention | None, config: ModelConfig) -> None:
 
 
 def _import_class(path: str) -> type[nn.Module]:
+    if issubclass(given := GIVEN.get(path, object), nn.Module):
+        return given
     module_name, _, name = path.rpartition(".")
     if str(Path.cwd()) not in sys.path:  # last, so that no file there can stand in for an installed package
         sys.path.append(str(Path.cwd()))

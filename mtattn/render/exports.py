@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
@@ -47,7 +48,9 @@ def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
     def safe(cell: object) -> object:
         if isinstance(cell, str) and re.match(r"\s*[=+@＝＋－＠-]", cell):
             return f"'{cell}"
-        return round(cell, 4) if isinstance(cell, float) else cell
+        if isinstance(cell, float):
+            return "" if math.isnan(cell) else round(cell, 4)
+        return cell
 
     csv.writer(text := io.StringIO()).writerows(map(safe, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")

@@ -77,7 +77,7 @@ def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
 
 
 def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
-    """A small chart is for a page: it stays legible on a phone, and the page gives it its title."""
+    """A small chart is for a page: it stays legible on a phone, and the page gives it its words."""
     with drawing(file_format, (line.name for line in chart.lines)):
         figure = Figure(figsize=(4.6, 3.5) if small else (7.5, 4), layout="constrained")
         axes = figure.subplots()
@@ -88,31 +88,39 @@ def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
             axes.plot(line.filled, [line.ys[at] for at in line.filled], marker, color=colour)
             if line.band:
                 axes.fill_between(line.xs, *line.band, color=colour, alpha=0.15, linewidth=0)
-        _label_axes(axes, chart)
+        _lay_out_axes(axes, chart)
         names = [line.name for line in chart.lines]
         if small:
+            figure.patch.set_visible(False)
+            axes.patch.set_visible(False)
             columns = min(4, max(1, 44 // (max(map(len, names)) + 1)))
             figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False,
                           columnspacing=1, handletextpad=0.4)  # fmt: skip
         else:
+            _label_axes(axes, chart)
             axes.set_title(chart.title, loc="left", fontsize=10)
             figure.legend(handles, names, loc="outside right center", title=chart.legend_title, frameon=False)
         return save(figure, file_format)
 
 
-def _label_axes(axes: Axes, chart: Chart) -> None:
+def _lay_out_axes(axes: Axes, chart: Chart) -> None:
     if chart.ticks:
-        axes.set_xticks(range(len(chart.ticks)), chart.ticks, rotation=45 if len(chart.ticks) > 8 else 0)
+        axes.set_xticks(range(len(chart.ticks)), chart.ticks, rotation=45 if len(chart.ticks) > 7 else 0)
         axes.set_xlim(-0.5, len(chart.ticks) - 0.5)
     if chart.ticks and chart.unseen_from is not None:
         axes.axvspan(chart.unseen_from - 0.5, len(chart.ticks) - 0.5, color="0.94", zorder=0)
-        middle, mixed = (chart.unseen_from + len(chart.ticks) - 1) / 2, axes.get_xaxis_transform()
-        axes.text(middle, 0.3, "longer than\nany in\ntraining", transform=mixed, ha="center", color="0.35")
     highest = max((y for line in chart.lines for y in line.ys if not math.isnan(y)), default=1)
     top = min(axes.get_ylim()[1], max(105, 1.05 * highest))  # a wide band may reach past any real score
-    axes.set(xlabel=chart.x_label, ylabel=chart.y_label, ylim=(0, top))
+    axes.set_ylim(0, top)
     axes.grid(axis="y", color="0.88")
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def _label_axes(axes: Axes, chart: Chart) -> None:
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    if chart.ticks and chart.unseen_from is not None:
+        middle, mixed = (chart.unseen_from + len(chart.ticks) - 1) / 2, axes.get_xaxis_transform()
+        axes.text(middle, 0.3, "longer than\nany in\ntraining", transform=mixed, ha="center", color="0.35")
 
 
 def _point(cell: Cell | None) -> tuple[float, float, float]:

@@ -1,62 +1,141 @@
-"""Self-contained HTML: an attention map, and the report on a run or a comparison."""
+"""HTML that needs no network: the report, a map, the live page, and the pieces that a notebook shows."""
 
-import difflib
+import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import PureWindowsPath
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
 from rich.cells import cell_len
 
 from mtattn import __version__
-from mtattn.metrics.alignment import AttentionMap
-from mtattn.metrics.comparison import Comparison
+from mtattn.metrics.alignment import AttentionMap, Panel, Weights
+from mtattn.metrics.comparison import ATTENTION, Comparison
+from mtattn.render import sheet, words
+from mtattn.render.differences import differences
+from mtattn.render.exports import as_csv, score_records
 from mtattn.render.figure import Chart, draw, learning_chart, position_chart, score_chart
-from mtattn.render.sheet import gain_text, score_text
-from mtattn.text.languages import CJK
+from mtattn.render.findings import findings
+from mtattn.shell import quoted
 
-_WORD = re.compile(rf"\s*(?:[^\W{CJK}]+|\S)")  # with the space before it
+_VISIBLE = 0.01  # a lower weight is not drawn
 
 
 def map_page(attention: AttentionMap) -> bytes:
-    return _render("attend.html", attention=attention)
+    return render("attend.html", attention=attention).encode()
 
 
-def report_page(comparison: Comparison, title: str) -> bytes:
-    scores = comparison.test_set
+def report_page(comparison: Comparison, title: str, language: str | None = None) -> bytes:
+    """Without a `language`, the page opens in the browser's."""
     charts = {
         "score": score_chart(comparison),
-        "positions": position_chart(comparison, scores.longest_seen),
-        "dev_score": learning_chart(comparison, "score", f"Dev {comparison.systems[0].dev_metric}, greedy"),
-        "dev_loss": learning_chart(comparison, "dev_loss", "Dev loss"),
+        "positions": position_chart(comparison, comparison.test_set.longest_seen),
+        "dev_score": learning_chart(comparison, "score", "dev score"),
+        "dev_loss": learning_chart(comparison, "dev_loss", "dev loss"),
     }
-    return _render("report.html", title=title, comparison=comparison, scores=scores, charts=charts)
+    return render(
+        "report.html",
+        title=title,
+        language=language,
+        comparison=comparison,
+        charts=charts,
+        records=score_records(comparison),
+        command=_command(comparison, title),
+    ).encode()
 
 
-def differences(translation: str, reference: str) -> Iterator[tuple[str, str]]:
-    """The translation in stretches, each "equal" to the reference, "wrong", or where words are "missing"."""
-    ours, theirs = _WORD.findall(translation), _WORD.findall(reference)
-    matcher = difflib.SequenceMatcher(
-        None, [*map(str.strip, ours)], [*map(str.strip, theirs)], autojunk=False
-    )
-    for change, start, end, _, _ in matcher.get_opcodes():
-        yield {"equal": "equal", "insert": "missing"}.get(change, "wrong"), "".join(ours[start:end])
+def map_fragment(attention: AttentionMap) -> str:
+    return render("notebook-map.html", english_only=True, attention=attention)
+
+
+def scores_fragment(comparison: Comparison) -> str:
+    chart = _data_address("image/svg+xml", draw(score_chart(comparison), "svg"))
+    return render("notebook-scores.html", english_only=True, comparison=comparison, chart=chart)
+
+
+def render(template: str, english_only: bool = False, **values: object) -> str:
+    return _environment(english_only).get_template(template).render({"language": None} | values)
+
+
+def _command(comparison: Comparison, folder: str) -> str:
+    """It trains the same models again, from the configs that their runs hold."""
+    firsts = [systems[0] for systems in comparison.by_name.values()]
+    runs = [PureWindowsPath(each.run or "").name for each in firsts]
+    if len(comparison.systems) == 1 and runs[0] in (folder, ""):
+        return f"mtattn train --config {quoted(f'{folder}/config.yaml')}"
+    flags = [("--config", f"{folder}/{run}/config.yaml") for run in runs]
+    if comparison.varied == ATTENTION or len(firsts) == 1:
+        flags[1:] = [("--attention", ",".join(each.attention or "" for each in firsts))]
+    flags += [("--seeds", ",".join(map(str, comparison.seeds))), ("--beam", str(comparison.beam))]
+    flags.append(("--metric", comparison.test_set.metric.name))
+    return " ".join(["mtattn compare", *(f"{flag} {quoted(value)}" for flag, value in flags)])
 
 
 def _inline(chart: Chart) -> Markup:
-    """matplotlib has escaped the text in it."""
+    """matplotlib has escaped the text in it. Its black and greys give way to the page's own colours."""
     svg = draw(chart, "svg", small=True).decode()
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))  # ids would repeat on the page
+    svg = re.sub(
+        r'<g id="[^"]*"|<style.*?</style>', lambda tag: "<g" * (tag[0][1] == "g"), svg[svg.index("<svg") :]
+    )
+    for colour, ours in {"000000": "currentColor", "e0e0e0": "var(--line)", "f0f0f0": "var(--shade)"}.items():
+        svg = re.sub(rf'(style="[^"<>]*)#{colour}', rf"\1{ours}", svg)
+    return Markup(svg)
 
 
-def _render(template: str, **values: object) -> bytes:
+def _chart_records(chart: Chart) -> list[list[object]]:
+    points = ([line.name, x, y] for line in chart.lines for x, y in zip(line.xs, line.ys, strict=True))
+    return [["system", chart.x_label, chart.y_label], *points]
+
+
+def _map_records(attention: AttentionMap) -> Iterable[Sequence[object]]:
+    for kind, panels in attention.panels.items():
+        for panel in panels:
+            yield [f"{kind} {panel.title}".strip(), *panel.columns]
+            for token, row in zip(panel.rows, panel.weights.astype(float).round(3).tolist(), strict=True):
+                yield [token, *(weight or 0 for weight in row)]
+
+
+def _mean_panel(panels: Sequence[Panel]) -> Panel:
+    return Panel("", panels[0].rows, panels[0].columns, np.mean([each.weights for each in panels], axis=0))
+
+
+def _visible(row: Weights) -> list[tuple[int, float]]:
+    return [(int(column), round(float(row[column]), 2)) for column in np.flatnonzero(row >= _VISIBLE)]
+
+
+def _data_address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+@cache
+def _environment(english_only: bool) -> jinja2.Environment:
+    def t(en: str, zh: str) -> str:
+        """A page holds both languages, and its style hides one."""
+        both = Markup('<span class="en">{}</span><span class="zh" lang="zh">{}</span>')
+        return en if english_only or en == zh else both.format(en, zh)
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mtattn.render"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    environment.filters.update(inline=_inline, cell_len=cell_len, score=score_text, gain=gain_text)
-    environment.globals.update(differences=differences, version=__version__)
-    return environment.get_template(template).render(values).encode()
+    environment.filters.update(
+        inline=_inline,
+        cell_len=cell_len,
+        visible=_visible,
+        mean=_mean_panel,
+        chart_records=_chart_records,
+        map_records=_map_records,
+        csv=lambda rows: _data_address("text/csv", as_csv(rows)),
+        term=lambda english: t(*words.term(english)),
+    )
+    environment.globals.update(
+        t=t, words=words, sheet=sheet, differences=differences, findings=findings, version=__version__
+    )
+    return environment

@@ -1,11 +1,33 @@
 """The progress bar."""
 
+import importlib
+import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
+
+_COUNT = "step {n:,} of {total:,}, {elapsed} gone, {remaining} left"
+
+
+class _NotebookBar(tqdm):  # type: ignore[type-arg]
+    """One output that is drawn anew. tqdm's own needs widgets, and its text form looks like an error."""
+
+    _output: Any = None
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        text = self.format_meter(**{**self.format_dict, "bar_format": _COUNT})
+        bar = f'<progress value="{self.n}" max="{self.total}"></progress> {text}'
+        shown = {"text/html": "" if msg == "" else bar, "text/plain": "" if msg == "" else text}
+        if self._output:
+            self._output.update(shown, raw=True)
+        else:
+            self._output = importlib.import_module("IPython.display").display(
+                shown, raw=True, display_id=True
+            )
 
 
 @contextmanager
@@ -15,13 +37,16 @@ def progress_bar(steps: int) -> Iterator[Callable[[Path, int], None]]:
     The bar shows in a terminal or a notebook, and stays out of log files.
     """
     begun: set[Path] = set()
-    with tqdm(
+    in_notebook = "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+    with (_NotebookBar if in_notebook else tqdm)(
+        file=io.StringIO() if in_notebook else None,
+        mininterval=0.5 if in_notebook else 0.1,
         total=steps,
-        bar_format="{percentage:3.0f}% |{bar}| step {n:,} of {total:,}, {elapsed} gone, {remaining} left",
+        bar_format="{percentage:3.0f}% |{bar}| " + _COUNT,
         smoothing=0.005,  # a step takes as long as its sentences are, so average over many
         dynamic_ncols=True,
         leave=False,
-        disable=not (steps and (sys.stderr.isatty() or "ipykernel" in sys.modules)),
+        disable=not (steps and (sys.stderr.isatty() or in_notebook)),
     ) as bar:
 
         def advance(folder: Path, step: int) -> None:

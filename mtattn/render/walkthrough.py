@@ -34,6 +34,17 @@ class Quantity:
             else self.values.reshape(len(self.rows), -1)
         )
 
+    @property
+    def shown(self) -> NDArray[Any]:
+        return self.matrix[:_MOST_ROWS, :_MOST_COLUMNS] if self.columns is None else self.matrix
+
+    @property
+    def table(self) -> list[list[Any]]:
+        """A header, and the rows that are shown."""
+        columns = [name or self.name for name in self.columns or []] or range(1, self.shown.shape[1] + 1)
+        rows = ([name, *row] for name, row in zip(self.rows, self.shown.tolist(), strict=False))
+        return [["·", *columns], *rows]
+
 
 @dataclass(frozen=True)
 class Walkthrough:
@@ -62,8 +73,7 @@ def walkthrough_text(walkthrough: Walkthrough) -> Group:
 
 
 def _numbers(quantity: Quantity) -> Table:
-    matrix, named = quantity.matrix, quantity.columns is not None
-    shown = matrix if named else matrix[:_MOST_ROWS, :_MOST_COLUMNS]
+    matrix, shown = quantity.matrix, quantity.shown
     table = Table(box=None, pad_edge=False, show_header=any(quantity.columns or []), header_style="")
     table.add_column()
     for title in quantity.columns or [""] * shown.shape[1]:

@@ -11,6 +11,7 @@ from mtattn.runs.run import MANIFEST, WEIGHTS
 
 RUNS = Path("runs")
 LOCK = "training.lock"
+RESULTS = "comparison.json"
 # What a training leaves if it is killed at its very start, and what file browsers leave.
 _LITTER = {LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
 

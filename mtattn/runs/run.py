@@ -10,6 +10,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
 
 from mtattn import __version__
+from mtattn.config.classes import GIVEN, fingerprint
 from mtattn.config.loading import dump_config, load_config, resolve, vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import UserError, listing
@@ -44,6 +45,7 @@ class Manifest(BaseModel):
     test_joins: Histogram = {}  # likewise, in the order of the test files
     several_sentences: float = 0  # the share of training sources that hold more than one
     numbers_rewritten: float = 0  # of those with a number, the share whose target has it otherwise
+    attention_sha256: str | None = None  # of the user's own class
     finished: bool = False
 
     @model_validator(mode="after")
@@ -98,7 +100,8 @@ class Run:
         if grammar := config.data.own_grammar:
             files[GRAMMAR], stored = grammar.read_bytes(), vary(config, {"data.toy": GRAMMAR})
         checksums = {name: _checksum(content) for name, content in files.items()}
-        run = cls(folder, config, manifest.model_copy(update={"file_sha256": checksums}))
+        known = {"file_sha256": checksums, "attention_sha256": fingerprint(config.model.attention)}
+        run = cls(folder, config, manifest.model_copy(update=known))
         run.manifest.write(folder)  # first, since it marks the folder as ours
         for name, content in {**files, CONFIG: dump_config(stored).encode()}.items():
             run.write(name, content)
@@ -119,6 +122,13 @@ class Run:
     def check_import(self) -> None:
         """A run may come from anyone, so naming a module in its config must not be enough to run it."""
         module = self.config.model.custom_module
+        if self.config.model.attention in GIVEN:  # the user handed the class over, so nothing is imported
+            return
+        if module == "__main__" and not self.allow_import:
+            raise UserError(
+                f"{self.folder} needs the class {self.config.model.attention}, from a notebook or a script. "
+                'Define it there again, and give allow_import="__main__".'
+            )
         if module and module != (self.allow_import or "").removesuffix(".py"):
             raise UserError(
                 f"{self.folder} needs the class {self.config.model.attention}, and importing it runs the "

@@ -18,9 +18,7 @@ def inherit_settings(config: Config, parent: Run) -> Config:
     """The config with the parent's model. A setting that says otherwise is refused."""
     ours, theirs = config.flat(), parent.config.flat()
     keys = ["data.vocab_size", "data.tokens", *(f"model.{key}" for key in _SHAPE_KEYS)]
-    stated = {f"model.{key}" for key in config.model.model_fields_set} | {
-        f"data.{key}" for key in config.data.model_fields_set
-    }
+    stated = config.stated_keys
     if parent.config.model.custom_module:  # a run never decides by itself what is imported
         stated.add("model.attention")
     if not (config.data.own_grammar and parent.config.data.toy):

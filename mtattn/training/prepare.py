@@ -38,6 +38,9 @@ log = logging.getLogger(__name__)
 
 _TOKEN_BUDGET = 1_700_000  # target tokens that a default training sees: minutes on a laptop
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 40
+# A list of words is small, so it is soon learnt by heart, and none of its tokens is rare.
+_FOR_SPELLINGS = {"model.dropout": 0.35, "model.source_init_std": 1, "training.learning_rate": 3e-3}
+_LONGEST_SPELLING = 30  # characters, on average
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Prepared:
 
 def prepare(config: Config, earlier: Run | None = None) -> Prepared:
     """`earlier` is the run that this training resumes."""
+    stated = config.stated_keys
     if config.training.tensorboard:
         check_tensorboard()
     parent = (earlier or Run.open(config.training.init_from)) if config.training.init_from else None
@@ -64,6 +68,8 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
     corpus = load_corpus(config.data)
     check_task(corpus, config.data)
     config = vary(config, _corpus_defaults(config, corpus))
+    if spellings := _are_spellings(corpus):
+        config = vary(config, {key: value for key, value in _FOR_SPELLINGS.items() if key not in stated})
     if earlier:
         refuse_changes(config, corpus.checksums, earlier)
         tokenizers = earlier.tokenizers()
@@ -86,7 +92,7 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
         several_sentences=fmean(len(split_sentences(pair.source)) > 1 for pair in typical),
         numbers_rewritten=fmean([bool(lost_number(*pair)) for pair in numbered] or [0]),
     )
-    resolved = resolve(config, _training_defaults(config.training, train))
+    resolved = resolve(config, _training_defaults(config.training, train, 400 if spellings else 800))
     return Prepared(resolved, manifest, tokenizers, train, corpus.dev, corpus.test, default_budget)
 
 
@@ -126,15 +132,20 @@ def _corpus_defaults(config: Config, corpus: Corpus) -> dict[str, str | int]:
     return defaults
 
 
+def _are_spellings(corpus: Corpus) -> bool:
+    source, mean = corpus.languages.source, fmean(len(pair.source) for pair in sample(corpus.train))
+    return source.character_tokens and source.has_spaces and mean <= _LONGEST_SPELLING
+
+
 def _vocab_size(corpus: Corpus) -> int:
     """A vocabulary grows about as the root of the text (Heaps' law)."""
     words = sum(corpus.languages.source.length(pair.source) for pair in corpus.train)
     return min(max(int(round(7 * math.sqrt(words), -2)), 200), 16_000)
 
 
-def _training_defaults(config: TrainingConfig, train: Examples) -> dict[str, int]:
+def _training_defaults(config: TrainingConfig, train: Examples, largest_batch: int) -> dict[str, int]:
     tokens = train.target_tokens
-    batch_tokens = config.batch_tokens or min(max(tokens // 50, 200), 800)
+    batch_tokens = config.batch_tokens or min(max(tokens // 50, 200), largest_batch)
     steps_per_epoch = len(train.epoch(batch_tokens, Random(0)))
     limits = [limit for limit in (config.max_steps, (config.max_epochs or 0) * steps_per_epoch) if limit]
     epochs = min(max(_TOKEN_BUDGET / tokens, _FEWEST_EPOCHS), _MOST_EPOCHS)

@@ -30,7 +30,8 @@ def test_forcing_a_step_changes_the_word_that_it_writes(cli, numbers_run):
 
 
 @pytest.mark.parametrize(
-    ("flag", "message"), [("0=1", "counting from 1"), ("1=9", "from 1 to 3"), ("40=1", "there are only")]
+    ("flag", "message"),
+    [("0=1", "counting from 1"), ("1=9", "from 1 to 3"), ("40=1", "there are only steps")],
 )
 def test_a_force_that_cannot_take_effect_is_refused(cli, numbers_run, flag, message):
     result = cli("attend", numbers_run, "--text=one two", f"--force={flag}")

@@ -1,0 +1,43 @@
+import webbrowser
+from threading import Thread
+from typing import Annotated
+
+import typer
+
+from mtattn.cli import options
+from mtattn.cli.terminal import say
+
+
+def serve(
+    folder: options.RunOrComparison = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8765,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")
+    ] = "127.0.0.1",
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open the page.")] = False,
+    language: options.PageLanguage = None,
+    device: options.Device = "auto",
+    allow_import: options.AllowImport = None,
+) -> None:
+    """Serve a page that translates as you type, and POST /translate for programs."""
+    from mtattn.experiment.saved import Saved
+
+    folder, language = options.run_or_comparison(folder), options.read_language(language)
+    saved = Saved.open(folder, allow_import)
+
+    from mtattn.server import app
+    from mtattn.server.models import Models
+
+    def announce(chosen: int) -> None:
+        name = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+        address = f"http://{f'[{name}]' if ':' in name else name}:{chosen}/"
+        if host not in app.LOOPBACK:
+            say("warning: there is no password, so anyone who can reach this machine can use the page")
+        print(address, flush=True)
+        say("Ctrl-C stops the server.")
+        if not no_browser:  # a browser in the terminal would not return
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    app.serve(
+        app.make_app(Models(saved, device), folder.resolve().name, host, language), host, port, announce
+    )

@@ -1,0 +1,17 @@
+"""Commands that we suggest must work when they are pasted."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+ON_WINDOWS = os.name == "nt"
+
+
+def quoted(word: Path | str) -> str:
+    """The word as it must be typed in this system's shell. On Windows, that is cmd or PowerShell."""
+    if not ON_WINDOWS:
+        return shlex.quote(str(word))
+    if re.fullmatch(r"[\w.:/\\=-]+", str(word)):
+        return str(word)
+    return '"' + re.sub(r'(\\*)("|$)', r"\1\1\2\2", str(word)) + '"'

@@ -1,0 +1,42 @@
+"""Run a course's notebook from top to bottom, with the solutions filled in, in a temporary folder."""
+
+import argparse
+import ast
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+
+COURSE = Path(__file__).resolve().parent.parent / "course"
+
+
+def solved(name: str, settings: dict[str, object] | None = None) -> Any:
+    """The notebook with its outputs. `settings` replace those of its training."""
+    notebook = nbformat.read(COURSE / name, as_version=4)
+    module = ast.parse((COURSE / "solutions.py").read_text("utf-8"))
+    solutions = {each.name: ast.unparse(each) for each in module.body if isinstance(each, ast.FunctionDef)}
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags", [])
+        if "exercise" in tags:
+            function = cell.source.removeprefix("def ").partition("(")[0]
+            cell.source = f"import math\n{solutions[function]}\ncheck({function})"
+        elif "parameters" in tags and settings:
+            cell.source = f"SETTINGS = {settings}"
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        shutil.copy(COURSE / "checks.py", folder)
+        return NotebookClient(notebook, timeout=None, resources={"metadata": {"path": folder}}).execute()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=sorted(path.name for path in COURSE.glob("*.ipynb")))
+    parser.add_argument("--save", type=Path, help="a file for the notebook with its outputs")
+    arguments, started = parser.parse_args(), time.monotonic()
+    result = solved(arguments.name)
+    print(f"{arguments.name} ran in {time.monotonic() - started:.0f} s.")
+    if arguments.save:
+        nbformat.write(result, arguments.save)

@@ -1,0 +1,97 @@
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mtattn.experiment.saved import Saved
+from mtattn.server.app import make_app
+from mtattn.server.models import Models
+
+
+@pytest.fixture(scope="module")
+def app(numbers_run):
+    return make_app(Models(Saved.open(numbers_run, None), "cpu"), "<b>run", "127.0.0.1")
+
+
+def test_many_clients_get_what_translate_prints(app, cli, numbers_run):
+    sentences = [*(numbers_run / "test.source.txt").read_text().splitlines()[:19], ""]
+    with ThreadPoolExecutor(20) as pool:
+        answers = pool.map(
+            lambda each: app.test_client().post("/translate", json={"sentences": [each]}), sentences
+        )
+    printed = cli("translate", numbers_run, stdin="\n".join(sentences) + "\n").out.splitlines()
+    assert [answer.json["translations"][0] for answer in answers] == printed
+
+
+def test_a_program_is_told_of_losses(app):
+    answer = app.test_client().post("/translate", json={"sentences": ["one 47"], "beam": 2}).json
+    assert (answer["unknown"], "a number of the source" in answer["warnings"][0]) == (["4", "7"], True)
+
+
+@pytest.mark.parametrize(
+    ("how", "status", "message"),
+    [
+        ({"json": {"sentences": "one"}}, 400, "sentences: Input should be a valid array"),
+        ({"json": {"sentences": [], "bean": 5}}, 400, "bean"),
+        ({"json": {"sentences": ["one"], "beam": 0}}, 400, "from 1 to 200"),
+        ({"json": {"sentences": ["one"], "system": "aditive"}}, 400, 'Did you mean "additive"'),
+        ({"json": {"sentences": ["one " * 3000]}}, 400, "over the limit"),
+        ({"json": {"sentences": ["one"] * 1001}}, 400, "at most 1000"),
+        ({"json": {"sentences": ["o" * 1_000_001]}}, 413, "1,000,000 bytes"),
+        ({"data": "{", "content_type": "application/json"}, 400, "Invalid JSON"),
+        ({"data": "one"}, 415, "Content-Type"),
+        ({"json": {"sentences": []}, "headers": {"Host": "rebound.example"}}, 403, "Host"),
+    ],
+)
+def test_bad_input_gets_a_4xx_and_a_message(app, how, status, message):
+    answer = app.test_client().post("/translate", **how)
+    assert (answer.status_code, message in answer.json["error"]) == (status, True)
+
+
+KEYS = st.sampled_from(
+    ["sentence", "sentences", "views", "additive", "step", "forced", "beam", "system", "1"]
+)
+LEAVES = (
+    st.none()
+    | st.integers(-2, 12)
+    | st.integers()
+    | st.text(max_size=9)
+    | st.sampled_from(["one two", "\ud800"])
+)
+VALUES = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3)
+)
+VIEWS = st.fixed_dictionaries(
+    {}, optional={"step": LEAVES, "forced": st.dictionaries(LEAVES.map(str), LEAVES)}
+)
+
+
+@given(
+    st.tuples(st.sampled_from(["/look", "/translate"]), VALUES)
+    | st.tuples(st.just("/translate"), st.fixed_dictionaries({"sentences": st.lists(LEAVES)}))
+    | st.tuples(
+        st.just("/look"), st.builds(lambda a, b: {"sentence": a, "views": {"additive": b}}, LEAVES, VIEWS)
+    )
+)
+def test_no_request_breaks_the_server(app, request_):
+    answer = app.test_client().post(
+        request_[0], data=json.dumps(request_[1]), content_type="application/json"
+    )
+    assert answer.status_code == 200 or (answer.status_code == 400 and answer.json["error"])
+
+
+def test_a_toy_page_offers_sentences_and_marks_unknown_words(toy_run):
+    client = make_app(Models(Saved.open(toy_run, None), "cpu"), "<b>run", "127.0.0.1").test_client()
+    page = client.get("/").text
+    assert ("bicycle, " in page, 'data-joiner=", and "' in page, "<b>" in page) == (True, True, False)
+    html = client.post("/look", json={"sentence": "The Zebra sees a zeb."}).json["html"]
+    assert 'The <mark class="wrong">Zebra</mark> sees a <mark class="wrong">zeb</mark>.' in html
+
+
+def test_a_port_that_is_taken_is_named(cli, numbers_run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = cli("serve", numbers_run, f"--port={taken.getsockname()[1]}", "--no-browser")
+    assert (result.code, "Choose another --port" in result.err) == (1, True)
