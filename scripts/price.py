@@ -1,20 +1,26 @@
 """What attention costs: operations and time against length, for a source and a target equally long.
 
-Run it with the Python that has mtattn installed. It prints the tables of docs/price.md.
+Run it with the Python that has mtattn installed. It prints the tables of docs/price.md: the last one if it is
+given a run of toy-long, and otherwise the others.
 """
 
+import sys
 import timeit
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+import mtattn
 from mtattn.config.resolved import ResolvedModel
 from mtattn.config.schema import ATTENTION_KINDS
 from mtattn.model.batching import Batch
 from mtattn.model.context import make_context
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.runs.run import Run
 
 LENGTHS = [16, 64, 256, 512, 1024]
 FITTED = 3  # the exponent is fitted to this many of the longest
@@ -68,9 +74,25 @@ def print_table(title: str, measure: Callable[[Work], float]) -> None:
                 print(f"| `{kind}` | {part} | {cells} | {exponent(LENGTHS[-FITTED:], costs[-FITTED:]):.2f} |")
 
 
+def print_decoding(folder: Path) -> None:
+    """A trained toy-long model, from text to text."""
+    translator, sources = mtattn.load(folder), [pair.source for pair in Run.open(folder).test_pairs()]
+    print("\n| Words | Seconds for 30 sentences | For one alone |\n| --- | --- | --- |")
+    for length in (100, 1000):
+        some = [each for each in sources if len(each.split()) == length]
+        times = (
+            timeit.repeat(partial(translator.translate, each), number=1, repeat=5)
+            for each in (some, some[:1])
+        )
+        print(f"| {length:,} | {' | '.join(f'{min(each):.3f}' for each in times)} |")
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    with torch.no_grad():
-        print_table("Million operations", millions_of_operations)
-        print_table("Milliseconds", milliseconds)
+    if sys.argv[1:]:
+        print_decoding(Path(sys.argv[1]))
+    else:
+        with torch.no_grad():
+            print_table("Million operations", millions_of_operations)
+            print_table("Milliseconds", milliseconds)

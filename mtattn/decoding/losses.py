@@ -49,7 +49,7 @@ class Losses:
     def warn(self) -> None:
         """Of all that was noted since the last time."""
         for message in self.messages():
-            log.warning(message)
+            log.warning(f"{self._run.folder}: {message}" if self._scored else message)
         self._lines, self._counts, self._examples = 0, Counter(), {}
 
     def _kinds(self, source: str, translation: str, capped: bool) -> Iterator[str]:

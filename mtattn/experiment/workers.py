@@ -65,7 +65,8 @@ def run_jobs(
                 while not messages.empty():
                     index, message = messages.get()
                     if isinstance(message, tuple):
-                        log.log(message[0], f"{jobs[index].folder.name}: {message[1]}")
+                        folder = jobs[index].folder
+                        log.log(message[0], f"{folder.name}: {message[1].removeprefix(f'{folder}: ')}")
                     else:
                         report(jobs[index], message)
                 systems = [future.result() for future in futures if future in done]

@@ -8,38 +8,47 @@ from mtattn.metrics.comparison import Comparison, Series
 from mtattn.metrics.scores import JOINED
 from mtattn.render.words import Words, term
 
+_LUCK_OF_ONE_SEED = (
+    3  # points: about how far apart the toy models' seeds lie, which one seed's interval omits
+)
+
 
 def findings(comparison: Comparison) -> list[Words]:
     return [*_ranking(comparison), *_length(comparison), *_beyond_training(comparison)]
 
 
 def _ranking(comparison: Comparison) -> Iterator[Words]:
-    metric = comparison.test_set.metric
-    en, zh = term(metric.label)
-    overall = {each.name: each.overall.score for each in comparison.series if each.overall}
-    if not overall:
+    """On the lengths that all were trained on. Past those, a score depends most on the seed."""
+    scores, everyone = comparison.test_set, comparison.systems
+    seen = [row for b in scores.buckets if not any(s.scores.is_unseen(b) for s in everyone) for row in b.rows]
+    rows, (en, zh) = sorted(seen) or [*range(scores.sentences)], term(scores.metric.label)
+    where = Words("On the whole test", "在全部测试句上")
+    if len(rows) < scores.sentences:
+        where = Words("On lengths met in training", "在训练中见过的长度上")
+    tallies = {name: [each.scores.tally[rows] for each in own] for name, own in comparison.by_name.items()}
+    means = {name: mean for name, own in tallies.items() if (mean := estimate(own))}
+    if not means:
         yield Words(f"The references are too short for {en}.", f"参考译文太短，无法计算 {zh}。")
         return
-    best, *others = sorted(overall, key=lambda name: -metric.better * overall[name].value)
-    score = f"{overall[best].value:.1f}"
+    best, *others = sorted(means, key=lambda name: -scores.metric.better * means[name].value)
+    score, low, high = (f"{each:.1f}" for each in (means[best].value, means[best].low, means[best].high))
     if not others:
-        low, high = f"{overall[best].low:.1f}", f"{overall[best].high:.1f}"
         yield Words(
-            f"{best} scores {score} {en}. Its 95% interval, the range that luck allows, is {low} to {high}.",
-            f"{best} 的 {zh} 为 {score}，95% 区间（偶然因素容许的范围）是 {low} 到 {high}。",
+            f"{where.en}, {best} scores {score} {en}. The range that luck allows (95%) is {low} to {high}.",
+            f"{where.zh}，{best} 的 {zh} 为 {score}，偶然因素容许的范围（95%）是 {low} 到 {high}。",
         )
         return
-    tallies = {name: [each.scores.tally for each in own] for name, own in comparison.by_name.items()}
-    gaps = {name: estimate(tallies[best], tallies[name]) for name in others}
-    clear = [name for name, gap in gaps.items() if gap and gap.p is not None and gap.p < 0.05]
-    behind, level = (
-        [f"{name} ({overall[name].value:.1f})" for name in others if (name in clear) == wanted]
-        for wanted in (True, False)
-    )
+    behind: list[str] = []
+    level: list[str] = []
+    for name in others:
+        gap = estimate(tallies[best], tallies[name])
+        assert gap is not None and gap.p is not None
+        is_clear = gap.p < 0.05 and (len(comparison.seeds) > 1 or abs(gap.value) >= _LUCK_OF_ONE_SEED)
+        (behind if is_clear else level).append(f"{name} ({means[name].value:.1f})")
     if behind:
         yield Words(
-            f"Over the whole test, {best} has the best {en} ({score}), ahead of {listing(behind, 'and')}.",
-            f"在全部测试句上，{best} 的 {zh} 最好（{score}），优于 {'、'.join(behind)}。",
+            f"{where.en}, {best} scores {score} {en}, clearly better than {listing(behind, 'and')}.",
+            f"{where.zh}，{best} 的 {zh} 为 {score}，明显优于 {'、'.join(behind)}。",
         )
     if level:
         yield Words(
@@ -82,7 +91,7 @@ def _change(comparison: Comparison, series: Series) -> Words | None:
             f"{series.name} shows no clear change with length: {en}.",
             f"{series.name} 随长度没有明显变化：{zh}。",
         )
-    change = scores.metric.better * (last.value - first.value)
+    change = scores.metric.better * (round(last.value, 1) - round(first.value, 1))
     verb = Words("loses", "变差") if change < 0 else Words("gains", "变好")
     return Words(
         f"{series.name} {verb.en} {abs(change):.1f} points as inputs grow: {en}.",

@@ -22,6 +22,7 @@ from mtattn.render.findings import findings
 from mtattn.shell import quoted
 
 _VISIBLE = 0.01  # a lower weight is not drawn
+_COLOURS = {"#000000": "currentColor", "#e0e0e0": "var(--line)", "#f0f0f0": "var(--shade)"}
 
 
 def map_page(attention: AttentionMap) -> bytes:
@@ -80,8 +81,9 @@ def _inline(chart: Chart) -> Markup:
     svg = re.sub(
         r'<g id="[^"]*"|<style.*?</style>', lambda tag: "<g" * (tag[0][1] == "g"), svg[svg.index("<svg") :]
     )
-    for colour, ours in {"000000": "currentColor", "e0e0e0": "var(--line)", "f0f0f0": "var(--shade)"}.items():
-        svg = re.sub(rf'(style="[^"<>]*)#{colour}', rf"\1{ours}", svg)
+    svg = re.sub(
+        r"<[^<>]*>", lambda tag: re.sub("#[0-9a-f]{6}", lambda c: _COLOURS.get(c[0], c[0]), tag[0]), svg
+    )
     return Markup(svg)
 
 

@@ -1,7 +1,8 @@
 """A comparison's table as plain text cells, which the terminal, the report and the exports each lay out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from mtattn.metrics.bootstrap import Estimate
@@ -23,7 +24,8 @@ def comparison_sheet(comparison: Comparison) -> Sheet:
     header = [scores.unit, "inputs" if scores.unit == JOINED else "sentences", *(s.name for s in series)]
     sections = {scores.metric.label: score_rows(comparison)}
     if comparison.baseline:
-        sections[f"over {comparison.baseline}"] = gain_rows(comparison)
+        sections[f"over {comparison.baseline}"] = gain_rows(comparison, _difference)
+        sections["p-value"] = gain_rows(comparison, _p_value)
     if facts := fact_rows(comparison):
         sections[""] = facts
     return Sheet(header, sections, _notes(comparison))
@@ -34,14 +36,19 @@ def score_rows(comparison: Comparison) -> Rows:
     return [
         [
             *label,
-            *(score_text(cell) + "*" * bool(cell and cell.unseen and "*" not in label[0]) for cell in cells),
+            *(_score(cell) + "*" * bool(cell and cell.unseen and "*" not in label[0]) for cell in cells),
         ]
         for label, cells in _by_length(comparison)
     ]
 
 
-def gain_rows(comparison: Comparison) -> Rows:
-    return [[*label, *map(gain_text, cells)] for label, cells in _by_length(comparison)]
+def gain_rows(comparison: Comparison, text: Callable[[Estimate], str] | None = None) -> Rows:
+    """By default, each difference with its p-value."""
+    text = text or (lambda gain: f"{_difference(gain)} (p {_p_value(gain)})")
+    return [
+        [*label, *("-" if cell is None else text(cell.gain) if cell.gain else "" for cell in cells)]
+        for label, cells in _by_length(comparison)
+    ]
 
 
 def fact_rows(comparison: Comparison) -> Rows:
@@ -54,6 +61,11 @@ def fact_rows(comparison: Comparison) -> Rows:
     if [*comparison.differences] != [ATTENTION]:
         facts |= {key: [*map(setting_text, values)] for key, values in comparison.differences.items()}
     return [[name, "", *(cell or "-" for cell in cells)] for name, cells in facts.items() if any(cells)]
+
+
+def without_empty_columns(header: list[str], rows: Rows) -> tuple[list[str], Rows]:
+    used = [any(column) for column in zip(*rows, strict=True)]
+    return [*compress(header, used)], [[*compress(row, used)] for row in rows]
 
 
 def setting_text(value: object) -> str:
@@ -80,7 +92,7 @@ def _notes(comparison: Comparison) -> list[str]:
     notes = {
         comparison.description: comparison.varied != ATTENTION,
         f"± is half the 95% interval, over {f'{seeds} seeds and ' * (seeds > 1)}the sentences.": True,
-        "p is the chance of so large a paired difference between equal systems.": comparison.baseline,
+        "A p-value is the chance of so large a difference between equal systems.": comparison.baseline,
         "One seed cannot rank close systems. Add --seeds 1,2,3.": seeds == 1
         and trained
         and comparison.baseline,
@@ -93,20 +105,18 @@ def _notes(comparison: Comparison) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def score_text(cell: Cell | None) -> str:
-    return f"{cell.score.value:.1f} ±{margin(cell.score):.1f}" if cell else "-"
+def _score(cell: Cell | None) -> str:
+    return f"{cell.score.value:.1f} ±{_margin(cell.score):.1f}" if cell else "-"
 
 
-def gain_text(cell: Cell | None) -> str:
-    if not (cell and cell.gain):
-        return "" if cell else "-"
-    return f"{cell.gain.value:+.1f} ±{margin(cell.gain):.1f} {p_text(cell.gain)}"
+def _difference(gain: Estimate) -> str:
+    return f"{gain.value:+.1f} ±{_margin(gain):.1f}"
 
 
-def p_text(gain: Estimate) -> str:
+def _p_value(gain: Estimate) -> str:
     """The resamples are too few to tell the smallest values apart."""
-    return "p<0.01" if (gain.p or 0) < 0.01 else f"p={gain.p:.2f}"
+    return "<0.01" if (gain.p or 0) < 0.01 else f"{gain.p:.2f}"
 
 
-def margin(score: Estimate) -> float:
+def _margin(score: Estimate) -> float:
     return (score.high - score.low) / 2

@@ -15,7 +15,7 @@ def system(name, right_of_short, right_of_long):
 def test_findings_claim_only_what_the_intervals_bear_out():
     comparison = Comparison([system("none", 90, 20), system("dot", 91, 88), system("additive", 90, 88)])
     assert [each.en for each in findings(comparison) if "trained once" not in each.en][:4] == [
-        "Over the whole test, dot has the best exact match (89.5), ahead of none (55.0).",
+        "On the whole test, dot scores 89.5 exact match, clearly better than none (55.0).",
         "This test cannot tell dot (89.5 exact match) from additive (89.0): the gap may be luck.",
         "none loses 70.0 points as inputs grow: 90.0 at 1-10 words, and 20.0 at 11-20.",
         "dot shows no clear change with length: 91.0 at 1-10 words, and 88.0 at 11-20.",
