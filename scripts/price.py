@@ -76,7 +76,7 @@ def print_table(title: str, measure: Callable[[Work], float]) -> None:
 
 def print_decoding(folder: Path) -> None:
     """A trained toy-long model, from text to text."""
-    translator, sources = mtattn.load(folder), [pair.source for pair in Run.open(folder).test_pairs()]
+    translator, sources = mtattn.load(folder).quiet(), [pair.source for pair in Run.open(folder).test_pairs()]
     print("\n| Words | Seconds for 30 sentences | For one alone |\n| --- | --- | --- |")
     for length in (100, 1000):
         some = [each for each in sources if len(each.split()) == length]

@@ -34,7 +34,7 @@ def commands(page):
 @pytest.fixture
 def small(cli, monkeypatch, in_one_process):
     """Stand-ins for the files that the pages name, tiny corpora, and comparisons without worker processes."""
-    rows = [(f"Satz Nummer {n} ist kurz.", f"Sentence number {n} is short.") for n in range(108)]
+    rows = [(f"Satz Nummer {n} ist kurz.", f"Sentence number {n} is short.") for n in range(76)]
     for part, chosen in (("train", rows[:48]), ("dev", rows[48:60]), ("test", rows[60:])):
         for name, side in ((f"{part}.de", 0), (f"{part}.en", 1), ("output.en", 1)):
             Path(name).write_text("".join(f"{row[side]}\n" for row in chosen))

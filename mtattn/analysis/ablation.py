@@ -21,7 +21,7 @@ def ablate(
     if run.config.model.attention == "none":
         raise UserError(f"{run.folder}: {NO_ATTENTION}")
     tracer, model = Tracer.load(run, device, Losses(run, scored=True)), run.config.model
-    _, (first,) = tracer.walk([END], [END])
+    (first,) = tracer.walk([END], [END]).steps
     assert first.weights is not None
     layers = model.layers if model.decoder == "self-attention" else 1
     heads = first.weights.shape[1] // layers

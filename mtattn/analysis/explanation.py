@@ -50,7 +50,7 @@ def explain_step(tracer: Tracer, source: list[int], target: list[int], step: int
             f"--step is {step}, but this translation takes {counted(len(target), 'step')}. Lower it."
         )
     model, tokenizers = tracer.model, tracer.tokenizers
-    encoded, steps = tracer.walk(source, target[:step])
+    _, _, encoded, steps = tracer.walk(source, target[:step])
     logits, _, after = steps[-1]
     before = steps[-2].state if step > 1 else model.decoder.start(encoded)
     words = [*map(label, tokenizers.source.spell(source))]

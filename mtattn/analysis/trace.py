@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -36,6 +36,15 @@ class Followed:
     weights: (
         NDArray[np.float32] | None
     )  # (1, T + 1, S + 1): the mean of the heads, END included on both sides
+
+
+class Walk(NamedTuple):
+    """One sentence, step by step."""
+
+    source: list[int]
+    target: list[int]
+    encoded: Encoded
+    steps: list[Step]  # at which the model wrote each token of `target`
 
 
 class Tracer(Translator):
@@ -73,8 +82,11 @@ class Tracer(Translator):
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> AttentionMap:
-        """Along the reference, or else along the translation that the search chooses."""
-        found = self.map_of(sentence, *self.ids(sentence, reference, decoding))
+        """Along the reference, or else along the translation that the search chooses.
+
+        Feeding the model its own tokens repeats the steps that led to them, whatever else was in the beam.
+        """
+        found = self.map_of(sentence, self.walk(*self.ids(sentence, reference, decoding)))
         return found if reference is None else replace(found, translation=clean(reference), is_reference=True)
 
     def forced_map(
@@ -90,10 +102,8 @@ class Tracer(Translator):
     def text_of(self, target: list[int]) -> str:
         return self._tokenizers.target.decode([token for token in target if token != END])
 
-    @fast_engine()
-    def map_of(self, sentence: str, source: list[int], target: list[int]) -> AttentionMap:
-        """Feeding the model its own tokens repeats the steps that led to them, even in a beam."""
-        encoded, steps = self.walk(source, target)
+    def map_of(self, sentence: str, walk: Walk) -> AttentionMap:
+        source, target, encoded, steps = walk
         cross = [step.weights[0] for step in steps if step.weights is not None]
         if not cross:
             raise UserError(NO_ATTENTION)
@@ -115,17 +125,21 @@ class Tracer(Translator):
         )
 
     @torch.inference_mode()
-    def walk(self, source: list[int], target: list[int]) -> tuple[Encoded, list[Step]]:
-        """The steps at which the model writes each token of `target`."""
+    @fast_engine()
+    def walk(self, source: list[int], target: list[int] | None = None) -> Walk:
+        """Along `target`, or else along the likeliest tokens."""
         tokens, length = (torch.tensor([each], device=self._device) for each in (source, len(source)))
-        encoded = self._model.encoder(tokens, length)
-        state: State = self._model.decoder.start(encoded)
-        steps = []
-        for number, token in enumerate([START, *target[:-1]]):
-            previous = torch.tensor([token], device=self._device)
-            steps.append(self._model.step(previous, state, self._intervention.at(number)))
-            state = steps[-1].state
-        return encoded, steps
+        walk = Walk(source, [], self._model.encoder(tokens, length), [])
+        state: State = self._model.decoder.start(walk.encoded)
+        for number in range(len(target) if target else self._cap(len(source) - 1)):
+            previous = torch.tensor(walk.target[-1:] or [START], device=self._device)
+            step = self._model.step(previous, state, self._intervention.at(number))
+            walk.steps.append(step)
+            walk.target.append(target[number] if target else END + int(step.logits[0, END:].argmax()))
+            state = step.state
+            if walk.target[-1] == END:
+                break
+        return walk
 
     def ids(self, sentence: str, reference: str | None, decoding: Decoding) -> tuple[list[int], list[int]]:
         """The tokens that the model reads and writes, each with its END unless it was cut off."""

@@ -103,7 +103,8 @@ class Models:
 
     def _card(self, name: str, sentence: str, view: View) -> Card:
         tracer = self._tracers[name].forcing(sentence, view.forced) if view.forced else self._tracers[name]
-        source, target = tracer.ids(sentence, None, GREEDY)
+        walk = tracer.walk(tracer.ids(sentence, "", GREEDY)[0])
+        source, target = walk.source, walk.target
         step = view.step and min(view.step, len(target))
         return Card(
             name,
@@ -111,7 +112,7 @@ class Models:
             len(target),
             step,
             view.forced,
-            tracer.map_of(sentence, source, target) if tracer.model.attention else None,
+            tracer.map_of(sentence, walk) if tracer.model.attention else None,
             explain_step(tracer, source, target, step) if step else None,
         )
 

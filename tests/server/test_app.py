@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import mtattn
 from mtattn.experiment.saved import Saved
 from mtattn.server.app import make_app
 from mtattn.server.models import Models
@@ -24,6 +25,13 @@ def test_many_clients_get_what_translate_prints(app, cli, numbers_run):
         )
     printed = cli("translate", numbers_run, stdin="\n".join(sentences) + "\n").out.splitlines()
     assert [answer.json["translations"][0] for answer in answers] == printed
+
+
+def test_the_page_shows_what_translate_prints(toy_run):
+    saved = Saved.open(toy_run, None)
+    models, sentences = Models(saved, "cpu"), [pair.source for pair in saved.runs[0][1].test_pairs()[:7]]
+    shown = [models.look(each, {})["cards"][0].translation for each in sentences]
+    assert shown == mtattn.load(toy_run).translate(sentences)
 
 
 def test_a_program_is_told_of_losses(app):
