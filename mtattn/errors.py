@@ -24,7 +24,9 @@ def memory_explained() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and not re.search("allocate|enough memory|bad_alloc", str(error)):
+        if isinstance(error, RuntimeError) and not re.search(
+            "allocate|(enough|out of) memory|bad_alloc", str(error)
+        ):
             raise
         raise UserError(
             "there is not enough memory. Lower training.batch_tokens, data.max_length or the model's sizes; "

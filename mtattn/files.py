@@ -1,6 +1,7 @@
 """Write files so that no stop, crash or full disk leaves half of one."""
 
 import os
+import uuid
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,3 +26,16 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise UserError(
             f"cannot write {path}: {error.strerror}. Put that right and try again; earlier saves are whole."
         ) from None
+
+
+def check_writable(folder: Path, remedy: str = "Choose another folder.") -> None:
+    """Find out now, and not after the work, whether the folder can be made and written to."""
+    places = (each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    probe = (
+        next(places, folder) / f"{uuid.uuid4().hex[:8]}{PARTIAL}"
+    )  # tempfile would retry for hours on Windows
+    try:
+        probe.open("xb").close()
+        probe.unlink()
+    except OSError as error:
+        raise UserError(f"cannot write in {folder}: {error.strerror}. {remedy}") from None

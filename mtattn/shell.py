@@ -1,4 +1,4 @@
-"""Commands that we suggest must work when they are pasted."""
+"""What differs between shells: quoting, and the meaning of ~."""
 
 import os
 import re
@@ -15,3 +15,9 @@ def quoted(word: Path | str) -> str:
     if re.fullmatch(r"[\w.:/\\=-]+", str(word)):
         return str(word)
     return '"' + re.sub(r'(\\*)("|$)', r"\1\1\2\2", str(word)) + '"'
+
+
+def at_home(path: Path | str) -> Path:
+    """Windows shells leave a ~ as it is, and so do others after an "="."""
+    first, *rest = Path(path).parts or [""]
+    return Path.home().joinpath(*rest) if first == "~" else Path(path)

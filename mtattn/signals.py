@@ -1,4 +1,4 @@
-"""Ctrl-C, and the SIGTERM with which a system or a job queue asks a program to end."""
+"""The ways in which a program is asked to end: Ctrl-C, a system's SIGTERM, and a closed terminal."""
 
 import signal
 import threading
@@ -7,7 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
 
-STOPS = (signal.SIGINT, signal.SIGTERM)
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # the last two are of POSIX and of Windows
+_KNOWN: list[signal.Signals] = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
+STOPS = [
+    each for each in _KNOWN if not (each.name == "SIGHUP" and signal.getsignal(each) is signal.SIG_IGN)
+]  # nohup
 Handler = Callable[[int, FrameType | None], object] | signal.Handlers
 
 

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import ctypes
 import hashlib
 import os
+import platform
+import shutil
 import subprocess
 import sys
-from pathlib import Path
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path, PurePath
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDER = ROOT / ".venv"
 PYTHON = FOLDER / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TORCH = "torch==2.13.0"  # the version that the documented figures come from
+_LONGEST_IN_TORCH = 167  # characters in a path inside its wheel for Windows
 
 
 def run(*arguments: str, stdin: str | None = None) -> None:
@@ -29,10 +35,56 @@ def set_up(extras: str = "") -> None:
         return
     print(f"Installing mtattn into {FOLDER}. This takes a few minutes, once.", file=sys.stderr)
     _call([sys.executable, "-m", "venv", str(FOLDER)])
-    if not any(FOLDER.glob("**/site-packages/torch")):  # a build that the user chose stays
-        run("pip", "install", TORCH)
+    if not has_torch(FOLDER):  # a build that the user chose stays
+        if problem := why_no_torch(sysconfig.get_platform(), platform.machine(), FOLDER, _has_long_paths()):
+            sys.exit(f"error: {problem}")
+        pip = [str(PYTHON), "-m", "pip", "install", "--only-binary=torch"]
+        run(
+            "pip", "install", choose_torch(lambda wanted: _succeeds([*pip, "--dry-run", "--no-deps", wanted]))
+        )
     run("pip", "install", "--quiet", "--editable", f".{extras}")
     stamp.write_text(wanted)
+
+
+def has_torch(folder: Path) -> bool:
+    """pip writes RECORD last. Whatever an install left that broke off before it is removed."""
+    for packages in [*folder.glob("lib/*/site-packages"), *folder.glob("Lib/site-packages")]:
+        if any(packages.glob("torch-*.dist-info/RECORD")):
+            return True
+        for leftover in [packages / "torch", *packages.glob("torch-*.dist-info")]:
+            shutil.rmtree(leftover, ignore_errors=True)
+    return False
+
+
+def why_no_torch(system: str, machine: str, folder: PurePath, long_paths: bool) -> str | None:
+    """`system` is what this Python was built for, such as win-amd64."""
+    if system.startswith("macosx") and machine != "arm64":
+        return "PyPI has no current torch for an Intel Mac, or for an Intel Python on Apple silicon."
+    if system in ("win-arm64", "win32"):
+        return "PyPI has no torch for Windows on Arm, or for a 32-bit Python. Use a 64-bit Python for x86."
+    excess = len(str(folder / "Lib/site-packages")) + 1 + _LONGEST_IN_TORCH - 259
+    if system.startswith("win") and not long_paths and excess > 0:
+        return (
+            f"{folder.parent} is too long a path for torch's files, by {excess} characters. "
+            "Move this folder, say to C:\\mtattn, and run the command again."
+        )
+    return None
+
+
+def choose_torch(exists: Callable[[str], bool]) -> str:
+    """Some systems and Pythons have no wheel of the usual version."""
+    return TORCH if exists(TORCH) else "torch>=2.10"
+
+
+def _has_long_paths() -> bool:
+    if sys.platform != "win32":
+        return True
+    ask = getattr(ctypes.windll.ntdll, "RtlAreLongPathsEnabled", None)
+    return bool(ask and ask() & 0xFF)
+
+
+def _succeeds(command: list[str]) -> bool:
+    return not subprocess.run(command, stderr=subprocess.DEVNULL, check=False).returncode
 
 
 def _call(command: list[str], stdin: str | None = None) -> None:

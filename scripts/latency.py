@@ -36,7 +36,9 @@ def measure(folder: Path, address: str, pid: int) -> None:
     name, run = Saved.open(folder, None).runs[-1]
     sentences = [pair.source for pair in run.test_pairs()]
     twenty = [each for each in sentences if len(each.split()) == 20]
-    print(f"The page's answer to 20 words, median: {median(map(milliseconds, twenty * 3)):.0f} ms")
+    print(
+        f"The page's answer to 20 words, median: {median(map(milliseconds, twenty * 3)):.0f} ms", flush=True
+    )
 
     command, some = [*MTATTN, "translate", str(run.folder)], sentences[:200]
     printed = subprocess.run(

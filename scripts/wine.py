@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 from environment import ROOT, TORCH
@@ -20,12 +21,15 @@ _ALSO = "colorama fsspec networkx pip pywin32 setuptools sympy typing-extensions
 
 
 def install(folder: Path) -> None:
-    python, project = folder / "python", tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    python, project = (
+        folder / "python",
+        tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"],
+    )
     conda = ["--platform=win-64", "--override-channels", "--channel=conda-forge", "python=3.11"]
     _run("micromamba", "create", "-qy", "-r", folder / "mamba", "-p", python, *conda)
     for name in ("lib", "bin"):  # Linux's layout, which would clash with Lib
         shutil.rmtree(python / name, ignore_errors=True)
-    listed = [*project["dependencies"], *sum(project["optional-dependencies"].values(), [])]
+    listed = [*project["dependencies"], *chain(*project["optional-dependencies"].values())]
     wanted = [each for each in listed if not each.startswith(("torch", "mtattn", "types-", "mypy", "ruff"))]
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"]
     pip += ["--platform=win_amd64", "--python-version=3.11", f"--target={python / 'Lib/site-packages'}"]
@@ -42,7 +46,9 @@ def install(folder: Path) -> None:
 def windows_python(folder: Path, *arguments: str) -> int:
     """Its output goes through a pipe, since it may not start on a Linux file or terminal."""
     command = [WINE, str(folder / "python/python.exe"), *arguments]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as wine:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as wine:
         for line in wine.stdout or []:
             print(line.decode(errors="replace").rstrip(), flush=True)
     return wine.returncode

@@ -1,6 +1,8 @@
 """Whatever a file holds, its reader succeeds or raises our own error."""
 
+import gzip
 import re
+import runpy
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -10,9 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mtattn.config.loading import dump_config, load_config
-from mtattn.config.schema import KEYS
+from mtattn.config.schema import KEYS, AlignedFiles
 from mtattn.corpus.parts import load_corpus
+from mtattn.corpus.reading import Reading, read_pairs
 from mtattn.errors import UserError
+from mtattn.text.languages import Languages
+from mtattn.text.pairs import checksum
 from mtattn.toy.grammar import read_grammar
 from mtattn.toy.sampler import Sampler
 
@@ -81,6 +86,32 @@ def test_corpora(path, content, setting):
         corpus = load_corpus(config.data)
         assert corpus.train and corpus.dev and corpus.test
         assert all(side and not {*side} & {*"\n\r\t\0"} for pair in corpus.train for side in pair)
+
+
+FORMATS = runpy.run_path(str(Path(__file__).parent / "corpus/test_formats.py"))
+SAVED = [write(FORMATS["PAIRS"]) for write in (FORMATS["TEXT"] | FORMATS["OTHERS"]).values()]
+SAVED += [gzip.compress(SAVED[0].encode()), "<doc><seg id='1'>The dog.</seg>\n<seg id='2'/></doc>"]
+
+
+@st.composite
+def damaged(draw, content):
+    changed = bytearray(content)
+    for _ in range(draw(st.integers(1, 4))):
+        at = draw(st.integers(0, len(changed)))
+        changed[at : at + draw(st.sampled_from([0, 1, 1, 1, 4]))] = draw(st.binary(min_size=1, max_size=1))
+    return bytes(changed)
+
+
+@given(
+    st.one_of(*(edited(each) if isinstance(each, str) else damaged(each) for each in SAVED)), st.booleans()
+)
+def test_every_format(path, content, aligned):
+    path.write_bytes(content)
+    with suppress(UserError):
+        files = AlignedFiles(source=path, target=path) if aligned else path
+        pairs = read_pairs(files, Languages.named("en", "de"), Reading())
+        assert not any({*side} & {*"\n\r\t\0"} for pair in pairs for side in pair)
+        checksum(pairs)
 
 
 @given(edited(GRAMMAR))

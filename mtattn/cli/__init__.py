@@ -55,7 +55,7 @@ def main(arguments: list[str] | None = None) -> None:
     set_up_streams()
     try:
         with memory_explained():
-            app(arguments, prog_name="mtattn")
+            app(arguments, prog_name="mtattn", windows_expand_args=False)  # a sentence is no pattern
     except UserError as error:
         say(f"error: {error}")
         sys.exit(1)

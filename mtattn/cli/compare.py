@@ -48,7 +48,7 @@ def compare(
 ) -> None:
     """Train each kind of attention under equal conditions, and chart BLEU against length."""
     question = _read_question(config, overrides or [], attention or [], vary or [], seeds or [])
-    options.check_exports(export)
+    options.check_exports(export, [path for each in question.configs.values() for path in each.data.paths])
     language = options.read_language(language)
 
     from mtattn.experiment import compare as experiment
@@ -56,6 +56,7 @@ def compare(
     from mtattn.experiment.workers import usual_processes
     from mtattn.render.chart import comparison_chart
     from mtattn.render.tables import comparison_table
+    from mtattn.runs.folders import FIGURES, REPORT
     from mtattn.signals import Stopped
 
     decoding = Decoding(beam)
@@ -74,7 +75,7 @@ def compare(
     module = plan.jobs[-1].config.model.custom_module
     flags = f" --allow-import {module}" if module else ""
     say(f"each model is a run of its own: mtattn translate {quoted(plan.jobs[-1].folder)}{flags}")
-    say(f"saved {' and '.join(experiment.FIGURES)} beside the report, {plan.folder / experiment.REPORT}")
+    say(f"saved {' and '.join(FIGURES)} beside the report, {plan.folder / REPORT}")
 
 
 def _read_question(

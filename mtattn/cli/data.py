@@ -26,17 +26,24 @@ def sample(
 @app.command(cls=Command)
 def stats(config: options.Config, overrides: options.Set = None) -> None:
     """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
+    from mtattn.config.inert import warn_of_inert
     from mtattn.config.loading import load_config
     from mtattn.corpus.parts import load_corpus
     from mtattn.corpus.statistics import describe_corpus
     from mtattn.corpus.suspicions import check_task
     from mtattn.render.corpus import corpus_tables
+    from mtattn.runs.run import Run
+    from mtattn.training.fine_tuning import inherit_settings, inherit_tokenizers
     from mtattn.training.prepare import learn_tokenizers
 
-    data = load_config(config, overrides or []).data
+    settings = load_config(config, overrides or [])
+    warn_of_inert([settings])
+    parent = Run.open(settings.training.init_from) if settings.training.init_from else None
+    data = (inherit_settings(settings, parent) if parent else settings).data
     corpus = load_corpus(data)
     check_task(corpus, data)
-    show(corpus_tables(describe_corpus(corpus, learn_tokenizers(corpus, data))))
+    tokenizers = inherit_tokenizers(parent, corpus) if parent else learn_tokenizers(corpus, data)
+    show(corpus_tables(describe_corpus(corpus, tokenizers)))
 
 
 @app.command(cls=Command)

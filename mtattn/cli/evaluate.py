@@ -59,7 +59,7 @@ def evaluate(
 
     decoding, edges = Decoding(beam, length_penalty), options.read_edges(buckets)
     files = options.TestFiles.chosen(source, references[0] if references else None, pairs, columns, encoding)
-    options.check_exports(export)
+    options.check_exports(export, [*filter(None, [source, pairs, *(references or []), *(hypotheses or [])])])
     if weights and (hypotheses or details):
         raise UserError("--weights goes with neither --hypotheses nor --details. Leave one out.")
     if hypotheses and decoding != GREEDY:

@@ -164,17 +164,21 @@ def read_language(name: str | None) -> str | None:
     return tag
 
 
-def check_output(path: Path | None, endings: Sequence[str], flag: str = "--out") -> None:
-    """Refuse a file that could not be written, before the work of making it."""
-    if path and path.suffix.lower() not in endings:
-        raise UserError(f"{flag} is {path}. Name a file that ends in {listing(endings)}.")
-    if path and not path.parent.is_dir():
-        raise UserError(f"{flag} is {path}, but there is no folder {path.parent}. Make it first.")
+def check_output(
+    path: Path | None, endings: Sequence[str], flag: str = "--out", inputs: Sequence[Path] = ()
+) -> None:
+    """Refuse a file that could not be written, or must not be, before the work of making it."""
+    from mtattn.runs.overwriting import check_named
+
+    if path:
+        check_named(path, flag, inputs)
+        if path.suffix.lower() not in endings:
+            raise UserError(f"{flag} is {path}. Name a file that ends in {listing(endings)}.")
 
 
-def check_exports(paths: Sequence[Path] | None) -> None:
+def check_exports(paths: Sequence[Path] | None, inputs: Sequence[Path]) -> None:
     for path in paths or []:
-        check_output(path, _EXPORTS, "--export")
+        check_output(path, _EXPORTS, "--export", inputs)
 
 
 def write_exports(comparison: "Comparison", paths: Sequence[Path] | None) -> None:
@@ -187,10 +191,12 @@ def write_exports(comparison: "Comparison", paths: Sequence[Path] | None) -> Non
 
 def read_encoding(name: str) -> "Encoding":
     from mtattn.config.schema import encoding_name
-    from mtattn.text.lines import Encoding
+    from mtattn.text.lines import Encoding, codec_of
 
     try:
-        return Encoding(encoding_name(name))
+        encoding = Encoding(encoding_name(name))
+        codec_of(b"", encoding)
+        return encoding
     except ValueError as error:
         raise UserError(f'--encoding is "{name}". {error}') from None
 

@@ -4,9 +4,12 @@ import io
 import logging
 import re
 import sys
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, TextIO
 
 from tqdm import tqdm
+
+from mtattn import shell
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -28,14 +31,20 @@ def set_up_streams() -> None:
     logger.setLevel(logging.INFO)
 
 
+def encoding_for(stream: TextIO, asked: str) -> str:
+    """Python talks to a Windows console in UTF-8, whatever the code page."""
+    return "utf-8" if shell.ON_WINDOWS and stream.isatty() else asked
+
+
 def set_output_encoding(name: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=name, errors="backslashreplace")
+        sys.stdout.reconfigure(encoding=encoding_for(sys.stdout, name), errors="backslashreplace")
 
 
 def say(message: str) -> None:
     """Write a line to stderr, above any progress bar. Control characters in it are shown, not obeyed."""
-    tqdm.write(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), file=sys.stderr)
+    with suppress(OSError):  # the terminal may have been closed, and there is still work to save
+        tqdm.write(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), file=sys.stderr)
 
 
 def show(result: "RenderableType") -> None:

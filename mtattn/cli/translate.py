@@ -2,13 +2,13 @@ import io
 import json
 import os
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from mtattn.cli import options
-from mtattn.cli.terminal import say, set_output_encoding
+from mtattn.cli.terminal import encoding_for, say, set_output_encoding
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
 
@@ -57,6 +57,7 @@ def translate(
     losses = Losses(run)
     translator = Translator.load(run, device, losses, warn_at_once=sys.stdin.isatty())
     set_output_encoding(stream_encoding.name)
+    stream_encoding = replace(stream_encoding, name=encoding_for(sys.stdin, stream_encoding.name))
     if sys.stdin.isatty():
         say(f"Type a sentence and press Enter. {'Ctrl-Z, then Enter' if os.name == 'nt' else 'Ctrl-D'} ends.")
 

@@ -1,6 +1,27 @@
 """The settings that cannot take effect, given the others."""
 
-from mtattn.config.schema import Config
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from mtattn.config.schema import Config, DataConfig
+
+log = logging.getLogger(__name__)
+
+# A config may well state these for the sake of its other uses: another kind of attention, or new weights.
+_HARMLESS = {"model.attention_size", "model.query", "model.source_init_std"}
+
+
+def warn_of_inert(configs: Sequence[Config]) -> None:
+    """Of each setting that was changed from its default, and takes effect in none of these configs."""
+    defaults, ours = Config.model_construct(data=DataConfig.model_construct()).flat(), configs[0].flat()
+    for key, need in inert_keys(configs[0]).items():
+        if (
+            key not in _HARMLESS
+            and ours[key] != defaults[key]
+            and all(key in inert_keys(each) for each in configs)
+        ):
+            log.warning(f"{key} has no effect, since it needs {need}")
 
 
 def inert_keys(config: Config) -> dict[str, str]:
@@ -28,6 +49,10 @@ def inert_keys(config: Config) -> dict[str, str]:
         "model.source_init_std": (not config.training.init_from, "new weights, not training.init_from"),
         "data.toy_pairs": (bool(data.toy), "data.toy"),
         "data.vocab_size": ("subwords" in data.token_kinds, "a side of subwords"),
-        **dict.fromkeys(["data.max_length", "data.encoding", "data.columns"], (not data.toy, "files")),
+        "data.columns": (
+            any(isinstance(files, Path) for files in (data.train, data.dev, data.test)),
+            "a table. To swap aligned files, exchange their names",
+        ),
+        **dict.fromkeys(["data.max_length", "data.encoding"], (not data.toy, "files")),
     }
     return {key: need for key, (works, need) in needs.items() if not works}

@@ -15,6 +15,7 @@ from mtattn.config.schema import Config, nest
 from mtattn.config.settings import Setting, read_file, read_override
 from mtattn.config.shipped import shipped
 from mtattn.errors import UserError, suggest
+from mtattn.shell import at_home
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ def load_config(
     else:
         path = _find(name)
         folder = (
-            path.parent if path == Path(name) else Path()
+            path.parent if path == at_home(name) else Path()
         )  # a built-in config has no folder that users know
         layers = [read_file(path, folder)]
     of_a_run = path.name == "config.yaml" and path.with_name("run.json").exists()
@@ -92,11 +93,13 @@ def dump_config(config: Config) -> str:
 
 
 def _find(name: str | Path) -> Path:
-    path, configs = Path(name), shipped("configs")
+    path, configs = at_home(name), shipped("configs")
     if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 - Path.exists raises for too long a name
         return path
     if str(name) in configs:
         return configs[str(name)]
+    if os.path.isdir(path):  # noqa: PTH112
+        raise UserError(f"{path} is a folder. Name a config file, such as {path / 'config.yaml'}.")
     raise UserError(f'there is no config file "{name}", nor a built-in config. {suggest(path.stem, configs)}')
 
 

@@ -53,6 +53,8 @@ def attention_kind(name: str) -> str:
 
 
 def encoding_name(name: str) -> str:
+    if name.lower() in ("ansi", "mbcs", "oem"):  # only Windows has these, but a run from there opens anywhere
+        return name.lower().replace("ansi", "mbcs")
     try:
         "a".encode(name)
     except (LookupError, ValueError):
@@ -63,7 +65,7 @@ def encoding_name(name: str) -> str:
 def device_name(name: str) -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,2})?", name.lower()):
         raise ValueError("Choose auto, cpu, cuda, or cuda:N for the GPU with that number.")
-    return name.lower()
+    return re.sub(r":0(?=\d)", ":", name.lower())
 
 
 def split_list(text: str) -> list[str]:
@@ -108,6 +110,10 @@ class AlignedFiles(Section):
     target: Path
 
 
+def paths_of(files: Path | AlignedFiles | None) -> list[Path]:
+    return [files.source, files.target] if isinstance(files, AlignedFiles) else [files] if files else []
+
+
 Files = Annotated[
     # In the other order, an older pydantic saves the two files as if they were one path.
     Annotated[AlignedFiles, Tag("<aligned>")] | Annotated[Path, Tag("<table>")],
@@ -150,6 +156,10 @@ class DataConfig(Section):
             return "toy", "toy"
         tokens = self.tokens or Tokens()
         return tokens.source, tokens.target
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for files in (self.train, self.dev, self.test) for path in paths_of(files)]
 
     def merges_references(self, part: str) -> bool:
         """Whether a source that is repeated in the dev or test part is one sentence with several references.

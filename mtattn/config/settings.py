@@ -11,6 +11,7 @@ from mtattn.config.schema import FILE_KEYS, KEYS, LIST_KEYS, PATH_KEYS, TOKEN_KE
 from mtattn.config.shipped import shipped
 from mtattn.config.syntax import WINDOWS_PATH, parse_yaml, place, read_yaml, slip
 from mtattn.errors import UserError, listing
+from mtattn.shell import at_home
 
 _SECTIONS = {key.rpartition(".")[0] for key in KEYS} - {""}
 _UNSET = {"", "~", "null"}
@@ -94,8 +95,7 @@ class _Reader:
         names_a_file = key == "data.toy" and text not in shipped("data") and re.search(r"[./\\]", text)
         if key not in PATH_KEYS and not names_a_file:
             return text
-        path = Path.home() / text[2:] if text[:2] in ("~/", "~\\") else self._folder / text
-        return str(path.absolute())
+        return str((self._folder / at_home(text)).absolute())
 
 
 def _nearest(key: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 from mtattn.config.schema import AlignedFiles, DataConfig
 from mtattn.errors import UserError, listing, suggest
+from mtattn.files import check_writable
 from mtattn.text.languages import Languages
 
 log = logging.getLogger(__name__)
@@ -74,6 +75,8 @@ def fetch(name: str, origin: str | None = None) -> Path:
     download: Callable[..., Any] = (
         pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=30) if remote else _copy
     )
+    if not all((folder / file).is_file() for file in corpus.sha256):
+        check_writable(folder, "That is the cache. Name another folder in the variable MTATTN_DATA.")
     for file, checksum in corpus.sha256.items():
         address = f"{origin.rstrip('/')}/{file}" if remote else str(Path(origin, file))
         try:

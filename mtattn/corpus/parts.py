@@ -2,7 +2,6 @@
 
 import logging
 from collections import defaultdict
-from pathlib import Path
 from random import Random
 
 from mtattn.config.schema import DataConfig
@@ -47,10 +46,6 @@ def _read_corpus(config: DataConfig) -> Corpus:
         ready = ready_files(config, languages)
         config = config.model_copy(update={part: getattr(config, part) or ready[part] for part in ready})
     assert config.train is not None
-    if config.columns and not any(
-        isinstance(files, Path) for files in (config.train, config.dev, config.test)
-    ):
-        log.warning("data.columns has no effect on aligned files. To swap the sides, exchange the files")
     reading = Reading(Encoding(config.encoding, "data.encoding"), config.columns)
     train = read_pairs(config.train, languages, reading)
     dev, test = (

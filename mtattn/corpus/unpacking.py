@@ -73,6 +73,8 @@ class File:
 @contextmanager
 def unpacked(path: Path, encoding: Encoding) -> Iterator[list[File]]:
     """The file itself or, of a zip, the files that may hold text. An Office document stays whole."""
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a file in it.")
     try:
         with ExitStack() as stack:
             stream = stack.enter_context(path.open("rb", _START_BYTES))

@@ -6,7 +6,9 @@ import logging
 from mtattn import signals
 from mtattn.analysis.evaluation import Scoring
 from mtattn.config.decoding import Decoding
+from mtattn.errors import listing
 from mtattn.experiment.plan import Job, Plan
+from mtattn.experiment.saved import listed_folders
 from mtattn.experiment.workers import run_jobs
 from mtattn.files import write_atomically
 from mtattn.metrics.comparison import Comparison, System
@@ -14,12 +16,9 @@ from mtattn.metrics.learning import Checkpoint
 from mtattn.render.figure import draw, score_chart
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
-from mtattn.runs.folders import RESULTS
+from mtattn.runs.folders import FIGURES, REPORT, RESULTS
 
 log = logging.getLogger(__name__)
-
-REPORT = "report.html"
-FIGURES = ("bleu.png", "bleu.svg")
 
 
 def compare(
@@ -31,6 +30,7 @@ def compare(
         raise signals.Stopped(number, plan.folder)
 
     scoring = Scoring.chosen(plan.jobs[0].config.data, metric)
+    _warn_of_dropped(plan)
     for job in plan.jobs:
         if job.is_finished:
             log.info(f"reusing {job.folder}")
@@ -42,6 +42,15 @@ def compare(
         write_atomically(plan.folder / name, draw(score_chart(comparison), name.rpartition(".")[2]))
     write_atomically(plan.folder / REPORT, report_page(comparison, plan.folder.resolve().name, language))
     return comparison
+
+
+def _warn_of_dropped(plan: Plan) -> None:
+    earlier = listed_folders(plan.folder) if (plan.folder / RESULTS).is_file() else []
+    if dropped := [name for name in earlier if name not in {job.folder.name for job in plan.jobs}]:
+        log.warning(
+            f"the table and the report in {plan.folder} will no longer have {listing(dropped, 'and')}. "
+            "Those runs stay: name them too, and they are reused"
+        )
 
 
 def _run_with_bar(plan: Plan, decoding: Decoding, scoring: Scoring, processes: int) -> list[System]:

@@ -11,8 +11,10 @@ from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import UserError, listing
 from mtattn.experiment.question import Question
+from mtattn.files import check_writable
 from mtattn.metrics.comparison import ATTENTION, CONFIGS
-from mtattn.runs.folders import default_folders, is_free
+from mtattn.runs.folders import RUNS, default_folders, is_free
+from mtattn.runs.overwriting import foreign_file
 from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run
 from mtattn.training.prepare import Prepared, prepare
 from mtattn.training.resuming import INCIDENTAL, changed_settings
@@ -46,6 +48,9 @@ def make_plan(question: Question, out: Path | None, name: str) -> Plan:
     """Without `out`, the folder is the first runs/compare-NAME that is new or holds this same experiment."""
     if out and (out.is_file() or (out / MANIFEST).exists()):
         raise UserError(f"{out} holds a run already, or is a file. Choose another folder for --out.")
+    if out and (foreign := foreign_file(out)):
+        raise UserError(f"mtattn did not write {foreign}, and would replace it. Choose another --out.")
+    check_writable(out or RUNS)
     jobs = _jobs(question)
 
     def plan_in(folder: Path) -> Plan:
@@ -110,7 +115,7 @@ def _kept_query(question: Question, folder: Path) -> dict[str, str]:
 
 def _conflict(plan: Plan) -> str | None:
     """Why the plan's folder cannot be used, if it cannot."""
-    if plan.folder.is_file() or (plan.folder / MANIFEST).exists():
+    if plan.folder.is_file() or (plan.folder / MANIFEST).exists() or foreign_file(plan.folder):
         return f"{plan.folder} is taken"
     for job in plan.jobs:
         if not (is_free(job.folder) or (job.folder / MANIFEST).exists()):
@@ -124,6 +129,8 @@ def _conflict(plan: Plan) -> str | None:
         alike = [wanted[run.folder]] if run.folder in wanted else [*wanted.values()]
         if all(run.manifest.data_sha256 != each.manifest.data_sha256 for each in alike):
             return f"{run.folder} was trained on other data"
+        if run.folder in wanted and run.manifest.parent_sha256 not in (None, alike[0].manifest.parent_sha256):
+            return f"{run.folder} started from other weights than training.init_from has now"
         kind = run.config.model.attention
         if run.folder in wanted and run.manifest.attention_sha256 not in (None, fingerprint(kind)):
             return f"{run.folder} was trained before {kind} was edited"

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mtattn.config.inert import inert_keys
+from mtattn.config.inert import inert_keys, warn_of_inert
 from mtattn.config.loading import Given, load_config, stem_of, vary
 from mtattn.config.schema import USUAL_KINDS, Config, attention_kind, whole_number
 from mtattn.errors import UserError, parsed
@@ -69,4 +69,5 @@ def ask(
             raise UserError(
                 f"{key} changes nothing here, since it needs {inert_keys(systems[0])[key]}. Vary another key."
             )
+    warn_of_inert(systems)
     return Question(configs, [*dict.fromkeys(kinds)], [*dict.fromkeys(seeds or [first.seed])], keys)

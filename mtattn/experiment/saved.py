@@ -30,6 +30,21 @@ class _Saved(BaseModel):
     systems: list[_SavedSystem] = Field(min_length=1)
 
 
+def listed_folders(folder: Path) -> list[str]:
+    """Those of the runs in a comparison's results, if the results can be read."""
+    try:
+        return [each.folder_name for each in _read(folder).systems]
+    except UserError:
+        return []
+
+
+def _read(folder: Path) -> _Saved:
+    try:
+        return _Saved.model_validate_json(read_inside(folder, RESULTS))
+    except ValidationError:
+        raise damaged(folder / RESULTS) from None
+
+
 @dataclass(frozen=True)
 class Saved:
     runs: list[tuple[str, Run]]  # each with its system's name
@@ -40,10 +55,7 @@ class Saved:
     @classmethod
     def open(cls, folder: Path, allow_import: str | None) -> "Saved":
         if (folder / RESULTS).is_file():
-            try:
-                listed = _Saved.model_validate_json(read_inside(folder, RESULTS))
-            except ValidationError:
-                raise damaged(folder / RESULTS) from None
+            listed = _read(folder)
             places = [(each.name, folder / each.folder_name) for each in listed.systems]
             if any(place.resolve().parent != folder.resolve() for _, place in places):
                 raise UserError(

@@ -21,7 +21,10 @@ from mtattn.kernels.products import linear
 def run_networks(networks: Sequence[Any], inputs: Sequence[Tensor]) -> list[Tensor]:
     """`network(input)[0]` for each recurrent network and its input (B, T, ·): the states (B, T, H)."""
     if not (engine_for(inputs[0]) and all(map(_is_one_gru_layer, networks)) and _alike(networks, inputs)):
-        return [network(x)[0] for network, x in zip(networks, inputs, strict=True)]
+        # Autocast would run cuDNN's networks in float16 whatever was asked, and nothing scales the loss.
+        with torch.autocast(inputs[0].device.type, enabled=False):
+            pairs = zip(networks, inputs, strict=True)
+            return [network(x.to(next(network.parameters()).dtype))[0] for network, x in pairs]
     of_inputs = [
         linear(x.transpose(0, 1), gru.weight_ih_l0, gru.bias_ih_l0)
         for gru, x in zip(networks, inputs, strict=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import matplotlib
-from matplotlib import font_manager
+from matplotlib import font_manager, style
 from matplotlib.figure import Figure
 
 log = logging.getLogger(__name__)
@@ -23,12 +23,12 @@ def drawing(file_format: str, texts: Iterable[str]) -> Iterator[None]:
     settings = {
         "font.family": [*fonts, "sans-serif"],
         "text.parse_math": False,  # "$x$" is three characters, not a formula
-        "text.usetex": False,
         "pdf.fonttype": 42,  # journals refuse the default, Type 3
         "svg.fonttype": "none",
         "svg.hashsalt": "mtattn",  # the same figure gives the same file
     }
-    with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
+    # The user's own matplotlibrc is left out, since it may ask for LaTeX, say.
+    with style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 

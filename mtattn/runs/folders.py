@@ -1,6 +1,7 @@
 """Choose a folder for a run, keep other trainings out of it, and find it again."""
 
 import itertools
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,9 +10,11 @@ from mtattn.errors import UserError
 from mtattn.files import PARTIAL
 from mtattn.runs.run import MANIFEST, WEIGHTS
 
+log = logging.getLogger(__name__)
+
 RUNS = Path("runs")
 LOCK = "training.lock"
-RESULTS = "comparison.json"
+RESULTS, REPORT, FIGURES = "comparison.json", "report.html", ("bleu.png", "bleu.svg")  # of a comparison
 # What a training leaves if it is killed at its very start, and what file browsers leave.
 _LITTER = {LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -37,11 +40,13 @@ def locked(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
-            stack.enter_context(filelock.FileLock(folder / LOCK, timeout=0))
+            stack.enter_context(filelock.FileLock(folder / LOCK, timeout=0, fallback_to_soft=False))
         except filelock.Timeout:
             raise UserError(
                 f"another training is writing {folder}. Stop it, or choose another --out."
             ) from None
+        except OSError as error:  # a lock file in its place would outlive a kill, and block the resume
+            log.warning(f"cannot lock {folder} ({error.strerror}), so let no other training write there")
         yield
 
 

@@ -23,7 +23,7 @@ from mtattn.text.pairs import HeldOut, Pair
 from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
 WEIGHTS, STATE = "model.safetensors", "resume.safetensors"
 TEST_SOURCE, TEST_REFERENCE = "test.source.txt", "test.reference.txt"
@@ -45,6 +45,8 @@ class Manifest(BaseModel):
     test_joins: Histogram = {}  # likewise, in the order of the test files
     several_sentences: float = 0  # the share of training sources that hold more than one
     numbers_rewritten: float = 0  # of those with a number, the share whose target has it otherwise
+    identity: str | None = None  # which its tensor files carry too
+    parent_sha256: str | None = None  # of the weights that it started from
     attention_sha256: str | None = None  # of the user's own class
     finished: bool = False
 

@@ -1,5 +1,6 @@
 """Tensors in a run's files. The safetensors format holds numbers only, so reading it runs no code."""
 
+import json
 import logging
 from collections.abc import Mapping
 
@@ -19,16 +20,24 @@ log = logging.getLogger(__name__)
 def write_tensors(run: Run, name: str, tensors: Mapping[str, Tensor]) -> None:
     # Copies, since safetensors refuses tensors that share memory, as a recurrent layer's do on a GPU.
     copies = {key: tensor.to("cpu", copy=True).contiguous() for key, tensor in tensors.items()}
-    run.write(name, safetensors.torch.save(copies))
+    identity = run.manifest.identity
+    run.write(name, safetensors.torch.save(copies, {"run": identity} if identity else None))
 
 
 def read_tensors(run: Run, name: str) -> dict[str, Tensor]:
+    content = run.read(name)
     try:
-        tensors = safetensors.torch.load(run.read(name))
+        tensors = safetensors.torch.load(content)
         if any(tensor.isnan().any() for tensor in tensors.values()):
             raise damaged(run.folder / name)
     except (safetensors.SafetensorError, KeyError, RuntimeError, ValueError):
         raise damaged(run.folder / name) from None
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    if run.manifest.identity not in (None, (header.get("__metadata__") or {}).get("run")):
+        raise UserError(
+            f"{run.folder / name} is from another run. Put this run's own file back. To start from another "
+            "run's weights, use training.init_from."
+        )
     return tensors
 
 

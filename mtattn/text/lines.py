@@ -14,6 +14,7 @@ from mtattn.errors import UserError
 
 MAX_LINE_CHARACTERS = 1_000_000
 _CHUNK_BYTES = 1 << 18
+_PIECE = re.compile(r"\S{1,500}|\s+")
 _BAD_BYTE = re.compile(r"[\0\udc80-\udcff]")
 # Terminal colour codes, control characters other than white space, characters of no width, and bad bytes.
 _INVISIBLE = re.compile(
@@ -29,7 +30,10 @@ class Encoding:
 
 def clean(text: str) -> str:
     """The same text for all that looks the same: composed letters, single spaces, nothing invisible."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    text = _INVISIBLE.sub("", text)
+    # Composing takes quadratic time over a run of accents, so a very long text goes piece by piece.
+    pieces = _PIECE.findall(text) if len(text) > 5000 else [text]
+    return " ".join("".join(unicodedata.normalize("NFC", piece) for piece in pieces).split())
 
 
 def stream_lines(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Iterator[list[str]]:
@@ -77,5 +81,11 @@ def stream_text(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Ite
 
 def codec_of(start: bytes, encoding: Encoding) -> codecs.CodecInfo:
     """A byte-order mark overrules `encoding`."""
-    named = webencodings.Encoding(encoding.name, codecs.lookup(encoding.name))
+    try:
+        named = webencodings.Encoding(encoding.name, codecs.lookup(encoding.name))
+    except LookupError:
+        raise UserError(
+            f"only Windows has the encoding {encoding.name}. Set {encoding.option} to the one that it stood "
+            "for there, such as gb18030 (Chinese) or windows-1252 (Western)."
+        ) from None
     return webencodings.decode(start[:3], named, "ignore")[1].codec_info

@@ -25,6 +25,9 @@ _LEAST_MERGES = 100
 _SAMPLE = 200_000  # sentences that merges are learnt from; every character of the others is kept too
 MAX_TOKENS = 2000  # in a sentence
 MAX_WORDS = 50_000  # in a vocabulary of whole words
+# SentencePiece takes the first for a space, and skips a sentence with the second. Noncharacters stand in.
+_RESERVED, _STAND_INS = "▁▅", "\ufdd0\ufdd1"
+_RESTORE = str.maketrans(_STAND_INS, _RESERVED)
 _HANGUL = re.compile("[가-힣]+")
 
 
@@ -78,6 +81,8 @@ class Subwords:
 
     def __init__(self, saved: bytes) -> None:
         self._model = sentencepiece.SentencePieceProcessor(model_proto=saved)
+        known = zip(_RESERVED, _STAND_INS, strict=True)
+        self._escapes = {ord(a): b for a, b in known if self._model.piece_to_id(b) != UNKNOWN}
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Subwords":
@@ -85,9 +90,9 @@ class Subwords:
         characters = set(itertools.chain.from_iterable(texts))
         sample = texts if len(texts) <= _SAMPLE else Random(0).sample(texts, _SAMPLE)
         missed = sorted(characters - set(itertools.chain.from_iterable(sample)))
-        saved = io.BytesIO()
+        saved, escapes = io.BytesIO(), str.maketrans(_RESERVED, _STAND_INS)
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=map(close_up, [*sample, *missed]),
+            sentence_iterator=(close_up(text).translate(escapes) for text in [*sample, *missed]),
             model_writer=saved,
             model_type="bpe",
             vocab_size=max(size, len(_CONTROL) + len(characters) + _LEAST_MERGES),
@@ -114,18 +119,25 @@ class Subwords:
         return self._model.serialized_model_proto()
 
     def encode(self, text: str) -> list[int]:
-        return self._model.encode(close_up(text))
+        return self._model.encode(close_up(self._escaped(text)))
 
     def decode(self, ids: Sequence[int]) -> str:
-        return close_up(" ".join(self._model.decode(list(ids)).split()))
+        return close_up(" ".join(self._model.decode(list(ids)).split())).translate(_RESTORE)
 
     def spell(self, ids: Sequence[int]) -> list[str]:
         """Each token for display. One that begins a word has a space in front."""
         pieces = map(self._model.id_to_piece, ids)
-        return [" " * piece.startswith(("▁", "\n")) + clean(piece.lstrip("▁")) for piece in pieces]
+        return [
+            " " * piece.startswith(("▁", "\n")) + clean(piece.lstrip("▁")).translate(_RESTORE)
+            for piece in pieces
+        ]
 
     def unknown(self, text: str) -> list[str]:
-        return [c for c in dict.fromkeys(text) if c != " " and self._model.piece_to_id(c) == UNKNOWN]
+        return [
+            c
+            for c in dict.fromkeys(text)
+            if c != " " and self._model.piece_to_id(self._escaped(c)) == UNKNOWN
+        ]
 
     def readable(self, text: str) -> str:
         """The text without its unknown characters, unless nothing else is in it.
@@ -133,6 +145,9 @@ class Subwords:
         Training never meets the UNKNOWN token, so its embedding is noise that can derail a whole sentence.
         """
         return " ".join(text.translate(dict.fromkeys(map(ord, self.unknown(text)))).split()) or text
+
+    def _escaped(self, text: str) -> str:
+        return text.translate(self._escapes) if self._escapes else text
 
 
 class Words:

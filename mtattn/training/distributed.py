@@ -47,7 +47,7 @@ class ProcessGroup:
 @contextmanager
 def join_process_group(device_name: str) -> Iterator[ProcessGroup]:
     device = choose_device(device_name)
-    if not distributed.is_torchelastic_launched():
+    if not (distributed.is_available() and distributed.is_torchelastic_launched()):
         yield ProcessGroup(device)
         return
     if device.type == "cuda":

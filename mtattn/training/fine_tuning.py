@@ -6,8 +6,8 @@ from mtattn.config.loading import vary
 from mtattn.config.schema import Config, ModelConfig
 from mtattn.errors import UserError
 from mtattn.runs.run import Run
-from mtattn.text.pairs import Corpus
-from mtattn.text.tokenizers import Tokenizers
+from mtattn.text.pairs import Corpus, sample
+from mtattn.text.tokenizers import UNKNOWN, Tokenizers
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,18 @@ def inherit_tokenizers(parent: Run, corpus: Corpus) -> Tokenizers:
     tokenizers = parent.tokenizers()
     if corpus.languages != parent.languages:
         log.warning(f"{parent.folder} was trained on other languages, so its subwords may fit these badly")
-    if lost := {item for pair in corpus.train for item in tokenizers.target.unknown(pair.target)}:
-        log.warning(f"{parent.folder} cannot write {len(lost):,} of the targets' {tokenizers.target.unit}")
+    sources, targets = zip(*corpus.train, strict=True)
+    tokens = [token for text in sample(targets, 1000) for token in tokenizers.target.encode(text)]
+    if 5 * tokens.count(UNKNOWN) > len(tokens):
+        raise UserError(
+            f"{parent.folder} lacks the {tokenizers.target.unit} for much of these targets, so it could "
+            "never write them. Remove training.init_from, or name a run with the same target language."
+        )
+    for verb, texts, tokenizer in (
+        ("read", sources, tokenizers.source),
+        ("write", targets, tokenizers.target),
+    ):
+        if lost := sorted({item for text in texts for item in tokenizer.unknown(text)}):
+            named = " ".join(lost[:20])
+            log.warning(f"{parent.folder} cannot {verb} {len(lost):,} of these {tokenizer.unit}: {named}")
     return tokenizers

@@ -20,7 +20,7 @@ from mtattn.runs.weights import load_model, read_tensors
 from mtattn.training.checkpoints import Checkpoints, check_finite
 from mtattn.training.distributed import ProcessGroup, join_process_group
 from mtattn.training.prepare import Prepared
-from mtattn.training.resuming import earlier_run, refuse_changes
+from mtattn.training.resuming import earlier_run, identified, refuse_changes
 from mtattn.training.schedule import rate_factor
 from mtattn.training.state import Progress, restore_state
 from mtattn.training.update import Updater
@@ -41,14 +41,12 @@ def train(
         with locked(folder) if group.is_main else nullcontext():
             if group.is_main and not resume:
                 check_free(folder)
-            progress = _starting_point(prepared, earlier_run(folder) if resume else None, model, updater)
+            earlier = earlier_run(folder) if resume else None
+            progress = _starting_point(prepared, earlier, model, updater)
             if not group.agrees(progress.step):
                 raise UserError(f"the machines have different copies of {folder}. Give each the first one's.")
-            run = (
-                Run.create(folder, config, prepared.manifest, tokenizers, prepared.test)
-                if group.is_main
-                else None
-            )
+            manifest = identified(prepared.manifest, config, earlier)
+            run = Run.create(folder, config, manifest, tokenizers, prepared.test) if group.is_main else None
             checkpoints = Checkpoints(run, prepared, model, updater.optimizer, progress) if run else None
             if stopped_by := _fit(prepared, updater, group, progress, checkpoints, report):
                 raise signals.Stopped(stopped_by, folder)

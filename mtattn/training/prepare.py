@@ -1,10 +1,11 @@
 """Read the data, learn the tokenisers and work out the settings that were left open. Needs no torch."""
 
+import hashlib
 import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from statistics import fmean
 
@@ -14,7 +15,7 @@ from mtattn.config.schema import MAX_COUNT, Config, DataConfig, TrainingConfig
 from mtattn.corpus.parts import load_corpus
 from mtattn.corpus.suspicions import check_task
 from mtattn.errors import UserError
-from mtattn.runs.run import Manifest, Run
+from mtattn.runs.run import WEIGHTS, Manifest, Run
 from mtattn.text.pairs import Corpus, Pair, sample
 from mtattn.text.sentences import lost_number, numbers, split_sentences
 from mtattn.text.tokenizers import (
@@ -75,7 +76,7 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
         tokenizers = earlier.tokenizers()
     else:
         tokenizers = inherit_tokenizers(parent, corpus) if parent else learn_tokenizers(corpus, config.data)
-    _check_lengths(corpus, tokenizers)
+    corpus = _within_limit(corpus, tokenizers, config.data)
     train = _encode(corpus.train, tokenizers)
     log.info(
         f"{len(train.sources):,} training, {len(corpus.dev):,} dev and {len(corpus.test):,} test pairs; "
@@ -85,6 +86,7 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
     numbered = [pair for pair in typical if numbers(pair.source)]
     manifest = Manifest(
         data_sha256=corpus.checksums,
+        parent_sha256=hashlib.sha256(parent.read(WEIGHTS)).hexdigest() if parent and not earlier else None,
         train_lengths=_histogram(corpus.languages.source.length(pair.source) for pair in corpus.train),
         train_joins=_histogram(corpus.train_joins),
         test_joins=_histogram(corpus.test_joins),
@@ -127,8 +129,6 @@ def _corpus_defaults(config: Config, corpus: Corpus) -> dict[str, str | int]:
         defaults["data.target_lang"] = corpus.languages.target.tag
     if "subwords" in data.token_kinds:
         defaults["data.vocab_size"] = data.vocab_size or _vocab_size(corpus)
-    elif data.vocab_size:
-        log.warning("data.vocab_size has no effect, since neither side is cut into subwords")
     return defaults
 
 
@@ -151,6 +151,10 @@ def _training_defaults(config: TrainingConfig, train: Examples, largest_batch: i
     epochs = min(max(_TOKEN_BUDGET / tokens, _FEWEST_EPOCHS), _MOST_EPOCHS)
     steps = min(*limits, MAX_COUNT) if limits else round(epochs * steps_per_epoch)
     warmup = min(steps // 20, 1000) if config.warmup_steps is None else config.warmup_steps
+    if warmup > steps:
+        log.warning(
+            f"training.warmup_steps is {warmup:,}, so in {steps:,} steps the rate never gets full. Lower it"
+        )
     return {
         "training.batch_tokens": batch_tokens,
         "training.max_steps": steps,
@@ -159,14 +163,23 @@ def _training_defaults(config: TrainingConfig, train: Examples, largest_batch: i
     }
 
 
-def _check_lengths(corpus: Corpus, tokenizers: Tokenizers) -> None:
-    """Refuse now what would stop a validation or the final test."""
-    for part, pairs in (("data.dev", corpus.dev), ("data.test", corpus.test)):
+def _within_limit(corpus: Corpus, tokenizers: Tokenizers, config: DataConfig) -> Corpus:
+    """Refuse now what would stop a validation or the final test. What we split off ourselves goes back."""
+    parts, returned = {"dev": corpus.dev, "test": corpus.test}, []
+    for part, pairs in parts.items():
+        if config.train and not (getattr(config, part) or corpus.test_joins):
+            sizes = {
+                p: max(len(tokenizers.source.encode(p[0])), len(tokenizers.target.encode(p[1])))
+                for p in pairs
+            }
+            returned += [pair for pair in pairs if sizes[pair] > MAX_TOKENS]
+            parts[part] = pairs = [pair for pair in pairs if sizes[pair] <= MAX_TOKENS] or pairs
         try:
             encode_all((pair.source for pair in pairs), tokenizers.source)
             encode_all((pair.target for pair in pairs), tokenizers.target)
         except TooLongError as error:
-            raise UserError(f"{part}: {error}") from None
+            raise UserError(f"data.{part}: {error}") from None
+    return replace(corpus, train=corpus.train + returned, dev=parts["dev"], test=parts["test"])
 
 
 def _encode(pairs: list[Pair], tokenizers: Tokenizers) -> Examples:

@@ -1,9 +1,13 @@
 """Decide whether a training may go on from what is in a folder. Needs no torch."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from mtattn.config.classes import fingerprint
 from mtattn.config.loading import vary
+from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import FILE_KEYS, Config
 from mtattn.corpus.reading import describe
 from mtattn.errors import UserError, listing
@@ -69,16 +73,33 @@ def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -
         )
 
 
-def is_done(config: Config, earlier: Run) -> bool:
-    ends = {"training.max_steps", "training.patience"}
-    return earlier.manifest.finished and not ends & changed_settings(config, earlier).keys()
+def identified(manifest: Manifest, config: Config, earlier: Run | None) -> Manifest:
+    """A run's identity follows from how it began, so two equal trainings still write equal files."""
+    if earlier:
+        return manifest.model_copy(update=earlier.manifest.model_dump(include={"identity", "parent_sha256"}))
+    settings = {key: value for key, value in config.flat().items() if key not in INCIDENTAL}
+    origin = [settings, manifest.data_sha256, manifest.parent_sha256, fingerprint(config.model.attention)]
+    return manifest.model_copy(
+        update={"identity": hashlib.sha256(json.dumps(origin).encode()).hexdigest()[:16]}
+    )
+
+
+def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
+    """With what would make it go on. It goes by the log, since the run's own config may have been edited."""
+    if not earlier.manifest.finished:
+        return None
+    training, progress = config.training, earlier.read_log()
+    if progress[-1].step >= training.max_steps:
+        keys = (
+            "both training.max_steps and training.max_epochs" if training.max_epochs else "training.max_steps"
+        )
+        return f"after {progress[-1].step:,} steps. To train it for longer, raise {keys}"
+    if training.patience and not any(each.best for each in progress[-training.patience :]):
+        return "early, with no better dev score. To train it for longer, raise or remove training.patience"
+    return None
 
 
 def _shown(value: object) -> str:
-    return (
-        "not set"
-        if value is None
-        else listing(value.values(), "and")
-        if isinstance(value, dict)
-        else str(value)
-    )
+    if isinstance(value, dict):
+        return listing(value.values(), "and")
+    return "not set" if value is None else str(value)

@@ -4,13 +4,16 @@ import logging
 import os
 from pathlib import Path
 
+from mtattn.config.inert import warn_of_inert
 from mtattn.config.schema import Config
+from mtattn.files import check_writable
 from mtattn.metrics.learning import Checkpoint
 from mtattn.metrics.metric import METRICS
 from mtattn.render.progress import progress_bar
 from mtattn.runs.folders import check_free, default_folder
+from mtattn.runs.run import WEIGHTS
 from mtattn.training.prepare import prepare
-from mtattn.training.resuming import changed_settings, earlier_run, is_done
+from mtattn.training.resuming import changed_settings, earlier_run, why_finished
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +31,18 @@ def start_training(config: Config, out: Path | None, name: str, resume: bool) ->
         logging.getLogger("mtattn").setLevel(logging.ERROR)  # the first process says it all
     elif not resume:
         check_free(folder)
+    check_writable(folder)
+    warn_of_inert([config])
     earlier = earlier_run(folder) if resume else None
     prepared = prepare(config, earlier)
     if earlier:
         for phrase in changed_settings(prepared.config, earlier).values():
             log.info(phrase)
-        if is_done(prepared.config, earlier):
-            log.info(f"{folder} has finished. To train it for longer, raise training.max_steps or max_epochs")
+        if reason := why_finished(prepared.config, earlier):
+            from mtattn.runs.weights import read_tensors
+
+            read_tensors(earlier, WEIGHTS)  # or else we would say that they were kept
+            log.info(f"{folder} has finished {reason}")
             return folder
     elif resume:
         log.info(f"{folder} has no checkpoint yet, so training starts afresh")

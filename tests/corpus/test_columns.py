@@ -2,8 +2,6 @@
 
 import pytest
 
-from mtattn.config.schema import AlignedFiles, DataConfig
-from mtattn.corpus.parts import load_corpus
 from mtattn.text.languages import Languages
 
 ENGLISH = ["The dog is barking loudly.", "We are going home now.", "She reads the newspaper.", "Where is he?"]
@@ -71,13 +69,6 @@ def test_a_note_beside_a_blank_translation_is_no_translation(read):
 def test_one_text_as_both_sides_gets_a_warning(read, caplog):
     read(table("{en}"), table("{en}"))
     assert "both sides are the same text" in caplog.text
-
-
-def test_columns_with_aligned_files_get_a_warning(read, tmp_path, caplog):
-    read(table("{en}"), table("{de}"))
-    files = AlignedFiles(source=tmp_path / "a.en", target=tmp_path / "a.de")
-    load_corpus(DataConfig(source_lang="en", target_lang="de", train=files, columns="2,1"))
-    assert "data.columns has no effect" in caplog.text
 
 
 def test_utf_8_read_as_another_encoding_gets_a_warning(read, caplog):

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import mtattn
+from mtattn.metrics import bootstrap
+from mtattn.render import pages
 from mtattn.runs.run import FORMAT, Run
 
 HERE = Path(__file__).parent
@@ -17,6 +19,13 @@ each_run = pytest.mark.parametrize("run", RUNS, ids=lambda run: run.relative_to(
 @pytest.fixture(autouse=True)
 def users_layers(monkeypatch):
     monkeypatch.syspath_prepend(HERE / "format-1")
+
+
+@pytest.fixture(autouse=True)
+def quick_reports(monkeypatch):
+    """Drawing the charts and resampling take most of a report's time, and depend on no stored file."""
+    monkeypatch.setattr(pages, "draw", lambda *_, **__: b"<svg></svg>")
+    monkeypatch.setattr(bootstrap, "RESAMPLES", 2)
 
 
 def copy_here(run):
@@ -53,7 +62,7 @@ def test_it_is_reported_on_and_trains_on(run, cli):
     assert added.dev_loss == pytest.approx(expected, rel=0.02)
 
 
-def test_a_comparison_is_reported_on_and_reused_by_the_config_that_made_it(cli):
+def test_a_comparison_is_reported_on_and_reused_by_the_config_that_made_it(cli, in_one_process):
     shutil.copytree(HERE / "format-1/comparison", "comparison")
     shutil.copy(HERE / "format-1/pairs.tsv", ".")
     shutil.copy(HERE / "format-1/tiny.yaml", ".")
@@ -71,3 +80,16 @@ def test_an_interrupted_run_goes_on_from_the_config_that_began_it(cli):
     shutil.copy(HERE / "format-1/tiny.yaml", "run")
     result = cli("train", "--config=run/tiny.yaml", "--out=run", "--resume")
     assert (result.code, "going on from step 130" in result.err) == (0, True)
+
+
+def test_a_grid_is_reported_on_and_reused(cli, in_one_process):
+    shutil.copytree(HERE / "format-2/grid", "grid")
+    shutil.copy(HERE / "format-1/pairs.tsv", ".")
+    shutil.copy(HERE / "format-1/tiny.yaml", ".")
+    stored = json.loads(Path("grid/comparison.json").read_bytes())
+    assert cli("report", "grid").code == 0
+    flags = ["--vary=model.cell=lstm", "--vary=model.query=current,previous", "--metric=chrf"]
+    again = cli("compare", "--config=tiny.yaml", *flags, "--out=grid", "--json")
+    assert again.err.count("reusing") == 2
+    now, then = ([each["score"] for each in result["systems"]] for result in (json.loads(again.out), stored))
+    assert now == pytest.approx(then)

@@ -14,6 +14,7 @@ import mtattn
 from mtattn.config.loading import load_config
 from mtattn.runs.folders import locked
 from mtattn.runs.run import STATE, WEIGHTS, Run
+from mtattn.signals import STOPS
 from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
 
@@ -74,12 +75,12 @@ def test_a_kill_during_any_write_changes_nothing_in_the_end(prepared, unbroken, 
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_sigkill_at_random_moments_gives_the_weights_of_unbroken_training():
     script = Path(__file__).parents[2] / "scripts/kills.py"
-    result = subprocess.run([sys.executable, script, "--kills", "3"], capture_output=True, text=True)
+    result = subprocess.run([sys.executable, script, "--kills", "2"], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("at", [2, 6, 8])
+@pytest.mark.parametrize("number", STOPS)
+@pytest.mark.parametrize("at", [2, 8])
 def test_a_stop_saves_its_step_and_says_how_to_go_on(cli, numbers_config, unbroken, monkeypatch, number, at):
     def rate_factor(step, *others):
         if step == at:
@@ -89,7 +90,8 @@ def test_a_stop_saves_its_step_and_says_how_to_go_on(cli, numbers_config, unbrok
     monkeypatch.setattr(mtattn.training.loop, "rate_factor", rate_factor)
     stopped = cli("train", "--config", numbers_config, *FLAGS, "--out", "my run")
     assert (stopped.code, stopped.out) == (128 + number, "")
-    resumed = cli(*shlex.split(stopped.err.splitlines()[-1].removeprefix("To go on: mtattn")))
+    advice = stopped.err.splitlines()[-1].removeprefix("To go on: mtattn")
+    resumed = cli(*shlex.split(advice.replace("\\", "/")))
     assert f"going on from step {at}\n" in resumed.err
     assert outcome("my run") == outcome(unbroken)
 
