@@ -3,13 +3,14 @@
 import errno
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from mtattn import __version__
 from mtattn.cli import align, attend, compare, data, evaluate, explain, report, score, serve, train, translate
-from mtattn.cli.command import Command
+from mtattn.cli.command import Command, with_home_paths
 from mtattn.cli.terminal import say, set_up_streams
 from mtattn.errors import UserError, memory_explained
 
@@ -20,16 +21,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("train", cls=Command)(train.train)
-app.command("eval", cls=Command)(evaluate.evaluate)
-app.command("translate", cls=Command)(translate.translate)
-app.command("score", cls=Command)(score.score)
-app.command("compare", cls=Command)(compare.compare)
-app.command("attend", cls=Command)(attend.attend)
-app.command("align", cls=Command)(align.align)
-app.command("explain", cls=Command)(explain.explain)
-app.command("report", cls=Command)(report.report)
-app.command("serve", cls=Command)(serve.serve)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "train": train.train,
+    "eval": evaluate.evaluate,
+    "translate": translate.translate,
+    "score": score.score,
+    "compare": compare.compare,
+    "attend": attend.attend,
+    "align": align.align,
+    "explain": explain.explain,
+    "report": report.report,
+    "serve": serve.serve,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name, cls=Command)(with_home_paths(_command))
 app.add_typer(data.app, name="data")
 
 

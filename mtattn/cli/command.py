@@ -1,6 +1,9 @@
-"""A command that drops no flag. By itself, typer keeps the last value of one that is given twice."""
+"""What all commands do with their flags."""
 
-from typing import Any, cast
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
 
 from typer.core import TyperCommand
 
@@ -9,13 +12,26 @@ from mtattn.shell import at_home
 
 
 class Command(TyperCommand):
+    """It drops no flag. By itself, typer keeps the last value of one that is given twice."""
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args([*args])
         for flag in given:
             if given.count(flag) > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
                 raise UserError(f"{flag.opts[0]} is given twice, but takes one value. Keep one.")
-        rest = super().parse_args(ctx, args)
-        for flag in cast(list[Any], self.params):
-            if flag.type.name == "path" and (value := ctx.params.get(flag.name)):
-                ctx.params[flag.name] = [*map(at_home, value)] if flag.multiple else at_home(value)
-        return rest
+        return super().parse_args(ctx, args)
+
+
+def with_home_paths(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with a ~ at the start of any path standing for the user's folder."""
+
+    def expanded(value: Any) -> Any:
+        if isinstance(value, list):
+            return [*map(expanded, value)]
+        return at_home(value) if isinstance(value, Path) else value
+
+    @wraps(command)
+    def run(**flags: Any) -> None:
+        command(**{name: expanded(value) for name, value in flags.items()})
+
+    return run

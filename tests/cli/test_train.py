@@ -58,7 +58,7 @@ def test_an_out_folder_in_use_is_left_alone(cli, numbers_config, name, message):
     ("override", "message"),
     [
         ("data.train=absent.tsv", "there is no file"),
-        ("data.test=.", "cannot read"),
+        ("data.test=.", "is a folder"),
         ("data.train={source: two, target: one}", "has 2 lines but"),
         ("data.dev={source: long, target: one}", "data.dev: sentence 1 has 3,000 tokens"),
         ("model.attention=\x1b[2J", "model.attention holds the control character U+001B"),

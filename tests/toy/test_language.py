@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mtattn.config.shipped import shipped
-from mtattn.text.tokenizers import Words
+from mtattn.text.tokenizers import ToyWords
 from mtattn.toy.grammar import read_grammar
 from mtattn.toy.language import ToyLanguage
 from mtattn.toy.sampler import Sampler
@@ -146,5 +146,5 @@ def test_the_chinese_grammar_reorders_agrees_and_writes_no_spaces():
     assert Counter((len(pair.source.split()) - 1) // 10 for pair in corpus.test) == dict.fromkeys(
         range(7), 200
     )
-    words = Words.learn((pair.target for pair in corpus.train), punctuation=True)
+    words = ToyWords.learn((pair.target for pair in corpus.train), punctuation=True)
     assert all(words.decode(words.encode(pair.target)) == pair.target for pair in corpus.test)

@@ -69,6 +69,7 @@ def scripted(train, tmp_path, monkeypatch):
     """Train with the given dev BLEU and loss every two steps. Returns the log and the saved weights."""
 
     def scripted(scores, *overrides):
+        scores = [(bleu, bleu, loss) for bleu, loss in scores]
         remaining, saved = iter(scores), []
         monkeypatch.setattr(Checkpoints, "_measure", lambda self: next(remaining))
 
@@ -144,4 +145,6 @@ def test_a_default_budget_that_ends_too_soon_is_reported(scripted, monkeypatch, 
     monkeypatch.setattr("mtattn.training.prepare._MOST_EPOCHS", 0.13)
     log, _ = scripted([(1, 5), (5, 4), (10, 2), last], f"training.max_steps={budget}")
     assert log[-1]["step"] == 8
-    assert ("still rising (+2.0" in caplog.text and "training.max_steps, such as 16" in caplog.text) == warns
+    assert (
+        "still improving (by 2.0" in caplog.text and "training.max_steps, such as 16" in caplog.text
+    ) == warns
