@@ -10,6 +10,7 @@ from hypothesis import settings
 from mtattn.cli import main
 from mtattn.config.loading import load_config
 from mtattn.corpus.download import CORPORA
+from mtattn.decoding.translator import Translator
 from mtattn.experiment import workers
 from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
@@ -65,6 +66,12 @@ def cli(monkeypatch, capsys, tmp_path):
 def in_one_process(monkeypatch):
     """Comparisons without the wait for worker processes."""
     monkeypatch.setattr(workers, "usual_processes", lambda: 0)
+
+
+@pytest.fixture
+def short_outputs(monkeypatch):
+    """An untrained model would write on to the cap, which takes most of a test's time."""
+    monkeypatch.setattr(Translator, "_cap", lambda *_: 6)
 
 
 @pytest.fixture(scope="session")

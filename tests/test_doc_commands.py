@@ -4,6 +4,7 @@ import doctest
 import re
 import shlex
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,15 @@ ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 SMALL = ["data.toy_pairs=300", "training.max_steps=1", "model.embedding_size=8", "model.attention_size=8"]
 
+read_grammar, SAMPLERS, Sampler = cache(toy.read_grammar), {}, toy.Sampler
+
+
+def sampler(grammar, longest):
+    """Made once, since the pages draw from the same grammars dozens of times."""
+    if (grammar.path, longest) not in SAMPLERS:
+        SAMPLERS[grammar.path, longest] = Sampler(grammar, longest)
+    return SAMPLERS[grammar.path, longest]
+
 
 def commands(page):
     """Lines of a synopsis, which have capitals or brackets for their arguments, are no commands."""
@@ -32,7 +42,7 @@ def commands(page):
 
 
 @pytest.fixture
-def small(cli, monkeypatch, in_one_process):
+def small(cli, monkeypatch, in_one_process, short_outputs):
     """Stand-ins for the files that the pages name, tiny corpora, and comparisons without worker processes."""
     rows = [(f"Satz Nummer {n} ist kurz.", f"Sentence number {n} is short.") for n in range(76)]
     for part, chosen in (("train", rows[:48]), ("dev", rows[48:60]), ("test", rows[60:])):
@@ -53,6 +63,8 @@ def small(cli, monkeypatch, in_one_process):
         (bootstrap, "RESAMPLES"),
     ):
         monkeypatch.setattr(module, name, 2)
+    monkeypatch.setattr(toy, "read_grammar", read_grammar)
+    monkeypatch.setattr(toy, "Sampler", sampler)
     monkeypatch.setattr(compare, "draw", lambda *_: b"")
     monkeypatch.setattr(compare, "report_page", lambda *_: b"")
     monkeypatch.setattr(app, "serve", lambda *_: None)

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import unicodedata
 from pathlib import Path
+from random import Random
+from string import ascii_letters
 
 import matplotlib
 import pytest
@@ -112,9 +114,10 @@ def test_fine_tuning_names_what_the_parent_cannot_read_or_write(cli, numbers_run
 
 @pytest.mark.parametrize("seed", range(3))
 def test_lines_of_too_many_tokens_are_skipped_wherever_the_split_puts_them(tiny, caplog, seed):
+    rng = Random(0)
     with Path("pairs.tsv").open("a", encoding="utf-8") as file:
-        file.writelines(f"{n}{'q-' * 1100}\tHund\n" for n in range(40))
-    prepare(load_config("tiny.yaml", [f"data.seed={seed}", "data.tokens=characters"]))
+        file.writelines(f"dog {n}\t{''.join(rng.choices(ascii_letters, k=7000))}\n" for n in range(40))
+    prepare(load_config("tiny.yaml", [f"data.seed={seed}"]))
     assert "skipped 40 of the training pairs" in caplog.text
 
 

@@ -22,7 +22,7 @@ def run_networks(networks: Sequence[Any], inputs: Sequence[Tensor]) -> list[Tens
     """`network(input)[0]` for each recurrent network and its input (B, T, ·): the states (B, T, H)."""
     if not (engine_for(inputs[0]) and all(map(_is_one_gru_layer, networks)) and _alike(networks, inputs)):
         # Autocast would run cuDNN's networks in float16 whatever was asked, and nothing scales the loss.
-        with torch.autocast(inputs[0].device.type, enabled=False):
+        with torch.autocast("cuda" if inputs[0].is_cuda else "cpu", enabled=False):
             pairs = zip(networks, inputs, strict=True)
             return [network(x.to(next(network.parameters()).dtype))[0] for network, x in pairs]
     of_inputs = [

@@ -27,9 +27,9 @@ class LocalAttention(AdditiveAttention):
         self.gates = Linear(hidden_size, _CHANNELS)
 
     def score(self, queries: Tensor, keys: Tensor, history: History) -> Tensor:  # type: ignore[override]
-        previous = history.previous  # (B, 1, 1, K)
-        if not previous.any():  # the first step begins at the first key
-            previous = previous.index_fill(-1, torch.tensor(0, device=keys.device), 1)
+        first_key = torch.arange(keys.shape[2], device=keys.device) == 0
+        at_start = history.previous.sum(-1, keepdim=True) == 0
+        previous = history.previous + (at_start & first_key)  # (B, 1, 1, K): decoding begins at the first key
         looked = torch.cat([previous, history.total.clamp(max=1)], dim=2)[:, 0]  # (B, 2, K)
         location = (1 + self.gates(queries)) @ self.filters(looked)[:, None]  # (B, 1, Q, C) @ (B, 1, C, K)
         return super().score(queries, keys) + _GAIN * location

@@ -64,7 +64,7 @@ def test_compare_varies_any_key_and_its_report_can_be_made_again_elsewhere(
 ):
     result = cli("compare", "--config", numbers_config, "--vary", "training.max_steps=5,80", "--out", "steps")
     assert re.search(r"sentences +5 +80\n", result.out)
-    assert "differ only in training.max_steps; model.attention is additive" in result.out
+    assert "only in training.max_steps and training.warmup_steps; model.attention is additive" in result.out
     brief, longer = json.loads(Path("steps/comparison.json").read_text())["systems"]
     assert (brief["name"], longer["name"]) == ("5", "80")
     assert longer["gain"]["bleu"] == pytest.approx(longer["bleu"] - brief["bleu"])
@@ -80,7 +80,9 @@ def test_compare_varies_any_key_and_its_report_can_be_made_again_elsewhere(
     assert tables("runs/moved") == written != []
 
 
-def test_several_keys_make_a_grid_and_several_configs_show_what_differs(cli, numbers_config, in_one_process):
+def test_several_keys_make_a_grid_and_several_configs_show_what_differs(
+    cli, numbers_config, in_one_process, short_outputs
+):
     brief = ["--config", numbers_config, "--set=training.max_steps=1"]
     grid = cli(
         "compare", *brief, "--vary=model.cell=gru,rnn", "--vary=model.layers=1,2", "--out=grid", "--json"

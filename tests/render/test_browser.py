@@ -83,9 +83,11 @@ def test_a_map_is_one_tab_stop_and_a_word_can_be_pinned(cli, numbers_run, visit)
     assert page.locator("output").inner_text().startswith("eins → one")
 
 
-def test_the_report(cli, visit):
+def test_the_report(cli, visit, in_one_process, short_outputs):
     rng = Random(0)
-    lines = [" ".join(rng.sample(MARKUP, 5) * rng.randint(1, 2)) + f" \x1b[2J {n}" for n in range(200)]
+    lines = [
+        " ".join(rng.sample(MARKUP, 5) + ["a"] * rng.randint(0, 9)) + f" \x1b[2J {n}" for n in range(200)
+    ]
     Path("pairs.tsv").write_text("".join(f"{line}\t{line}\n" for line in lines))
     config = {
         "data": {"source_lang": "en", "target_lang": "en", "train": "pairs.tsv"},
