@@ -119,8 +119,8 @@ def _lay_out_axes(axes: Axes, chart: Chart) -> None:
 def _label_axes(axes: Axes, chart: Chart) -> None:
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     if chart.ticks and chart.unseen_from is not None:
-        middle, mixed = (chart.unseen_from + len(chart.ticks) - 1) / 2, axes.get_xaxis_transform()
-        axes.text(middle, 0.3, "longer than\nany in\ntraining", transform=mixed, ha="center", color="0.35")
+        note = "longer than\nany in\ntraining"
+        axes.text(0.99, 0.3, note, transform=axes.transAxes, ha="right", color="0.35")
 
 
 def _point(cell: Cell | None) -> tuple[float, float, float]:

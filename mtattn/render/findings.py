@@ -25,7 +25,9 @@ def _ranking(comparison: Comparison) -> Iterator[Words]:
     where = Words("On the whole test", "在全部测试句上")
     if len(rows) < scores.sentences:
         where = Words("On lengths met in training", "在训练中见过的长度上")
-    tallies = {name: [each.scores.tally[rows] for each in own] for name, own in comparison.by_name.items()}
+    tallies = {
+        _named(name): [each.scores.tally[rows] for each in own] for name, own in comparison.by_name.items()
+    }
     means = {name: mean for name, own in tallies.items() if (mean := estimate(own))}
     if not means:
         yield Words(f"The references are too short for {en}.", f"参考译文太短，无法计算 {zh}。")
@@ -86,25 +88,31 @@ def _change(comparison: Comparison, series: Series) -> Words | None:
     (short, first), (long, last), unit = seen[0], seen[-1], term(scores.unit)
     en = f"{first.value:.1f} at {short} {unit.en}, and {last.value:.1f} at {long}"
     zh = f"{short} {unit.zh}时为 {first.value:.1f}，{long} {unit.zh}时为 {last.value:.1f}"
+    name = _named(series.name)
     if first.low <= last.high and last.low <= first.high:
         return Words(
-            f"{series.name} shows no clear change with length: {en}.",
-            f"{series.name} 随长度没有明显变化：{zh}。",
+            f"{name} scores {en}. The intervals overlap, so a change with length is not proven.",
+            f"{name} 在 {zh}。两个区间有重叠，不能断定分数随长度变化。",
         )
     change = scores.metric.better * (round(last.value, 1) - round(first.value, 1))
     verb = Words("loses", "变差") if change < 0 else Words("gains", "变好")
     return Words(
-        f"{series.name} {verb.en} {abs(change):.1f} points as inputs grow: {en}.",
-        f"{series.name} 随输入变长而{verb.zh}了 {abs(change):.1f} 分：{zh}。",
+        f"{name} {verb.en} {abs(change):.1f} points as inputs grow: {en}.",
+        f"{name} 随输入变长而{verb.zh}了 {abs(change):.1f} 分：{zh}。",
     )
 
 
 def _beyond_training(comparison: Comparison) -> Iterator[Words]:
     scores = comparison.test_set
     last, unit = scores.buckets[-1], term(scores.unit)
-    cells = [(each.name, each.by_length[-1]) for each in comparison.series]
+    cells = [(_named(each.name), each.by_length[-1]) for each in comparison.series]
     if results := [f"{name} {cell.score.value:.1f}" for name, cell in cells if cell and cell.unseen]:
         yield Words(
             f"At {last.label} {unit.en}, longer than anything in training: {listing(results, 'and')}.",
             f"在 {last.label} {unit.zh}（比训练中的任何输入都长）时：{'、'.join(results)}。",
         )
+
+
+def _named(name: str) -> str:
+    """A grid's names have commas of their own."""
+    return f"“{name}”" if "," in name else name

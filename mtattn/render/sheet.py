@@ -110,7 +110,7 @@ def _score(cell: Cell | None) -> str:
 
 
 def _difference(gain: Estimate) -> str:
-    return f"{gain.value:+.1f} ±{_margin(gain):.1f}"
+    return f"{gain.value:+z.1f} ±{_margin(gain):.1f}"
 
 
 def _p_value(gain: Estimate) -> str:

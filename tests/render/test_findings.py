@@ -18,7 +18,8 @@ def test_findings_claim_only_what_the_intervals_bear_out():
         "On the whole test, dot scores 89.5 exact match, clearly better than none (55.0).",
         "This test cannot tell dot (89.5 exact match) from additive (89.0): the gap may be luck.",
         "none loses 70.0 points as inputs grow: 90.0 at 1-10 words, and 20.0 at 11-20.",
-        "dot shows no clear change with length: 91.0 at 1-10 words, and 88.0 at 11-20.",
+        "dot scores 91.0 at 1-10 words, and 88.0 at 11-20. The intervals overlap, so a change with length "
+        "is not proven.",
     ]
 
 
