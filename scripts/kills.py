@@ -79,5 +79,6 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="as for train")
     arguments = parser.parse_args()
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the trainings would ignore it too
     with tempfile.TemporaryDirectory() as temporary:
         main(arguments.kills, arguments.set, Path(temporary))
