@@ -29,9 +29,10 @@ def start_training(config: Config, out: Path | None, name: str, resume: bool) ->
     folder = out or default_folder(name, resume)
     if is_follower():
         logging.getLogger("mtattn").setLevel(logging.ERROR)  # the first process says it all
-    elif not resume:
-        check_free(folder)
-    check_writable(folder)
+    else:
+        if not resume:
+            check_free(folder)
+        check_writable(folder)
     warn_of_inert([config])
     earlier = earlier_run(folder) if resume else None
     prepared = prepare(config, earlier)
