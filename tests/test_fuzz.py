@@ -1,8 +1,10 @@
 """Whatever a file holds, its reader succeeds or raises our own error."""
 
 import gzip
+import io
 import re
 import runpy
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -102,8 +104,21 @@ def damaged(draw, content):
     return bytes(changed)
 
 
+@st.composite
+def repacked(draw, content):
+    """A zip's checksums would stop any damage, so this edits a file inside it."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    members = {name: archive.read(name) for name in archive.namelist()}
+    name = draw(st.sampled_from([*members]))
+    return FORMATS["zipped"](members | {name: draw(edited(members[name].decode()))})
+
+
 @given(
-    st.one_of(*(edited(each) if isinstance(each, str) else damaged(each) for each in SAVED)), st.booleans()
+    st.one_of(
+        *(edited(each) if isinstance(each, str) else damaged(each) for each in SAVED),
+        *(repacked(each) for each in SAVED if each[:2] == b"PK"),
+    ),
+    st.booleans(),
 )
 def test_every_format(path, content, aligned):
     path.write_bytes(content)

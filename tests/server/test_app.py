@@ -1,6 +1,7 @@
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -72,20 +73,28 @@ LEAVES = (
 VALUES = st.recursive(
     LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3)
 )
+SYSTEMS = st.sampled_from(["additive", "local", "multi-head"])
 VIEWS = st.fixed_dictionaries(
     {}, optional={"step": LEAVES, "forced": st.dictionaries(LEAVES.map(str), LEAVES)}
 )
+
+
+@pytest.fixture(scope="module", params=["characters", "local", "transformer"])
+def any_app(request):
+    run = Path(__file__).parents[1] / "stored/format-2" / request.param
+    return make_app(Models(Saved.open(run, None), "cpu"), "run", "127.0.0.1")
 
 
 @given(
     st.tuples(st.sampled_from(["/look", "/translate"]), VALUES)
     | st.tuples(st.just("/translate"), st.fixed_dictionaries({"sentences": st.lists(LEAVES)}))
     | st.tuples(
-        st.just("/look"), st.builds(lambda a, b: {"sentence": a, "views": {"additive": b}}, LEAVES, VIEWS)
+        st.just("/look"),
+        st.fixed_dictionaries({"sentence": LEAVES, "views": st.dictionaries(SYSTEMS, VIEWS)}),
     )
 )
-def test_no_request_breaks_the_server(app, request_):
-    answer = app.test_client().post(
+def test_no_request_breaks_the_server(any_app, request_):
+    answer = any_app.test_client().post(
         request_[0], data=json.dumps(request_[1]), content_type="application/json"
     )
     assert answer.status_code == 200 or (answer.status_code == 400 and answer.json["error"])
