@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mtattn.shell import at_home
+
 if TYPE_CHECKING:
     from mtattn.notebook.results import NotebookTranslator
 
@@ -18,7 +20,7 @@ def load(run: StrPath, *, device: str = "auto", allow_import: str | None = None)
     from mtattn.notebook.results import NotebookTranslator
     from mtattn.runs.run import Run
 
-    return NotebookTranslator.load(Run.open(Path(run), allow_import), device)
+    return NotebookTranslator.load(Run.open(at_home(run), allow_import), device)
 
 
 def train(
@@ -38,7 +40,7 @@ def train(
 
     name = as_config(config)
     loaded = load_config(name, assignments(settings))
-    return start_training(loaded, Path(out) if out else None, stem_of(name), resume)
+    return start_training(loaded, at_home(out) if out else None, stem_of(name), resume)
 
 
 def compare(
@@ -57,8 +59,8 @@ def compare(
     from mtattn.config.decoding import Decoding
     from mtattn.config.loading import stem_of
     from mtattn.experiment import compare as experiment
+    from mtattn.experiment.grid import make_grid
     from mtattn.experiment.plan import make_plan
-    from mtattn.experiment.question import ask
     from mtattn.experiment.workers import usual_processes
     from mtattn.notebook.arguments import as_config, as_list, as_text, assignments
     from mtattn.notebook.results import Result
@@ -67,8 +69,8 @@ def compare(
     names = [as_config(each, f"config{n}" if configs[1:] else "config") for n, each in enumerate(configs, 1)]
     lists = [("model.attention", attention), ("seed", seeds), *(vary or {}).items()]
     axes = [(key, [*map(as_text, as_list(values))]) for key, values in lists if values is not None]
-    question = ask(names, [*assignments(settings)], axes, usual_kinds=not vary)
-    decoding, plan = Decoding(beam), make_plan(question, Path(out) if out else None, stem_of(names[0]))
+    grid = make_grid(names, [*assignments(settings)], axes, usual_kinds=not vary)
+    decoding, plan = Decoding(beam), make_plan(grid, at_home(out) if out else None, stem_of(names[0]))
     # A new process would run a script again from its top, and would not know a class from a cell.
     kinds = [job.config.model.attention for job in plan.jobs]
     here = hasattr(sys.modules["__main__"], "__file__")
@@ -100,7 +102,7 @@ def evaluate(
     from mtattn.text.lines import clean
     from mtattn.text.pairs import HeldOut, Pair
 
-    opened = Run.open(Path(run), allow_import)
+    opened = Run.open(at_home(run), allow_import)
     test = None if pairs is None else HeldOut.of([Pair(*map(clean, pair)) for pair in pairs], merge=True)
     scoring = evaluation.Scoring.chosen(opened.config.data, metric, tokenize, lowercase)
     benchmark = evaluation.Benchmark.for_run(opened, scoring, test, buckets)

@@ -31,9 +31,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 def check_writable(folder: Path, remedy: str = "Choose another folder.") -> None:
     """Find out now, and not after the work, whether the folder can be made and written to."""
     places = (each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
-    probe = (
-        next(places, folder) / f"{uuid.uuid4().hex[:8]}{PARTIAL}"
-    )  # tempfile would retry for hours on Windows
+    # Not tempfile, which would retry for hours on Windows.
+    probe = next(places, folder) / f"{uuid.uuid4().hex[:8]}{PARTIAL}"
     try:
         probe.open("xb").close()
         probe.unlink()

@@ -17,7 +17,7 @@ def quoted(word: Path | str) -> str:
     return '"' + re.sub(r'(\\*)("|$)', r"\1\1\2\2", str(word)) + '"'
 
 
-def at_home(path: Path | str) -> Path:
+def at_home(path: str | os.PathLike[str]) -> Path:
     """Windows shells leave a ~ as it is, and so do others after an "="."""
     first, *rest = Path(path).parts or [""]
     return Path.home().joinpath(*rest) if first == "~" else Path(path)

@@ -54,7 +54,7 @@ def write_data(prepared: Prepared) -> None:
         (prepared.tokenizers.target, prepared.train.targets),
     )
     for index, (language, (tokenizer, sentences)) in enumerate(zip(("de", "en"), sides, strict=True)):
-        pieces = [piece.replace(" ", "▁") for piece in tokenizer.spell(range(len(tokenizer)))]
+        pieces = [piece.replace(" ", "▁") for piece in tokenizer.pieces(range(len(tokenizer)))]
         _write(f"vocabulary.{language}", pieces[END + 1 :])
         parts = {"train": [sentences[row] for row in range(len(sentences))]}
         for part, pairs in (("dev", prepared.dev), ("test", prepared.test)):

@@ -71,7 +71,7 @@ def in_one_process(monkeypatch):
 @pytest.fixture
 def short_outputs(monkeypatch):
     """An untrained model would write on to the cap, which takes most of a test's time."""
-    monkeypatch.setattr(Translator, "_cap", lambda *_: 6)
+    monkeypatch.setattr(Translator, "_max_length", lambda *_: 6)
 
 
 @pytest.fixture(scope="session")

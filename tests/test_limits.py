@@ -33,7 +33,9 @@ CONFIGS = {
     "less than or equal to 4096": f"{TOY}model: {{decoder_size: 1000000000}}",
     "not enough memory": f"{TOY}model: {{decoder_size: 4096, layers: 3}}",
 }
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the caps")
+linux_only = pytest.mark.skipif(
+    sys.platform != "linux", reason="other systems do not enforce the max_lengths"
+)
 
 
 def refusal(folder, *arguments, stdin=b""):

@@ -13,13 +13,16 @@ from string import ascii_letters
 import matplotlib
 import pytest
 
-from mtattn.config.loading import load_config
+from mtattn.config import classes
+from mtattn.config.loading import Given, load_config
+from mtattn.experiment.grid import make_grid
 from mtattn.runs.run import STATE, WEIGHTS, Run
 from mtattn.text import lines
 from mtattn.text.tokenizers import Subwords
 from mtattn.training.prepare import prepare
 
 STORED = Path(__file__).parent / "stored/format-1"
+DOT = "--set=model.attention=dot"
 
 
 @pytest.fixture
@@ -66,6 +69,15 @@ def test_a_comparison_is_not_reused_after_its_parent_was_replaced(tiny):
     shutil.rmtree("parent")
     tiny("train", "--out=parent", "--set=seed=2")
     refused(tiny("compare", *flags), "started from other weights")
+
+
+def test_reusing_a_run_after_an_edit_to_the_built_in_layers_gets_a_warning(tiny, monkeypatch):
+    tiny("compare", "--attention=dot")
+    shutil.copytree(classes._PACKAGE, "copy", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(classes, "_PACKAGE", Path("copy"))
+    assert "has changed" not in tiny("train", "--out=runs/compare-tiny/dot-seed1", "--resume", DOT).err
+    Path("copy/nn/attention.py").write_text("edited")
+    assert "the code of mtattn's model has changed" in tiny("compare", "--attention=dot").err
 
 
 @pytest.mark.parametrize("name", [WEIGHTS, STATE])
@@ -133,6 +145,31 @@ def test_lines_of_too_many_tokens_are_skipped_wherever_the_split_puts_them(tiny,
 )
 def test_a_setting_that_cannot_take_effect_gets_a_warning(tiny, settings, message):
     assert f"warning: {message}" in tiny("train", *(f"--set={each}" for each in settings)).err
+
+
+@pytest.mark.parametrize(
+    ("overrides", "lists", "message"),
+    [
+        (["seed=7"], [("seed", ["1"])], "--set seed=7 is overruled by --seeds"),
+        (["model.attention=dot"], [("model.attention", ["none"])], "dot is overruled by --attention"),
+        (["model.decoder=self-attention", "model.query=current"], [], "model.query has no effect"),
+        (["model.decoder=self-attention", "seed=2"], [("seed", ["1", "2"])], None),
+    ],
+)
+def test_a_setting_that_a_comparison_overrules_gets_a_warning(caplog, overrides, lists, message):
+    make_grid(["toy"], overrides, lists, usual_kinds=False)
+    assert message in caplog.text if message else not caplog.text
+
+
+def test_configs_with_different_seeds_are_told_that_they_share_one(caplog):
+    make_grid([Given(("data.toy=en-de", f"seed={n}"), f"c{n}") for n in (4, 5)], [], [], usual_kinds=False)
+    assert "all get 4" in caplog.text
+
+
+def test_a_beam_with_nothing_to_search_and_dropped_characters_are_named(cli, numbers_run):
+    result = cli("attend", numbers_run, "--text=one", "--reference=eins Ж", "--beam=2")
+    assert "no effect with --reference" in result.err
+    assert "Ж (they are left out)" in result.err
 
 
 def test_a_place_that_will_not_do_is_named_before_any_work(cli, tiny, monkeypatch):

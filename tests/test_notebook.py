@@ -56,3 +56,8 @@ def test_a_dict_a_list_and_a_class_with_no_file_train_and_an_edit_is_not_ignored
 def test_a_list_of_other_things_is_refused(cli):
     with pytest.raises(mtattn.UserError, match="train: item 2 is 'b'"):
         mtattn.train(CONFIG, settings={"data.train": [("a", "b"), "b"]})
+
+
+def test_a_run_may_be_named_from_the_home_folder(numbers_run, monkeypatch):
+    monkeypatch.setattr(Path, "home", lambda: numbers_run.parent)
+    assert mtattn.load(f"~/{numbers_run.name}").translate(["one two three"]) == ["drei zwei eins"]

@@ -14,7 +14,7 @@ from mtattn import cli as commands
 from mtattn import shell
 from mtattn.cli.terminal import encoding_for
 from mtattn.errors import UserError, memory_explained
-from mtattn.kernels import run_networks
+from mtattn.kernels import run_rnns
 from mtattn.model.devices import choose_device
 from mtattn.training.distributed import join_process_group
 
@@ -113,7 +113,7 @@ def test_recurrent_networks_stay_out_of_autocast():
         lambda _, inputs: seen.append((torch.is_autocast_enabled("cpu"), inputs[0].dtype))
     )
     with torch.autocast("cpu", torch.bfloat16):
-        run_networks([network], [torch.ones(1, 3, 2).bfloat16()])
+        run_rnns([network], [torch.ones(1, 3, 2).bfloat16()])
     assert seen == [(False, torch.float32)]
 
 

@@ -8,8 +8,7 @@ from mtattn.analysis.evaluation import Benchmark, score_run
 from mtattn.analysis.trace import Tracer
 from mtattn.config.decoding import Decoding
 from mtattn.decoding.interventions import UNCHANGED, HeadOff, Intervention, Shuffled, Uniform
-from mtattn.decoding.losses import Losses
-from mtattn.errors import NO_ATTENTION, UserError
+from mtattn.errors import UserError
 from mtattn.metrics.comparison import WEIGHTS, Comparison, System
 from mtattn.runs.run import Run
 from mtattn.text.tokenizers import END
@@ -18,9 +17,8 @@ from mtattn.text.tokenizers import END
 def ablate(
     run: Run, benchmark: Benchmark, names: Sequence[str], decoding: Decoding, device: str
 ) -> Comparison:
-    if run.config.model.attention == "none":
-        raise UserError(f"{run.folder}: {NO_ATTENTION}")
-    tracer, model = Tracer.load(run, device, Losses(run, scored=True)), run.config.model
+    run.require_attention()
+    tracer, model = Tracer.for_scoring(run, device), run.config.model
     (first,) = tracer.walk([END], [END]).steps
     assert first.weights is not None
     layers = model.layers if model.decoder == "self-attention" else 1

@@ -8,40 +8,45 @@ from numpy.typing import NDArray
 from mtattn.analysis.trace import Tracer
 from mtattn.metrics.alignment import alignment_error_rate, diagonal_links, strongest_links
 from mtattn.metrics.positions import accuracy_by_position, blind_guesses
-from mtattn.metrics.scores import Insight
+from mtattn.metrics.scores import Diagnostics
 from mtattn.runs.run import Run
 from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import Tokenizer
 from mtattn.toy.sampler import Sentence
 
 
-def insights(run: Run, tracer: Tracer, pairs: Sequence[Pair], groups: Sequence[list[int]]) -> list[Insight]:
+def diagnose(
+    run: Run, tracer: Tracer, pairs: Sequence[Pair], groups: Sequence[list[int]]
+) -> list[Diagnostics]:
     """One for each group of the pairs' rows. The last group is all of them."""
     sentences = _toy_sentences(run, pairs)
-    followed = tracer.follow(pairs, with_weights=bool(sentences))
+    forced = tracer.teacher_force(pairs, with_weights=bool(sentences))
     gold = [sentence.alignment for sentence in sentences]
     diagonal = [diagonal_links(*sentence.lengths) for sentence in sentences]
     found = [
         strongest_links(each.weights, _word_of_token(sentence, tracer.tokenizers.target))
-        for each, sentence in zip(followed, sentences, strict=False)
+        for each, sentence in zip(forced, sentences, strict=False)
         if each.weights is not None
     ]
 
     references = [tracer.tokenizers.target.encode(pair.target) for pair in pairs]
     blind: dict[int, NDArray[np.bool_]] = {}
-    # Every bucket of joined inputs has the same sentences, which the control must not have seen.
-    for pool in groups[:-1] or groups if run.manifest.test_joins else groups[-1:]:
+    # Joined buckets repeat the same sentences. Counting over all of them, the control would know its test.
+    pools = (groups[:-1] or groups) if run.manifest.test_joins else groups[-1:]
+    for pool in pools:
         blind |= dict(zip(pool, blind_guesses([references[row] for row in pool]), strict=True))
 
-    def insight(rows: list[int]) -> Insight:
+    def diagnosis(rows: list[int]) -> Diagnostics:
         errors = (
             alignment_error_rate([links[row] for row in rows], [gold[row] for row in rows]) if links else None
             for links in (found, diagonal)
         )
-        ours = accuracy_by_position([followed[row].right for row in rows])
-        return Insight(ours, next(errors), next(errors), accuracy_by_position([blind[row] for row in rows]))
+        ours = accuracy_by_position([forced[row].right for row in rows])
+        return Diagnostics(
+            ours, next(errors), next(errors), accuracy_by_position([blind[row] for row in rows])
+        )
 
-    return [*map(insight, groups)]
+    return [*map(diagnosis, groups)]
 
 
 def _toy_sentences(run: Run, pairs: Sequence[Pair]) -> list[Sentence]:

@@ -7,9 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.config.decoding import Decoding
 from mtattn.config.schema import METRIC_NAMES, DataConfig, choose
-from mtattn.decoding.losses import Losses
 from mtattn.errors import UserError
 from mtattn.metrics.buckets import Bucket, even_edges, fill_buckets, suitable_edges
 from mtattn.metrics.metric import METRICS, Bleu, Chrf, Metric, Tally, length_ratio
@@ -141,14 +140,12 @@ def score_run(
     )
 
 
-def evaluate(
-    run: Run, benchmark: Benchmark, decoding: Decoding = GREEDY, details: bool = False, device: str = "auto"
-) -> Scores:
+def evaluate(run: Run, benchmark: Benchmark, decoding: Decoding, details: bool, device: str) -> Scores:
     """Translate with the run's model, and score that."""
-    from mtattn.analysis.diagnostics import insights
+    from mtattn.analysis.diagnostics import diagnose
     from mtattn.analysis.trace import Tracer
 
-    tracer, sources = Tracer.load(run, device, Losses(run, scored=True)), benchmark.test.sources
+    tracer, sources = Tracer.for_scoring(run, device), benchmark.test.sources
     best = [hypotheses[0] for hypotheses in tracer.nbest(sources, **asdict(decoding))]
     scores = score_run(run, tracer.parameters, benchmark, [each.text for each in best], details)
     if scores.details is None:
@@ -163,7 +160,7 @@ def evaluate(
         capped = sum(best[row].capped for row in rows)
         completed.append(replace(known, unknown_rate=unknown_rate, capped=capped, training_share=share))
     return replace(
-        scores, details=completed, insights=insights(run, tracer, benchmark.test.pairs, benchmark.groups)
+        scores, details=completed, diagnostics=diagnose(run, tracer, benchmark.test.pairs, benchmark.groups)
     )
 
 

@@ -2,12 +2,11 @@
 
 from dataclasses import asdict, replace
 
-from mtattn.analysis.diagnostics import insights
+from mtattn.analysis.diagnostics import diagnose
 from mtattn.analysis.evaluation import Benchmark, Scoring, score_run
 from mtattn.analysis.trace import MAX_SHOWN_TOKENS, Tracer
 from mtattn.config.decoding import Decoding
 from mtattn.config.schema import FILE_KEYS
-from mtattn.decoding.losses import Losses
 from mtattn.metrics.comparison import Sample, System
 from mtattn.metrics.metric import Chrf
 from mtattn.runs.run import GRAMMAR, Run
@@ -17,12 +16,12 @@ _LONGEST_SAMPLE = 150
 
 
 def examine(run: Run, name: str, decoding: Decoding, scoring: Scoring, device: str) -> System:
-    tracer, benchmark = Tracer.load(run, device, Losses(run, scored=True)), Benchmark.for_run(run, scoring)
+    tracer, benchmark = Tracer.for_scoring(run, device), Benchmark.for_run(run, scoring)
     sources, pairs, language = benchmark.test.sources, benchmark.test.pairs, scoring.source
     translations = tracer.translate(sources, **asdict(decoding))
     scores = replace(
         score_run(run, tracer.parameters, benchmark, translations),
-        insights=insights(run, tracer, pairs, benchmark.groups),
+        diagnostics=diagnose(run, tracer, pairs, benchmark.groups),
     )
 
     # Of middling length in each bucket. The shortest bucket and the longest that training covers get a map.

@@ -1,6 +1,7 @@
 """One step of attention in numbers, in the order of the formulas."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -18,6 +19,7 @@ from mtattn.render.walkthrough import Quantity, Walkthrough
 Looking = Callable[[str, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
 
 _LIKELIEST = 5
+_FORCED = "You forced these, so they are not the softmax of the scores."
 _ADDITIVE = "w_v · tanh(q + k): one number for each pair."
 
 
@@ -43,7 +45,9 @@ def explain_example() -> Walkthrough:
 
 
 @torch.inference_mode()
-def explain_step(tracer: Tracer, source: list[int], target: list[int], step: int) -> Walkthrough:
+def explain_step(
+    tracer: Tracer, source: list[int], target: list[int], step: int, forced: bool = False
+) -> Walkthrough:
     """The step, counted from 1, at which the model writes that token of `target`."""
     if step > len(target):
         raise UserError(
@@ -53,8 +57,8 @@ def explain_step(tracer: Tracer, source: list[int], target: list[int], step: int
     _, _, encoded, steps = tracer.walk(source, target[:step])
     logits, _, after = steps[-1]
     before = steps[-2].state if step > 1 else model.decoder.start(encoded)
-    words = [*map(label, tokenizers.source.spell(source))]
-    written = tokenizers.target.spell(target[: step - 1])
+    words = [*map(label, tokenizers.source.pieces(source))]
+    written = tokenizers.target.pieces(target[: step - 1])
 
     def looking(
         asks: str, query: Tensor, memory: Memory, context: Tensor, weights: Tensor | None
@@ -74,8 +78,10 @@ def explain_step(tracer: Tracer, source: list[int], target: list[int], step: int
     else:
         assert isinstance(before, RecurrentState)
         quantities = _recurrent_step(before, steps[-1], step, model.config.query == "current", looking)
+    if forced:
+        quantities = [replace(q, meaning=_FORCED) if q.name == "weights" else q for q in quantities]
     chances, likeliest = logits[0].softmax(-1).topk(min(_LIKELIEST, logits.shape[1]))
-    names = [*map(label, tokenizers.target.spell(likeliest.tolist()))]
+    names = [*map(label, tokenizers.target.pieces(likeliest.tolist()))]
     inputs = "s" if isinstance(after, TransformerState) else "s, c and x"
     following = f"The likeliest of {logits.shape[1]:,} tokens: a softmax over scores made from {inputs}."
     quantities.append(Quantity("next tokens", following, chances.cpu().numpy(), names, ["chance"], bars=True))
@@ -107,17 +113,17 @@ def _transformer_step(
     before: TransformerState, after: TransformerState, written: list[str], looking: Looking
 ) -> list[Quantity]:
     """Of the top layer. Those below it do the same."""
-    look, top = after.layers[-1].look, f"Layer {len(after.layers)}, the top one,"
-    assert look is not None
-    heads = [f"head {number}" for number in range(1, look.self_weights.shape[1] + 1)]
+    trace, top = after.layers[-1].trace, f"Layer {len(after.layers)}, the top one,"
+    assert trace is not None
+    heads = [f"head {number}" for number in range(1, trace.self_weights.shape[1] + 1)]
     inward = f"{top} first attends to the tokens written so far. Their keys and values are in its cache."
     asks = "It adds that result to its input, normalises the sum, and asks the source with it."
     state = "The context is added likewise, and then a feed-forward layer's output. The result is s."
-    weights = look.self_weights.cpu().numpy()
+    weights = trace.self_weights.cpu().numpy()
     return [
         Quantity("self attention", inward, weights, ["<s>", *written], heads, transposed=True),
-        *looking(asks, look.queries, before.layers[-1].source, look.contexts, look.weights),
-        _rows("state", state, look.outputs[:, 0], ["s"]),
+        *looking(asks, trace.queries, before.layers[-1].source, trace.contexts, trace.weights),
+        _rows("state", state, trace.outputs[:, 0], ["s"]),
     ]
 
 
@@ -179,7 +185,7 @@ def _attention(
 
 
 def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> str:
-    """A formula is shown only if it gives the layer's own scores, since the layer may have been edited."""
+    """An exact formula is shown only if it gives the layer's own scores, as the layer may be edited."""
     if isinstance(layer, AdditiveAttention) and torch.allclose(
         layer.w_v(_pairs(q, k))[..., 0], scores, atol=1e-5
     ):

@@ -13,6 +13,7 @@ from torch.nn.functional import pad
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.decoding.interventions import Forced, Intervention
 from mtattn.decoding.translator import Translator
+from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.errors import NO_ATTENTION, UserError
 from mtattn.kernels import fast_engine, topk
 from mtattn.metrics.alignment import AttentionMap
@@ -21,6 +22,7 @@ from mtattn.model.encoder import Encoded
 from mtattn.model.protocol import State, Step
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.model.transformer import TransformerState
+from mtattn.runs.run import Run
 from mtattn.text.lines import clean
 from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import END, START, Tokenizers
@@ -29,13 +31,11 @@ MAX_SHOWN_TOKENS = 300  # on each side of a map
 
 
 @dataclass(frozen=True)
-class Followed:
+class TeacherForced:
     """The model was fed a reference, token by token."""
 
     right: NDArray[np.bool_]  # (T,): whether it would have written that token itself; END is left out
-    weights: (
-        NDArray[np.float32] | None
-    )  # (1, T + 1, S + 1): the mean of the heads, END included on both sides
+    weights: NDArray[np.float32] | None  # (1, T + 1, S + 1): the heads' mean, with END on both sides
 
 
 class Walk(NamedTuple):
@@ -49,6 +49,10 @@ class Walk(NamedTuple):
 
 class Tracer(Translator):
     """A translator that can be looked into."""
+
+    @classmethod
+    def for_scoring(cls, run: Run, device: str) -> Self:
+        return cls.load(run, device, TranslationWarnings(run, scored=True))
 
     @property
     def model(self) -> Seq2Seq:
@@ -67,14 +71,14 @@ class Tracer(Translator):
     def quiet(self) -> Self:
         """The same model, which neither warns nor keeps count of what it has met."""
         changed = copy.copy(self)
-        changed._losses = None
+        changed._warnings = None
         return changed
 
     def forcing(self, sentence: str, positions: Mapping[int, int]) -> Self:
-        """Under which each of these steps looks at one token of the sentence. Both count from 1."""
+        """A copy in which step k attends only to source token `positions[k]`. Both count from 1."""
         if self._model.attention is None:
             raise UserError(NO_ATTENTION)
-        size = len(self.ids(sentence, "", GREEDY)[0])
+        size = len(self.source_ids(sentence))
         if wrong := [place for place in positions.values() if not 1 <= place <= size]:
             raise UserError(f"there is no source token {wrong[0]} to force. Choose one from 1 to {size}.")
         return self.under(Forced({step - 1: place - 1 for step, place in positions.items()}))
@@ -108,7 +112,7 @@ class Tracer(Translator):
         if not cross:
             raise UserError(NO_ATTENTION)
         states = [step.state for step in steps if isinstance(step.state, TransformerState)]
-        rows = [[each.look.self_weights[0] for each in state.layers if each.look] for state in states]
+        rows = [[each.trace.self_weights[0] for each in state.layers if each.trace] for state in states]
         inward = [  # each step sees one token more than the last
             torch.cat([pad(row, (0, len(target) - row.shape[-1])) for row in layer], 1)
             for layer in zip(*rows, strict=True)
@@ -116,8 +120,8 @@ class Tracer(Translator):
         return AttentionMap(
             clean(sentence),
             self.text_of(target),
-            self._tokenizers.source.spell(source),
-            self._tokenizers.target.spell(target),
+            self._tokenizers.source.pieces(source),
+            self._tokenizers.target.pieces(target),
             torch.stack(cross, 1).cpu().numpy(),
             max(len(inward), 1),
             [each[0].cpu().numpy() for each in encoded.self_weights],
@@ -131,7 +135,7 @@ class Tracer(Translator):
         tokens, length = (torch.tensor([each], device=self._device) for each in (source, len(source)))
         walk = Walk(source, [], self._model.encoder(tokens, length), [])
         state: State = self._model.decoder.start(walk.encoded)
-        for number in range(len(target) if target else self._cap(len(source) - 1)):
+        for number in range(len(target) if target else self._max_length(len(source) - 1)):
             previous = torch.tensor(walk.target[-1:] or [START], device=self._device)
             step = self._model.step(previous, state, self._intervention.at(number))
             walk.steps.append(step)
@@ -141,26 +145,31 @@ class Tracer(Translator):
                 break
         return walk
 
-    def ids(self, sentence: str, reference: str | None, decoding: Decoding) -> tuple[list[int], list[int]]:
-        """The tokens that the model reads and writes, each with its END unless it was cut off."""
+    def source_ids(self, sentence: str) -> list[int]:
+        """The tokens that the model reads, with END."""
         (source,) = self._encode([sentence], self._tokenizers.source)
         if not source:
             raise UserError("the sentence has no words. Give one after --text, in quotation marks.")
         _check_size("sentence", source)
+        return [*source, END]
+
+    def ids(self, sentence: str, reference: str | None, decoding: Decoding) -> tuple[list[int], list[int]]:
+        """The tokens that the model reads and writes, each with its END unless it was cut off."""
+        source = self.source_ids(sentence)
         if reference is None:
-            (found,) = self._search(self._model, decoding.beam, [source])
+            (found,) = self._search(self._model, decoding.beam, [source[:-1]])
             best = max(found, key=lambda each: self._hypothesis(each, decoding).score)
-            return [*source, END], best.ids + [END] * (not best.capped)
+            return source, best.ids + [END] * (not best.capped)
         (target,) = self._encode([reference], self._tokenizers.target)
         _check_size("reference", target)
-        return [*source, END], [*target, END]
+        return source, [*target, END]
 
     @torch.inference_mode()
     @fast_engine()
-    def follow(self, pairs: Sequence[Pair], with_weights: bool) -> list[Followed]:
+    def teacher_force(self, pairs: Sequence[Pair], with_weights: bool) -> list[TeacherForced]:
         sources = self._encode((pair.source for pair in pairs), self._tokenizers.source)
         targets = self._encode((pair.target for pair in pairs), self._tokenizers.target)
-        followed = {}
+        forced = {}
         for rows in self._scoring_batches(sources, targets, self._search_tokens // 3):
             batch = make_batch([sources[row] for row in rows], [targets[row] for row in rows], self._device)
             state, guesses, looks = self._model.start(batch.source, batch.lengths), [], []
@@ -174,8 +183,8 @@ class Tracer(Translator):
             for index, row in enumerate(rows):
                 written, read = len(targets[row]), len(sources[row])
                 own = None if maps is None else maps[index, :, : written + 1, : read + 1]
-                followed[row] = Followed(right[index, :written], own)
-        return [followed[row] for row in range(len(sources))]
+                forced[row] = TeacherForced(right[index, :written], own)
+        return [forced[row] for row in range(len(sources))]
 
 
 def _check_size(name: str, ids: list[int]) -> None:

@@ -1,5 +1,4 @@
 from mtattn.cli import options
-from mtattn.errors import NO_ATTENTION, UserError
 
 
 def align(
@@ -15,8 +14,7 @@ def align(
     """Print a word alignment for each pair, as in "0-0 1-2"."""
     files = options.TestFiles.chosen(source, reference, pairs, columns, encoding)
     run = options.open_run(folder, allow_import)
-    if run.config.model.attention == "none":
-        raise UserError(f"{run.folder}: {NO_ATTENTION}")
+    run.require_attention()
     test = files.read(run.languages) or run.test_pairs()
 
     from mtattn.analysis.links import word_links

@@ -1,4 +1,5 @@
 import json
+import logging
 import re
 import shutil
 from pathlib import Path
@@ -9,11 +10,13 @@ import typer
 from mtattn.cli import options
 from mtattn.cli.terminal import say
 from mtattn.config.decoding import GREEDY, Decoding
-from mtattn.errors import NO_ATTENTION, UserError, listing
+from mtattn.errors import UserError, listing
 from mtattn.files import write_atomically
 
 if TYPE_CHECKING:
     from mtattn.metrics.alignment import AttentionMap
+
+log = logging.getLogger(__name__)
 
 _ENDINGS = (".png", ".svg", ".html", ".json")
 
@@ -39,8 +42,9 @@ def attend(
     decoding, forced = Decoding(beam, length_penalty), _read_forced(force or [])
     options.check_output(out, _ENDINGS)
     run = options.open_run(folder, allow_import)
-    if run.config.model.attention == "none":
-        raise UserError(f"{run.folder}: {NO_ATTENTION}")
+    run.require_attention()
+    if reference is not None and decoding != GREEDY:
+        log.warning("--beam and --length-penalty have no effect with --reference, since nothing is searched")
 
     from mtattn.analysis.trace import Tracer
     from mtattn.render.heatmap import heatmap_text

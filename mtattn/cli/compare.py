@@ -12,7 +12,7 @@ from mtattn.errors import UserError
 from mtattn.shell import quoted
 
 if TYPE_CHECKING:
-    from mtattn.experiment.question import Question
+    from mtattn.experiment.grid import Grid
 
 
 def compare(
@@ -47,8 +47,8 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Train each kind of attention under equal conditions, and chart BLEU against length."""
-    question = _read_question(config, overrides or [], attention or [], vary or [], seeds or [])
-    options.check_exports(export, [path for each in question.configs.values() for path in each.data.paths])
+    grid = _read_grid(config, overrides or [], attention or [], vary or [], seeds or [])
+    options.check_exports(export, [path for each in grid.configs.values() for path in each.data.paths])
     language = options.read_language(language)
 
     from mtattn.experiment import compare as experiment
@@ -60,7 +60,7 @@ def compare(
     from mtattn.signals import Stopped
 
     decoding = Decoding(beam)
-    plan = make_plan(question, out, "-".join(Path(name).stem for name in config)[:100])
+    plan = make_plan(grid, out, "-".join(Path(name).stem for name in config)[:100])
     try:
         comparison = experiment.compare(plan, decoding, metric, jobs or usual_processes(), language)
     except Stopped as stop:
@@ -78,11 +78,11 @@ def compare(
     say(f"saved {' and '.join(FIGURES)} beside the report, {plan.folder / REPORT}")
 
 
-def _read_question(
+def _read_grid(
     names: list[str], overrides: list[str], attention: list[str], vary: list[str], seeds: list[str]
-) -> "Question":
+) -> "Grid":
     from mtattn.config.schema import split_list
-    from mtattn.experiment.question import ask
+    from mtattn.experiment.grid import make_grid
 
     lists = [("model.attention", split_list(each)) for each in attention]
     lists += [("seed", split_list(each)) for each in seeds]
@@ -91,4 +91,4 @@ def _read_question(
         if not (split_list(listed) and listed.isprintable()):
             raise UserError(f'--vary takes a key and its values, such as model.cell=gru,rnn, not "{flag}".')
         lists.append((key, split_list(listed)))
-    return ask(names, overrides, lists, usual_kinds=not vary)
+    return make_grid(names, overrides, lists, usual_kinds=not vary)

@@ -49,13 +49,13 @@ def translate(
     stream_encoding = options.read_encoding(encoding)
     run = options.open_run(folder, allow_import)
 
-    from mtattn.decoding.losses import Losses
     from mtattn.decoding.translator import Translator
+    from mtattn.decoding.warnings import TranslationWarnings
     from mtattn.text.lines import stream_lines
     from mtattn.text.tokenizers import TooLongError
 
-    losses = Losses(run)
-    translator = Translator.load(run, device, losses, warn_at_once=sys.stdin.isatty())
+    warnings = TranslationWarnings(run)
+    translator = Translator.load(run, device, warnings, warn_at_once=sys.stdin.isatty())
     set_output_encoding(stream_encoding.name)
     stream_encoding = replace(stream_encoding, name=encoding_for(sys.stdin, stream_encoding.name))
     if sys.stdin.isatty():
@@ -78,7 +78,7 @@ def translate(
                 raise UserError(error.at(f"stdin, line {done + error.index + 1}")) from None
             done += len(lines)
     finally:
-        losses.warn()
+        warnings.warn()
 
 
 def _format(number: int, source: str, ranked: list["Hypothesis"], nbest: int | None, as_json: bool) -> str:

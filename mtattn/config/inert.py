@@ -9,16 +9,18 @@ from mtattn.config.schema import Config, DataConfig
 log = logging.getLogger(__name__)
 
 # A config may well state these for the sake of its other uses: another kind of attention, or new weights.
-_HARMLESS = {"model.attention_size", "model.query", "model.source_init_std"}
+_HARMLESS = {"model.attention_size", "model.source_init_std"}
 
 
 def warn_of_inert(configs: Sequence[Config]) -> None:
     """Of each setting that was changed from its default, and takes effect in none of these configs."""
     defaults, ours = Config.model_construct(data=DataConfig.model_construct()).flat(), configs[0].flat()
+    defaults["model.query"] = configs[0].default_query
+    harmless = _HARMLESS | ({"model.query"} if configs[0].model.decoder == "recurrent" else set())
     for key, need in inert_keys(configs[0]).items():
         if (
-            key not in _HARMLESS
-            and ours[key] != defaults[key]
+            key not in harmless
+            and ours[key] not in (None, defaults[key])
             and all(key in inert_keys(each) for each in configs)
         ):
             log.warning(f"{key} has no effect, since it needs {need}")

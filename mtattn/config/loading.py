@@ -41,10 +41,8 @@ def load_config(
         path, layers = Path(name.stem), [read_override(each, "the config") for each in name.assignments]
     else:
         path = _find(name)
-        folder = (
-            path.parent if path == at_home(name) else Path()
-        )  # a built-in config has no folder that users know
-        layers = [read_file(path, folder)]
+        is_built_in = path != at_home(name)  # then it has no folder that users know
+        layers = [read_file(path, Path() if is_built_in else path.parent)]
     of_a_run = path.name == "config.yaml" and path.with_name("run.json").exists()
     settings = {key: Setting(value, str(path)) for key, value in _BEFORE_THE_KEY.items() if of_a_run}
     layers += map(read_override, overrides)

@@ -303,6 +303,10 @@ class Config(Section):
         return {"seed": seed} | {f"{name}.{k}": v for name, keys in settings.items() for k, v in keys.items()}
 
     @property
+    def default_query(self) -> str:
+        return "previous" if self.data.toy and self.model.attention != "local" else "current"
+
+    @property
     def stated_keys(self) -> set[str]:
         """Those that were not left to their defaults."""
         sections = {"data": self.data, "model": self.model, "training": self.training}

@@ -12,6 +12,7 @@ from typing import Any
 from mtattn.config.schema import AlignedFiles, DataConfig
 from mtattn.errors import UserError, listing, suggest
 from mtattn.files import check_writable
+from mtattn.shell import at_home
 from mtattn.text.languages import Languages
 
 log = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ def fetch(name: str, origin: str | None = None) -> Path:
     if not all((folder / file).is_file() for file in corpus.sha256):
         check_writable(folder, "That is the cache. Name another folder in the variable MTATTN_DATA.")
     for file, checksum in corpus.sha256.items():
-        address = f"{origin.rstrip('/')}/{file}" if remote else str(Path(origin, file))
+        address = f"{origin.rstrip('/')}/{file}" if remote else str(at_home(origin) / file)
         try:
             # pooch keeps a file only once its checksum is right, and leaves such a file alone.
             pooch.retrieve(address, checksum, file, folder, downloader=download)

@@ -85,6 +85,8 @@ def _read_one(path: Path, languages: Languages, reading: Reading) -> tuple[list[
         by_ending = {tag_of_code(file.name.rpartition(".")[2].split("_")[0].lower()): file for file in files}
         sides = [by_ending.get(language.tag) for language in (languages.source, languages.target)]
         if sides[0] and sides[1] and sides[0] != sides[1]:  # a zip of aligned files, as OPUS makes them
+            if reading.columns:
+                log.warning(f"{reading.columns_option} has no effect on {path}, which holds aligned files")
             return _align(*((file.name, read_sentences(file)) for file in sides if file)), "Check the files"
         table = read_table(_only(files, path))
     chosen = choose_columns(table, languages, reading.columns, reading.columns_option)

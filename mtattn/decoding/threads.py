@@ -23,7 +23,7 @@ def replica(module: Module) -> Module:
     return twin
 
 
-def side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     """`work` for each job, in order, with torch's threads divided among the workers."""
     threads = torch.get_num_threads()
     workers = min(threads, len(jobs), _MOST_WORKERS)

@@ -14,9 +14,9 @@ from torch.nn.functional import cross_entropy
 
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.decoding.interventions import UNCHANGED
-from mtattn.decoding.losses import Losses
-from mtattn.decoding.search import Found, beam_search, greedy_search
-from mtattn.decoding.threads import replica, side_by_side
+from mtattn.decoding.search import SearchResult, beam_search, greedy_search
+from mtattn.decoding.threads import parallel_map, replica
+from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.errors import UserError
 from mtattn.kernels import fast_engine
 from mtattn.model.batching import make_batch, source_tensors
@@ -71,23 +71,27 @@ class Translator:
         tokenizers: Tokenizers,
         length_ratio: float,
         target: Language,
-        losses: Losses | None = None,  # without it, nothing is warned of
-        warn_at_once: bool = True,  # or else when the caller asks `losses` to
+        warnings: TranslationWarnings | None = None,  # without it, nothing is warned of
+        warn_at_once: bool = True,  # or else when the caller asks `warnings` to
     ) -> None:
         self._model, self._tokenizers, self._length_ratio = model, tokenizers, length_ratio
         self._device, self._target = next(model.parameters()).device, target
-        self._losses, self._warn_at_once = losses, warn_at_once
+        self._warnings, self._warn_at_once = warnings, warn_at_once
         self._reported: set[str] = set()
         self._intervention = UNCHANGED
 
     @classmethod
     def load(
-        cls, run: Run, device: str = "auto", losses: Losses | None = None, warn_at_once: bool = True
+        cls,
+        run: Run,
+        device: str = "auto",
+        warnings: TranslationWarnings | None = None,
+        warn_at_once: bool = True,
     ) -> Self:
         tokenizers = run.tokenizers()
         model = load_model(run, tokenizers).to(choose_device(device)).eval()
         ratio, target = run.manifest.length_ratio, run.languages.target
-        return cls(model, tokenizers, ratio, target, losses or Losses(run), warn_at_once)
+        return cls(model, tokenizers, ratio, target, warnings or TranslationWarnings(run), warn_at_once)
 
     @property
     def parameters(self) -> int:
@@ -140,17 +144,16 @@ class Translator:
         lengths = [len(ids) for ids in sources]
         order = sorted((row for row, ids in enumerate(sources) if ids), key=lengths.__getitem__)
         ranked = [[Hypothesis("", 0.0, 0.0, capped=False)] for _ in sources]
-        batches = group(order, lengths, self._search_tokens // beam, decoding.batch_size)[
-            ::-1
-        ]  # slowest first
+        batches = group(order, lengths, self._search_tokens // beam, decoding.batch_size)
+        batches.reverse()  # the slowest first, so that the threads finish together
         searched = self._search_all([[sources[row] for row in rows] for rows in batches], beam)
         for row, found in zip(chain(*batches), chain(*searched), strict=True):
             ranked[row] = sorted((self._hypothesis(each, decoding) for each in found), key=lambda h: -h.score)
-        if self._losses:
+        if self._warnings:
             for sentence, (best, *_) in zip(sentences, ranked, strict=True):
-                self._losses.note(sentence, best.text, best.capped)
+                self._warnings.note(sentence, best.text, best.capped)
             if self._warn_at_once:
-                self._losses.warn()
+                self._warnings.warn()
         return ranked
 
     def _join(self, parts: list[list[Hypothesis]]) -> list[Hypothesis]:
@@ -184,30 +187,32 @@ class Translator:
         lengths = [max(len(x), len(y)) + 1 for x, y in zip(sources, targets, strict=True)]
         return group(sorted(range(len(lengths)), key=lengths.__getitem__), lengths, tokens)
 
-    def _search_all(self, batches: list[list[list[int]]], beam: int) -> list[list[list[Found]]]:
+    def _search_all(self, batches: list[list[list[int]]], beam: int) -> list[list[list[SearchResult]]]:
         if self._model.config.custom_module or self._device.type != "cpu":  # a user's code may use globals
             return [self._search(self._model, beam, batch) for batch in batches]
-        return side_by_side(lambda batch: self._search(replica(self._model), beam, batch), batches)
+        return parallel_map(lambda batch: self._search(replica(self._model), beam, batch), batches)
 
     @fast_engine()
-    def _search(self, model: Seq2Seq, beam: int, sources: Sequence[list[int]]) -> list[list[Found]]:
+    def _search(self, model: Seq2Seq, beam: int, sources: Sequence[list[int]]) -> list[list[SearchResult]]:
         source, lengths = source_tensors(sources, self._device)
-        caps = torch.tensor([self._cap(len(ids)) for ids in sources], device=self._device)
+        max_lengths = torch.tensor([self._max_length(len(ids)) for ids in sources], device=self._device)
         if beam == 1:
-            found = [[each] for each in greedy_search(model, source, lengths, caps, self._intervention)]
+            found = [
+                [each] for each in greedy_search(model, source, lengths, max_lengths, self._intervention)
+            ]
         else:
-            found = beam_search(model, source, lengths, caps, beam, self._intervention)
+            found = beam_search(model, source, lengths, max_lengths, beam, self._intervention)
         if not all(ranked and math.isfinite(ranked[0].log_probability) for ranked in found):
             raise UserError(
                 "the model's numbers overflow, so its weights are damaged. Copy or train it anew."
             )
         return found
 
-    def _cap(self, source_tokens: int) -> int:
+    def _max_length(self, source_tokens: int) -> int:
         """Twice what the training data leads us to expect, and some: only an output that loops gets there."""
         return min(math.ceil(2 * max(self._length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS)
 
-    def _hypothesis(self, found: Found, decoding: Decoding) -> Hypothesis:
+    def _hypothesis(self, found: SearchResult, decoding: Decoding) -> Hypothesis:
         score = decoding.score(found.log_probability, tokens=len(found.ids) + (not found.capped))
         return Hypothesis(
             self._tokenizers.target.decode(found.ids), score, found.log_probability, found.capped
@@ -216,11 +221,15 @@ class Translator:
     def _encode(self, sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
         sentences = _cleaned(sentences)
         unknown = dict.fromkeys(item for sentence in sentences for item in tokenizer.unknown(sentence))
-        encoded = encode_all(map(tokenizer.readable, sentences) if unknown else sentences, tokenizer)
-        if self._losses and (new := [item for item in unknown if item not in self._reported]):
+        known = [*map(tokenizer.without_unknown, sentences)] if unknown else sentences
+        encoded = encode_all(known, tokenizer)
+        if self._warnings and (new := [item for item in unknown if item not in self._reported]):
             self._reported.update(new)
             more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
-            log.warning(f"the model never saw these {tokenizer.unit}: {', '.join(new[:_MOST_NAMED])}{more}")
+            fate = " (they are left out)" * (known != sentences)
+            log.warning(
+                f"the model never saw these {tokenizer.unit}: {', '.join(new[:_MOST_NAMED])}{more}{fate}"
+            )
         return encoded
 
 

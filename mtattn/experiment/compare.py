@@ -17,6 +17,7 @@ from mtattn.render.figure import draw, score_chart
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
 from mtattn.runs.folders import FIGURES, REPORT, RESULTS
+from mtattn.training.resuming import earlier_run, warn_of_edits
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,8 @@ def compare(
     scoring = Scoring.chosen(plan.jobs[0].config.data, metric)
     _warn_of_dropped(plan)
     for job in plan.jobs:
+        if earlier := earlier_run(job.folder):
+            warn_of_edits(earlier)
         if job.is_finished:
             log.info(f"reusing {job.folder}")
     with signals.handling(stop, *signals.STOPS):

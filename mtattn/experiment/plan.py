@@ -10,7 +10,7 @@ from mtattn.config.classes import fingerprint
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import UserError, listing
-from mtattn.experiment.question import Question
+from mtattn.experiment.grid import Grid
 from mtattn.files import check_writable
 from mtattn.metrics.comparison import ATTENTION, CONFIGS
 from mtattn.runs.folders import RUNS, default_folders, is_free
@@ -44,25 +44,25 @@ class Plan:
     varied: str
 
 
-def make_plan(question: Question, out: Path | None, name: str) -> Plan:
+def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
     """Without `out`, the folder is the first runs/compare-NAME that is new or holds this same experiment."""
     if out and (out.is_file() or (out / MANIFEST).exists()):
         raise UserError(f"{out} holds a run already, or is a file. Choose another folder for --out.")
     if out and (foreign := foreign_file(out)):
         raise UserError(f"mtattn did not write {foreign}, and would replace it. Choose another --out.")
     check_writable(out or RUNS)
-    jobs = _jobs(question)
+    jobs = _jobs(grid)
 
     def plan_in(folder: Path) -> Plan:
-        kept = _kept_query(question, folder)
+        kept = _kept_query(grid, folder)
         placed = [
             Job(job.name, replace(job.prepared, config=vary(job.config, kept)), folder / job.folder)
             for job in jobs
         ]
-        return Plan(folder, placed, question.varied)
+        return Plan(folder, placed, grid.varied)
 
     if out is None:
-        topic = "".join(f"-{key.rpartition('.')[2]}" for key in question.keys if key != CONFIGS)
+        topic = "".join(f"-{key.rpartition('.')[2]}" for key in grid.keys if key != CONFIGS)
         plans = map(plan_in, default_folders(f"compare-{name}{topic}"))
         return next(plan for plan in plans if not _conflict(plan))
     if conflict := _conflict(plan_in(out)):
@@ -70,26 +70,26 @@ def make_plan(question: Question, out: Path | None, name: str) -> Plan:
     return plan_in(out)
 
 
-def _jobs(question: Question) -> list[Job]:
-    kinds = question.kinds
-    for config in question.configs.values():
+def _jobs(grid: Grid) -> list[Job]:
+    kinds = grid.kinds
+    for config in grid.configs.values():
         parent = config.training.init_from
         if parent and kinds and {*kinds} != {Run.open(parent).config.model.attention}:
             raise UserError(
                 "training.init_from has weights for one kind only. Give just that to --attention."
             )
     # The kinds and seeds share one corpus, one pair of tokenisers and one number of steps.
-    shared = {values: prepare(config) for values, config in question.configs.items()}
+    shared = {values: prepare(config) for values, config in grid.configs.items()}
     first, *others = shared.values()
     if any(other.test != first.test for other in others):
         raise UserError(
-            f"{question.varied} changes the test pairs, so the scores could not be compared. "
+            f"{grid.varied} changes the test pairs, so the scores could not be compared. "
             "Name the test pairs in data.test, or vary something else."
         )
-    if CONFIGS in question.keys and len({each.manifest.data_sha256["train"] for each in shared.values()}) > 1:
+    if CONFIGS in grid.keys and len({each.manifest.data_sha256["train"] for each in shared.values()}) > 1:
         log.warning("the configs are trained on different pairs, so their scores differ for that reason too")
     jobs = []
-    for seed, asked, (values, prepared) in itertools.product(question.seeds, kinds or [""], shared.items()):
+    for seed, asked, (values, prepared) in itertools.product(grid.seeds, kinds or [""], shared.items()):
         kind = asked or prepared.config.model.attention
         name = (", ".join([*[kind] * (len(kinds) > 1), *values]) or kind).removeprefix("__main__.")
         folder = "-".join([kind, *(re.sub(r"[^\w.-]+", "_", value)[-60:] for value in values), f"seed{seed}"])
@@ -106,9 +106,9 @@ def _runs_in(folder: Path) -> list[Run]:
     return [Run.open(config.parent) for config in configs if config.with_name(MANIFEST).exists()]
 
 
-def _kept_query(question: Question, folder: Path) -> dict[str, str]:
+def _kept_query(grid: Grid, folder: Path) -> dict[str, str]:
     """If the config leaves the query open, a comparison goes on with the one that it began with."""
-    if CONFIGS in question.keys or any(config.model.query for config in question.configs.values()):
+    if CONFIGS in grid.keys or any(config.model.query for config in grid.configs.values()):
         return {}
     return next(({"model.query": run.config.model.query} for run in _runs_in(folder)), {})
 

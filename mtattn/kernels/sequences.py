@@ -18,7 +18,7 @@ from mtattn.kernels.engine import engine_for, has_hooks
 from mtattn.kernels.products import linear
 
 
-def run_networks(networks: Sequence[Any], inputs: Sequence[Tensor]) -> list[Tensor]:
+def run_rnns(networks: Sequence[Any], inputs: Sequence[Tensor]) -> list[Tensor]:
     """`network(input)[0]` for each recurrent network and its input (B, T, ·): the states (B, T, H)."""
     if not (engine_for(inputs[0]) and all(map(_is_one_gru_layer, networks)) and _alike(networks, inputs)):
         # Autocast would run cuDNN's networks in float16 whatever was asked, and nothing scales the loss.

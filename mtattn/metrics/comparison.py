@@ -154,7 +154,7 @@ class Comparison:
             _mean([system.log[-1].seconds for system in systems if system.log]),
             [cell(bucket.rows, scores[0].is_unseen(bucket)) for bucket in self.test_set.buckets],
             cell([*range(self.test_set.sentences)], False),
-            _mean([each.insights[-1].alignment_error for each in scores if each.insights]),
+            _mean([each.diagnostics[-1].alignment_error for each in scores if each.diagnostics]),
         )
 
     def _series_json(self, series: Series) -> dict[str, Any]:

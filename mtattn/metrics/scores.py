@@ -23,7 +23,7 @@ class Details:
 
 
 @dataclass(frozen=True)
-class Insight:
+class Diagnostics:
     """What the model does when it is fed the references. Only toy sentences have a true alignment."""
 
     accuracy_by_position: list[float | None]
@@ -42,7 +42,12 @@ class Scores:
     longest_trained: int | None = None
     parameters: int | None = None
     details: list[Details] | None = None  # for each bucket, then for all
-    insights: list[Insight] | None = None  # likewise
+    diagnostics: list[Diagnostics] | None = None  # likewise
+
+    @property
+    def diagonal_error(self) -> float | None:
+        """The alignment error of a plain diagonal over all sentences, where the true alignment is known."""
+        return self.diagnostics[-1].diagonal_error if self.diagnostics else None
 
     @property
     def sentences(self) -> int:
@@ -95,7 +100,7 @@ class Scores:
         }
         for index, fields in enumerate([*buckets, whole]):
             fields |= asdict(self.details[index]) if self.details else {}
-            fields |= asdict(self.insights[index]) if self.insights else {}
+            fields |= asdict(self.diagnostics[index]) if self.diagnostics else {}
         return whole | {"buckets": buckets}
 
     def estimates_json(self, rows: list[int], baseline: "Scores | None" = None) -> dict[str, float | None]:

@@ -51,6 +51,7 @@ class Attending(nn.Module):
         return average.shape == contexts.shape and torch.allclose(average, contexts, atol=1e-4)
 
 
+# A new kind also needs its name in config/schema.py, which checks configs without importing torch.
 KINDS: dict[str, Callable[[ModelConfig], Summary | Attending]] = {
     "none": lambda c: Summary(),
     "additive": lambda c: Attending(AdditiveAttention(c.decoder_size, c.context_size, c.attention_size)),

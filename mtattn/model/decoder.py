@@ -9,7 +9,7 @@ from mtattn.config.resolved import ResolvedModel
 from mtattn.kernels import Dropout, Linear, linear
 from mtattn.model.context import make_context
 from mtattn.model.encoder import Encoded
-from mtattn.model.protocol import Edit, Edits, Step, unedited
+from mtattn.model.protocol import Edit, Edits, Step, unedited, without_padding
 from mtattn.model.recurrent import CellState, first_state, make_cell, next_state
 from mtattn.nn import Memory
 
@@ -80,7 +80,7 @@ class RecurrentDecoder(nn.Module):
             hiddens.append(state.hidden)
             contexts.append(state.context)
         joined = torch.cat([torch.stack(hiddens, 1), torch.stack(contexts, 1), words], dim=-1)
-        return self._predict(joined.flatten(0, 1).index_select(0, real.flatten().nonzero()[:, 0]))
+        return self._predict(without_padding(joined, real))
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.dropout(self.embedding(tokens))
@@ -90,15 +90,15 @@ class RecurrentDecoder(nn.Module):
     ) -> tuple[Tensor | None, RecurrentState]:
         """The recurrence: from x_t and the state after step t - 1, the weights and the state after step t."""
         if self.query == "previous":
-            context, weights = self._look(state.hidden, state.memory, edit)
+            context, weights = self._attend(state.hidden, state.memory, edit)
             layers = self._update(word, context, state.layers)
         else:
             layers = self._update(word, state.context, state.layers)
-            context, weights = self._look(layers[-1][0], state.memory, edit)
+            context, weights = self._attend(layers[-1][0], state.memory, edit)
         memory = state.memory if weights is None else state.memory.after(weights)
         return weights, RecurrentState(layers, context, memory)
 
-    def _look(self, query: Tensor, memory: Memory, edit: Edit | None) -> tuple[Tensor, Tensor | None]:
+    def _attend(self, query: Tensor, memory: Memory, edit: Edit | None) -> tuple[Tensor, Tensor | None]:
         contexts, weights = self.context(query.unsqueeze(1), memory, edit)
         return contexts.squeeze(1), weights
 

@@ -40,3 +40,8 @@ class Decoder(Protocol[OwnState]):
 
     def forward(self, previous: Tensor, state: OwnState, real: Tensor) -> Tensor:
         """Teacher forcing: the logits (tokens, V) that follow each of the tokens (B, T) that is `real`."""
+
+
+def without_padding(vectors: Tensor, real: Tensor) -> Tensor:
+    """`vectors[real]`: from (B, T, H), a row for each real token."""
+    return vectors.flatten(0, 1).index_select(0, real.flatten().nonzero()[:, 0])

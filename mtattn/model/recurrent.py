@@ -5,13 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mtattn.kernels import Dropout, GRUCell, LSTMCell, RNNCell, run_networks
+from mtattn.kernels import Dropout, GRUCell, LSTMCell, RNNCell, run_rnns
 
 # Each kind as a single step, for the decoder, and over a whole sequence, for the encoder.
+# A new kind also needs its name in config/schema.py.
 CELLS: dict[str, tuple[Any, Any]] = {
     "rnn": (RNNCell, nn.RNN),  # s' = tanh(A [x; s] + b)
     "gru": (GRUCell, nn.GRU),  # the same candidate, with gates that decide how much of s to keep
-    "lstm": (LSTMCell, nn.LSTM),  # gates write to, keep and read a store m, which is carried beside s
+    "lstm": (LSTMCell, nn.LSTM),  # input, forget and output gates guard a cell state m, kept beside s
 }
 
 CellState = tuple[Tensor, ...]  # (s,), or (s, m) of an LSTM; (B, H) each
@@ -22,7 +23,7 @@ def make_cell(kind: str, input_size: int, hidden_size: int) -> nn.Module:
 
 
 def first_state(cell: nn.Module, seed: Tensor) -> CellState:
-    """s = tanh(seed). An LSTM reads s from its store through a tanh, so its store starts as the seed."""
+    """s = tanh(seed). An LSTM reads s from its cell state through a tanh, so that starts as the seed."""
     return (seed.tanh(), seed) if isinstance(cell, nn.LSTMCell) else (seed.tanh(),)
 
 
@@ -45,9 +46,7 @@ class Bidirectional(nn.Module):
     def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, None]:
         """Both directions' states side by side (B, S, H), and no attention weights."""
         inputs = self.dropout(inputs)
-        rightward, leftward = run_networks(
-            [self.rightward, self.leftward], [inputs, reverse(inputs, lengths)]
-        )
+        rightward, leftward = run_rnns([self.rightward, self.leftward], [inputs, reverse(inputs, lengths)])
         return torch.cat([rightward, reverse(leftward, lengths)], dim=-1), None
 
 

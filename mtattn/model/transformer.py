@@ -9,14 +9,14 @@ from mtattn.config.resolved import ResolvedModel
 from mtattn.kernels import Dropout, Linear, linear
 from mtattn.model.context import Attending, make_context
 from mtattn.model.encoder import Encoded
-from mtattn.model.protocol import Edit, Edits, Step, unedited
+from mtattn.model.protocol import Edit, Edits, Step, unedited, without_padding
 from mtattn.model.self_attention import SelfAttentionInput, feed_forward, self_attention
 from mtattn.nn import Attention, Memory
 from mtattn.nn.memory import takes_history
 
 
 @dataclass(frozen=True)
-class Look:
+class LayerTrace:
     """What a layer did in its last call, for maps and for `explain`."""
 
     self_weights: Tensor  # (B, N, Q, T)
@@ -31,7 +31,7 @@ class LayerState:
     source: Memory
     # The cache: the keys and values (B, N, T, H) of the tokens so far. No later token can change them.
     cache: tuple[Tensor, ...] = ()
-    look: Look | None = None
+    trace: LayerTrace | None = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,9 @@ class DecoderLayer(nn.Module):
         z = self.norms[1](y + self.dropout(contexts))
         outputs = self.norms[2](z + self.dropout(self.feed_forward(z)))
         source = state.source if weights is None or asking > 1 else state.source.after(weights)
-        return outputs, LayerState(source, (keys, values), Look(self_weights, y, contexts, weights, outputs))
+        return outputs, LayerState(
+            source, (keys, values), LayerTrace(self_weights, y, contexts, weights, outputs)
+        )
 
 
 class TransformerDecoder(nn.Module):
@@ -98,8 +100,10 @@ class TransformerDecoder(nn.Module):
 
     def step(self, previous: Tensor, state: TransformerState, edits: Edits = unedited) -> Step:
         outputs, state = self._advance(previous[:, None], state, edits)
-        looks = [each.look.weights for each in state.layers if each.look and each.look.weights is not None]
-        return Step(self._predict(outputs[:, 0]), torch.cat(looks, 1)[:, :, 0] if looks else None, state)
+        weights = [
+            each.trace.weights for each in state.layers if each.trace and each.trace.weights is not None
+        ]
+        return Step(self._predict(outputs[:, 0]), torch.cat(weights, 1)[:, :, 0] if weights else None, state)
 
     def forward(self, previous: Tensor, state: TransformerState, real: Tensor) -> Tensor:
         """No position waits for another's result, so all go at once: unless attention has a history."""
@@ -107,8 +111,7 @@ class TransformerDecoder(nn.Module):
         for tokens in previous.split(1 if self._may_have_history() else previous.shape[1], 1):
             outputs, state = self._advance(tokens, state, unedited)
             pieces.append(outputs)
-        outputs = torch.cat(pieces, 1).flatten(0, 1)
-        return self._predict(outputs.index_select(0, real.flatten().nonzero()[:, 0]))
+        return self._predict(without_padding(torch.cat(pieces, 1), real))
 
     def _advance(
         self, tokens: Tensor, state: TransformerState, edits: Edits

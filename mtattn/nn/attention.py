@@ -33,6 +33,7 @@ class Attention(nn.Module):
         """The output (B, Q, ·) and each head's weights (B, N, Q, K).
 
         Queries are (B, Q, ·), keys and values (B, K, ·). `valid_lens`, (B,) or (B, Q), counts the real keys.
+        A decoder calls the two halves below and not this, so to change its attention, edit those.
         """
         return self.attend(queries, self.remember(keys, values, valid_lens))
 

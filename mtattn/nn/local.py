@@ -7,7 +7,8 @@ from mtattn.kernels import Linear
 from mtattn.nn.attention import AdditiveAttention
 from mtattn.nn.memory import History, Memory
 
-_CHANNELS, _REACH, _GAIN = 4, 15, 3
+_CHANNELS, _REACH = 4, 15  # so many filters, each of which sees so many keys to either side
+_GAIN = 3  # the 3 in the formula
 
 
 class LocalAttention(AdditiveAttention):
@@ -38,7 +39,8 @@ class LocalAttention(AdditiveAttention):
         if self.training:
             return super().attend(queries, memory)
         size, reach = memory.keys.shape[2], self.window + _REACH  # the filters see past the window's edge
-        median = (memory.history.previous.cumsum(-1) < 0.5).sum(-1, keepdim=True) % size  # 0 at first
+        # The first key at which the last weights add up to 0.5. At step 1 none does, and `% size` gives 0.
+        median = (memory.history.previous.cumsum(-1) < 0.5).sum(-1, keepdim=True) % size
         span = min(2 * reach + 1, size)
         places = (median - reach).clamp(0, size - span) + torch.arange(span, device=median.device)
         output, weights = super().attend(queries, memory.at(places, (places - median).abs() <= self.window))

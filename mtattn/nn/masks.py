@@ -13,7 +13,7 @@ def key_mask(valid_lens: Tensor, keys: int) -> Tensor:
 
 
 def softmax_where(scores: Tensor, mask: Tensor | None) -> Tensor:
-    """Softmax over the last axis, among the places where the mask is true."""
+    """Softmax over the last axis, among the places where the mask is true. Every layer calls this."""
     if mask is None:
         return scores.softmax(-1)
     # With -inf, a row without a valid key would be NaN. With the lowest number it is even, and then zeroed.

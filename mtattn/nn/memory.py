@@ -46,7 +46,8 @@ class Memory:
         """The memory of some of the batch's rows."""
         history = self._history and self._history.select(rows)
         origins = rows if self._origins is None else self._origins[rows]
-        if self._origins is not None and origins.equal(self._origins):  # a beam has only changed its order
+        # If a beam has only reordered the hypotheses of each sentence, the keys and values are right already.
+        if self._origins is not None and origins.equal(self._origins):
             return replace(self, _history=history)
         keys, values = self.keys.index_select(0, rows), self.values.index_select(0, rows)
         mask = None if self.mask is None else self.mask[rows]

@@ -2,8 +2,9 @@
 
 from torch import Tensor, nn
 
+from mtattn.errors import UserError
 from mtattn.nn.attention import Attention
-from mtattn.nn.memory import Memory, history_for
+from mtattn.nn.memory import Memory, history_for, takes_history
 
 
 class ForwardOnly(Attention):
@@ -20,5 +21,12 @@ class ForwardOnly(Attention):
 
 
 def as_attention(layer: nn.Module) -> Attention:
-    has_the_usual_forward = type(layer).forward is Attention.forward
-    return layer if isinstance(layer, Attention) and has_the_usual_forward else ForwardOnly(layer)
+    if isinstance(layer, Attention):
+        if type(layer).forward is Attention.forward:
+            return layer
+        if takes_history(layer.score) and not takes_history(layer.forward):
+            raise UserError(
+                "its score takes a history, which its own forward cannot pass on. Give forward a parameter "
+                "named history too, or override attend in its place."
+            )
+    return ForwardOnly(layer)

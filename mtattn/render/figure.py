@@ -60,9 +60,9 @@ def score_chart(comparison: Comparison) -> Chart:
 def position_chart(comparison: Comparison, bucket: int) -> Chart:
     middles, lines = [(part + 0.5) * 100 / PARTS for part in range(PARTS)], []
     for name, systems in comparison.by_name.items():
-        shares = [(each.scores.insights or [])[bucket].accuracy_by_position for each in systems]
+        shares = [(each.scores.diagnostics or [])[bucket].accuracy_by_position for each in systems]
         lines.append(Line(name, middles, (100 * np.array(shares, dtype=float)).mean(0).tolist()))
-    blind = (comparison.test_set.insights or [])[bucket].blind_accuracy_by_position
+    blind = (comparison.test_set.diagnostics or [])[bucket].blind_accuracy_by_position
     lines.append(Line("blind", middles, (100 * np.array(blind, dtype=float)).tolist()))
     return Chart(lines, "Position in the translation (%)", "Next token right (%)")
 

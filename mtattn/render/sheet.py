@@ -56,7 +56,7 @@ def fact_rows(comparison: Comparison) -> Rows:
     facts: dict[str, Sequence[Any]] = {
         "parameters": [each.parameters and f"{each.parameters:,}" for each in series],
         "training": [each.seconds and f"{each.seconds:,.0f} s" for each in series],
-        "AER": [each.alignment_error and f"{each.alignment_error:.1%}" for each in series],
+        "AER": ["" if each.alignment_error is None else f"{each.alignment_error:.1%}" for each in series],
     }
     if [*comparison.differences] != [ATTENTION]:
         facts |= {key: [*map(setting_text, values)] for key, values in comparison.differences.items()}
@@ -87,7 +87,7 @@ def _by_length(comparison: Comparison) -> list[tuple[list[str], tuple[Cell | Non
 def _notes(comparison: Comparison) -> list[str]:
     scores, seeds = comparison.test_set, len(comparison.seeds)
     cells = [cell for each in comparison.series for cell in each.cells]
-    diagonal = scores.insights[-1].diagonal_error if scores.insights else None
+    diagonal = scores.diagonal_error
     trained = any(each.seconds for each in comparison.series)
     notes = {
         comparison.description: comparison.varied != ATTENTION,
@@ -96,7 +96,7 @@ def _notes(comparison: Comparison) -> list[str]:
         "One seed cannot rank close systems. Add --seeds 1,2,3.": seeds == 1
         and trained
         and comparison.baseline,
-        f"AER: alignment error rate. A plain diagonal has {diagonal or 0:.1%}.": diagonal,
+        f"AER: alignment error rate. A plain diagonal has {diagonal or 0:.1%}.": diagonal is not None,
         "- no sentences, or too short for 4-grams": None in cells,
         "* longer than anything in training": any(cell and cell.unseen for cell in cells),
         f"{scores.metric.label} is a rate of errors, in percent: lower is better.": scores.metric.better < 0,

@@ -34,10 +34,10 @@ def scores_table(scores: Scores) -> Group:
     table.add_section()
     add("all ", scores.sentences, scores.overall)
     extras = [_details_table(scores)] if scores.details else []
-    if scores.insights:
+    if scores.diagnostics:
         extras += [
             _positions_table(scores),
-            *[_alignment_table(scores)] * (_diagonal_error(scores) is not None),
+            *[_alignment_table(scores)] * (scores.diagonal_error is not None),
         ]
     return Group(table, *(part for extra in extras for part in ("", extra)), *_footnotes(scores))
 
@@ -55,8 +55,8 @@ def _details_table(scores: Scores) -> Table:
 
 def _positions_table(scores: Scores) -> Table:
     columns = {str(part): ".0%" for part in range(1, PARTS + 1)}
-    table = _by_bucket(scores, columns, [each.accuracy_by_position for each in scores.insights or []])
-    blind = (scores.insights or [])[-1].blind_accuracy_by_position
+    table = _by_bucket(scores, columns, [each.accuracy_by_position for each in scores.diagnostics or []])
+    blind = (scores.diagnostics or [])[-1].blind_accuracy_by_position
     table.add_row("blind ", *("-" if share is None else f"{share:.0%}" for share in blind))
     table.caption, table.caption_justify = "blind: a model that cannot see the source, on all", "left"
     table.title, table.title_justify = "Next token right, in each tenth of the reference", "left"
@@ -64,7 +64,7 @@ def _positions_table(scores: Scores) -> Table:
 
 
 def _alignment_table(scores: Scores) -> Table:
-    rows = [(each.alignment_error, each.diagonal_error) for each in scores.insights or []]
+    rows = [(each.alignment_error, each.diagonal_error) for each in scores.diagnostics or []]
     return _by_bucket(scores, {"alignment error": ".1%", "of a diagonal": ".1%"}, rows)
 
 
@@ -78,10 +78,6 @@ def _by_bucket(scores: Scores, columns: dict[str, str], rows: Sequence[Sequence[
         values = zip(row, columns.values(), strict=True)
         table.add_row(label, *("-" if value is None else format(value, style) for value, style in values))
     return table
-
-
-def _diagonal_error(scores: Scores) -> float | None:
-    return scores.insights[-1].diagonal_error if scores.insights else None
 
 
 def comparison_table(comparison: Comparison) -> Group:

@@ -10,10 +10,10 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
 
 from mtattn import __version__
-from mtattn.config.classes import GIVEN, fingerprint
+from mtattn.config.classes import GIVEN
 from mtattn.config.loading import dump_config, load_config, resolve, vary
 from mtattn.config.resolved import ResolvedConfig
-from mtattn.errors import UserError, listing
+from mtattn.errors import NO_ATTENTION, UserError, listing
 from mtattn.files import write_atomically
 from mtattn.metrics.learning import Checkpoint
 from mtattn.metrics.metric import METRICS, Metric
@@ -48,6 +48,7 @@ class Manifest(BaseModel):
     identity: str | None = None  # which its tensor files carry too
     parent_sha256: str | None = None  # of the weights that it started from
     attention_sha256: str | None = None  # of the user's own class
+    model_sha256: str | None = None  # of mtattn's nn/ and model/
     finished: bool = False
 
     @model_validator(mode="after")
@@ -102,8 +103,7 @@ class Run:
         if grammar := config.data.own_grammar:
             files[GRAMMAR], stored = grammar.read_bytes(), vary(config, {"data.toy": GRAMMAR})
         checksums = {name: _checksum(content) for name, content in files.items()}
-        known = {"file_sha256": checksums, "attention_sha256": fingerprint(config.model.attention)}
-        run = cls(folder, config, manifest.model_copy(update=known))
+        run = cls(folder, config, manifest.model_copy(update={"file_sha256": checksums}))
         run.manifest.write(folder)  # first, since it marks the folder as ours
         for name, content in {**files, CONFIG: dump_config(stored).encode()}.items():
             run.write(name, content)
@@ -136,6 +136,10 @@ class Run:
                 f"{self.folder} needs the class {self.config.model.attention}, and importing it runs the "
                 f"code in {module}. If you trust that module, add --allow-import {module}"
             )
+
+    def require_attention(self) -> None:
+        if self.config.model.attention == "none":
+            raise UserError(f"{self.folder}: {NO_ATTENTION}")
 
     @property
     def languages(self) -> Languages:

@@ -10,8 +10,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from mtattn.analysis.explanation import explain_step
 from mtattn.analysis.trace import Tracer
-from mtattn.config.decoding import GREEDY
-from mtattn.decoding.losses import Losses
+from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.errors import UserError, suggest
 from mtattn.experiment.saved import Saved
 from mtattn.metrics.alignment import AttentionMap
@@ -57,7 +56,7 @@ class Models:
         source, tokenizer = self._run.languages.source, self._tracers[self._leader].tokenizers.source
         sentences = [pair.source for pair in self._run.test_pairs() if pair.source] or [""]
         short = sorted(map(source.length, sentences))[len(sentences) // 8]
-        known = tokenizer.spell(range(END + 1, len(tokenizer))) if self._run.config.data.toy else []
+        known = tokenizer.pieces(range(END + 1, len(tokenizer))) if self._run.config.data.toy else []
         return {
             "languages": self._run.languages,
             "offers": [each for each in sentences if source.length(each) <= short][:_OFFERS],
@@ -69,16 +68,16 @@ class Models:
         name = self._known(system or self._leader)
         with self._turn:
             best = [ranked[0] for ranked in self._tracers[name].nbest(sentences, beam=beam)]
-        losses, tokenizer = Losses(self._runs[name]), self._tracers[name].tokenizers.source
+        warnings, tokenizer = TranslationWarnings(self._runs[name]), self._tracers[name].tokenizers.source
         for sentence, each in zip(map(clean, sentences), best, strict=True):
-            losses.note(sentence, each.text, each.capped)
+            warnings.note(sentence, each.text, each.capped)
         return {
             "translations": [each.text for each in best],
             "system": name,
             "unknown": [
                 *dict.fromkeys(item for each in sentences for item in tokenizer.unknown(clean(each)))
             ],
-            "warnings": losses.messages(),
+            "warnings": warnings.messages(),
         }
 
     def look(self, sentence: str, views: Mapping[str, View]) -> dict[str, Any] | None:
@@ -103,7 +102,7 @@ class Models:
 
     def _card(self, name: str, sentence: str, view: View) -> Card:
         tracer = self._tracers[name].forcing(sentence, view.forced) if view.forced else self._tracers[name]
-        walk = tracer.walk(tracer.ids(sentence, "", GREEDY)[0])
+        walk = tracer.walk(tracer.source_ids(sentence))
         source, target = walk.source, walk.target
         step = view.step and min(view.step, len(target))
         return Card(
@@ -113,7 +112,7 @@ class Models:
             step,
             view.forced,
             tracer.map_of(sentence, walk) if tracer.model.attention else None,
-            explain_step(tracer, source, target, step) if step else None,
+            explain_step(tracer, source, target, step, step in view.forced) if step else None,
         )
 
     def _around_unknown(self, sentence: str) -> list[str]:

@@ -10,9 +10,9 @@ CLEAR = 0.03  # a difference in evidence that is no accident
 
 
 def evidence_for(texts: Sequence[str], language: Language) -> float:
-    """0 if the texts look most like this language. Else by what share its log-probability falls short.
+    """0 if this is the likeliest language. Otherwise its log-probability less the best, as a share of that.
 
-    A related language gets about -0.15. One that the identifier lacks, such as "phones", ranks above those.
+    A related language gets about -0.15. A tag that the identifier lacks, such as "phones", gets -0.06.
     """
     text = " ".join(texts)[:_MOST_CHARACTERS]
     if len(text) < _FEWEST_CHARACTERS:

@@ -40,9 +40,9 @@ class Tokenizer(Protocol):
     def save(self) -> bytes: ...
     def encode(self, text: str) -> list[int]: ...
     def decode(self, ids: Sequence[int]) -> str: ...
-    def spell(self, ids: Sequence[int]) -> list[str]: ...
+    def pieces(self, ids: Sequence[int]) -> list[str]: ...
     def unknown(self, text: str) -> list[str]: ...
-    def readable(self, text: str) -> str: ...
+    def without_unknown(self, text: str) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Subwords:
     def decode(self, ids: Sequence[int]) -> str:
         return close_up(" ".join(self._model.decode(list(ids)).split())).translate(_RESTORE)
 
-    def spell(self, ids: Sequence[int]) -> list[str]:
+    def pieces(self, ids: Sequence[int]) -> list[str]:
         """Each token for display. One that begins a word has a space in front."""
         pieces = map(self._model.id_to_piece, ids)
         return [
@@ -139,7 +139,7 @@ class Subwords:
             if c != " " and self._model.piece_to_id(self._escaped(c)) == UNKNOWN
         ]
 
-    def readable(self, text: str) -> str:
+    def without_unknown(self, text: str) -> str:
         """The text without its unknown characters, unless nothing else is in it.
 
         Training never meets the UNKNOWN token, so its embedding is noise that can derail a whole sentence.
@@ -183,13 +183,13 @@ class Words:
     def decode(self, ids: Sequence[int]) -> str:
         return clean(self.separator.join(self._tokens[index] for index in ids))
 
-    def spell(self, ids: Sequence[int]) -> list[str]:
+    def pieces(self, ids: Sequence[int]) -> list[str]:
         return [self.separator + clean(self._tokens[index]) or " " for index in ids]
 
     def unknown(self, text: str) -> list[str]:
         return [token for token in self.split(text) if token not in self._ids]
 
-    def readable(self, text: str) -> str:
+    def without_unknown(self, text: str) -> str:
         return self.separator.join(token for token in self.split(text) if token in self._ids) or text
 
 
@@ -240,14 +240,14 @@ class ToyWords:
         text = close_up(text)
         return text[:1].upper() + text[1:]
 
-    def spell(self, ids: Sequence[int]) -> list[str]:
+    def pieces(self, ids: Sequence[int]) -> list[str]:
         words = (clean(self._words[index]) for index in ids)
         return [word if re.fullmatch(rf"[\W{CJK}]", word) else f" {word}" for word in words]
 
     def unknown(self, text: str) -> list[str]:
         return [word for word in _split(text) if word.isalnum() and word.lower() not in self._ids]
 
-    def readable(self, text: str) -> str:
+    def without_unknown(self, text: str) -> str:
         return text  # an unknown word stays, since the grammar around it needs its place filled
 
 

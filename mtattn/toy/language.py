@@ -1,15 +1,18 @@
 """Draw the training, dev and test parts of a toy language."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
 from mtattn.config.shipped import shipped
-from mtattn.errors import UserError, suggest
+from mtattn.errors import UserError, listing, suggest
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Corpus, Pair, checksum
 from mtattn.toy.grammar import read_grammar
 from mtattn.toy.sampler import Sampler, Sentence
+
+log = logging.getLogger(__name__)
 
 # Like real text, training is mostly short. With lengths drawn evenly, a model without attention fails on
 # short sentences too, and its failing on long ones would prove nothing.
@@ -49,6 +52,8 @@ class ToyLanguage:
         return sentences
 
     def corpus(self, training_pairs: int) -> Corpus:
+        if unused := [f"<{symbol}>" for symbol in self._sampler.unused[:5]]:
+            log.warning(f"{self._path}: no sentence uses {listing(unused)}. Correct the name, or add a rule")
         test = self.test_sentences()
         taken = {sentence.source for sentence in test}
         dev = self._hold_out("dev", LONGEST_TRAINED, DEV_BUCKET_SIZE, taken)

@@ -77,6 +77,16 @@ class Sampler:
         """The numbers of source words that a sentence can have."""
         return [length for length, chance in enumerate(self._chances[START]) if chance]
 
+    @property
+    def unused(self) -> list[str]:
+        """The symbols that no sentence can reach. A spare form of a word or a symbol does not count."""
+
+        def names(symbol: str) -> set[str]:
+            return {rule.entry or symbol.partition(".")[0] for rule in self._rules[symbol]}
+
+        used = set().union(*map(names, self._chances))
+        return [symbol for symbol in self._rules if names(symbol) - used]
+
     def draw(self, length: int, rng: Random) -> Sentence:
         writers = itertools.count()
         used: set[str] = set()

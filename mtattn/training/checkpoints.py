@@ -27,7 +27,7 @@ def check_finite(loss: float, step: int) -> None:
         )
 
 
-class Checkpoints:
+class Checkpointer:
     def __init__(
         self, run: Run, prepared: Prepared, model: Seq2Seq, optimizer: Optimizer, progress: Progress
     ) -> None:

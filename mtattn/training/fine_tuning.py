@@ -8,6 +8,7 @@ from mtattn.errors import UserError
 from mtattn.runs.run import Run
 from mtattn.text.pairs import Corpus, sample
 from mtattn.text.tokenizers import UNKNOWN, Tokenizers
+from mtattn.training.resuming import shown
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def inherit_settings(config: Config, parent: Run) -> Config:
     for key in filter(stated.__contains__, ["data.toy", *keys]):
         if ours[key] != theirs[key]:
             raise UserError(
-                f"{key} is {ours[key] or 'not set'}, but {theirs[key] or 'not set'} in {parent.folder}, "
+                f"{key} is {shown(ours[key])}, but {shown(theirs[key])} in {parent.folder}, "
                 "which this training starts from. Make them agree."
             )
     return vary(config, {key: theirs[key] for key in keys})

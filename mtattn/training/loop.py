@@ -17,7 +17,7 @@ from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.folders import check_free, locked
 from mtattn.runs.run import WEIGHTS, Run
 from mtattn.runs.weights import load_model, read_tensors
-from mtattn.training.checkpoints import Checkpoints, check_finite
+from mtattn.training.checkpoints import Checkpointer, check_finite
 from mtattn.training.distributed import ProcessGroup, join_process_group
 from mtattn.training.prepare import Prepared
 from mtattn.training.resuming import earlier_run, identified, refuse_changes
@@ -47,7 +47,7 @@ def train(
                 raise UserError(f"the machines have different copies of {folder}. Give each the first one's.")
             manifest = identified(prepared.manifest, config, earlier)
             run = Run.create(folder, config, manifest, tokenizers, prepared.test) if group.is_main else None
-            checkpoints = Checkpoints(run, prepared, model, updater.optimizer, progress) if run else None
+            checkpoints = Checkpointer(run, prepared, model, updater.optimizer, progress) if run else None
             if stopped_by := _fit(prepared, updater, group, progress, checkpoints, report):
                 raise signals.Stopped(stopped_by, folder)
             if run:
@@ -65,7 +65,7 @@ def _fit(
     updater: Updater,
     group: ProcessGroup,
     progress: Progress,
-    checkpoints: Checkpoints | None,  # only the main process has them
+    checkpoints: Checkpointer | None,  # only the main process has them
     report: OnProgress,
 ) -> int | None:
     """Take the steps that are left. Returns the signal that cut them short, if one did."""

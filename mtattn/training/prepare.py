@@ -120,10 +120,7 @@ def learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
 
 def _corpus_defaults(config: Config, corpus: Corpus) -> dict[str, str | int]:
     data = config.data
-    classic = data.toy and config.model.attention != "local"
-    defaults: dict[str, str | int] = {
-        "model.query": config.model.query or ("previous" if classic else "current")
-    }
+    defaults: dict[str, str | int] = {"model.query": config.model.query or config.default_query}
     if data.toy:
         defaults["data.source_lang"] = corpus.languages.source.tag
         defaults["data.target_lang"] = corpus.languages.target.tag
@@ -164,7 +161,10 @@ def _training_defaults(config: TrainingConfig, train: Examples, largest_batch: i
 
 
 def _within_limit(corpus: Corpus, tokenizers: Tokenizers, config: DataConfig) -> Corpus:
-    """Refuse now what would stop a validation or the final test. What we split off ourselves goes back."""
+    """Refuse a dev or test pair of too many tokens now, and not after the training.
+
+    If mtattn split that part off itself, the pair moves to the training part, where `_encode` skips it.
+    """
     parts, returned = {"dev": corpus.dev, "test": corpus.test}, []
     for part, pairs in parts.items():
         if config.train and not (getattr(config, part) or corpus.test_joins):

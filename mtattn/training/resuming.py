@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-from mtattn.config.classes import fingerprint
+from mtattn.config.classes import fingerprint, model_fingerprint
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import FILE_KEYS, Config
@@ -13,6 +14,8 @@ from mtattn.corpus.reading import describe
 from mtattn.errors import UserError, listing
 from mtattn.runs.folders import check_free
 from mtattn.runs.run import MANIFEST, STATE, WEIGHTS, Manifest, Run
+
+log = logging.getLogger(__name__)
 
 # Where the data lies and which hardware is used. The pairs themselves must agree.
 INCIDENTAL = {*FILE_KEYS, "data.toy", "data.encoding", "data.columns"}
@@ -50,7 +53,7 @@ def changed_settings(config: Config, earlier: Run) -> dict[str, str]:
     """Each changed key, with a phrase that tells how."""
     ours, theirs = config.flat(), earlier.config.flat()
     return {
-        key: f"{key} was {_shown(theirs[key])} and is now {_shown(ours[key])}"
+        key: f"{key} was {shown(theirs[key])} and is now {shown(ours[key])}"
         for key in ours
         if ours[key] != theirs[key]
     }
@@ -73,14 +76,31 @@ def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -
         )
 
 
+def warn_of_edits(earlier: Run) -> None:
+    """An edit to the model's code cannot reach the steps that are done already."""
+    kind, began = earlier.config.model.attention, earlier.manifest
+    for code, then, now in (
+        (kind, began.attention_sha256, fingerprint(kind)),
+        ("mtattn's model", began.model_sha256, model_fingerprint()),
+    ):
+        if then not in (None, now):
+            log.warning(
+                f"the code of {code} has changed since {earlier.folder} began. To train with it from the "
+                "start, choose another --out"
+            )
+
+
 def identified(manifest: Manifest, config: Config, earlier: Run | None) -> Manifest:
-    """A run's identity follows from how it began, so two equal trainings still write equal files."""
+    """With how the run began. Its identity follows from that, so two equal trainings write equal files."""
     if earlier:
-        return manifest.model_copy(update=earlier.manifest.model_dump(include={"identity", "parent_sha256"}))
+        origin = {"identity", "parent_sha256", "attention_sha256", "model_sha256"}
+        return manifest.model_copy(update=earlier.manifest.model_dump(include=origin))
     settings = {key: value for key, value in config.flat().items() if key not in INCIDENTAL}
-    origin = [settings, manifest.data_sha256, manifest.parent_sha256, fingerprint(config.model.attention)]
+    attention = fingerprint(config.model.attention)
+    start = json.dumps([settings, manifest.data_sha256, manifest.parent_sha256, attention])
+    identity = hashlib.sha256(start.encode()).hexdigest()[:16]
     return manifest.model_copy(
-        update={"identity": hashlib.sha256(json.dumps(origin).encode()).hexdigest()[:16]}
+        update={"identity": identity, "attention_sha256": attention, "model_sha256": model_fingerprint()}
     )
 
 
@@ -99,7 +119,8 @@ def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
     return None
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
+    """A setting's value, for a message."""
     if isinstance(value, dict):
         return listing(value.values(), "and")
     return "not set" if value is None else str(value)

@@ -13,7 +13,7 @@ from mtattn.render.progress import progress_bar
 from mtattn.runs.folders import check_free, default_folder
 from mtattn.runs.run import WEIGHTS
 from mtattn.training.prepare import prepare
-from mtattn.training.resuming import changed_settings, earlier_run, why_finished
+from mtattn.training.resuming import changed_settings, earlier_run, warn_of_edits, why_finished
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +37,7 @@ def start_training(config: Config, out: Path | None, name: str, resume: bool) ->
     earlier = earlier_run(folder) if resume else None
     prepared = prepare(config, earlier)
     if earlier:
+        warn_of_edits(earlier)
         for phrase in changed_settings(prepared.config, earlier).values():
             log.info(phrase)
         if reason := why_finished(prepared.config, earlier):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mtattn
-from mtattn.analysis.diagnostics import insights
+from mtattn.analysis.diagnostics import diagnose
 from mtattn.analysis.trace import Tracer
 from mtattn.runs.run import Run
 from mtattn.toy.language import ToyLanguage
@@ -16,28 +16,28 @@ def test_attention_on_the_true_partners_is_scored_as_such(toy, tmp_path, monkeyp
     settings = {"data.toy": toy, "data.toy_pairs": 2000, "training.max_steps": 1}
     run = Run.open(mtattn.train("toy", out=tmp_path / "run", settings=settings))
     tracer, pairs = Tracer.load(run), run.test_pairs()[:30]
-    sentences, followed, hits, links = (
+    sentences, forced, hits, links = (
         ToyLanguage(toy, 1).test_sentences()[:30],
-        tracer.follow(pairs, True),
+        tracer.teacher_force(pairs, True),
         0,
         0,
     )
-    for sentence, each in zip(sentences, followed, strict=False):
+    for sentence, each in zip(sentences, forced, strict=False):
         partner = {j: i for i, j in sentence.alignment}
         words = [word for word, writer in sentence.target_words if writer is not None]
         owners = [j for j, word in enumerate(words) for _ in word]
         weights, done = np.zeros_like(each.weights), 0
-        tokens = tracer.tokenizers.target.spell(tracer.tokenizers.target.encode(sentence.target))
+        tokens = tracer.tokenizers.target.pieces(tracer.tokenizers.target.encode(sentence.target))
         for row, token in enumerate(map(str.strip, tokens)):
             if token.isalnum():
                 weights[0, row, partner.get(owners[done], 0)] = 1
                 done += len(token)
-        followed[sentences.index(sentence)] = replace(each, weights=weights)
+        forced[sentences.index(sentence)] = replace(each, weights=weights)
         hits, links = hits + len(partner), links + len(words) + len(sentence.alignment)
-    monkeypatch.setattr(tracer, "follow", lambda *_, **__: followed)
-    (insight,) = insights(run, tracer, pairs, [list(range(30))])
-    assert insight.alignment_error == pytest.approx(1 - 2 * hits / links)
-    assert insight.alignment_error < 0.2 < insight.diagonal_error
+    monkeypatch.setattr(tracer, "follow", lambda *_, **__: forced)
+    (diagnosis,) = diagnose(run, tracer, pairs, [list(range(30))])
+    assert diagnosis.alignment_error == pytest.approx(1 - 2 * hits / links)
+    assert diagnosis.alignment_error < 0.2 < diagnosis.diagonal_error
 
 
 def test_accuracy_by_position_shows_where_a_reference_departs_from_the_model(numbers_run):

@@ -10,8 +10,8 @@ from mtattn.analysis.evaluation import Scoring
 from mtattn.config.decoding import GREEDY
 from mtattn.config.loading import load_config
 from mtattn.errors import UserError
+from mtattn.experiment.grid import Grid
 from mtattn.experiment.plan import make_plan
-from mtattn.experiment.question import Question
 from mtattn.experiment.workers import run_jobs
 from mtattn.runs.run import Run
 
@@ -54,7 +54,7 @@ def test_compare_trains_scores_saves_and_reuses(cli, numbers_config):
     assert changed.code == 1
     assert "trained with another model.dropout" in changed.err
     assert (
-        make_plan(Question({(): load_config(numbers_config)}, ["dot"], [1]), None, "numbers").folder.name
+        make_plan(Grid({(): load_config(numbers_config)}, ["dot"], [1]), None, "numbers").folder.name
         == "compare-numbers-2"
     )
 
@@ -135,7 +135,7 @@ def test_bad_input_is_refused_before_any_training(cli, numbers_config, arguments
 
 def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
     config = load_config(numbers_config, ["training.max_steps=1000000"])
-    plan = make_plan(Question({(): config}, ["none", "dot"], [1]), tmp_path, "numbers")
+    plan = make_plan(Grid({(): config}, ["none", "dot"], [1]), tmp_path, "numbers")
     killed = []
 
     def kill_one(job, checkpoint):

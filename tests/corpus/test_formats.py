@@ -170,3 +170,9 @@ def test_a_missing_extra_is_named_with_its_command(read, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda _: None)
     with pytest.raises(UserError, match="pip install pyarrow"):
         read(parquet(records(PAIRS)))
+
+
+def test_columns_for_a_zip_of_aligned_files_get_a_warning(tmp_path, caplog):
+    (tmp_path / "books.zip").write_bytes(OTHERS["zip of aligned files"](PAIRS))
+    read_pairs(tmp_path / "books.zip", Languages.named("en", "de"), Reading(columns=("2", "1")))
+    assert "columns has no effect" in caplog.text

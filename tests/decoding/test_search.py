@@ -50,8 +50,8 @@ def forced(model, source, written):
 
 
 def search(function, model, sources, *beam):
-    caps = torch.tensor([len(source) + 1 for source in sources])
-    return function(model, *source_tensors(sources, CPU), caps, *beam)
+    max_lengths = torch.tensor([len(source) + 1 for source in sources])
+    return function(model, *source_tensors(sources, CPU), max_lengths, *beam)
 
 
 def as_dict(found):

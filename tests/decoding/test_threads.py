@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import mtattn
-from mtattn.decoding.threads import side_by_side
+from mtattn.decoding.threads import parallel_map
 from mtattn.runs.run import Run
 
 
@@ -14,14 +14,14 @@ def four_threads():
 
 
 def test_the_threads_are_divided_and_given_back(four_threads):
-    assert side_by_side(lambda job: (job, torch.get_num_threads()), "ab") == [("a", 2), ("b", 2)]
+    assert parallel_map(lambda job: (job, torch.get_num_threads()), "ab") == [("a", 2), ("b", 2)]
     with pytest.raises(ZeroDivisionError):
-        side_by_side(lambda job: 1 / job, [1, 0])
+        parallel_map(lambda job: 1 / job, [1, 0])
     assert torch.get_num_threads() == 4
 
 
 @pytest.mark.parametrize("beam", [1, 3])
-def test_batches_side_by_side_give_what_each_sentence_gives_alone(numbers_run, four_threads, beam):
+def test_batches_parallel_map_give_what_each_sentence_gives_alone(numbers_run, four_threads, beam):
     translator = mtattn.load(numbers_run)
     sources = [pair.source for pair in Run.open(numbers_run).test_pairs()[:30]]
     alone = [translator.translate([source], beam=beam)[0] for source in sources]

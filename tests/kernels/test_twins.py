@@ -113,7 +113,7 @@ def test_networks_over_whole_sequences(kind, count, rows, steps, width):
     networks = nn.ModuleList(kind(3, width, batch_first=True) for _ in range(count)).double()
     inputs = [leaf(rows, steps, 3) for _ in networks]
     assert_twins(
-        lambda: torch.cat(kernels.run_networks(networks, inputs)),
+        lambda: torch.cat(kernels.run_rnns(networks, inputs)),
         lambda: torch.cat([network(x)[0] for network, x in zip(networks, inputs, strict=True)]),
         [*inputs, *networks.parameters()],
     )

@@ -9,7 +9,7 @@ import mtattn
 MODULE = """\
 from pathlib import Path
 import torch
-from mtattn.nn import AdditiveAttention, masked_softmax
+from mtattn.nn import AdditiveAttention, LocalAttention, masked_softmax
 
 Path("imported").touch()
 
@@ -31,6 +31,10 @@ class Unmasked(Plain):
 class Narrow(Plain):
     def forward(self, queries, keys, values, valid_lens=None):
         return self.inner(queries, keys, values[..., :3], valid_lens)
+
+class Forgetful(LocalAttention):
+    def forward(self, queries, keys, values, valid_lens=None):
+        return super().forward(queries, keys, values, valid_lens)
 
 class Broken(AdditiveAttention):
     def score(self, queries, keys):
@@ -105,3 +109,16 @@ def test_a_bad_class_is_refused_before_training(train, path, message):
     assert result.code == 1
     assert message in result.err
     assert not Path("run").exists()
+
+
+def test_a_forward_that_would_hide_the_history_from_score_is_refused(train):
+    result = train("mine.Forgetful", "run")
+    assert (result.code, "its own forward cannot pass on" in result.err) == (1, True)
+
+
+def test_resuming_after_an_edit_says_so_and_so_does_loading_afterwards(train, cli):
+    train("mine.Same", "run")
+    Path("mine.py").write_text(f"{MODULE}\nEDITED = True\n")
+    resumed = train("mine.Same", "run", "--resume", "--set=training.max_steps=11")
+    assert "the code of mine.Same has changed since run began" in resumed.err
+    assert "has changed" in cli("translate", "run", "--allow-import=mine", stdin="one").err

@@ -41,7 +41,7 @@ def test_the_vocabulary_grows_to_hold_every_character():
 def test_unknown_characters_are_named(subwords):
     assert subwords.unknown("use 猫 猫 z") == ["猫", "z"]
     assert UNKNOWN in subwords.encode("猫")
-    assert (subwords.readable("use 猫 he猫re"), subwords.readable("猫")) == ("use here", "猫")
+    assert (subwords.without_unknown("use 猫 he猫re"), subwords.without_unknown("猫")) == ("use here", "猫")
 
 
 def test_toy_sources_ignore_case_and_punctuation():

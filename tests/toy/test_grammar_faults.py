@@ -1,9 +1,12 @@
+from pathlib import Path
 from random import Random
 
 import pytest
 
+from mtattn.config.shipped import shipped
 from mtattn.errors import UserError
 from mtattn.toy.grammar import read_grammar
+from mtattn.toy.language import ToyLanguage
 from mtattn.toy.sampler import Sampler
 
 HEAD = "source_lang: en\ntarget_lang: de\n"
@@ -32,3 +35,16 @@ def test_a_fault_in_a_grammar_is_named(tmp_path, message):
     (tmp_path / "g.yaml").write_text(FAULTS[message])
     with pytest.raises(UserError, match=f"g.yaml.*{message}"):
         Sampler(read_grammar(tmp_path / "g.yaml"), longest=5).draw(1, Random(0))
+
+
+@pytest.mark.parametrize("head", ["Nuon.m", "Noun.n"])
+def test_words_that_no_sentence_can_reach_get_a_warning(tmp_path, caplog, head):
+    small = (Path(__file__).parent / "small.yaml").read_text("utf-8")
+    (tmp_path / "g.yaml").write_text(f"{small}  {head}: [child => Kind]\n", "utf-8")
+    ToyLanguage(tmp_path / "g.yaml", seed=1).corpus(100)
+    assert f"no sentence uses <{head}>." in caplog.text
+
+
+@pytest.mark.parametrize("name", ["en-de", "en-zh"])
+def test_the_built_in_grammars_have_none(name):
+    assert Sampler(read_grammar(shipped("data")[name]), longest=5).unused == []

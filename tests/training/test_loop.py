@@ -8,7 +8,7 @@ from mtattn.config.loading import load_config
 from mtattn.errors import UserError
 from mtattn.runs.run import LOG, WEIGHTS, Run
 from mtattn.training import loop
-from mtattn.training.checkpoints import Checkpoints
+from mtattn.training.checkpoints import Checkpointer
 from mtattn.training.prepare import prepare
 from mtattn.training.schedule import rate_factor
 
@@ -68,7 +68,7 @@ def scripted(train, tmp_path, monkeypatch):
     def scripted(scores, *overrides):
         scores = [(bleu, bleu, loss) for bleu, loss in scores]
         remaining, saved = iter(scores), []
-        monkeypatch.setattr(Checkpoints, "_measure", lambda self: next(remaining))
+        monkeypatch.setattr(Checkpointer, "_measure", lambda self: next(remaining))
 
         def report(progress):
             if not isinstance(progress, int):

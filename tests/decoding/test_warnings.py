@@ -1,6 +1,6 @@
 import pytest
 
-from mtattn.decoding.losses import Losses
+from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.runs.run import Run
 from mtattn.text.sentences import lost_number, split_sentences
 
@@ -51,7 +51,7 @@ def test_a_line_can_be_translated_sentence_by_sentence(cli, numbers_run):
 
 @pytest.mark.parametrize(("outputs", "warned"), [(["", "", "eins"], True), (["", "eins", "eins"], False)])
 def test_mostly_empty_outputs(numbers_run, caplog, outputs, warned):
-    losses = Losses(Run.open(numbers_run))
+    losses = TranslationWarnings(Run.open(numbers_run))
     for output in outputs:
         losses.note("one", output, capped=False)
     losses.warn()

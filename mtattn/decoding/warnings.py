@@ -20,7 +20,7 @@ _CAPPED = "cut off {translations} that ran on far past the source's length"
 _EMPTY = "most translations are empty: {lines}. The model needs more pairs or more training"
 
 
-class Losses:
+class TranslationWarnings:
     """Counts each kind of loss over any number of lines, to give one warning of each."""
 
     def __init__(self, run: Run, scored: bool = False) -> None:
