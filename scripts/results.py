@@ -13,7 +13,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = ("results", "evidence", "tasks", "price", "speed")  # a page may use the runs of those before it
+# A page may use the runs of those before it.
+PAGES = ("results", "evidence", "long-sentences", "tasks", "price", "speed")
 
 
 def experiments() -> dict[str, list[list[str]]]:

@@ -78,5 +78,5 @@ if __name__ == "__main__":
         install(home)
     os.chdir(ROOT)
     if chosen.what == "test":
-        sys.exit(windows_python(home, "-m", "pytest", "-rsf", *for_pytest))
+        sys.exit(windows_python(home, "-m", "pytest", "-rsf", "-m", "slow or not slow", *for_pytest))
     sys.exit(windows_python(home, "-m", "mtattn", "compare", "--config=toy", "--out=runs/demo-wine"))

@@ -48,7 +48,8 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
     for part, chosen in (("train", rows[:48]), ("dev", rows[48:60]), ("test", rows[60:])):
         for name, side in ((f"{part}.de", 0), (f"{part}.en", 1), ("output.en", 1)):
             Path(name).write_text("".join(f"{row[side]}\n" for row in chosen))
-        Path(f"fre_{part}.tsv").write_text("".join(f"mot{de[12:14]}\tm o {de[12]}\n" for de, _ in chosen))
+        for name in (f"fre_{part}.tsv", f"dut_{part}.tsv"):
+            Path(name).write_text("".join(f"mot{de[12:14]}\tm o {de[12]}\n" for de, _ in chosen))
         Path(f"{part}.tsv").write_text(
             "".join(f"{en}\t第{de[12:14]}句很短。\n" for de, en in chosen), "utf-8"
         )

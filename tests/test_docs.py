@@ -71,3 +71,12 @@ def test_links_lead_somewhere(path):
             r"^#+ (.+)", (path.parent / (target or path.name)).read_text("utf-8"), re.MULTILINE
         )
         assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_both_readmes_lead_to_every_page_in_the_same_order():
+    english, chinese = (
+        re.findall(r"^\|.*?\]\((?:docs/)?([^.]+)", (ROOT / name).read_text("utf-8"), re.MULTILINE)
+        for name in ("README.md", "README.zh.md")
+    )
+    assert english == chinese
+    assert {path.name.partition(".")[0] for path in (ROOT / "docs").glob("*.md")} <= {*english}

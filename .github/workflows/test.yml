@@ -20,4 +20,4 @@ jobs:
         run: |
           python -m venv .venv
           .venv/bin/pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
-      - run: python scripts/test.py
+      - run: python scripts/test.py -m "slow or not slow"

@@ -16,12 +16,8 @@ def test_attention_on_the_true_partners_is_scored_as_such(toy, tmp_path, monkeyp
     settings = {"data.toy": toy, "data.toy_pairs": 2000, "training.max_steps": 1}
     run = Run.open(mtattn.train("toy", out=tmp_path / "run", settings=settings))
     tracer, pairs = Tracer.load(run), run.test_pairs()[:30]
-    sentences, forced, hits, links = (
-        ToyLanguage(toy, 1).test_sentences()[:30],
-        tracer.teacher_force(pairs, True),
-        0,
-        0,
-    )
+    sentences, forced = ToyLanguage(toy, 1).test_sentences()[:30], tracer.teacher_force(pairs, True)
+    hits = links = 0
     for sentence, each in zip(sentences, forced, strict=False):
         partner = {j: i for i, j in sentence.alignment}
         words = [word for word, writer in sentence.target_words if writer is not None]
@@ -34,7 +30,7 @@ def test_attention_on_the_true_partners_is_scored_as_such(toy, tmp_path, monkeyp
                 done += len(token)
         forced[sentences.index(sentence)] = replace(each, weights=weights)
         hits, links = hits + len(partner), links + len(words) + len(sentence.alignment)
-    monkeypatch.setattr(tracer, "follow", lambda *_, **__: forced)
+    monkeypatch.setattr(tracer, "teacher_force", lambda *_, **__: forced)
     (diagnosis,) = diagnose(run, tracer, pairs, [list(range(30))])
     assert diagnosis.alignment_error == pytest.approx(1 - 2 * hits / links)
     assert diagnosis.alignment_error < 0.2 < diagnosis.diagonal_error

@@ -41,7 +41,7 @@ def comparing(config, folder, steps):
 
 
 def test_compare_saves_at_ctrl_c_and_goes_on(cli, numbers_config, tmp_path):
-    command = [*comparing(numbers_config, tmp_path / "stopped", 200), "--attention=dot"]
+    command = [*comparing(numbers_config, tmp_path / "stopped", 120), "--attention=dot"]
     with started(*command) as process:
         wait_for_saves(process, tmp_path / "stopped", 1)
         os.killpg(process.pid, signal.SIGINT)
@@ -51,10 +51,11 @@ def test_compare_saves_at_ctrl_c_and_goes_on(cli, numbers_config, tmp_path):
     resumed = cli(*command)
     assert "going on from step" in resumed.err
     (system,) = json.loads(resumed.out)["systems"]
-    cli("train", *comparing(numbers_config, "whole", 200)[1:5], *command[6:9], "--set=model.attention=dot")
+    cli("train", *comparing(numbers_config, "whole", 120)[1:5], *command[6:9], "--set=model.attention=dot")
     assert (tmp_path / system["run"] / WEIGHTS).read_bytes() == (tmp_path / "whole" / WEIGHTS).read_bytes()
 
 
+@pytest.mark.slow
 def test_no_worker_outlives_a_killed_compare(numbers_config, tmp_path):
     with started(*comparing(numbers_config, tmp_path, 10**6), "--attention=none,dot", "--jobs=2") as process:
         wait_for_saves(process, tmp_path, 2)

@@ -49,7 +49,7 @@ def test_unknown_toy_words_are_named_once(cli, toy_run):
 def test_an_unknown_character_gets_a_translation_and_one_warning(cli, numbers_run):
     result = cli("translate", numbers_run, stdin="one two three 猫\n" * 2)
     assert result.out == "drei zwei eins\n" * 2
-    assert result.err == "warning: the model never saw these characters: 猫\n"
+    assert result.err == "warning: the model never saw these characters: 猫 (they are left out)\n"
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_a_layer_that_ignores_the_mask_trains_with_a_warning(train):
         ("mine.Missing", "has no class Missing"),
         ("mine.Path", "derives from torch.nn.Module"),
         ("mine.Narrow", "the output is 3 wide"),
-        ("mine.Broken", "mine.py, line 28, with NameError"),
+        ("mine.Broken", "mine.py, line 32, with NameError"),
         ("../mine.Same", "as Python imports it"),
     ],
 )

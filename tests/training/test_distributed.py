@@ -38,7 +38,8 @@ def start_two(arguments):
     ]
 
 
-@pytest.mark.parametrize("batch_tokens", [250, 12])  # 12 makes batches of one row, so a process has none
+# 12 makes batches of one row, so a process has none.
+@pytest.mark.parametrize("batch_tokens", [250, pytest.param(12, marks=pytest.mark.slow)])
 def test_two_processes_give_the_updates_of_one(numbers_config, tmp_path, batch_tokens):
     settings = ["training.max_steps=8", f"training.batch_tokens={batch_tokens}", "training.clip_norm=0.3"]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
@@ -55,6 +56,7 @@ def test_two_processes_give_the_updates_of_one(numbers_config, tmp_path, batch_t
     )
 
 
+@pytest.mark.slow
 def test_a_process_that_dies_ends_the_other_and_leaves_a_whole_checkpoint(numbers_config, tmp_path):
     settings = ["training.max_steps=100000", "training.checkpoint_every=5"]
     first, second = start_two(arguments(numbers_config, tmp_path / "run", settings))
@@ -70,6 +72,7 @@ def test_a_process_that_dies_ends_the_other_and_leaves_a_whole_checkpoint(number
     assert len(mtattn.load(tmp_path / "run").translate(["one two"])) == 1
 
 
+@pytest.mark.slow
 def test_a_stop_of_either_process_saves_and_both_go_on_exactly(numbers_config, tmp_path):
     settings = ["training.max_steps=60", "training.checkpoint_every=10", "model.dropout=0.3"]
 

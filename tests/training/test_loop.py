@@ -28,11 +28,13 @@ def exact_share(folder, device="cpu"):
     return sum(map(str.__eq__, outputs, references)) / len(references)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["none", "multi-head", "local"])  # numbers_run is additive; heads are dot
 def test_each_kind_learns_to_translate_unseen_sentences(train, kind):
     assert exact_share(train(kind, f"model.attention={kind}", "training.max_steps=700")) > 0.85
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

@@ -72,6 +72,7 @@ def test_a_kill_during_any_write_changes_nothing_in_the_end(prepared, unbroken, 
     assert fatal > 12
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_sigkill_at_random_moments_gives_the_weights_of_unbroken_training():
     script = Path(__file__).parents[2] / "scripts/kills.py"
