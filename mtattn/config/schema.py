@@ -81,7 +81,10 @@ def whole_number(word: str) -> int:
 
 
 def _as_list(value: Any) -> Any:
-    return split_list(value) if isinstance(value, str) else value
+    items = split_list(value) if isinstance(value, str) else value
+    if not items:
+        raise ValueError("Give some values, separated by commas, or leave it empty.")
+    return items
 
 
 def column_pair(value: Any) -> tuple[str, str]:

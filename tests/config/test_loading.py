@@ -122,6 +122,8 @@ def test_a_mistake_is_named_with_its_file(load, content, message):
         ("seed", "KEY=VALUE"),
         ("sed=1", '--set: there is no key "sed". Did you mean "seed"'),
         ("seed=-1", "--set: seed is"),
+        ("data.toy_lengths=,", "Give some values"),
+        ("data.join_test=,", "Give some values"),
     ],
 )
 def test_a_mistake_in_an_override(load, override, message):

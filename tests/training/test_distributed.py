@@ -16,6 +16,10 @@ from mtattn.runs.run import WEIGHTS, Run
 from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
 
+pytestmark = pytest.mark.skipif(
+    os.name == "nt" and "WINEPREFIX" in os.environ, reason="under Wine, torch's own all_reduce never returns"
+)
+
 
 def free_port():
     with socket.socket() as probe:
