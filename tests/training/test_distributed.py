@@ -17,7 +17,7 @@ from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
 
 pytestmark = pytest.mark.skipif(
-    os.name == "nt" and "WINEPREFIX" in os.environ, reason="under Wine, torch's own all_reduce never returns"
+    os.name == "nt" and "WINEPREFIX" in os.environ, reason="under Wine, torch's own all_reduce fails"
 )
 
 
