@@ -35,6 +35,7 @@ def reproduce(commands: list[list[str]], output: Path) -> bool:
     for words in commands:
         print(f"$ {shlex.join(words)}", file=sys.stderr)
         arguments = ["-m", *words] if words[0] == "mtattn" else [str(ROOT / words[1]), *words[2:]]
+        arguments += ["--resume"] * (words[1] == "train")  # as compare does by itself
         result = subprocess.run([sys.executable, *arguments], cwd=output.parent, stdout=subprocess.PIPE)
         if result.returncode:
             return False

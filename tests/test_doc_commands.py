@@ -80,7 +80,8 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
     ids=lambda page: page.name,
 )
 def test_the_commands_run(page, cli, small):
-    for line in commands(page):
+    earlier = ["mtattn compare --config toy --attention none,additive"] * (page.name == "evidence.md")
+    for line in earlier + commands(page):
         words = shlex.split(line.replace(".tsv.gz", ".tsv"), comments=True)
         stdin, arguments = (words[1], words[4:]) if words[0] == "echo" else ("", words[1:])
         if "serve" in arguments:

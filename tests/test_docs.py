@@ -80,3 +80,8 @@ def test_both_readmes_lead_to_every_page_in_the_same_order():
     )
     assert english == chinese
     assert {path.name.partition(".")[0] for path in (ROOT / "docs").glob("*.md")} <= {*english}
+
+
+def test_both_readmes_state_the_same_figures():
+    english, chinese = ((ROOT / name).read_text("utf-8") for name in ("README.md", "README.zh.md"))
+    assert set(re.findall(r"\d+\.\d+", english)) == set(re.findall(r"\d+\.\d+", chinese))
