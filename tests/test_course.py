@@ -41,6 +41,7 @@ def test_both_courses_have_the_same_code_and_no_outputs():
     assert [cell["outputs"] for cell in english] == [[]] * len(english)
 
 
+@pytest.mark.slow
 def test_the_course_runs_with_its_solutions_and_draws_the_students_layers():
     brief = {"training.max_steps": 2, "data.toy_pairs": 200, "model.decoder_size": 8}
     tiny = {"data.toy": str(ROOT / "tests/toy/small.yaml")}

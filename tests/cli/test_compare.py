@@ -133,6 +133,7 @@ def test_bad_input_is_refused_before_any_training(cli, numbers_config, arguments
     assert not Path("runs").exists()
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
     config = load_config(numbers_config, ["training.max_steps=1000000"])
     plan = make_plan(Grid({(): config}, ["none", "dot"], [1]), tmp_path, "numbers")

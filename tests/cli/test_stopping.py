@@ -40,6 +40,7 @@ def comparing(config, folder, steps):
     return ["compare", "--config", config, "--out", folder, "--json", *flags]
 
 
+@pytest.mark.slow
 def test_compare_saves_at_ctrl_c_and_goes_on(cli, numbers_config, tmp_path):
     command = [*comparing(numbers_config, tmp_path / "stopped", 120), "--attention=dot"]
     with started(*command) as process:
