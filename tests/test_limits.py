@@ -33,9 +33,7 @@ CONFIGS = {
     "less than or equal to 4096": f"{TOY}model: {{decoder_size: 1000000000}}",
     "not enough memory": f"{TOY}model: {{decoder_size: 4096, layers: 3}}",
 }
-linux_only = pytest.mark.skipif(
-    sys.platform != "linux", reason="other systems do not enforce the max_lengths"
-)
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the caps")
 
 
 def refusal(folder, *arguments, stdin=b""):

@@ -25,9 +25,8 @@ class LSTMCell(nn.LSTMCell):
     def forward(self, input: Tensor, hx: tuple[Tensor, Tensor] | None = None) -> tuple[Tensor, Tensor]:
         if hx is None or not engine_for(input):
             return super().forward(input, hx)
-        input_gate, forget_gate, candidate, output_gate = torch.add(*_products(self, input, hx[0])).chunk(
-            4, -1
-        )
+        gates = torch.add(*_products(self, input, hx[0]))
+        input_gate, forget_gate, candidate, output_gate = gates.chunk(4, -1)
         cell_state = torch.addcmul(forget_gate.sigmoid() * hx[1], input_gate.sigmoid(), tanh(candidate))
         return output_gate.sigmoid() * tanh(cell_state), cell_state
 

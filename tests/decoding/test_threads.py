@@ -21,7 +21,7 @@ def test_the_threads_are_divided_and_given_back(four_threads):
 
 
 @pytest.mark.parametrize("beam", [1, 3])
-def test_batches_parallel_map_give_what_each_sentence_gives_alone(numbers_run, four_threads, beam):
+def test_batches_in_parallel_give_what_each_sentence_gives_alone(numbers_run, four_threads, beam):
     translator = mtattn.load(numbers_run)
     sources = [pair.source for pair in Run.open(numbers_run).test_pairs()[:30]]
     alone = [translator.translate([source], beam=beam)[0] for source in sources]
