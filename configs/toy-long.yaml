@@ -13,7 +13,10 @@ model:
   source_init_std: 1  # no toy word is rare
   dropout: 0
 training:
-  max_steps: 1600
-  batch_tokens: 500
-  learning_rate: 6e-3
+  max_steps: 600
+  curriculum: 300
+  checkpoint_every: 200
+  batch_tokens: 800
+  learning_rate: 2e-2
+  weight_decay: 0.3
   threads: 1  # the matrices are too small to share out

@@ -15,6 +15,7 @@ model:
   dropout: 0
 training:
   max_steps: 3000
+  curriculum: 1000
   batch_tokens: 500
   learning_rate: 4e-3
   warmup_steps: 300

@@ -102,7 +102,6 @@ def race_all(prepared: Prepared, repeats: int) -> None:
         "model.attention=my_attention.Cosine",
         "model.layers=2",
         "model.cell=lstm",
-        "training.engine=plain",
     ]
     if "bf16" in Path("/proc/cpuinfo").read_text():
         settings.append("training.precision=bfloat16")

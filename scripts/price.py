@@ -15,8 +15,8 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import mtattn
+from mtattn.config.kinds import ATTENTION_KINDS
 from mtattn.config.resolved import ResolvedModel
-from mtattn.config.schema import ATTENTION_KINDS
 from mtattn.model.batching import Batch
 from mtattn.model.context import make_context
 from mtattn.model.seq2seq import Seq2Seq
@@ -40,8 +40,7 @@ def passes(kind: str, length: int) -> tuple[Work, Work]:
     def attention() -> None:
         memory = context.remember(encoded)
         for _ in range(length):
-            _, weights = context(state, memory)
-            memory = memory if weights is None else memory.after(weights)
+            memory = context(state, memory).memory
 
     return attention, lambda: model(Batch(tokens, lengths, tokens, tokens))
 

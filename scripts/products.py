@@ -14,7 +14,6 @@ from mtattn.training.prepare import Prepared
 from mtattn.training.update import Updater
 
 PRODUCTS = {f"aten::{name}{end}" for name in ("mm", "addmm", "bmm", "baddbmm", "addmv") for end in ("", "_")}
-PRODUCTS.add("mkldnn::_linear_pointwise")
 STEPS = 20
 
 

@@ -98,5 +98,18 @@ def numbers_run(numbers_config, tmp_path_factory):
 def toy_run(tmp_path_factory):
     """Barely trained."""
     folder = tmp_path_factory.mktemp("toy-run")
-    train(prepare(load_config("toy", ["data.toy_pairs=2000", "training.max_steps=60"])), folder)
+    train(
+        prepare(
+            load_config(
+                "toy",
+                [
+                    "data.toy_pairs=2000",
+                    "training.max_steps=60",
+                    "training.curriculum=0",
+                    "model.query=previous",
+                ],
+            )
+        ),
+        folder,
+    )
     return folder

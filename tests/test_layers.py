@@ -22,7 +22,7 @@ LAYERS = [
     {"corpus", "model"},
     {"metrics", "toy"},
     {"nn", "text"},
-    {"config", "kernels"},
+    {"config"},
     {"files"},
     {"errors", "shell", "signals", "__version__"},
 ]

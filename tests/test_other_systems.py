@@ -14,8 +14,8 @@ from mtattn import cli as commands
 from mtattn import shell
 from mtattn.cli.terminal import encoding_for
 from mtattn.errors import UserError, memory_explained
-from mtattn.kernels import run_rnns
 from mtattn.model.devices import choose_device
+from mtattn.model.recurrent import Bidirectional
 from mtattn.training.distributed import join_process_group
 
 ENVIRONMENT = runpy.run_path(str(Path(__file__).parent.parent / "scripts/environment.py"))
@@ -108,12 +108,12 @@ def test_a_torch_without_distributed_trains_alone(monkeypatch):
 
 
 def test_recurrent_networks_stay_out_of_autocast():
-    network, seen = torch.nn.GRU(2, 2, batch_first=True), []
-    network.register_forward_pre_hook(
+    layer, seen = Bidirectional("gru", 2, 2, dropout=0), []
+    layer.rightward.register_forward_pre_hook(
         lambda _, inputs: seen.append((torch.is_autocast_enabled("cpu"), inputs[0].dtype))
     )
     with torch.autocast("cpu", torch.bfloat16):
-        run_rnns([network], [torch.ones(1, 3, 2).bfloat16()])
+        layer(torch.ones(1, 3, 2), torch.tensor([3]))
     assert seen == [(False, torch.float32)]
 
 

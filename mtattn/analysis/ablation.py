@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from mtattn.analysis.evaluation import Benchmark, score_run
 from mtattn.analysis.trace import Tracer
@@ -26,7 +25,7 @@ def ablate(
     changes = {"as trained": UNCHANGED} | {name: _intervention(name, layers, heads) for name in names}
     systems = []
     for name, change in changes.items():
-        outputs = tracer.under(change).translate(benchmark.test.sources, **asdict(decoding))
+        outputs = [ranked[0].text for ranked in tracer.under(change).rank(benchmark.test.sources, decoding)]
         scores = score_run(run, tracer.parameters, benchmark, outputs)
         systems.append(System(name, scores, model.attention, run.config.seed, str(run.folder)))
     return Comparison(systems, WEIGHTS, decoding.beam)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -146,7 +146,7 @@ def evaluate(run: Run, benchmark: Benchmark, decoding: Decoding, details: bool, 
     from mtattn.analysis.trace import Tracer
 
     tracer, sources = Tracer.for_scoring(run, device), benchmark.test.sources
-    best = [hypotheses[0] for hypotheses in tracer.nbest(sources, **asdict(decoding))]
+    best = [hypotheses[0] for hypotheses in tracer.rank(sources, decoding)]
     scores = score_run(run, tracer.parameters, benchmark, [each.text for each in best], details)
     if scores.details is None:
         return scores

@@ -1,6 +1,6 @@
 """Gather all that a comparison or a report says about one run."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from mtattn.analysis.diagnostics import diagnose
 from mtattn.analysis.evaluation import Benchmark, Scoring, score_run
@@ -16,9 +16,11 @@ _LONGEST_SAMPLE = 150
 
 
 def examine(run: Run, name: str, decoding: Decoding, scoring: Scoring, device: str) -> System:
-    tracer, benchmark = Tracer.for_scoring(run, device), Benchmark.for_run(run, scoring)
+    tracer = Tracer.for_scoring(run, device, warn_of_capped=False)  # the table counts those
+    benchmark = Benchmark.for_run(run, scoring)
     sources, pairs, language = benchmark.test.sources, benchmark.test.pairs, scoring.source
-    translations = tracer.translate(sources, **asdict(decoding))
+    best = [ranked[0] for ranked in tracer.rank(sources, decoding)]
+    translations = [hypothesis.text for hypothesis in best]
     scores = replace(
         score_run(run, tracer.parameters, benchmark, translations),
         diagnostics=diagnose(run, tracer, pairs, benchmark.groups),
@@ -53,4 +55,5 @@ def examine(run: Run, name: str, decoding: Decoding, scoring: Scoring, device: s
         run.metric.label,
         settings,
         run.manifest.finished,
+        capped=sum(hypothesis.capped for hypothesis in best),
     )

@@ -16,7 +16,7 @@ from mtattn.nn import AdditiveAttention, Attention, DotAttention, LocalAttention
 from mtattn.nn.memory import history_for
 from mtattn.render.walkthrough import Quantity, Walkthrough
 
-Looking = Callable[[str, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
+DescribeAttention = Callable[[str, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
 
 _LIKELIEST = 5
 _FORCED = "You forced these, so they are not the softmax of the scores."
@@ -60,7 +60,7 @@ def explain_step(
     words = [*map(label, tokenizers.source.pieces(source))]
     written = tokenizers.target.pieces(target[: step - 1])
 
-    def looking(
+    def describe_attention(
         asks: str, query: Tensor, memory: Memory, context: Tensor, weights: Tensor | None
     ) -> list[Quantity]:
         if model.attention is None or weights is None:
@@ -74,24 +74,28 @@ def explain_step(
 
     if isinstance(after, TransformerState):
         assert isinstance(before, TransformerState)
-        quantities = _transformer_step(before, after, [*map(label, written)], looking)
+        quantities = _transformer_step(before, after, [*map(label, written)], describe_attention)
     else:
         assert isinstance(before, RecurrentState)
-        quantities = _recurrent_step(before, steps[-1], step, model.config.query == "current", looking)
+        quantities = _recurrent_step(
+            before, steps[-1], step, model.config.query == "current", describe_attention
+        )
     if forced:
         quantities = [replace(q, meaning=_FORCED) if q.name == "weights" else q for q in quantities]
-    chances, likeliest = logits[0].softmax(-1).topk(min(_LIKELIEST, logits.shape[1]))
+    probabilities, likeliest = logits[0].softmax(-1).topk(min(_LIKELIEST, logits.shape[1]))
     names = [*map(label, tokenizers.target.pieces(likeliest.tolist()))]
     inputs = "s" if isinstance(after, TransformerState) else "s, c and x"
     following = f"The likeliest of {logits.shape[1]:,} tokens: a softmax over scores made from {inputs}."
-    quantities.append(Quantity("next tokens", following, chances.cpu().numpy(), names, ["chance"], bars=True))
+    quantities.append(
+        Quantity("next tokens", following, probabilities.cpu().numpy(), names, ["chance"], bars=True)
+    )
     so_far = f'after "{"".join(written).strip()}"' if written else "with nothing written yet"
     fields = {"step": step, "source": words, "written": [*map(label, written)], "likeliest": names}
     return Walkthrough(f"Step {step} of {len(target)}, {so_far}.", quantities, fields)
 
 
 def _recurrent_step(
-    before: RecurrentState, step: Step, number: int, current: bool, looking: Looking
+    before: RecurrentState, step: Step, number: int, current: bool, describe_attention: DescribeAttention
 ) -> list[Quantity]:
     _, weights, after = step
     assert isinstance(after, RecurrentState)
@@ -100,29 +104,36 @@ def _recurrent_step(
         (after if current else before).hidden[:, None],
         weights if weights is None else weights[:, :, None],
     )
-    looked = looking(f"The decoder asks with {asks}.", query, before.memory, after.context[:, None], weights)
+    attended = describe_attention(
+        f"The decoder asks with {asks}.", query, before.memory, after.context[:, None], weights
+    )
     read = f"c_{number - 1}" if current else "c"
     meaning = f"s_{number} = cell([x; {read}], s_{number - 1}), where x is the embedding of the token before"
     if current:
         meaning += f" and {read} is the {'context' if number > 1 else 'summary'} from before this step"
     moved = [_rows("state", f"{meaning}.", after.hidden, ["s"])]
-    return moved + looked if current else looked + moved
+    return moved + attended if current else attended + moved
 
 
 def _transformer_step(
-    before: TransformerState, after: TransformerState, written: list[str], looking: Looking
+    before: TransformerState,
+    after: TransformerState,
+    written: list[str],
+    describe_attention: DescribeAttention,
 ) -> list[Quantity]:
     """Of the top layer. Those below it do the same."""
     trace, top = after.layers[-1].trace, f"Layer {len(after.layers)}, the top one,"
     assert trace is not None
     heads = [f"head {number}" for number in range(1, trace.self_weights.shape[1] + 1)]
-    inward = f"{top} first attends to the tokens written so far. Their keys and values are in its cache."
+    self_attention = (
+        f"{top} first attends to the tokens written so far. Their keys and values are in its cache."
+    )
     asks = "It adds that result to its input, normalises the sum, and asks the source with it."
     state = "The context is added likewise, and then a feed-forward layer's output. The result is s."
     weights = trace.self_weights.cpu().numpy()
     return [
-        Quantity("self attention", inward, weights, ["<s>", *written], heads, transposed=True),
-        *looking(asks, trace.queries, before.layers[-1].source, trace.contexts, trace.weights),
+        Quantity("self attention", self_attention, weights, ["<s>", *written], heads, transposed=True),
+        *describe_attention(asks, trace.queries, before.layers[-1].source, trace.contexts, trace.weights),
         _rows("state", state, trace.outputs[:, 0], ["s"]),
     ]
 

@@ -1,8 +1,10 @@
 """Feed the model a translation step by step, and note what it attended to."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,21 +13,21 @@ from numpy.typing import NDArray
 from torch.nn.functional import pad
 
 from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.decoding import search
 from mtattn.decoding.interventions import Forced, Intervention
-from mtattn.decoding.translator import Translator
+from mtattn.decoding.loop import Prefixes, decode
+from mtattn.decoding.translator import Source, Translator
 from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.errors import NO_ATTENTION, UserError
-from mtattn.kernels import fast_engine, topk
 from mtattn.metrics.alignment import AttentionMap
-from mtattn.model.batching import make_batch
 from mtattn.model.encoder import Encoded
-from mtattn.model.protocol import State, Step
+from mtattn.model.protocol import Step
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.model.transformer import TransformerState
 from mtattn.runs.run import Run
 from mtattn.text.lines import clean
 from mtattn.text.pairs import Pair
-from mtattn.text.tokenizers import END, START, Tokenizers
+from mtattn.text.tokenizers import END, Tokenizers
 
 MAX_SHOWN_TOKENS = 300  # on each side of a map
 
@@ -51,8 +53,8 @@ class Tracer(Translator):
     """A translator that can be looked into."""
 
     @classmethod
-    def for_scoring(cls, run: Run, device: str) -> Self:
-        return cls.load(run, device, TranslationWarnings(run, scored=True))
+    def for_scoring(cls, run: Run, device: str, warn_of_capped: bool = True) -> Self:
+        return cls.load(run, device, TranslationWarnings(run, scored=True, of_capped=warn_of_capped))
 
     @property
     def model(self) -> Seq2Seq:
@@ -111,39 +113,33 @@ class Tracer(Translator):
         cross = [step.weights[0] for step in steps if step.weights is not None]
         if not cross:
             raise UserError(NO_ATTENTION)
-        states = [step.state for step in steps if isinstance(step.state, TransformerState)]
-        rows = [[each.trace.self_weights[0] for each in state.layers if each.trace] for state in states]
-        inward = [  # each step sees one token more than the last
-            torch.cat([pad(row, (0, len(target) - row.shape[-1])) for row in layer], 1)
-            for layer in zip(*rows, strict=True)
-        ]
+        own_weights = _decoder_self_weights(steps)
         return AttentionMap(
             clean(sentence),
             self.text_of(target),
             self._tokenizers.source.pieces(source),
             self._tokenizers.target.pieces(target),
             torch.stack(cross, 1).cpu().numpy(),
-            max(len(inward), 1),
-            [each[0].cpu().numpy() for each in encoded.self_weights],
-            [each.cpu().numpy() for each in inward],
+            max(len(own_weights), 1),
+            [weights[0].cpu().numpy() for weights in encoded.self_weights],
+            [weights.cpu().numpy() for weights in own_weights],
         )
 
     @torch.inference_mode()
-    @fast_engine()
-    def walk(self, source: list[int], target: list[int] | None = None) -> Walk:
-        """Along `target`, or else along the likeliest tokens."""
-        tokens, length = (torch.tensor([each], device=self._device) for each in (source, len(source)))
-        walk = Walk(source, [], self._model.encoder(tokens, length), [])
-        state: State = self._model.decoder.start(walk.encoded)
-        for number in range(len(target) if target else self._max_length(len(source) - 1)):
-            previous = torch.tensor(walk.target[-1:] or [START], device=self._device)
-            step = self._model.step(previous, state, self._intervention.at(number))
-            walk.steps.append(step)
-            walk.target.append(target[number] if target else END + int(step.logits[0, END:].argmax()))
-            state = step.state
-            if walk.target[-1] == END:
-                break
-        return walk
+    def walk(self, source: list[int], target: list[int]) -> Walk:
+        """Make the model write `target`, and keep every step."""
+        tensor = partial(torch.tensor, device=self._device)
+        encoded = self._model.encoder(tensor([source]), tensor([len(source)]))
+        steps: list[Step] = []
+        decode(
+            self._model,
+            self._model.decoder.start(encoded),
+            tensor([len(target)]),
+            partial(search.follow, targets=tensor([target])),
+            self._intervention,
+            record=lambda step, _: steps.append(step),
+        )
+        return Walk(source, target, encoded, steps)
 
     def source_ids(self, sentence: str) -> list[int]:
         """The tokens that the model reads, with END."""
@@ -157,34 +153,55 @@ class Tracer(Translator):
         """The tokens that the model reads and writes, each with its END unless it was cut off."""
         source = self.source_ids(sentence)
         if reference is None:
-            (found,) = self._search(self._model, decoding.beam, [source[:-1]])
-            best = max(found, key=lambda each: self._hypothesis(each, decoding).score)
-            return source, best.ids + [END] * (not best.capped)
+            (ranked,) = self._search(self._model, [Source(source[:-1])], decoding)
+            return source, ranked[0].tokens
         (target,) = self._encode([reference], self._tokenizers.target)
         _check_size("reference", target)
         return source, [*target, END]
 
-    @torch.inference_mode()
-    @fast_engine()
     def teacher_force(self, pairs: Sequence[Pair], with_weights: bool) -> list[TeacherForced]:
         sources = self._encode((pair.source for pair in pairs), self._tokenizers.source)
         targets = self._encode((pair.target for pair in pairs), self._tokenizers.target)
-        forced = {}
-        for rows in self._scoring_batches(sources, targets, self._search_tokens // 3):
-            batch = make_batch([sources[row] for row in rows], [targets[row] for row in rows], self._device)
-            state, guesses, looks = self._model.start(batch.source, batch.lengths), [], []
-            for previous in batch.previous.unbind(1):
-                logits, weights, state = self._model.step(previous, state)
-                guesses.append(topk(logits, 1)[1])
-                if with_weights and weights is not None:
-                    looks.append(weights.mean(1, keepdim=True))
-            right = (torch.cat(guesses, 1) == batch.target).cpu().numpy()  # (B, T)
-            maps = torch.stack(looks, 2).cpu().numpy() if looks else None  # (B, 1, T, S)
-            for index, row in enumerate(rows):
-                written, read = len(targets[row]), len(sources[row])
-                own = None if maps is None else maps[index, :, : written + 1, : read + 1]
-                forced[row] = TeacherForced(right[index, :written], own)
+        forced: dict[int, TeacherForced] = {}
+        for rows in self._scoring_batches(sources, targets):
+            batch = [sources[row] for row in rows], [targets[row] for row in rows]
+            forced.update(zip(rows, self._force_batch(*batch, with_weights), strict=True))
         return [forced[row] for row in range(len(sources))]
+
+    def _force_batch(
+        self, sources: list[list[int]], targets: list[list[int]], with_weights: bool
+    ) -> list[TeacherForced]:
+        with_weights = with_weights and self._model.attention is not None
+        B, T, S = len(sources), max(map(len, targets)) + 1, max(map(len, sources)) + 1
+        guesses = np.zeros((B, T), np.int64)
+        maps = np.zeros((B, 1, T, S if with_weights else 0), np.float32)
+
+        def record(step: Step, prefixes: Prefixes) -> None:
+            rows = prefixes.sentences.cpu().numpy()
+            guesses[rows, prefixes.step] = step.logits.max(-1).indices.cpu().numpy()
+            if with_weights and step.weights is not None:
+                maps[rows, 0, prefixes.step] = step.weights.mean(1).cpu().numpy()
+
+        self._follow(sources, targets, record)
+        return [
+            TeacherForced(
+                right=guesses[row, : len(target)] == target,
+                weights=maps[row, :, : len(target) + 1, : len(source) + 1] if with_weights else None,
+            )
+            for row, (source, target) in enumerate(zip(sources, targets, strict=True))
+        ]
+
+
+def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
+    """(N, T, T) for each layer of a Transformer's decoder. Each step sees one token more than the last."""
+    rows_by_layer = defaultdict(list)
+    for step in steps:
+        layers = step.state.layers if isinstance(step.state, TransformerState) else []
+        for number, layer in enumerate(layers):
+            assert layer.trace is not None
+            row = layer.trace.self_weights[0]  # (N, 1, tokens so far)
+            rows_by_layer[number].append(pad(row, (0, len(steps) - row.shape[-1])))
+    return [torch.cat(rows, dim=1) for rows in rows_by_layer.values()]
 
 
 def _check_size(name: str, ids: list[int]) -> None:

@@ -43,18 +43,24 @@ def compare(
     beam: options.Beam = GREEDY.beam,
     metric: options.Metric = None,
     language: options.PageLanguage = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Add the differences, p-values, costs and a chart.")
+    ] = False,
     export: options.Export = None,
     as_json: options.Json = False,
 ) -> None:
     """Train each kind of attention under equal conditions, and chart BLEU against length."""
     grid = _read_grid(config, overrides or [], attention or [], vary or [], seeds or [])
-    options.check_exports(export, [path for each in grid.configs.values() for path in each.data.paths])
+    options.check_exports(export, [path for one in grid.configs.values() for path in one.data.paths])
     language = options.read_language(language)
+
+    from rich.text import Text
 
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.plan import make_plan
     from mtattn.experiment.workers import usual_processes
     from mtattn.render.chart import comparison_chart
+    from mtattn.render.findings import headline
     from mtattn.render.tables import comparison_table
     from mtattn.runs.folders import FIGURES, REPORT
     from mtattn.signals import Stopped
@@ -70,12 +76,15 @@ def compare(
     if as_json:
         print(json.dumps(comparison.to_json()))
     else:
-        show(comparison_table(comparison))
-        print(f"\n{comparison_chart(comparison, shutil.get_terminal_size().columns)}\n")
+        show(comparison_table(comparison, details))
+        if details:
+            print(f"\n{comparison_chart(comparison, shutil.get_terminal_size().columns)}")
+        show(Text("".join(f"\n{sentence.en}" for sentence in headline(comparison)) + "\n"))
     module = plan.jobs[-1].config.model.custom_module
     flags = f" --allow-import {module}" if module else ""
-    say(f"each model is a run of its own: mtattn translate {quoted(plan.jobs[-1].folder)}{flags}")
-    say(f"saved {' and '.join(FIGURES)} beside the report, {plan.folder / REPORT}")
+    say(f"figure: {plan.folder / FIGURES[0]}")
+    say(f"report: {plan.folder / REPORT}")
+    say(f"try a model: mtattn translate {quoted(plan.jobs[-1].folder)}{flags}")
 
 
 def _read_grid(
@@ -84,8 +93,8 @@ def _read_grid(
     from mtattn.config.schema import split_list
     from mtattn.experiment.grid import make_grid
 
-    lists = [("model.attention", split_list(each)) for each in attention]
-    lists += [("seed", split_list(each)) for each in seeds]
+    lists = [("model.attention", split_list(flag)) for flag in attention]
+    lists += [("seed", split_list(flag)) for flag in seeds]
     for flag in vary:
         key, _, listed = (part.strip() for part in flag.partition("="))
         if not (split_list(listed) and listed.isprintable()):

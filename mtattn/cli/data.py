@@ -26,8 +26,8 @@ def sample(
 @app.command(cls=Command)
 def stats(config: options.Config, overrides: options.Set = None) -> None:
     """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
-    from mtattn.config.inert import warn_of_inert
     from mtattn.config.loading import load_config
+    from mtattn.config.unused_settings import warn_of_unused
     from mtattn.corpus.parts import load_corpus
     from mtattn.corpus.statistics import describe_corpus
     from mtattn.corpus.suspicions import check_task
@@ -37,7 +37,7 @@ def stats(config: options.Config, overrides: options.Set = None) -> None:
     from mtattn.training.prepare import learn_tokenizers
 
     settings = load_config(config, overrides or [])
-    warn_of_inert([settings])
+    warn_of_unused([settings])
     parent = Run.open(settings.training.init_from) if settings.training.init_from else None
     data = (inherit_settings(settings, parent) if parent else settings).data
     corpus = load_corpus(data)

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import random
 import sys
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, cast
@@ -9,7 +10,7 @@ import typer
 
 from mtattn.cli import options
 from mtattn.cli.terminal import encoding_for, say, set_output_encoding
-from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.config.decoding import GREEDY, Decoding, Sampling
 from mtattn.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,6 +32,18 @@ def translate(
     split_sentences: Annotated[
         bool, typer.Option("--split-sentences", help="Translate each sentence of a line by itself.")
     ] = False,
+    sample: Annotated[
+        bool, typer.Option("--sample", help="Draw each token at random, by its probability.")
+    ] = False,
+    temperature: Annotated[
+        float | None, typer.Option(metavar="T", help="Below 1, --sample favours likely tokens. Default: 1.")
+    ] = None,
+    top_k: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="Let --sample draw from the K likeliest only.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Makes --sample repeatable. Default: a new one.")
+    ] = None,
     encoding: Annotated[
         str, typer.Option(metavar="NAME", help="The encoding of stdin and stdout.")
     ] = "utf-8",
@@ -40,6 +53,12 @@ def translate(
 ) -> None:
     """Translate stdin to stdout, line for line."""
     decoding = Decoding((nbest or 1) if beam is None else beam, length_penalty, batch_size)
+    if sample:
+        if decoding.beam > 1:
+            raise UserError("--sample draws one translation, and --beam and --nbest search. Give only one.")
+        decoding = replace(decoding, sampling=_sampling(seed, temperature, top_k))
+    elif (temperature, top_k, seed) != (None, None, None):
+        raise UserError("--temperature, --top-k and --seed are for drawing tokens at random. Add --sample.")
     if nbest and nbest > decoding.beam:
         raise UserError(f"--nbest {nbest} needs a --beam of {nbest} or more.")
     if nbest and split_sentences:
@@ -62,9 +81,7 @@ def translate(
         say(f"Type a sentence and press Enter. {'Ctrl-Z, then Enter' if os.name == 'nt' else 'Ctrl-D'} ends.")
 
     def answer(lines: list[str], done: int) -> None:
-        for index, ranked in enumerate(
-            translator.nbest(lines, **asdict(decoding), split_sentences=split_sentences)
-        ):
+        for index, ranked in enumerate(translator.rank(lines, decoding, split_sentences, first_line=done)):
             print(_format(done + index + 1, lines[index], ranked, nbest, as_json))
         sys.stdout.flush()
 
@@ -79,6 +96,13 @@ def translate(
             done += len(lines)
     finally:
         warnings.warn()
+
+
+def _sampling(seed: int | None, temperature: float | None, top_k: int | None) -> Sampling:
+    if seed is None:
+        seed = random.randrange(1_000_000)
+        say(f"drawing with --seed {seed}")
+    return Sampling(seed, 1.0 if temperature is None else temperature, top_k)
 
 
 def _format(number: int, source: str, ranked: list["Hypothesis"], nbest: int | None, as_json: bool) -> str:

@@ -1,26 +1,19 @@
-"""Attention classes that were handed over in Python, and checksums that show when code was edited."""
+"""Attention classes that were handed over in Python, and a checksum of a user's class."""
 
 import hashlib
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType
 
 GIVEN: dict[str, type] = {}  # by the name that stands in the config
-
-_PACKAGE = Path(__file__).parent.parent
 
 
 def register(kind: type) -> str:
     name = f"{kind.__module__}.{kind.__name__}"
     GIVEN[name] = kind
     return name
-
-
-def model_fingerprint() -> str:
-    """It changes when mtattn's own layers or model are edited."""
-    return _checksum(path for folder in ("nn", "model") for path in sorted((_PACKAGE / folder).glob("*.py")))
 
 
 def fingerprint(name: str) -> str | None:
@@ -30,20 +23,17 @@ def fingerprint(name: str) -> str | None:
     if module == "__main__":
         kind = kind or getattr(sys.modules[module], class_name, None)
     elif module and (file := _file_of(module)):
-        return _checksum([file])
-    return (
-        hashlib.sha256(repr([*_code_of(kind, kind.__module__, set())]).encode()).hexdigest() if kind else None
-    )
+        return hashlib.sha256(file.read_bytes().replace(b"\r", b"")).hexdigest()
+    if kind is None:
+        return None
+    code = list(_code_of(kind, kind.__module__, set()))
+    return hashlib.sha256(repr(code).encode()).hexdigest()
 
 
 def _file_of(module: str) -> Path | None:
     places = (Path(folder, *module.split(".")) for folder in [*sys.path, ""])
     files = (file for place in places for file in (place / "__init__.py", place.with_suffix(".py")))
     return next(filter(os.path.isfile, files), None)
-
-
-def _checksum(files: Iterable[Path]) -> str:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files).replace(b"\r", b"")).hexdigest()
 
 
 def _code_of(thing: object, module: str, seen: set[int]) -> Iterator[object]:
@@ -64,5 +54,8 @@ def _code_of(thing: object, module: str, seen: set[int]) -> Iterator[object]:
     elif getattr(thing, "__module__", None) == module:  # a function, perhaps under a decorator
         inner = [getattr(thing, name, None) for name in ("__code__", "__defaults__", "__wrapped__")]
         inner += (getattr(thing, "__kwdefaults__", None) or {}).values()
-    for each in inner:
-        yield from [each] if isinstance(each, int | float | str) else _code_of(each, module, seen)
+    for part in inner:
+        if isinstance(part, int | float | str):
+            yield part
+        else:
+            yield from _code_of(part, module, seen)

@@ -8,10 +8,22 @@ MAX_BEAM = 200
 
 
 @dataclass(frozen=True)
+class Sampling:
+    seed: int
+    temperature: float = 1.0
+    top_k: int | None = None
+
+    def __post_init__(self) -> None:
+        if not 0.001 <= self.temperature <= 1000:
+            raise UserError(f"the temperature is {self.temperature}. Choose one from 0.001 to 1000.")
+
+
+@dataclass(frozen=True)
 class Decoding:
     beam: int = 1
     length_penalty: float = 1.0
     batch_size: int = 128
+    sampling: Sampling | None = None  # draw each token, in place of a search
 
     def __post_init__(self) -> None:
         if not 1 <= self.beam <= MAX_BEAM:

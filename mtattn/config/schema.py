@@ -21,21 +21,23 @@ from pydantic import (
     model_validator,
 )
 
+from mtattn.config.kinds import ATTENTION_KINDS, CELLS, kinds_using
 from mtattn.errors import suggest
 
-USUAL_KINDS = ("none", "additive", "dot", "multi-head")  # what `compare` trains unless told otherwise
-ATTENTION_KINDS = (*USUAL_KINDS, "local")
 METRIC_NAMES = ("bleu", "chrf", "exact", "cer", "wer")
-_GATES = {"gru": 3, "lstm": 4, "rnn": 1}  # weight matrices for each input of a cell
 MAX_PARAMETERS, MAX_COUNT = 300_000_000, 10**9
 
 
 def choose(name: str, choices: Sequence[str]) -> str:
     """The choice that a name such as "Multi_Head" means."""
     for choice in choices:
-        if re.sub(r"[\s_-]", "", name.lower()) == choice.replace("-", ""):
+        if _plain_name(name) == _plain_name(choice):
             return choice
     raise ValueError(suggest(name, choices))
+
+
+def _plain_name(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower())
 
 
 def one_of(*choices: str) -> AfterValidator:
@@ -46,7 +48,7 @@ def attention_kind(name: str) -> str:
     """One of ours, or a user's class as module.Class. module:Class and module.py:Class mean the same."""
     parts = re.split(r"\.py:|[.:]", name)
     if len(parts) == 1:
-        return choose(name, ATTENTION_KINDS)
+        return choose(name, list(ATTENTION_KINDS))
     if not all(map(str.isidentifier, parts)):
         raise ValueError("Name a class of your own as Python imports it, such as my_attention.Cosine.")
     return ".".join(parts)
@@ -201,7 +203,7 @@ class DataConfig(Section):
 class ModelConfig(Section):
     attention: Annotated[str, AfterValidator(attention_kind)] = "additive"
     query: Query | None = None
-    cell: Annotated[str, one_of(*_GATES)] = "gru"
+    cell: Annotated[str, one_of(*CELLS)] = "gru"
     encoder: Annotated[str, one_of("recurrent", "self-attention")] = "recurrent"
     decoder: Annotated[str, one_of("recurrent", "self-attention")] = "recurrent"
     positions: Annotated[str, one_of("none", "sinusoidal", "relative")] = "sinusoidal"
@@ -230,7 +232,7 @@ class ModelConfig(Section):
     def rough_size(self, vocab_size: int) -> int:
         """The parameters of the large matrices, known without building the model."""
         word, context, state = self.embedding_size, self.context_size, self.decoder_size
-        gates, higher = _GATES[self.cell], self.layers - 1
+        gates, higher = CELLS[self.cell].gates, self.layers - 1
         if self.encoder == "recurrent":
             encoder = gates * context * (word + higher * context + self.layers * self.encoder_size)
         else:
@@ -266,7 +268,7 @@ class ModelConfig(Section):
                 f"self-attention is twice model.encoder_size wide ({self.context_size}), which "
                 f"must divide by model.heads ({self.heads}). Change one of them."
             )
-        if self.attention == "multi-head" and self.attention_size % self.heads:
+        if self.attention in kinds_using("heads") and self.attention_size % self.heads:
             raise ValueError(
                 f"model.attention_size ({self.attention_size}) must divide by model.heads ({self.heads}), "
                 "since each head takes an equal slice. Change one of them."
@@ -280,6 +282,7 @@ class TrainingConfig(Section):
     batch_tokens: BatchTokens | None = None
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 4e-3
     warmup_steps: Annotated[int, Field(ge=0, le=MAX_COUNT)] | None = None
+    curriculum: Annotated[int, Field(ge=0, le=MAX_COUNT)] = 0
     weight_decay: Share = 0.1
     clip_norm: Annotated[float, Field(gt=0)] = 1.0
     label_smoothing: Share = 0.1
@@ -287,7 +290,7 @@ class TrainingConfig(Section):
     patience: Count | None = None
     init_from: Path | None = None
     device: Annotated[str, AfterValidator(device_name)] = "auto"
-    engine: Annotated[str, one_of("fast", "plain")] = "fast"
+    engine: Annotated[str, one_of("fast", "plain")] = "fast"  # for older configs: both are the same
     precision: Annotated[str, one_of("auto", "float32", "bfloat16")] = "auto"
     tensorboard: bool = False
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None

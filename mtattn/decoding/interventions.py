@@ -40,8 +40,8 @@ class Shuffled(Intervention):
 
     def edit(self, step: int, layer: int) -> Edit:
         def shuffle(weights: Tensor, mask: Tensor) -> Tensor:
-            lots = torch.from_numpy(np.random.default_rng(step).random(mask.shape[-1])).to(mask.device)
-            order = lots.where(mask, 2).argsort(dim=-1, stable=True)  # the padding stays last
+            draws = torch.from_numpy(np.random.default_rng(step).random(mask.shape[-1])).to(mask.device)
+            order = draws.where(mask, 2).argsort(dim=-1, stable=True)  # the padding stays last
             return weights.gather(-1, order.expand_as(weights))
 
         return shuffle

@@ -16,11 +16,11 @@ _MOST_WORKERS = 4  # they take turns at Python's lock, and each holds a batch in
 
 def replica(module: Module) -> Module:
     """A module with the very same weights. What one thread notes on its layers, another does not see."""
-    twin = copy.copy(module)
-    twin._modules = {
+    duplicate = copy.copy(module)
+    duplicate._modules = {
         name: child if child is None else replica(child) for name, child in module._modules.items()
     }
-    return twin
+    return duplicate
 
 
 def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:

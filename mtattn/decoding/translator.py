@@ -2,23 +2,24 @@
 
 import logging
 import math
-from bisect import bisect
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
-from itertools import accumulate, chain, islice
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
 
+import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
+from torch import Tensor
 
 from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.decoding import search
 from mtattn.decoding.interventions import UNCHANGED
-from mtattn.decoding.search import SearchResult, beam_search, greedy_search
+from mtattn.decoding.loop import Chooser, Decoded, Recorder, decode
 from mtattn.decoding.threads import parallel_map, replica
 from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.errors import UserError
-from mtattn.kernels import fast_engine
 from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.devices import choose_device
 from mtattn.model.grouping import group
@@ -34,7 +35,7 @@ log = logging.getLogger(__name__)
 
 # These keep a batch of very long sentences, or of wide beams, within memory.
 _SEARCH_TOKENS = {"recurrent": 40_000, "self-attention": 8000}  # by the encoder
-_SCORING_TOKENS = 2000
+_SCORING_ROWS = 256
 _MOST_NAMED = 20  # unknown words in one warning
 
 
@@ -57,6 +58,11 @@ class Likelihood:
 
     def __add__(self, other: "Likelihood") -> "Likelihood":
         return Likelihood(self.log_probability + other.log_probability, self.tokens + other.tokens)
+
+
+class Source(NamedTuple):
+    ids: list[int]
+    place: tuple[int, int] = (0, 0)  # its line's number, and its own within the line
 
 
 class Translator:
@@ -112,7 +118,7 @@ class Translator:
         split_sentences: bool = False,
     ) -> list[str]:
         """One translation for each sentence, in order. Blank gives blank."""
-        ranked = self._rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
+        ranked = self.rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
         return [hypotheses[0].text for hypotheses in ranked]
 
     def nbest(
@@ -128,95 +134,130 @@ class Translator:
 
         Blank gives a single blank one. A line that is split gives a single one too: its parts' best, joined.
         """
-        return self._rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
+        return self.rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
 
-    def _rank(self, lines: Iterable[str], decoding: Decoding, split: bool) -> list[list[Hypothesis]]:
+    def rank(
+        self, lines: Iterable[str], decoding: Decoding, split: bool = False, first_line: int = 0
+    ) -> list[list[Hypothesis]]:
+        """`nbest` for any way of decoding. What is drawn for a line depends on its number."""
         parts = [split_sentences(line) if split else [line] for line in _cleaned(lines)]
+        sentences = list(chain(*parts))
+        places = [(line, part) for line, own in enumerate(parts, first_line) for part in range(len(own))]
         try:
-            ranked = iter(self._rank_sentences([*chain(*parts)], decoding))
+            encoded = self._encode(sentences, self._tokenizers.source)
         except TooLongError as error:
-            line = bisect([*accumulate(map(len, parts))], error.index)
-            raise TooLongError(line, error.tokens) from None
-        return [self._join([*islice(ranked, len(each))]) for each in parts]
-
-    def _rank_sentences(self, sentences: list[str], decoding: Decoding) -> list[list[Hypothesis]]:
-        sources, beam = self._encode(sentences, self._tokenizers.source), decoding.beam
-        lengths = [len(ids) for ids in sources]
-        order = sorted((row for row, ids in enumerate(sources) if ids), key=lengths.__getitem__)
-        ranked = [[Hypothesis("", 0.0, 0.0, capped=False)] for _ in sources]
-        batches = group(order, lengths, self._search_tokens // beam, decoding.batch_size)
-        batches.reverse()  # the slowest first, so that the threads finish together
-        searched = self._search_all([[sources[row] for row in rows] for rows in batches], beam)
-        for row, found in zip(chain(*batches), chain(*searched), strict=True):
-            ranked[row] = sorted((self._hypothesis(each, decoding) for each in found), key=lambda h: -h.score)
+            line, _ = places[error.index]
+            raise TooLongError(line - first_line, error.tokens) from None
+        ranked = self._rank_sources(list(map(Source, encoded, places)), decoding)
         if self._warnings:
             for sentence, (best, *_) in zip(sentences, ranked, strict=True):
                 self._warnings.note(sentence, best.text, best.capped)
             if self._warn_at_once:
                 self._warnings.warn()
+        unread = iter(ranked)
+        return [self._join([next(unread) for _ in own]) for own in parts]
+
+    def _rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
+        lengths = [len(source.ids) for source in sources]
+        order = sorted((row for row, length in enumerate(lengths) if length), key=lengths.__getitem__)
+        batches = group(order, lengths, self._search_tokens // decoding.beam, decoding.batch_size)
+        batches.reverse()  # the slowest first, so that the threads finish together
+
+        def search_batch(rows: list[int]) -> list[list[Decoded]]:
+            return self._search(replica(self._model), [sources[row] for row in rows], decoding)
+
+        if self._model.config.custom_module or self._device.type != "cpu":  # a user's code may use globals
+            searched = list(map(search_batch, batches))
+        else:
+            searched = parallel_map(search_batch, batches)
+        ranked = [[Hypothesis("", 0.0, 0.0, capped=False)] for _ in sources]
+        for row, results in zip(chain(*batches), chain(*searched), strict=True):
+            ranked[row] = [self._hypothesis(result, decoding) for result in results]
         return ranked
+
+    @torch.inference_mode()
+    def _search(self, model: Seq2Seq, sources: Sequence[Source], decoding: Decoding) -> list[list[Decoded]]:
+        """Each source's translations, the best first."""
+        state = model.start(*source_tensors([source.ids for source in sources], self._device))
+        max_lengths = torch.tensor(
+            [self._max_length(len(source.ids)) for source in sources], device=self._device
+        )
+        choose = self._chooser(decoding, sources, max_lengths)
+        found = decode(model, state, max_lengths, choose, self._intervention)
+        for results in found:
+            if not (results and math.isfinite(results[0].log_probability)):
+                raise UserError(
+                    "the model's numbers overflow, so its weights are damaged. Copy or train it anew."
+                )
+            results.sort(key=lambda result: -decoding.score(result.log_probability, len(result.tokens)))
+        return found
+
+    def _chooser(self, decoding: Decoding, sources: Sequence[Source], max_lengths: Tensor) -> Chooser:
+        if sampling := decoding.sampling:
+            steps = int(max_lengths.max())
+            generators = (np.random.default_rng([sampling.seed, *source.place]) for source in sources)
+            draws = torch.from_numpy(np.stack([generator.random(steps) for generator in generators]))
+            return partial(
+                search.sample,
+                draws=draws.to(self._device),
+                temperature=sampling.temperature,
+                top_k=sampling.top_k,
+            )
+        if decoding.beam > 1:
+            return partial(search.beam, width=decoding.beam)
+        return search.greedy
 
     def _join(self, parts: list[list[Hypothesis]]) -> list[Hypothesis]:
         if len(parts) == 1:
             return parts[0]
-        texts, scores, log_probabilities, capped = zip(*(astuple(each[0]) for each in parts), strict=True)
-        return [Hypothesis(self._target.join(texts), fmean(scores), sum(log_probabilities), any(capped))]
+        best = [ranked[0] for ranked in parts]
+        joined = Hypothesis(
+            self._target.join(part.text for part in best),
+            fmean(part.score for part in best),
+            sum(part.log_probability for part in best),
+            any(part.capped for part in best),
+        )
+        return [joined]
 
-    @torch.inference_mode()
-    @fast_engine()
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Likelihood]:
         """How likely the model finds each target as the translation of its source."""
-        xs, ys = (
-            self._encode(sources, self._tokenizers.source),
-            self._encode(targets, self._tokenizers.target),
-        )
-        if len(xs) != len(ys):
-            raise UserError(f"there are {len(xs):,} sources but {len(ys):,} targets. Give one for each.")
-        scored = {}
-        for rows in self._scoring_batches(xs, ys):
-            batch = make_batch([xs[row] for row in rows], [ys[row] for row in rows], self._device)
-            logits = self._model(batch)
-            losses = cross_entropy(logits, batch.target[batch.real], reduction="none").cpu()
-            for row, each in zip(rows, losses.split([len(ys[row]) + 1 for row in rows]), strict=True):
-                scored[row] = Likelihood(-each.sum().item(), len(each))
-        return [scored[row] for row in range(len(xs))]
-
-    def _scoring_batches(
-        self, sources: Sequence[list[int]], targets: Sequence[list[int]], tokens: int = _SCORING_TOKENS
-    ) -> list[list[int]]:
-        lengths = [max(len(x), len(y)) + 1 for x, y in zip(sources, targets, strict=True)]
-        return group(sorted(range(len(lengths)), key=lengths.__getitem__), lengths, tokens)
-
-    def _search_all(self, batches: list[list[list[int]]], beam: int) -> list[list[list[SearchResult]]]:
-        if self._model.config.custom_module or self._device.type != "cpu":  # a user's code may use globals
-            return [self._search(self._model, beam, batch) for batch in batches]
-        return parallel_map(lambda batch: self._search(replica(self._model), beam, batch), batches)
-
-    @fast_engine()
-    def _search(self, model: Seq2Seq, beam: int, sources: Sequence[list[int]]) -> list[list[SearchResult]]:
-        source, lengths = source_tensors(sources, self._device)
-        max_lengths = torch.tensor([self._max_length(len(ids)) for ids in sources], device=self._device)
-        if beam == 1:
-            found = [
-                [each] for each in greedy_search(model, source, lengths, max_lengths, self._intervention)
-            ]
-        else:
-            found = beam_search(model, source, lengths, max_lengths, beam, self._intervention)
-        if not all(ranked and math.isfinite(ranked[0].log_probability) for ranked in found):
+        source_ids = self._encode(sources, self._tokenizers.source)
+        target_ids = self._encode(targets, self._tokenizers.target)
+        if len(source_ids) != len(target_ids):
             raise UserError(
-                "the model's numbers overflow, so its weights are damaged. Copy or train it anew."
+                f"there are {len(source_ids):,} sources but {len(target_ids):,} targets. Give one for each."
             )
-        return found
+        scored = {}
+        for rows in self._scoring_batches(source_ids, target_ids):
+            results = self._follow([source_ids[row] for row in rows], [target_ids[row] for row in rows])
+            for row, result in zip(rows, results, strict=True):
+                scored[row] = Likelihood(result.log_probability, len(result.tokens))
+        return [scored[row] for row in range(len(source_ids))]
+
+    def _scoring_batches(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[list[int]]:
+        lengths = [max(len(source), len(target)) + 1 for source, target in zip(sources, targets, strict=True)]
+        order = sorted(range(len(lengths)), key=lengths.__getitem__)
+        return group(order, lengths, self._search_tokens // 3, _SCORING_ROWS)
+
+    @torch.inference_mode()
+    def _follow(
+        self, sources: Sequence[list[int]], targets: Sequence[list[int]], record: Recorder | None = None
+    ) -> list[Decoded]:
+        """Make the model write each target, and then END."""
+        batch = make_batch(sources, targets, self._device)
+        state = self._model.start(batch.source, batch.lengths)
+        choose = partial(search.follow, targets=batch.target)
+        found = decode(self._model, state, batch.real.sum(1), choose, self._intervention, record)
+        return [result for (result,) in found]
 
     def _max_length(self, source_tokens: int) -> int:
         """Twice what the training data leads us to expect, and some: only an output that loops gets there."""
         return min(math.ceil(2 * max(self._length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS)
 
-    def _hypothesis(self, found: SearchResult, decoding: Decoding) -> Hypothesis:
-        score = decoding.score(found.log_probability, tokens=len(found.ids) + (not found.capped))
-        return Hypothesis(
-            self._tokenizers.target.decode(found.ids), score, found.log_probability, found.capped
-        )
+    def _hypothesis(self, result: Decoded, decoding: Decoding) -> Hypothesis:
+        text = self._tokenizers.target.decode(result.ids)
+        score = decoding.score(result.log_probability, len(result.tokens))
+        return Hypothesis(text, score, result.log_probability, result.capped)
 
     def _encode(self, sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
         sentences = _cleaned(sentences)

@@ -23,10 +23,11 @@ _EMPTY = "most translations are empty: {lines}. The model needs more pairs or mo
 class TranslationWarnings:
     """Counts each kind of loss over any number of lines, to give one warning of each."""
 
-    def __init__(self, run: Run, scored: bool = False) -> None:
+    def __init__(self, run: Run, scored: bool = False, of_capped: bool = True) -> None:
         """If the translations are `scored`, the score shows what they lost. Only a failure is named then."""
         self._run, self._source, self._scored = run, run.languages.source, scored
         self._longest = max(run.manifest.train_lengths)
+        self._of_capped = of_capped
         self._lines = 0
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
@@ -53,7 +54,7 @@ class TranslationWarnings:
         self._lines, self._counts, self._examples = 0, Counter(), {}
 
     def _kinds(self, source: str, translation: str, capped: bool) -> Iterator[str]:
-        if capped:
+        if capped and self._of_capped:
             yield _CAPPED
         if source and not translation:
             yield _EMPTY

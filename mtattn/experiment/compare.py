@@ -6,7 +6,7 @@ import logging
 from mtattn import signals
 from mtattn.analysis.evaluation import Scoring
 from mtattn.config.decoding import Decoding
-from mtattn.errors import listing
+from mtattn.errors import counted, listing
 from mtattn.experiment.plan import Job, Plan
 from mtattn.experiment.saved import listed_folders
 from mtattn.experiment.workers import run_jobs
@@ -57,17 +57,24 @@ def _warn_of_dropped(plan: Plan) -> None:
 
 
 def _run_with_bar(plan: Plan, decoding: Decoding, scoring: Scoring, processes: int) -> list[System]:
-    steps = [job.config.training.max_steps for job in plan.jobs if not job.is_finished]
-    if steps:
-        log.info(
-            f"training {len(steps)} of {len(plan.jobs)} models in {plan.folder}, {sum(steps):,} steps in all"
-        )
-    with progress_bar(sum(steps)) as advance:
+    new = [job for job in plan.jobs if not job.is_finished]
+    if new:
+        steps = sum(job.config.training.max_steps for job in new)
+        log.info(f"training {len(new)} of {len(plan.jobs)} models in {plan.folder}, {steps:,} steps in all")
+    costs = {job.folder: _cost_of_step(job) for job in new}
+    work = sum(costs[job.folder] * job.config.training.max_steps for job in new)
+    with progress_bar(work, count=counted(len(new), "model")) as advance:
 
         def report(job: Job, progress: int | Checkpoint) -> None:
             if isinstance(progress, int):
-                advance(job.folder, progress)
+                advance(job.folder, costs[job.folder] * progress)
             elif progress.step == job.config.training.max_steps:
                 log.info(f"trained {job.folder.name} in {progress.seconds:.0f} s")
 
         return run_jobs(plan.jobs, decoding, scoring, processes, report)
+
+
+def _cost_of_step(job: Job) -> int:
+    """Each of a batch's tokens meets each parameter."""
+    vocab_size = len(job.prepared.tokenizers.target)
+    return job.config.training.batch_tokens * job.config.model.rough_size(vocab_size)

@@ -5,10 +5,11 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mtattn.config.inert import inert_keys, warn_of_inert
+from mtattn.config.kinds import USUAL_KINDS
 from mtattn.config.loading import Given, load_config, stem_of, vary
-from mtattn.config.schema import USUAL_KINDS, Config, attention_kind, whole_number
+from mtattn.config.schema import Config, attention_kind, whole_number
 from mtattn.config.settings import read_override
+from mtattn.config.unused_settings import unused_keys, warn_of_unused
 from mtattn.errors import UserError, parsed
 from mtattn.metrics.comparison import ATTENTION, CONFIGS
 
@@ -46,8 +47,8 @@ def make_grid(
         if not values:
             raise UserError(f"there are no values of {key} to compare. Give some.")
         varied.setdefault(key, []).extend(values)
-    kinds = [parsed("--attention", each, attention_kind) for each in varied.pop(ATTENTION, [])]
-    seeds = [parsed("--seeds", each, whole_number) for each in varied.pop("seed", [])]
+    kinds = [parsed("--attention", kind, attention_kind) for kind in varied.pop(ATTENTION, [])]
+    seeds = [parsed("--seeds", seed, whole_number) for seed in varied.pop("seed", [])]
     stems = [stem_of(name) for name in names]
     labels = stems if len({*stems}) == len(names) else map(str, names)
     files = dict(zip(labels, names, strict=True))
@@ -55,33 +56,31 @@ def make_grid(
     combinations = [*itertools.islice(itertools.product(*axes), MAX_RUNS + 1)]
     if len(combinations) * len(kinds or [0]) * len(seeds or [0]) > MAX_RUNS:
         raise UserError(f"this would train over the limit of {MAX_RUNS} models. Vary less at once.")
-    several = len(files) > 1
-    configs = {
-        (*[file] * several, *values): load_config(
-            files[file], overrides, map("=".join, zip(varied, values, strict=True))
-        )
-        for file, *values in combinations
-    }
-    first, keys = next(iter(configs.values())), [*[CONFIGS] * several, *varied]
-    _warn_of_overruled(overrides, [*configs.values()], kinds, seeds)
+    configs = {}
+    for file, *values in combinations:
+        settings = [f"{key}={value}" for key, value in zip(varied, values, strict=True)]
+        label = (file, *values) if len(files) > 1 else tuple(values)
+        configs[label] = load_config(files[file], overrides, settings)
+    keys = [CONFIGS, *varied] if len(files) > 1 else list(varied)
+    systems = list(configs.values())
+    first = systems[0]
+    _warn_of_overruled(overrides, systems, kinds, seeds)
     if usual_kinds and not (kinds or keys):
         kinds = [*USUAL_KINDS, first.model.attention]  # a user's own class races against ours
-    systems = [vary(each, {ATTENTION: kind}) for each in configs.values() for kind in kinds] or [
-        *configs.values()
-    ]
+    if kinds:
+        systems = [vary(config, {ATTENTION: kind}) for config in systems for kind in kinds]
     for key in varied:
-        if all(key in inert_keys(each) for each in systems):
-            raise UserError(
-                f"{key} changes nothing here, since it needs {inert_keys(systems[0])[key]}. Vary another key."
-            )
-    warn_of_inert(systems)
-    return Grid(configs, [*dict.fromkeys(kinds)], [*dict.fromkeys(seeds or [first.seed])], keys)
+        if all(key in unused_keys(system) for system in systems):
+            need = unused_keys(systems[0])[key]
+            raise UserError(f"{key} changes nothing here, since it needs {need}. Vary another key.")
+    warn_of_unused(systems)
+    return Grid(configs, list(dict.fromkeys(kinds)), list(dict.fromkeys(seeds or [first.seed])), keys)
 
 
 def _warn_of_overruled(
     overrides: Sequence[str], configs: Sequence[Config], kinds: Sequence[str], seeds: Sequence[int]
 ) -> None:
-    stated, first = {key for each in overrides for key in read_override(each)}, configs[0].flat()
+    stated, first = {key for override in overrides for key in read_override(override)}, configs[0].flat()
     for key, flag, values in ((ATTENTION, "--attention", kinds), ("seed", "--seeds", seeds)):
         if key in stated and values and first[key] not in values:
             log.warning(f"--set {key}={first[key]} is overruled by {flag}")

@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mtattn.config.classes import fingerprint
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import UserError, listing
@@ -15,8 +14,9 @@ from mtattn.files import check_writable
 from mtattn.metrics.comparison import ATTENTION, CONFIGS
 from mtattn.runs.folders import RUNS, default_folders, is_free
 from mtattn.runs.overwriting import foreign_file
+from mtattn.runs.provenance import changed_code
 from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run
-from mtattn.training.prepare import Prepared, prepare
+from mtattn.training.prepare import Prepared, prepare_all
 from mtattn.training.resuming import INCIDENTAL, changed_settings
 
 log = logging.getLogger(__name__)
@@ -79,19 +79,20 @@ def _jobs(grid: Grid) -> list[Job]:
                 "training.init_from has weights for one kind only. Give just that to --attention."
             )
     # The kinds and seeds share one corpus, one pair of tokenisers and one number of steps.
-    shared = {values: prepare(config) for values, config in grid.configs.items()}
+    shared = dict(zip(grid.configs, prepare_all(grid.configs.values()), strict=True))
     first, *others = shared.values()
     if any(other.test != first.test for other in others):
         raise UserError(
             f"{grid.varied} changes the test pairs, so the scores could not be compared. "
             "Name the test pairs in data.test, or vary something else."
         )
-    if CONFIGS in grid.keys and len({each.manifest.data_sha256["train"] for each in shared.values()}) > 1:
+    if CONFIGS in grid.keys and len({one.manifest.data_sha256["train"] for one in shared.values()}) > 1:
         log.warning("the configs are trained on different pairs, so their scores differ for that reason too")
     jobs = []
     for seed, asked, (values, prepared) in itertools.product(grid.seeds, kinds or [""], shared.items()):
         kind = asked or prepared.config.model.attention
-        name = (", ".join([*[kind] * (len(kinds) > 1), *values]) or kind).removeprefix("__main__.")
+        distinctions = [kind, *values] if len(kinds) > 1 or not values else values
+        name = ", ".join(distinctions).removeprefix("__main__.")
         folder = "-".join([kind, *(re.sub(r"[^\w.-]+", "_", value)[-60:] for value in values), f"seed{seed}"])
         config = vary(prepared.config, {ATTENTION: kind, "seed": seed})
         jobs.append(Job(name, replace(prepared, config=config), Path(folder)))
@@ -122,19 +123,31 @@ def _conflict(plan: Plan) -> str | None:
             return f"{job.folder} is in the way"
     wanted = {job.folder: job.prepared for job in plan.jobs}
     for run in _runs_in(plan.folder):
-        # A run that this plan does not need may still be of the same experiment, with another seed or value.
-        free = (
-            INCIDENTAL if run.folder in wanted else INCIDENTAL | {"seed", ATTENTION, *plan.varied.split(", ")}
-        )
-        alike = [wanted[run.folder]] if run.folder in wanted else [*wanted.values()]
-        if all(run.manifest.data_sha256 != each.manifest.data_sha256 for each in alike):
-            return f"{run.folder} was trained on other data"
-        if run.folder in wanted and run.manifest.parent_sha256 not in (None, alike[0].manifest.parent_sha256):
-            return f"{run.folder} started from other weights than training.init_from has now"
-        kind = run.config.model.attention
-        if run.folder in wanted and run.manifest.attention_sha256 not in (None, fingerprint(kind)):
-            return f"{run.folder} was trained before {kind} was edited"
-        changes = ([key for key in changed_settings(each.config, run) if key not in free] for each in alike)
-        if changed := min(changes, key=len):
-            return f"{run.folder} was trained with another {listing(changed, 'and')}"
+        if run.folder in wanted:
+            reason = _why_not_reusable(run, wanted[run.folder])
+        else:  # it may still be of the same experiment, with another seed or value
+            free = INCIDENTAL | {"seed", ATTENTION, *plan.varied.split(", ")}
+            reason = _why_unlike(run, list(wanted.values()), free)
+        if reason:
+            return f"{run.folder} {reason}"
     return None
+
+
+def _why_not_reusable(run: Run, wanted: Prepared) -> str | None:
+    if run.manifest.parent_sha256 not in (None, wanted.manifest.parent_sha256):
+        return "started from other weights than training.init_from has now"
+    for change in changed_code(run):
+        if not change.is_upgrade:  # a comparison outlives an upgrade, with a warning
+            return f"was trained before {change.code} was edited"
+    return _why_unlike(run, [wanted], INCIDENTAL)
+
+
+def _why_unlike(run: Run, candidates: list[Prepared], free_keys: set[str]) -> str | None:
+    if all(run.manifest.data_sha256 != candidate.manifest.data_sha256 for candidate in candidates):
+        return "was trained on other data"
+    changes = [
+        [key for key in changed_settings(candidate.config, run) if key not in free_keys]
+        for candidate in candidates
+    ]
+    fewest = min(changes, key=len)
+    return f"was trained with another {listing(fewest, 'and')}" if fewest else None

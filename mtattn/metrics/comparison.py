@@ -45,6 +45,7 @@ class System:
     dev_metric: str = "BLEU"  # by which the log is scored
     settings: Mapping[str, Any] = field(default_factory=dict)
     finished: bool = True
+    capped: int = 0  # translations that ran on until they were cut off
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Series:
     by_length: list[Cell | None]
     overall: Cell | None
     alignment_error: float | None
+    capped: int  # over all its seeds
 
     @property
     def cells(self) -> list[Cell | None]:
@@ -135,10 +137,16 @@ class Comparison:
             "means": [*map(self._series_json, self.series)],
         }
 
+    def _baselines_for(self, name: str) -> list[System]:
+        """One for each seed. The baseline itself has none."""
+        if self.baseline is None or self.baseline == name:
+            return []
+        return self.by_name[self.baseline]
+
     def _series(self, name: str) -> Series:
         systems = self.by_name[name]
         scores = [system.scores for system in systems]
-        baselines = [system.scores for system in self.systems if system.name == self.baseline != name]
+        baselines = [system.scores for system in self._baselines_for(name)]
 
         def cell(rows: list[int], unseen: bool) -> Cell | None:
             ours, theirs = ([each.tally[rows] for each in group] for group in (scores, baselines))
@@ -155,6 +163,7 @@ class Comparison:
             [cell(bucket.rows, scores[0].is_unseen(bucket)) for bucket in self.test_set.buckets],
             cell([*range(self.test_set.sentences)], False),
             _mean([each.diagnostics[-1].alignment_error for each in scores if each.diagnostics]),
+            sum(system.capped for system in systems),
         )
 
     def _series_json(self, series: Series) -> dict[str, Any]:
@@ -169,8 +178,8 @@ class Comparison:
             "run": system.run,
             **system.scores.to_json(),
         }
-        for other in self.systems:
-            if other.name == self.baseline != system.name and other.seed == system.seed:
+        for other in self._baselines_for(system.name):
+            if other.seed == system.seed:
                 fields["gain"] = system.scores.estimates_json([*range(other.scores.sentences)], other.scores)
                 for entry, bucket in zip(fields["buckets"], system.scores.buckets, strict=True):
                     entry["gain"] = system.scores.estimates_json(bucket.rows, other.scores)

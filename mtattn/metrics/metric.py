@@ -8,15 +8,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
-from sacrebleu.metrics.bleu import BLEU
-from sacrebleu.metrics.chrf import CHRF
 
 from mtattn.errors import UserError
+
+if TYPE_CHECKING:  # `translate` scores nothing, and need not wait for sacreBLEU
+    from sacrebleu.metrics.bleu import BLEU
+    from sacrebleu.metrics.chrf import CHRF
 
 References = Sequence[str]  # of one sentence
 Counts = NDArray[np.int64]  # a row for each sentence
@@ -95,7 +97,8 @@ class Bleu(Metric):
 
     def score(self, sums: list[int]) -> float:
         output_length, reference_length, *ngrams = sums
-        score = BLEU.compute_bleu(ngrams[:_ORDER], ngrams[_ORDER:], output_length, reference_length, "exp")
+        matches, totals = ngrams[:_ORDER], ngrams[_ORDER:]
+        score = self._sacrebleu.compute_bleu(matches, totals, output_length, reference_length, "exp")
         return min(score.score, 100.0)  # rounding takes a perfect score a hair over
 
     def can_score(self, counts: Counts) -> bool:
@@ -103,7 +106,7 @@ class Bleu(Metric):
         return bool((counts[:, 1] >= _ORDER).any())
 
     def signature(self, references: int | str) -> str:
-        metric = BLEU(tokenize=self.tokenizer, lowercase=self.lowercase)
+        metric = type(self._sacrebleu)(tokenize=self.tokenizer, lowercase=self.lowercase)
         metric.corpus_score([""], [[""]])  # it has no signature until it has scored
         return str(metric.get_signature()).replace("nrefs:1", f"nrefs:{references}")
 
@@ -111,7 +114,9 @@ class Bleu(Metric):
         return self.count("", [reference])[1] < _ORDER
 
     @cached_property
-    def _sacrebleu(self) -> BLEU:
+    def _sacrebleu(self) -> "BLEU":
+        from sacrebleu.metrics.bleu import BLEU
+
         try:
             return BLEU(tokenize=self.tokenizer, force=True)
         except RuntimeError:
@@ -127,7 +132,12 @@ class Chrf(Metric):
     """An F-score of character n-grams (Popović 2015). sacreBLEU offers its counts only privately."""
 
     name, label = "chrf", "chrF"
-    _sacrebleu: ClassVar[CHRF] = CHRF()
+
+    @cached_property
+    def _sacrebleu(self) -> "CHRF":
+        from sacrebleu.metrics.chrf import CHRF
+
+        return CHRF()
 
     def count(self, hypothesis: str, references: References) -> list[int]:
         return self._sacrebleu._extract_corpus_statistics([hypothesis], [[each] for each in references])[0]
@@ -136,7 +146,7 @@ class Chrf(Metric):
         return self._sacrebleu._compute_f_score(sums)
 
     def signature(self, references: int | str) -> str:
-        metric = CHRF(lowercase=self.lowercase)
+        metric = type(self._sacrebleu)(lowercase=self.lowercase)
         metric.corpus_score([""], [[""]])
         return str(metric.get_signature()).replace("nrefs:1", f"nrefs:{references}")
 

@@ -1,16 +1,26 @@
 """What the decoder sees of the source at each step: the only part that `model.attention` changes."""
 
-from collections.abc import Callable
+from contextlib import suppress
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from mtattn.config.kinds import ATTENTION_KINDS
 from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
 from mtattn.model.custom import custom_attention
 from mtattn.model.encoder import Encoded
 from mtattn.model.protocol import Edit
-from mtattn.nn import AdditiveAttention, Attention, DotAttention, LocalAttention, Memory, MultiHeadAttention
+from mtattn.nn import Attention, Memory
+from mtattn.nn.memory import HistoryNeeded
+
+
+class Context(NamedTuple):
+    vectors: Tensor  # (B, Q, H): c, for each query
+    weights: Tensor | None  # (B, N, Q, S)
+    memory: Memory  # for the next step
 
 
 class Summary(nn.Module):
@@ -20,8 +30,8 @@ class Summary(nn.Module):
         only = encoded.summary[:, None, None]  # (B, 1, 1, H): a memory with a single entry
         return Memory(keys=only, values=only)
 
-    def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> tuple[Tensor, None]:
-        return memory.values[:, 0], None  # (B, 1, H), and no weights
+    def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> Context:
+        return Context(memory.values.squeeze(1), None, memory)
 
 
 class Attending(nn.Module):
@@ -34,45 +44,50 @@ class Attending(nn.Module):
     def remember(self, encoded: Encoded) -> Memory:
         return self.layer.remember(keys=encoded.states, values=encoded.states, valid_lens=encoded.lengths)
 
-    def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> tuple[Tensor, Tensor]:
-        """From decoder states (B, Q, H), the contexts (B, Q, H) and each head's weights (B, N, Q, S)."""
+    def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> Context:
+        """For the decoder's states (B, Q, H): one step's, or a whole sentence's in a Transformer."""
+        if queries.shape[1] > 1:
+            return self._whole_sentence(queries, memory)
         contexts, weights = self.layer.attend(queries, memory)
-        if edit is None:
-            return contexts, weights
-        if not self._is_average(contexts, weights, memory):
-            raise UserError("this layer's output is not the average by its weights, so none can be replaced.")
-        assert memory.mask is not None
-        weights = edit(weights, memory.mask)
-        return self.layer._average(weights, memory), weights
+        if edit is not None:
+            self._require_average(contexts, weights, memory)
+            assert memory.mask is not None
+            weights = edit(weights, memory.mask)
+            contexts = self.layer._average(weights, memory)
+        return Context(contexts, weights, memory.after(weights))
 
-    def _is_average(self, contexts: Tensor, weights: Tensor, memory: Memory) -> bool:
+    def _whole_sentence(self, queries: Tensor, memory: Memory) -> Context:
+        """All queries at once, unless the layer asks where the earlier ones looked. Then they take turns."""
+        if type(self.layer).attend is Attention.attend:  # another `attend` may expect a single query
+            with suppress(HistoryNeeded):
+                contexts, weights = self.layer.attend(queries, memory.without_history())
+                return Context(contexts, weights, memory)
+        all_contexts, all_weights = [], []
+        for query in queries.split(1, dim=1):
+            contexts, weights = self.layer.attend(query, memory)
+            memory = memory.after(weights)
+            all_contexts.append(contexts)
+            all_weights.append(weights)
+        return Context(torch.cat(all_contexts, dim=1), torch.cat(all_weights, dim=2), memory)
+
+    def _require_average(self, contexts: Tensor, weights: Tensor, memory: Memory) -> None:
         """A user's layer may do anything after its softmax."""
         average = self.layer._average(weights, memory)
-        return average.shape == contexts.shape and torch.allclose(average, contexts, atol=1e-4)
-
-
-# A new kind also needs its name in config/schema.py, which checks configs without importing torch.
-KINDS: dict[str, Callable[[ModelConfig], Summary | Attending]] = {
-    "none": lambda c: Summary(),
-    "additive": lambda c: Attending(AdditiveAttention(c.decoder_size, c.context_size, c.attention_size)),
-    "dot": lambda c: Attending(
-        DotAttention(c.decoder_size, c.context_size, c.attention_size, scaled=c.scale_dot)
-    ),
-    "multi-head": lambda c: Attending(
-        MultiHeadAttention(
-            c.decoder_size,
-            c.context_size,
-            c.context_size,
-            c.attention_size,
-            c.heads,
-            output_size=c.context_size,
-        )
-    ),
-    "local": lambda c: Attending(
-        LocalAttention(c.decoder_size, c.context_size, c.attention_size, window=c.window)
-    ),
-}
+        if average.shape != contexts.shape or not torch.allclose(average, contexts, atol=1e-4):
+            raise UserError("this layer's output is not the average by its weights, so none can be replaced.")
 
 
 def make_context(config: ModelConfig) -> Summary | Attending:
-    return Attending(custom_attention(config)) if config.custom_module else KINDS[config.attention](config)
+    if config.custom_module:
+        return Attending(custom_attention(config))
+    kind = ATTENTION_KINDS[config.attention]
+    if kind is None:
+        return Summary()
+    arguments = {name: getattr(config, setting) for name, setting in kind.arguments.items()}
+    layer = resolve_name(kind.path)(
+        query_size=config.decoder_size,
+        key_size=config.context_size,
+        hidden_size=config.attention_size,
+        **arguments,
+    )
+    return Attending(layer)

@@ -6,10 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from mtattn.config.resolved import ResolvedModel
-from mtattn.kernels import Dropout, Linear, linear
 from mtattn.model.context import make_context
 from mtattn.model.encoder import Encoded
-from mtattn.model.protocol import Edit, Edits, Step, unedited, without_padding
+from mtattn.model.protocol import Decoder, Edit, Edits, Step, unedited
 from mtattn.model.recurrent import CellState, first_state, make_cell, next_state
 from mtattn.nn import Memory
 
@@ -30,7 +29,7 @@ class RecurrentState:
         return RecurrentState(layers, self.context.index_select(0, rows), self.memory.select(rows))
 
 
-class RecurrentDecoder(nn.Module):
+class RecurrentDecoder(Decoder[RecurrentState]):
     """A recurrent network that consults the source before each token.
 
     It starts from s_0 = tanh(W summary) and c_0 = summary. x_t is the embedding of the token before.
@@ -40,24 +39,16 @@ class RecurrentDecoder(nn.Module):
         c_t = context(s_{t-1})                s_t = cell([x_t; c_{t-1}], s_{t-1})
         s_t = cell([x_t; c_t], s_{t-1})       c_t = context(s_t)
 
-    Then p_t = softmax(E norm(W [s_t; c_t; x_t])), where E is the embedding table, used a second time.
-    `norm` brings a vector to mean 0 and variance 1 (Ba et al. 2016). The customary tanh in its place
-    learns more slowly, above all without attention.
+    Then p_t = softmax(output([s_t; c_t; x_t])).
     """
 
     def __init__(self, config: ResolvedModel, vocab_size: int) -> None:
-        super().__init__()
         word, context, state = config.embedding_size, config.context_size, config.decoder_size
+        super().__init__(vocab_size, word, feature_size=state + context + word, dropout=config.dropout)
         self.query = config.query
-        self.embedding = nn.Embedding(vocab_size, word)
-        nn.init.normal_(self.embedding.weight, std=word**-0.5)  # so that the first logits have variance 1
-        self.dropout = Dropout(config.dropout)
-        self.bridge = Linear(context, state)
+        self.bridge = nn.Linear(context, state)
         widths = [word + context] + [state] * (config.layers - 1)
         self.cells = nn.ModuleList(make_cell(config.cell, width, state) for width in widths)
-        self.readout = Linear(state + context + word, word)
-        self.norm = nn.LayerNorm(word, elementwise_affine=False)
-        self.output_bias = nn.Parameter(torch.zeros(vocab_size))
         # Built last, so that one seed gives every kind the same first weights in all the other parts.
         self.context = make_context(config)
 
@@ -69,18 +60,18 @@ class RecurrentDecoder(nn.Module):
     def step(self, previous: Tensor, state: RecurrentState, edits: Edits = unedited) -> Step:
         word = self._embed(previous)
         weights, state = self._advance(word, state, edits(0))
-        logits = self._predict(torch.cat([state.hidden, state.context, word], dim=-1))
+        logits = self.output(torch.cat([state.hidden, state.context, word], dim=-1))
         return Step(logits, None if weights is None else weights[:, :, 0], state)
 
-    def forward(self, previous: Tensor, state: RecurrentState, real: Tensor) -> Tensor:
-        """The same steps. The tokens are known, so embedding and predicting can be done for all at once."""
-        words, hiddens, contexts = self._embed(previous), [], []  # (B, T, H)
+    def forward(self, previous: Tensor, state: RecurrentState) -> Tensor:
+        """The same steps. The tokens are known, so they can all be embedded at once."""
+        words = self._embed(previous)  # (B, T, H)
+        hiddens, contexts = [], []
         for word in words.unbind(1):
             _, state = self._advance(word, state)
             hiddens.append(state.hidden)
             contexts.append(state.context)
-        joined = torch.cat([torch.stack(hiddens, 1), torch.stack(contexts, 1), words], dim=-1)
-        return self._predict(without_padding(joined, real))
+        return torch.cat([torch.stack(hiddens, 1), torch.stack(contexts, 1), words], dim=-1)
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.dropout(self.embedding(tokens))
@@ -90,17 +81,15 @@ class RecurrentDecoder(nn.Module):
     ) -> tuple[Tensor | None, RecurrentState]:
         """The recurrence: from x_t and the state after step t - 1, the weights and the state after step t."""
         if self.query == "previous":
-            context, weights = self._attend(state.hidden, state.memory, edit)
+            contexts, weights, memory = self.context(state.hidden.unsqueeze(1), state.memory, edit)
+            context = contexts.squeeze(1)
             layers = self._update(word, context, state.layers)
         else:
             layers = self._update(word, state.context, state.layers)
-            context, weights = self._attend(layers[-1][0], state.memory, edit)
-        memory = state.memory if weights is None else state.memory.after(weights)
+            new_hidden = layers[-1][0]
+            contexts, weights, memory = self.context(new_hidden.unsqueeze(1), state.memory, edit)
+            context = contexts.squeeze(1)
         return weights, RecurrentState(layers, context, memory)
-
-    def _attend(self, query: Tensor, memory: Memory, edit: Edit | None) -> tuple[Tensor, Tensor | None]:
-        contexts, weights = self.context(query.unsqueeze(1), memory, edit)
-        return contexts.squeeze(1), weights
 
     def _update(self, word: Tensor, context: Tensor, before: list[CellState]) -> list[CellState]:
         """The lowest cell reads [x; c], and each other cell reads the one below."""
@@ -109,8 +98,3 @@ class RecurrentDecoder(nn.Module):
             inputs = self.dropout(layers[-1][0]) if layers else torch.cat([word, context], dim=-1)
             layers.append(next_state(cell, inputs, state))
         return layers
-
-    def _predict(self, joined: Tensor) -> Tensor:
-        """From [s; c; x], a score for every token of the vocabulary (·, V)."""
-        features = self.dropout(self.norm(self.readout(joined)))
-        return linear(features, self.embedding.weight, self.output_bias)

@@ -24,7 +24,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(vocab_size, config.embedding_size)
         # A rare word gets few updates, so a large first embedding would stay mostly noise.
-        self.embedding.weight.data *= config.source_init_std
+        nn.init.normal_(self.embedding.weight, std=config.source_init_std)
         self.layers = nn.ModuleList(_layers(config))
         self.summary = config.summary or ("last" if config.encoder == "recurrent" else "mean")
         if self.summary == "attention":
@@ -35,7 +35,8 @@ class Encoder(nn.Module):
         states, self_weights = self.embedding(source), []  # (B, S, H)
         for layer in self.layers:
             states, weights = layer(states, lengths)
-            self_weights += [] if weights is None else [weights]
+            if weights is not None:
+                self_weights.append(weights)
         return Encoded(states, self.summarise(states, lengths), lengths, self_weights)
 
     def summarise(self, states: Tensor, lengths: Tensor) -> Tensor:

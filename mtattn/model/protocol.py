@@ -1,9 +1,10 @@
-"""All that training, search, scoring and tracing know of a decoder."""
+"""All that training, search, scoring and tracing know of a decoder, and the output layer that all share."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from mtattn.model.encoder import Encoded
 
@@ -32,16 +33,34 @@ class Step(NamedTuple):
 OwnState = TypeVar("OwnState", bound=State)
 
 
-class Decoder(Protocol[OwnState]):
-    def start(self, encoded: Encoded) -> OwnState: ...
+class Decoder(nn.Module, Generic[OwnState]):
+    """Each kind of decoder turns the tokens so far into features, and `output` turns those into logits."""
 
-    def step(self, previous: Tensor, state: OwnState, edits: Edits) -> Step:
+    def __init__(self, vocab_size: int, embedding_size: int, feature_size: int, dropout: float) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(vocab_size, embedding_size)
+        nn.init.normal_(self.embedding.weight, std=embedding_size**-0.5)  # the first logits have variance 1
+        self.readout = nn.Linear(feature_size, embedding_size)
+        self.norm = nn.LayerNorm(embedding_size, elementwise_affine=False)
+        self.dropout = nn.Dropout(dropout)
+        self.output_bias = nn.Parameter(torch.zeros(vocab_size))
+
+    def start(self, encoded: Encoded) -> OwnState:
+        raise NotImplementedError
+
+    def step(self, previous: Tensor, state: OwnState, edits: Edits = unedited) -> Step:
         """Go on from the tokens just written (B,)."""
+        raise NotImplementedError
 
-    def forward(self, previous: Tensor, state: OwnState, real: Tensor) -> Tensor:
-        """Teacher forcing: the logits (tokens, V) that follow each of the tokens (B, T) that is `real`."""
+    def forward(self, previous: Tensor, state: OwnState) -> Tensor:
+        """Teacher forcing: the features (B, T, ·) that follow each of the given tokens (B, T)."""
+        raise NotImplementedError
 
+    def output(self, features: Tensor) -> Tensor:
+        """The output layer: logits = E norm(W features) + b, a score for each token of the vocabulary.
 
-def without_padding(vectors: Tensor, real: Tensor) -> Tensor:
-    """`vectors[real]`: from (B, T, H), a row for each real token."""
-    return vectors.flatten(0, 1).index_select(0, real.flatten().nonzero()[:, 0])
+        E is the embedding table, used a second time. `norm` brings a vector to mean 0 and variance 1 (Ba et
+        al. 2016). The customary tanh in its place learns more slowly, above all without attention.
+        """
+        hidden = self.dropout(self.norm(self.readout(features)))
+        return nn.functional.linear(hidden, self.embedding.weight, self.output_bias)

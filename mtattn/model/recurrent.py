@@ -1,25 +1,17 @@
 """The recurrent cells, and an encoder layer that reads the sentence in both directions."""
 
-from typing import Any
+from pkgutil import resolve_name
 
 import torch
 from torch import Tensor, nn
 
-from mtattn.kernels import Dropout, GRUCell, LSTMCell, RNNCell, run_rnns
-
-# Each kind as a single step, for the decoder, and over a whole sequence, for the encoder.
-# A new kind also needs its name in config/schema.py.
-CELLS: dict[str, tuple[Any, Any]] = {
-    "rnn": (RNNCell, nn.RNN),  # s' = tanh(A [x; s] + b)
-    "gru": (GRUCell, nn.GRU),  # the same candidate, with gates that decide how much of s to keep
-    "lstm": (LSTMCell, nn.LSTM),  # input, forget and output gates guard a cell state m, kept beside s
-}
+from mtattn.config.kinds import CELLS
 
 CellState = tuple[Tensor, ...]  # (s,), or (s, m) of an LSTM; (B, H) each
 
 
 def make_cell(kind: str, input_size: int, hidden_size: int) -> nn.Module:
-    return CELLS[kind][0](input_size, hidden_size)
+    return resolve_name(CELLS[kind].step)(input_size, hidden_size)
 
 
 def first_state(cell: nn.Module, seed: Tensor) -> CellState:
@@ -39,14 +31,18 @@ class Bidirectional(nn.Module):
 
     def __init__(self, cell: str, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()
-        self.dropout = Dropout(dropout)
-        self.rightward = CELLS[cell][1](input_size, hidden_size, batch_first=True)
-        self.leftward = CELLS[cell][1](input_size, hidden_size, batch_first=True)
+        self.dropout = nn.Dropout(dropout)
+        network = resolve_name(CELLS[cell].sequence)  # such as torch.nn.GRU
+        self.rightward = network(input_size, hidden_size, batch_first=True)
+        self.leftward = network(input_size, hidden_size, batch_first=True)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, None]:
         """Both directions' states side by side (B, S, H), and no attention weights."""
         inputs = self.dropout(inputs)
-        rightward, leftward = run_rnns([self.rightward, self.leftward], [inputs, reverse(inputs, lengths)])
+        # Autocast would run cuDNN's networks in float16 whatever was asked, and nothing scales the loss.
+        with torch.autocast(inputs.device.type, enabled=False):
+            rightward, _ = self.rightward(inputs)
+            leftward, _ = self.leftward(reverse(inputs, lengths))
         return torch.cat([rightward, reverse(leftward, lengths)], dim=-1), None
 
 

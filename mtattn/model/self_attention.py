@@ -3,7 +3,6 @@
 from torch import Tensor, nn
 
 from mtattn.config.schema import ModelConfig
-from mtattn.kernels import Dropout, Linear
 from mtattn.nn import MultiHeadAttention, RelativeSelfAttention, sinusoidal_positions
 
 
@@ -12,9 +11,9 @@ class SelfAttentionInput(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.widen = Linear(config.embedding_size, config.context_size)
+        self.widen = nn.Linear(config.embedding_size, config.context_size)
         self.norm = nn.LayerNorm(config.context_size)  # so that words and positions are of a like size
-        self.dropout = Dropout(config.dropout)
+        self.dropout = nn.Dropout(config.dropout)
         self.sinusoidal = config.positions == "sinusoidal"
 
     def forward(self, embeddings: Tensor, lengths: Tensor | None, first: int = 0) -> tuple[Tensor, None]:
@@ -32,7 +31,7 @@ class SelfAttentionLayer(nn.Module):
         super().__init__()
         self.attention, self.feed_forward = self_attention(config), feed_forward(config)
         self.first_norm, self.second_norm = (nn.LayerNorm(config.context_size) for _ in range(2))
-        self.dropout = Dropout(config.dropout)
+        self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         attended, weights = self.attention(inputs, inputs, inputs, lengths)  # (B, S, H) and (B, N, S, S)
@@ -51,4 +50,4 @@ def self_attention(config: ModelConfig, cached: bool = False) -> MultiHeadAttent
 
 def feed_forward(config: ModelConfig) -> nn.Module:
     width = config.context_size
-    return nn.Sequential(Linear(width, 2 * width), nn.ReLU(), Linear(2 * width, width))
+    return nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))

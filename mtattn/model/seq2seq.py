@@ -30,7 +30,8 @@ class Seq2Seq(nn.Module):
     @property
     def attention(self) -> Attention | None:
         """The layer through which the decoder looks at the source. Of several, the highest."""
-        return next((each.layer for each in [*self.modules()][::-1] if isinstance(each, Attending)), None)
+        layers = [module.layer for module in self.modules() if isinstance(module, Attending)]
+        return layers[-1] if layers else None
 
     def start(self, source: Tensor, lengths: Tensor) -> State:
         """Read the source (B, S), and return the decoder's first state."""
@@ -41,4 +42,6 @@ class Seq2Seq(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """The logits (tokens, V) for each of the batch's real target tokens."""
-        return self.decoder.forward(batch.previous, self.start(batch.source, batch.lengths), batch.real)
+        features = self.decoder(batch.previous, self.start(batch.source, batch.lengths))  # (B, T, ·)
+        real_rows = batch.real.flatten().nonzero()[:, 0]
+        return self.decoder.output(features.flatten(0, 1).index_select(0, real_rows))

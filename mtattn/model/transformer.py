@@ -1,18 +1,18 @@
 """A decoder with no recurrence (Vaswani et al. 2017). With a self-attention encoder, it is a Transformer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from mtattn.config.resolved import ResolvedModel
-from mtattn.kernels import Dropout, Linear, linear
-from mtattn.model.context import Attending, make_context
+from mtattn.model.context import make_context
 from mtattn.model.encoder import Encoded
-from mtattn.model.protocol import Edit, Edits, Step, unedited, without_padding
+from mtattn.model.protocol import Decoder, Edit, Edits, Step, unedited
 from mtattn.model.self_attention import SelfAttentionInput, feed_forward, self_attention
-from mtattn.nn import Attention, Memory
-from mtattn.nn.memory import takes_history
+from mtattn.nn import Memory
 
 
 @dataclass(frozen=True)
@@ -33,22 +33,18 @@ class LayerState:
     cache: tuple[Tensor, ...] = ()
     trace: LayerTrace | None = None
 
+    def select(self, rows: Tensor) -> "LayerState":
+        cache = tuple(part.index_select(0, rows) for part in self.cache)
+        return LayerState(self.source.select(rows), cache)
+
 
 @dataclass(frozen=True)
 class TransformerState:
     layers: list[LayerState]
-
-    @property
-    def written(self) -> int:
-        return cache[0].shape[2] if (cache := self.layers[0].cache) else 0
+    written: int = 0  # tokens so far
 
     def select(self, rows: Tensor) -> "TransformerState":
-        return TransformerState(
-            [
-                LayerState(each.source.select(rows), tuple(part.index_select(0, rows) for part in each.cache))
-                for each in self.layers
-            ]
-        )
+        return TransformerState([layer.select(rows) for layer in self.layers], self.written)
 
 
 class DecoderLayer(nn.Module):
@@ -56,9 +52,10 @@ class DecoderLayer(nn.Module):
 
     def __init__(self, config: ResolvedModel) -> None:
         super().__init__()
-        self.attention, self.feed_forward = self_attention(config, cached=True), feed_forward(config)
+        self.attention = self_attention(config, cached=True)
+        self.feed_forward = feed_forward(config)
         self.norms = nn.ModuleList(nn.LayerNorm(config.decoder_size) for _ in range(3))
-        self.dropout = Dropout(config.dropout)
+        self.dropout = nn.Dropout(config.dropout)
         self.context = make_context(config)
 
     def forward(self, x: Tensor, state: LayerState, edit: Edit | None) -> tuple[Tensor, LayerState]:
@@ -66,52 +63,43 @@ class DecoderLayer(nn.Module):
         new = self.attention.remember(keys=x, values=x)
         keys, values = new.keys, new.values
         if state.cache:
-            keys, values = torch.cat([state.cache[0], keys], 2), torch.cat([state.cache[1], values], 2)
-        asking, known = x.shape[1], keys.shape[2]
-        causal = x.new_ones(asking, known, dtype=torch.bool).tril(known - asking)  # none sees a later token
+            old_keys, old_values = state.cache
+            keys = torch.cat([old_keys, keys], dim=2)
+            values = torch.cat([old_values, values], dim=2)
+        Q, K = x.shape[1], keys.shape[2]
+        causal = x.new_ones(Q, K, dtype=torch.bool).tril(K - Q)  # no token sees a later one
         attended, self_weights = self.attention.attend(x, Memory(keys, values, causal))
         y = self.norms[0](x + self.dropout(attended))
-        contexts, weights = self.context(y, state.source, edit)
+        contexts, weights, source = self.context(y, state.source, edit)
         z = self.norms[1](y + self.dropout(contexts))
         outputs = self.norms[2](z + self.dropout(self.feed_forward(z)))
-        source = state.source if weights is None or asking > 1 else state.source.after(weights)
-        return outputs, LayerState(
-            source, (keys, values), LayerTrace(self_weights, y, contexts, weights, outputs)
-        )
+        trace = LayerTrace(self_weights, y, contexts, weights, outputs)
+        return outputs, LayerState(source, (keys, values), trace)
 
 
-class TransformerDecoder(nn.Module):
-    """p_t = softmax(E norm(W s_t)), where s_t is the top layer's output and E the embedding table."""
+class TransformerDecoder(Decoder[TransformerState]):
+    """p_t = softmax(output(s_t)), where s_t comes from the top layer."""
 
     def __init__(self, config: ResolvedModel, vocab_size: int) -> None:
-        super().__init__()
-        word = config.embedding_size
-        self.embedding = nn.Embedding(vocab_size, word)
-        nn.init.normal_(self.embedding.weight, std=word**-0.5)  # so that the first logits have variance 1
+        super().__init__(vocab_size, config.embedding_size, feature_size=config.decoder_size, dropout=0)
         self.input = SelfAttentionInput(config)
-        self.readout = Linear(config.decoder_size, word)
-        self.norm = nn.LayerNorm(word, elementwise_affine=False)
-        self.output_bias = nn.Parameter(torch.zeros(vocab_size))
         self.layers = nn.ModuleList(DecoderLayer(config) for _ in range(config.layers))
 
     def start(self, encoded: Encoded) -> TransformerState:
-        layers = (each for each in self.layers if isinstance(each, DecoderLayer))
-        return TransformerState([LayerState(each.context.remember(encoded)) for each in layers])
+        layers = cast(Iterable[DecoderLayer], self.layers)
+        return TransformerState([LayerState(layer.context.remember(encoded)) for layer in layers])
 
     def step(self, previous: Tensor, state: TransformerState, edits: Edits = unedited) -> Step:
         outputs, state = self._advance(previous[:, None], state, edits)
-        weights = [
-            each.trace.weights for each in state.layers if each.trace and each.trace.weights is not None
-        ]
-        return Step(self._predict(outputs[:, 0]), torch.cat(weights, 1)[:, :, 0] if weights else None, state)
+        traces = [layer.trace for layer in state.layers if layer.trace]
+        by_layer = [trace.weights for trace in traces if trace.weights is not None]
+        weights = torch.cat(by_layer, dim=1)[:, :, 0] if by_layer else None
+        return Step(self.output(outputs[:, 0]), weights, state)
 
-    def forward(self, previous: Tensor, state: TransformerState, real: Tensor) -> Tensor:
-        """No position waits for another's result, so all go at once: unless attention has a history."""
-        pieces = []
-        for tokens in previous.split(1 if self._may_have_history() else previous.shape[1], 1):
-            outputs, state = self._advance(tokens, state, unedited)
-            pieces.append(outputs)
-        return self._predict(without_padding(torch.cat(pieces, 1), real))
+    def forward(self, previous: Tensor, state: TransformerState) -> Tensor:
+        """No position waits for another's result, so all go at once."""
+        outputs, _ = self._advance(previous, state, unedited)
+        return outputs
 
     def _advance(
         self, tokens: Tensor, state: TransformerState, edits: Edits
@@ -121,11 +109,4 @@ class TransformerDecoder(nn.Module):
         for number, (layer, before) in enumerate(zip(self.layers, state.layers, strict=True)):
             x, after = layer(x, before, edits(number))
             layers.append(after)
-        return x, TransformerState(layers)
-
-    def _predict(self, outputs: Tensor) -> Tensor:
-        return linear(self.norm(self.readout(outputs)), self.embedding.weight, self.output_bias)
-
-    def _may_have_history(self) -> bool:
-        layers = (each.layer for each in self.modules() if isinstance(each, Attending))
-        return any(type(each).attend is not Attention.attend or takes_history(each.score) for each in layers)
+        return x, TransformerState(layers, state.written + tokens.shape[1])

@@ -2,9 +2,9 @@
 
 import math
 
+import torch
 from torch import Tensor, nn
 
-from mtattn.kernels import Linear, matmul, weighted_tanh
 from mtattn.nn.masks import key_mask, softmax_where
 from mtattn.nn.memory import Memory, history_for
 
@@ -50,7 +50,7 @@ class Attention(nn.Module):
         return self._average(weights, memory), weights
 
     def _average(self, weights: Tensor, memory: Memory) -> Tensor:
-        averages = matmul(weights, memory.values)  # (B, N, Q, H)
+        averages = weights @ memory.values  # (B, N, Q, H)
         return self.W_o(averages.transpose(1, 2).flatten(2))
 
     def _split_heads(self, vectors: Tensor) -> Tensor:
@@ -63,13 +63,13 @@ class AdditiveAttention(Attention):
 
     def __init__(self, query_size: int, key_size: int, hidden_size: int) -> None:
         super().__init__()
-        self.W_q = Linear(query_size, hidden_size, bias=False)
-        self.W_k = Linear(key_size, hidden_size, bias=False)
-        self.w_v = Linear(hidden_size, 1, bias=False)
+        self.W_q = nn.Linear(query_size, hidden_size, bias=False)
+        self.W_k = nn.Linear(key_size, hidden_size, bias=False)
+        self.w_v = nn.Linear(hidden_size, 1, bias=False)
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
-        # The same as self.w_v(torch.tanh(queries.unsqueeze(3) + keys.unsqueeze(2))).squeeze(-1).
-        return weighted_tanh(queries, keys, self.w_v)
+        pairs = queries.unsqueeze(3) + keys.unsqueeze(2)  # (B, N, Q, 1, H) + (B, N, 1, K, H)
+        return self.w_v(torch.tanh(pairs)).squeeze(-1)
 
 
 class DotAttention(Attention):
@@ -82,12 +82,12 @@ class DotAttention(Attention):
 
     def __init__(self, query_size: int, key_size: int, hidden_size: int, *, scaled: bool = True) -> None:
         super().__init__()
-        self.W_q = Linear(query_size, hidden_size, bias=False)
-        self.W_k = Linear(key_size, hidden_size, bias=False)
+        self.W_q = nn.Linear(query_size, hidden_size, bias=False)
+        self.W_k = nn.Linear(key_size, hidden_size, bias=False)
         self.scaled = scaled
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
-        products = matmul(queries, keys, transposed=True)  # (B, N, Q, H) @ (B, N, H, K)
+        products = queries @ keys.mT  # (B, N, Q, H) @ (B, N, H, K)
         return products / math.sqrt(keys.shape[-1]) if self.scaled else products
 
 
@@ -112,5 +112,5 @@ class MultiHeadAttention(DotAttention):
             raise ValueError(f"hidden_size ({hidden_size}) must divide by heads ({heads})")
         super().__init__(query_size, key_size, hidden_size)
         self.heads = heads
-        self.W_v = Linear(value_size, hidden_size, bias=False)
-        self.W_o = Linear(hidden_size, output_size or hidden_size, bias=False)
+        self.W_v = nn.Linear(value_size, hidden_size, bias=False)
+        self.W_o = nn.Linear(hidden_size, output_size or hidden_size, bias=False)

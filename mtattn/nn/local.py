@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from mtattn.kernels import Linear
 from mtattn.nn.attention import AdditiveAttention
 from mtattn.nn.memory import History, Memory
 
@@ -25,7 +24,7 @@ class LocalAttention(AdditiveAttention):
         super().__init__(query_size, key_size, hidden_size)
         self.window = window
         self.filters = nn.Conv1d(2, _CHANNELS, 2 * _REACH + 1, padding=_REACH, bias=False)
-        self.gates = Linear(hidden_size, _CHANNELS)
+        self.gates = nn.Linear(hidden_size, _CHANNELS)
 
     def score(self, queries: Tensor, keys: Tensor, history: History) -> Tensor:  # type: ignore[override]
         first_key = torch.arange(keys.shape[2], device=keys.device) == 0

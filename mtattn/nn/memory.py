@@ -20,6 +20,10 @@ class History:
         return History(self.previous[rows], self.total[rows])
 
 
+class HistoryNeeded(BaseException):
+    """A layer asked for its history while it had all steps' queries at once. It must not catch this."""
+
+
 @dataclass(frozen=True)
 class Memory:
     """Keys and values, projected once so that any number of queries can follow."""
@@ -29,9 +33,12 @@ class Memory:
     mask: Tensor | None = None  # (B, 1, 1 or Q, K)
     _history: History | None = field(default=None, kw_only=True, repr=False)
     _origins: Tensor | None = field(default=None, kw_only=True, repr=False)  # (B,): each row's sentence
+    _all_steps_at_once: bool = field(default=False, kw_only=True, repr=False)
 
     @property
     def history(self) -> History:
+        if self._all_steps_at_once:
+            raise HistoryNeeded
         if self._history:
             return self._history
         zeros = self.keys.new_zeros(*self.keys.shape[:2], 1, self.keys.shape[2])
@@ -41,6 +48,9 @@ class Memory:
         """The memory for the step that follows one with these weights (B, N, 1, K)."""
         total = self._history.total + weights if self._history else weights
         return replace(self, _history=History(weights, total))
+
+    def without_history(self) -> Self:
+        return replace(self, _all_steps_at_once=True)
 
     def select(self, rows: Tensor) -> "Memory":
         """The memory of some of the batch's rows."""

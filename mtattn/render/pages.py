@@ -1,10 +1,10 @@
 """HTML that needs no network: the report, a map, the live page, and the pieces that a notebook shows."""
 
 import base64
-import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import PureWindowsPath
+from xml.etree.ElementTree import fromstring, tostring
 
 import jinja2
 import numpy as np
@@ -76,15 +76,27 @@ def _command(comparison: Comparison, folder: str) -> str:
 
 
 def _inline(chart: Chart) -> Markup:
-    """matplotlib has escaped the text in it. Its black and greys give way to the page's own colours."""
-    svg = draw(chart, "svg", small=True).decode()
-    svg = re.sub(
-        r'<g id="[^"]*"|<style.*?</style>', lambda tag: "<g" * (tag[0][1] == "g"), svg[svg.index("<svg") :]
-    )
-    svg = re.sub(
-        r"<[^<>]*>", lambda tag: re.sub("#[0-9a-f]{6}", lambda c: _COLOURS.get(c[0], c[0]), tag[0]), svg
-    )
-    return Markup(svg)
+    """The chart as an element of the page, whose colours take the place of its black and greys."""
+    svg = fromstring(draw(chart, "svg", small=True))
+    for element in svg.iter():
+        element.tag = element.tag.rpartition("}")[2]  # HTML needs no namespaces
+        if link := element.attrib.pop("{http://www.w3.org/1999/xlink}href", None):
+            element.set("href", link)
+        if element.tag == "g":
+            element.attrib.pop("id", None)  # every chart has the same ones
+        if element.tag == "style":
+            element.clear()  # it would apply to the whole page
+        if style := element.get("style"):
+            for colour, replacement in _COLOURS.items():
+                style = style.replace(colour, replacement)
+            element.set("style", style)
+    return Markup(tostring(svg, encoding="unicode"))
+
+
+def _with_names(sentence: str) -> Markup:
+    """What stands between backticks is set as code."""
+    parts = sentence.split("`")
+    return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in enumerate(parts))
 
 
 def _chart_records(chart: Chart) -> list[list[object]]:
@@ -129,6 +141,7 @@ def _environment(english_only: bool) -> jinja2.Environment:
     )
     environment.filters.update(
         inline=_inline,
+        names=_with_names,
         cell_len=cell_len,
         visible=_visible,
         mean=_mean_panel,

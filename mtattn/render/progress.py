@@ -10,7 +10,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-_COUNT = "step {n:,} of {total:,}, {elapsed} gone, {remaining} left"
+STEPS = "step {n:,} of {total:,}"
+_TIMES = "{elapsed} gone, {remaining} left"
 
 
 class _NotebookBar(tqdm):  # type: ignore[type-arg]
@@ -19,7 +20,9 @@ class _NotebookBar(tqdm):  # type: ignore[type-arg]
     _output: Any = None
 
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
-        text = self.format_meter(**{**self.format_dict, "bar_format": _COUNT})
+        text = self.format_meter(
+            **{**self.format_dict, "bar_format": (self.bar_format or "").partition("| ")[2]}
+        )
         bar = f'<progress value="{self.n}" max="{self.total}"></progress> {text}'
         shown = {"text/html": "" if msg == "" else bar, "text/plain": "" if msg == "" else text}
         if self._output:
@@ -31,29 +34,31 @@ class _NotebookBar(tqdm):  # type: ignore[type-arg]
 
 
 @contextmanager
-def progress_bar(steps: int) -> Iterator[Callable[[Path, int], None]]:
-    """Yields a function to call with a run's folder and the step that it has just taken.
+def progress_bar(total: int, count: str = STEPS) -> Iterator[Callable[[Path, int], None]]:
+    """Yields a function to call with a run's folder and how much of the `total` work that run has done.
 
     The bar shows in a terminal or a notebook, and stays out of log files.
     """
-    begun: set[Path] = set()
+    done: dict[Path, int] = {}
     in_notebook = "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
     with (_NotebookBar if in_notebook else tqdm)(
         file=io.StringIO() if in_notebook else None,
         mininterval=0.5 if in_notebook else 0.1,
-        total=steps,
-        bar_format="{percentage:3.0f}% |{bar}| " + _COUNT,
+        miniters=1,  # or else tqdm would expect every model's steps to come as fast as the fastest one's
+        total=total,
+        bar_format="{percentage:3.0f}% |{bar}| " + f"{count}, {_TIMES}",
         smoothing=0.005,  # a step takes as long as its sentences are, so average over many
         dynamic_ncols=True,
         leave=False,
-        disable=not (steps and (sys.stderr.isatty() or in_notebook)),
+        disable=not (total and (sys.stderr.isatty() or in_notebook)),
     ) as bar:
 
-        def advance(folder: Path, step: int) -> None:
-            if folder not in begun and not bar.disable:  # steps from before a resume say nothing of the speed
-                bar.n += step - 1
-                bar.last_print_n += step - 1
-            begun.add(folder)
-            bar.update()
+        def advance(folder: Path, work: int) -> None:
+            if folder in done:
+                bar.update(work - done[folder])
+            elif not bar.disable:  # work from before a resume says nothing of the speed
+                bar.n += work
+                bar.last_print_n += work
+            done[folder] = work
 
         yield advance

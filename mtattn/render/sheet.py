@@ -1,10 +1,10 @@
 """A comparison's table as plain text cells, which the terminal, the report and the exports each lay out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
 
+from mtattn.errors import counted
 from mtattn.metrics.bootstrap import Estimate
 from mtattn.metrics.comparison import ATTENTION, Cell, Comparison
 from mtattn.metrics.scores import JOINED
@@ -19,27 +19,29 @@ class Sheet:
     notes: list[str]
 
 
-def comparison_sheet(comparison: Comparison) -> Sheet:
-    scores, series = comparison.test_set, comparison.series
-    header = [scores.unit, "inputs" if scores.unit == JOINED else "sentences", *(s.name for s in series)]
+def comparison_sheet(comparison: Comparison, details: bool = True) -> Sheet:
+    """Without `details`, just the scores."""
+    scores, names = comparison.test_set, list(comparison.by_name)
+    header = [scores.unit, "inputs" if scores.unit == JOINED else "sentences", *names]
     sections = {scores.metric.label: score_rows(comparison)}
+    if not details:
+        return Sheet(header, sections, [*_notes(comparison)])
     if comparison.baseline:
         sections[f"over {comparison.baseline}"] = gain_rows(comparison, _difference)
         sections["p-value"] = gain_rows(comparison, _p_value)
     if facts := fact_rows(comparison):
         sections[""] = facts
-    return Sheet(header, sections, _notes(comparison))
+    return Sheet(header, sections, [*_notes(comparison), *_notes_on_details(comparison)])
 
 
 def score_rows(comparison: Comparison) -> Rows:
     """A length that only some systems never saw is marked in their cells, not in its label."""
-    return [
-        [
-            *label,
-            *(_score(cell) + "*" * bool(cell and cell.unseen and "*" not in label[0]) for cell in cells),
-        ]
-        for label, cells in _by_length(comparison)
-    ]
+    rows = []
+    for (length, count), cells in _by_length(comparison):
+        marked = [bool(cell and cell.unseen) and not length.endswith("*") for cell in cells]
+        texts = [_score(cell) + ("*" if mark else "") for cell, mark in zip(cells, marked, strict=True)]
+        rows.append([length, count, *texts])
+    return rows
 
 
 def gain_rows(comparison: Comparison, text: Callable[[Estimate], str] | None = None) -> Rows:
@@ -52,14 +54,14 @@ def gain_rows(comparison: Comparison, text: Callable[[Estimate], str] | None = N
 
 
 def fact_rows(comparison: Comparison) -> Rows:
-    series = comparison.series
-    facts: dict[str, Sequence[Any]] = {
-        "parameters": [each.parameters and f"{each.parameters:,}" for each in series],
-        "training": [each.seconds and f"{each.seconds:,.0f} s" for each in series],
-        "AER": ["" if each.alignment_error is None else f"{each.alignment_error:.1%}" for each in series],
-    }
-    if [*comparison.differences] != [ATTENTION]:
-        facts |= {key: [*map(setting_text, values)] for key, values in comparison.differences.items()}
+    facts: dict[str, list[str]] = {"parameters": [], "training": [], "cut off": [], "AER": []}
+    for series in comparison.series:
+        facts["parameters"].append(f"{series.parameters:,}" if series.parameters else "")
+        facts["training"].append(f"{series.seconds:,.0f} s" if series.seconds else "")
+        facts["cut off"].append(f"{series.capped:,}" if series.capped else "")
+        facts["AER"].append("" if series.alignment_error is None else f"{series.alignment_error:.1%}")
+    if list(comparison.differences) != [ATTENTION]:
+        facts |= {key: list(map(setting_text, values)) for key, values in comparison.differences.items()}
     return [[name, "", *(cell or "-" for cell in cells)] for name, cells in facts.items() if any(cells)]
 
 
@@ -80,29 +82,38 @@ def setting_text(value: object) -> str:
 def _by_length(comparison: Comparison) -> list[tuple[list[str], tuple[Cell | None, ...]]]:
     scores = comparison.test_set
     labels = [[b.label + "*" * comparison.is_unseen(b), f"{len(b.rows):,}"] for b in scores.buckets]
-    cells = zip(*(each.cells for each in comparison.series), strict=True)
+    cells = zip(*(series.cells for series in comparison.series), strict=True)
     return [*zip([*labels, ["all", f"{scores.sentences:,}"]], cells, strict=True)]
 
 
-def _notes(comparison: Comparison) -> list[str]:
-    scores, seeds = comparison.test_set, len(comparison.seeds)
-    cells = [cell for each in comparison.series for cell in each.cells]
-    diagonal = scores.diagonal_error
-    trained = any(each.seconds for each in comparison.series)
-    notes = {
-        comparison.description: comparison.varied != ATTENTION,
-        f"± is half the 95% interval, over {f'{seeds} seeds and ' * (seeds > 1)}the sentences.": True,
-        "A p-value is the chance of so large a difference between equal systems.": comparison.baseline,
-        "One seed cannot rank close systems. Add --seeds 1,2,3.": seeds == 1
-        and trained
-        and comparison.baseline,
-        f"AER: alignment error rate. A plain diagonal has {diagonal or 0:.1%}.": diagonal is not None,
-        "- no sentences, or too short for 4-grams": None in cells,
-        "* longer than anything in training": any(cell and cell.unseen for cell in cells),
-        f"{scores.metric.label} is a rate of errors, in percent: lower is better.": scores.metric.better < 0,
-        f"Signature: {scores.signature}": True,
-    }
-    return [note for note, applies in notes.items() if applies]
+def _notes(comparison: Comparison) -> Iterator[str]:
+    metric, seeds = comparison.test_set.metric, len(comparison.seeds)
+    cells = [cell for series in comparison.series for cell in series.cells]
+    if comparison.varied != ATTENTION:
+        yield comparison.description
+    if seeds > 1:
+        yield f"± is half the 95% interval, over {seeds} seeds and the sentences."
+    elif comparison.baseline and comparison.systems[0].log:
+        yield "± is half the 95% interval. One seed cannot rank close systems: add --seeds 1,2,3."
+    else:
+        yield "± is half the 95% interval, over the sentences."
+    if None in cells:
+        yield "- no sentences, or too short for 4-grams"
+    if any(cell and cell.unseen for cell in cells):
+        yield "* longer than anything in training"
+    if capped := sum(series.capped for series in comparison.series):
+        yield f"{counted(capped, 'translation')} ran on to the length limit, and had to be cut off."
+    if metric.better < 0:
+        yield f"{metric.label} is a rate of errors, in percent: lower is better."
+
+
+def _notes_on_details(comparison: Comparison) -> Iterator[str]:
+    scores = comparison.test_set
+    if comparison.baseline:
+        yield "A p-value is the chance of so large a difference between equal systems."
+    if scores.diagonal_error is not None:
+        yield f"AER: alignment error rate. A plain diagonal has {scores.diagonal_error:.1%}."
+    yield f"Signature: {scores.signature}"
 
 
 def _score(cell: Cell | None) -> str:

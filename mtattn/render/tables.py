@@ -80,8 +80,8 @@ def _by_bucket(scores: Scores, columns: dict[str, str], rows: Sequence[Sequence[
     return table
 
 
-def comparison_table(comparison: Comparison) -> Group:
-    sheet = comparison_sheet(comparison)
+def comparison_table(comparison: Comparison, details: bool = True) -> Group:
+    sheet = comparison_sheet(comparison, details)
     table = plain_table(f"{sheet.header[0]} ", *sheet.header[1:])
     for title, rows in sheet.sections.items():
         if title:

@@ -14,6 +14,7 @@ _TERMS = {
     "exact match": "完全匹配率",
     "parameters": "参数量",
     "training": "训练用时",
+    "cut off": "被截断",
     "cross-attention": "交叉注意力",
     "encoder self-attention": "编码器自注意力",
     "decoder self-attention": "解码器自注意力",

@@ -48,7 +48,7 @@ class Manifest(BaseModel):
     identity: str | None = None  # which its tensor files carry too
     parent_sha256: str | None = None  # of the weights that it started from
     attention_sha256: str | None = None  # of the user's own class
-    model_sha256: str | None = None  # of mtattn's nn/ and model/
+    model_sha256: str | None = None  # of mtattn's code that affects training
     finished: bool = False
 
     @model_validator(mode="after")

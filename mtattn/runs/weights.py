@@ -8,9 +8,9 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from mtattn.config.classes import fingerprint
 from mtattn.errors import UserError
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.runs.provenance import changed_code
 from mtattn.runs.run import CONFIG, WEIGHTS, Run, damaged
 from mtattn.text.tokenizers import Tokenizers
 
@@ -50,10 +50,8 @@ def load_model(run: Run, tokenizers: Tokenizers) -> Seq2Seq:
                 "Wait for one or, if it was stopped, train again with --resume."
             )
         log.warning(f"the training of {run.folder} has not finished; using its best weights so far")
-    if run.manifest.attention_sha256 not in (None, fingerprint(kind := run.config.model.attention)):
-        log.warning(
-            f"the code of {kind} has changed since {run.folder} was trained, and is used as it is now"
-        )
+    for change in changed_code(run, only_own_class=True):
+        log.warning(f"{change.code} has changed since {run.folder} was trained, and is used as it is now")
     weights = read_tensors(run, WEIGHTS)
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers as they were
         model = Seq2Seq(run.config.model, len(tokenizers.source), len(tokenizers.target))

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from mtattn.analysis.explanation import explain_step
 from mtattn.analysis.trace import Tracer
+from mtattn.config.decoding import GREEDY
 from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.errors import UserError, suggest
 from mtattn.experiment.saved import Saved
@@ -102,7 +103,7 @@ class Models:
 
     def _card(self, name: str, sentence: str, view: View) -> Card:
         tracer = self._tracers[name].forcing(sentence, view.forced) if view.forced else self._tracers[name]
-        walk = tracer.walk(tracer.source_ids(sentence))
+        walk = tracer.walk(*tracer.ids(sentence, None, GREEDY))
         source, target = walk.source, walk.target
         step = view.step and min(view.step, len(target))
         return Card(

@@ -1,7 +1,7 @@
 """Draw sentences of an exact length from a grammar, with their translation and word alignment.
 
 Drawing freely and waiting for a sentence of 70 words would take too long. So we first work out the
-chance that each symbol yields each length, and then draw every rule given the length that it must fill.
+probability that each symbol yields each length, and then draw every rule given the length that it must fill.
 """
 
 import itertools
@@ -18,7 +18,7 @@ from mtattn.errors import UserError
 from mtattn.text.languages import close_up
 from mtattn.toy.grammar import SPACE, START, Grammar, Side
 
-Chances = NDArray[np.float64]  # by number of source words
+Probabilities = NDArray[np.float64]  # by number of source words
 Piece = tuple[str, int]  # some text, and the number of the rule application that wrote it
 Word = tuple[str, int | None]  # likewise; punctuation has no writer
 _REDRAWS = 3  # of a lexicon entry that the sentence has used already
@@ -66,16 +66,16 @@ class Sampler:
     def __init__(self, grammar: Grammar, longest: int) -> None:
         self._path, self._rules = grammar.path, grammar.rules
         self._size = longest + 1
-        self._chances = {symbol: np.zeros(self._size) for symbol in self._reachable()}
-        self._settle_chances()
-        self._settled_rules, self._settled_together = cache(self._rule_chances), cache(self._together)
+        self._probabilities = {symbol: np.zeros(self._size) for symbol in self._reachable()}
+        self._settle_probabilities()
+        self._settled_rules, self._settled_together = cache(self._rule_probabilities), cache(self._together)
         self._rule_odds = cache(self._count_rule_odds)
         self._split_odds = cache(self._count_split_odds)
 
     @property
     def lengths(self) -> list[int]:
         """The numbers of source words that a sentence can have."""
-        return [length for length, chance in enumerate(self._chances[START]) if chance]
+        return [length for length, probability in enumerate(self._probabilities[START]) if probability]
 
     @property
     def unused(self) -> list[str]:
@@ -84,7 +84,7 @@ class Sampler:
         def names(symbol: str) -> set[str]:
             return {rule.entry or symbol.partition(".")[0] for rule in self._rules[symbol]}
 
-        used = set().union(*map(names, self._chances))
+        used = set().union(*map(names, self._probabilities))
         return [symbol for symbol in self._rules if names(symbol) - used]
 
     def draw(self, length: int, rng: Random) -> Sentence:
@@ -143,41 +143,43 @@ class Sampler:
         visit(START, 0)
         return order
 
-    def _settle_chances(self) -> None:
+    def _settle_probabilities(self) -> None:
         """Each round admits one more level of recursion, and each level adds a word at least."""
-        stale = set(self._chances)
+        stale = set(self._probabilities)
         parents = defaultdict(set)
-        for symbol in self._chances:
+        for symbol in self._probabilities:
             for child in {child for rule in self._rules[symbol] for child in rule.children}:
                 parents[child].add(symbol)
         for _ in range(self._size):
-            for symbol in filter(stale.__contains__, self._chances):
+            for symbol in filter(stale.__contains__, self._probabilities):
                 stale.remove(symbol)
-                chances = self._rule_chances(symbol).sum(0)
-                if not np.array_equal(chances, self._chances[symbol]):
-                    self._chances[symbol] = chances
+                probabilities = self._rule_probabilities(symbol).sum(0)
+                if not np.array_equal(probabilities, self._probabilities[symbol]):
+                    self._probabilities[symbol] = probabilities
                     stale |= parents[symbol]
 
-    def _rule_chances(self, symbol: str) -> Chances:
-        """For each rule of the symbol, the chance that it is chosen and yields each length."""
+    def _rule_probabilities(self, symbol: str) -> Probabilities:
+        """For each rule of the symbol, the probability that it is chosen and yields each length."""
         rules = self._rules[symbol]
         total = sum(rule.weight for rule in rules)
         return np.array([self._together(r.children, r.source_words) * r.weight / total for r in rules])
 
-    def _together(self, symbols: tuple[str, ...], words: int = 0) -> Chances:
-        """Lengths add up, so their chances convolve."""
-        chances = (np.arange(words + 1) == words).astype(float)
+    def _together(self, symbols: tuple[str, ...], words: int = 0) -> Probabilities:
+        """Lengths add up, so their probabilities convolve."""
+        probabilities = (np.arange(words + 1) == words).astype(float)
         for symbol in symbols:
-            own = self._chances[symbol]
-            chances = np.convolve(chances, own[: own.nonzero()[0].max(initial=0) + 1])[: self._size]
-        return np.concatenate([chances, np.zeros(self._size)])[: self._size]
+            own = self._probabilities[symbol]
+            probabilities = np.convolve(probabilities, own[: own.nonzero()[0].max(initial=0) + 1])[
+                : self._size
+            ]
+        return np.concatenate([probabilities, np.zeros(self._size)])[: self._size]
 
     def _count_rule_odds(self, symbol: str, length: int) -> list[float]:
         return self._settled_rules(symbol)[:, length].cumsum().tolist()
 
     def _count_split_odds(self, symbols: tuple[str, ...], length: int) -> list[float]:
         """The odds that the first symbol takes 0, 1, 2... of the words, and the others take the rest."""
-        first, others = self._chances[symbols[0]], self._settled_together(symbols[1:])
+        first, others = self._probabilities[symbols[0]], self._settled_together(symbols[1:])
         return (first[: length + 1] * others[length::-1]).cumsum().tolist()
 
 

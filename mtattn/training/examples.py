@@ -62,7 +62,21 @@ class Examples:
         rng.shuffle(batches)
         return batches
 
-    def batches(self, batch_tokens: int, seed: int) -> Iterator[list[int]]:
-        """Epoch after epoch."""
+    def batches(self, batch_tokens: int, seed: int, curriculum: int = 0) -> Iterator[list[int]]:
+        """Epoch after epoch. Before step `curriculum`, a batch of too long sentences is passed over.
+
+        Attention finds its alignments far sooner on short sentences, and those cost less too. The limit
+        starts at the median target's length, and rises with the square of the step to the longest one's.
+        """
+        lengths, step = self.targets.lengths, 1
+        median, longest = np.median(lengths), lengths.max()
         for epoch in itertools.count():
-            yield from self.epoch(batch_tokens, Random(f"{seed} {epoch}"))
+            batches = self.epoch(batch_tokens, Random(f"{seed} {epoch}"))
+            widths = [lengths[rows].max() for rows in batches]
+            first_limit = max(median, min(widths))  # some batch must pass
+            for rows, width in zip(batches, widths, strict=True):
+                progress = min(step / curriculum, 1) if curriculum else 1
+                limit = first_limit + (longest - first_limit) * progress**2
+                if width <= limit:
+                    step += 1
+                    yield rows

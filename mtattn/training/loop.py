@@ -70,7 +70,9 @@ def _fit(
 ) -> int | None:
     """Take the steps that are left. Returns the signal that cut them short, if one did."""
     config = prepared.config.training
-    batches = enumerate(prepared.train.batches(config.batch_tokens, prepared.config.seed), 1)
+    batches = enumerate(
+        prepared.train.batches(config.batch_tokens, prepared.config.seed, config.curriculum), 1
+    )
     with signals.deferred() as received:
         for step, rows in itertools.islice(batches, progress.step, config.max_steps):
             if config.patience and group.all_reduce(progress.since_best * group.is_main) >= config.patience:

@@ -55,8 +55,29 @@ class Prepared:
     default_budget: bool  # the user did not say how long to train
 
 
+@dataclass(frozen=True)
+class _Data:
+    """What configs share if they differ only in the model and its training."""
+
+    corpus: Corpus
+    tokenizers: Tokenizers
+    train: Examples
+    manifest: Manifest
+    defaults: dict[str, str | int]
+
+
 def prepare(config: Config, earlier: Run | None = None) -> Prepared:
     """`earlier` is the run that this training resumes."""
+    return _prepare(config, earlier, {})
+
+
+def prepare_all(configs: Iterable[Config]) -> list[Prepared]:
+    """Each corpus is read and encoded once."""
+    known: dict[object, _Data] = {}
+    return [_prepare(config, None, known) for config in configs]
+
+
+def _prepare(config: Config, earlier: Run | None, known: dict[object, _Data]) -> Prepared:
     stated = config.stated_keys
     if config.training.tensorboard:
         check_tensorboard()
@@ -66,17 +87,31 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
     default_budget = not (config.training.max_steps or config.training.max_epochs)
     if earlier:
         config = keep_resolved_defaults(config, earlier)
-    corpus = load_corpus(config.data)
-    check_task(corpus, config.data)
-    config = vary(config, _corpus_defaults(config, corpus))
-    if spellings := _are_spellings(corpus):
+    origin = config.data, config.training.init_from
+    if origin not in known:
+        known[origin] = _prepare_data(config.data, earlier, parent)
+    data = known[origin]
+    config = vary(config, {**data.defaults, "model.query": config.model.query or config.default_query})
+    if spellings := _are_spellings(data.corpus):
         config = vary(config, {key: value for key, value in _FOR_SPELLINGS.items() if key not in stated})
     if earlier:
-        refuse_changes(config, corpus.checksums, earlier)
+        refuse_changes(config, data.corpus.checksums, earlier)
+    resolved = resolve(config, _training_defaults(config.training, data.train, 400 if spellings else 800))
+    dev, test = data.corpus.dev, data.corpus.test
+    return Prepared(resolved, data.manifest, data.tokenizers, data.train, dev, test, default_budget)
+
+
+def _prepare_data(config: DataConfig, earlier: Run | None, parent: Run | None) -> _Data:
+    corpus = load_corpus(config)
+    check_task(corpus, config)
+    defaults = _corpus_defaults(config, corpus)
+    if earlier:
         tokenizers = earlier.tokenizers()
+    elif parent:
+        tokenizers = inherit_tokenizers(parent, corpus)
     else:
-        tokenizers = inherit_tokenizers(parent, corpus) if parent else learn_tokenizers(corpus, config.data)
-    corpus = _within_limit(corpus, tokenizers, config.data)
+        tokenizers = learn_tokenizers(corpus, config)
+    corpus = _within_limit(corpus, tokenizers, config)
     train = _encode(corpus.train, tokenizers)
     log.info(
         f"{len(train.sources):,} training, {len(corpus.dev):,} dev and {len(corpus.test):,} test pairs; "
@@ -94,8 +129,7 @@ def prepare(config: Config, earlier: Run | None = None) -> Prepared:
         several_sentences=fmean(len(split_sentences(pair.source)) > 1 for pair in typical),
         numbers_rewritten=fmean([bool(lost_number(*pair)) for pair in numbered] or [0]),
     )
-    resolved = resolve(config, _training_defaults(config.training, train, 400 if spellings else 800))
-    return Prepared(resolved, manifest, tokenizers, train, corpus.dev, corpus.test, default_budget)
+    return _Data(corpus, tokenizers, train, manifest, defaults)
 
 
 def learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
@@ -118,9 +152,8 @@ def learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
     return Tokenizers(*map(learn, (sources, targets), config.token_kinds))
 
 
-def _corpus_defaults(config: Config, corpus: Corpus) -> dict[str, str | int]:
-    data = config.data
-    defaults: dict[str, str | int] = {"model.query": config.model.query or config.default_query}
+def _corpus_defaults(data: DataConfig, corpus: Corpus) -> dict[str, str | int]:
+    defaults: dict[str, str | int] = {}
     if data.toy:
         defaults["data.source_lang"] = corpus.languages.source.tag
         defaults["data.target_lang"] = corpus.languages.target.tag
@@ -151,6 +184,11 @@ def _training_defaults(config: TrainingConfig, train: Examples, largest_batch: i
     if warmup > steps:
         log.warning(
             f"training.warmup_steps is {warmup:,}, so in {steps:,} steps the rate never gets full. Lower it"
+        )
+    if config.curriculum > steps:
+        log.warning(
+            f"training.curriculum is {config.curriculum:,}, so in {steps:,} steps the longest sentences are "
+            "never let in. Lower it"
         )
     return {
         "training.batch_tokens": batch_tokens,

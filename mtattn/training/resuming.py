@@ -6,14 +6,15 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-from mtattn.config.classes import fingerprint, model_fingerprint
+from mtattn.config.classes import fingerprint
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import FILE_KEYS, Config
 from mtattn.corpus.reading import describe
 from mtattn.errors import UserError, listing
 from mtattn.runs.folders import check_free
-from mtattn.runs.run import MANIFEST, STATE, WEIGHTS, Manifest, Run
+from mtattn.runs.provenance import changed_code, training_fingerprint
+from mtattn.runs.run import CONFIG, MANIFEST, STATE, WEIGHTS, Manifest, Run
 
 log = logging.getLogger(__name__)
 
@@ -72,35 +73,31 @@ def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -
     if changes:
         raise UserError(
             f"cannot resume {earlier.folder}: {listing(changes, 'and')}. "
-            "Undo that, or train into another --out, with training.init_from to start from these weights."
+            f"To go on as it began, give --config {earlier.folder / CONFIG}. Or train into another --out, "
+            "with training.init_from to start from these weights."
         )
 
 
 def warn_of_edits(earlier: Run) -> None:
-    """An edit to the model's code cannot reach the steps that are done already."""
-    kind, began = earlier.config.model.attention, earlier.manifest
-    for code, then, now in (
-        (kind, began.attention_sha256, fingerprint(kind)),
-        ("mtattn's model", began.model_sha256, model_fingerprint()),
-    ):
-        if then not in (None, now):
-            log.warning(
-                f"the code of {code} has changed since {earlier.folder} began. To train with it from the "
-                "start, choose another --out"
-            )
+    """A change to the code cannot reach the steps that are done already."""
+    for change in changed_code(earlier):
+        log.warning(
+            f"{change.code} has changed since {earlier.folder} began. To train with it from the start, "
+            "choose another --out"
+        )
 
 
 def identified(manifest: Manifest, config: Config, earlier: Run | None) -> Manifest:
     """With how the run began. Its identity follows from that, so two equal trainings write equal files."""
     if earlier:
-        origin = {"identity", "parent_sha256", "attention_sha256", "model_sha256"}
+        origin = {"mtattn", "identity", "parent_sha256", "attention_sha256", "model_sha256"}
         return manifest.model_copy(update=earlier.manifest.model_dump(include=origin))
     settings = {key: value for key, value in config.flat().items() if key not in INCIDENTAL}
     attention = fingerprint(config.model.attention)
     start = json.dumps([settings, manifest.data_sha256, manifest.parent_sha256, attention])
     identity = hashlib.sha256(start.encode()).hexdigest()[:16]
     return manifest.model_copy(
-        update={"identity": identity, "attention_sha256": attention, "model_sha256": model_fingerprint()}
+        update={"identity": identity, "attention_sha256": attention, "model_sha256": training_fingerprint()}
     )
 
 
@@ -114,7 +111,7 @@ def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
             "both training.max_steps and training.max_epochs" if training.max_epochs else "training.max_steps"
         )
         return f"after {progress[-1].step:,} steps. To train it for longer, raise {keys}"
-    if training.patience and not any(each.best for each in progress[-training.patience :]):
+    if training.patience and not any(checkpoint.best for checkpoint in progress[-training.patience :]):
         return "early, with no better dev score. To train it for longer, raise or remove training.patience"
     return None
 

@@ -4,8 +4,8 @@ import logging
 import os
 from pathlib import Path
 
-from mtattn.config.inert import warn_of_inert
 from mtattn.config.schema import Config
+from mtattn.config.unused_settings import warn_of_unused
 from mtattn.files import check_writable
 from mtattn.metrics.learning import Checkpoint
 from mtattn.metrics.metric import METRICS
@@ -33,7 +33,7 @@ def start_training(config: Config, out: Path | None, name: str, resume: bool) ->
         if not resume:
             check_free(folder)
         check_writable(folder)
-    warn_of_inert([config])
+    warn_of_unused([config])
     earlier = earlier_run(folder) if resume else None
     prepared = prepare(config, earlier)
     if earlier:

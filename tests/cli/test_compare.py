@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import mtattn
 from mtattn.analysis.evaluation import Scoring
 from mtattn.config.decoding import GREEDY
 from mtattn.config.loading import load_config
@@ -13,6 +14,7 @@ from mtattn.errors import UserError
 from mtattn.experiment.grid import Grid
 from mtattn.experiment.plan import make_plan
 from mtattn.experiment.workers import run_jobs
+from mtattn.runs import provenance
 from mtattn.runs.run import Run
 
 QUICK = ["--set", "training.max_steps=40", "--set", "training.threads=1"]
@@ -64,6 +66,8 @@ def test_compare_varies_any_key_and_its_report_can_be_made_again_elsewhere(
 ):
     result = cli("compare", "--config", numbers_config, "--vary", "training.max_steps=5,80", "--out", "steps")
     assert re.search(r"sentences +5 +80\n", result.out)
+    assert "p-value" not in result.out and "`80` (" in result.out
+    assert result.err.count("test pairs; vocabularies") == 1 and "warning" not in result.err
     assert "only in training.max_steps and training.warmup_steps; model.attention is additive" in result.out
     brief, longer = json.loads(Path("steps/comparison.json").read_text())["systems"]
     assert (brief["name"], longer["name"]) == ("5", "80")
@@ -97,7 +101,7 @@ def test_several_keys_make_a_grid_and_several_configs_show_what_differs(
     other.write_text(
         numbers_config.read_text().replace("tsv}", "tsv, join_train: 2}").replace("0}", "0.5}", 1)
     )
-    table = cli("compare", *brief, "--config", other).out
+    table = cli("compare", *brief, "--config", other, "--details").out
     for row in (
         "sentences +numbers +short",
         "data.join_train +1 +2",
@@ -146,3 +150,20 @@ def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
     with pytest.raises(UserError, match="died"):
         run_jobs(plan.jobs, GREEDY, Scoring.chosen(config.data), 2, kill_one)
     assert multiprocessing.active_children() == []
+
+
+def test_a_run_is_not_reused_after_an_edit_but_outlives_an_upgrade(
+    cli, numbers_config, in_one_process, short_outputs, monkeypatch
+):
+    command = ["compare", "--config", numbers_config, "--attention=none", "--set=training.max_steps=1"]
+    cli(*command, "--out=first")
+    monkeypatch.setattr(provenance, "__version__", "99")
+    assert "has changed" not in cli(*command, "--out=first").err
+
+    monkeypatch.setattr(provenance, "training_fingerprint", lambda: "another")
+    upgraded = cli(*command, "--out=first")
+    assert upgraded.code == 0 and "training code has changed" in upgraded.err and "reusing" in upgraded.err
+
+    monkeypatch.setattr(provenance, "__version__", mtattn.__version__)
+    edited = cli(*command, "--out=first")
+    assert edited.code == 1 and "before mtattn's training code was edited" in edited.err

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -123,3 +124,23 @@ def test_bad_search_flags(cli, numbers_run, flags, message):
     result = cli("translate", numbers_run, *flags.split(), stdin="one\n")
     assert (result.code, result.out) == (1, "")
     assert message in result.err
+
+
+def test_sampling_follows_its_seed_whatever_the_batches(cli, numbers_run):
+    def drawn(*flags):
+        return cli("translate", numbers_run, "--sample", *flags, stdin="one two three\n" * 12)
+
+    hot = ["--temperature", 3]
+    first = drawn(*hot, "--seed", 1).out
+    assert len(set(first.splitlines())) > 6
+    assert first == drawn(*hot, "--seed", 1, "--batch-size", 5).out
+    assert first != drawn(*hot, "--seed", 2).out
+    assert drawn(*hot, "--top-k", 1).out == "drei zwei eins\n" * 12
+    unseeded = drawn(*hot)
+    assert unseeded.out == drawn(*hot, "--seed", re.search(r"--seed (\d+)", unseeded.err)[1]).out
+
+
+@pytest.mark.parametrize("flags", ["--temperature 2", "--top-k 2", "--seed 1", "--sample --beam 2"])
+def test_a_flag_of_sampling_that_cannot_take_effect_is_refused(cli, numbers_run, flags):
+    result = cli("translate", numbers_run, *flags.split(), stdin="one\n")
+    assert result.code == 1 and "--sample" in result.err

@@ -1,13 +1,17 @@
 import itertools
+from collections import Counter
+from functools import partial
 
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mtattn.config.kinds import ATTENTION_KINDS
 from mtattn.config.resolved import ResolvedModel
-from mtattn.config.schema import ATTENTION_KINDS
-from mtattn.decoding.search import beam_search, greedy_search
+from mtattn.decoding.loop import decode
+from mtattn.decoding.search import beam as beam_search
+from mtattn.decoding.search import greedy, sample
 from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.nn import AdditiveAttention
@@ -49,9 +53,9 @@ def forced(model, source, written):
     return model(batch).log_softmax(-1)
 
 
-def search(function, model, sources, *beam):
+def search(choose, model, sources, **options):
     max_lengths = torch.tensor([len(source) + 1 for source in sources])
-    return function(model, *source_tensors(sources, CPU), max_lengths, *beam)
+    return decode(model, model.start(*source_tensors(sources, CPU)), max_lengths, partial(choose, **options))
 
 
 def as_dict(found):
@@ -76,15 +80,29 @@ def plain_beam(model, source, beam):
 
 @given(models(), sources, st.integers(1, 6))
 def test_a_batched_beam_equals_a_plain_one_on_each_sentence_alone(model, sources, beam):
-    for source, found in zip(sources, search(beam_search, model, sources, beam), strict=True):
+    for source, found in zip(sources, search(beam_search, model, sources, width=beam), strict=True):
         assert as_dict(found) == pytest.approx(plain_beam(model, source, beam))
 
 
 @given(models(), sources)
 def test_a_beam_of_one_equals_greedy(model, sources):
-    greedy, beams = search(greedy_search, model, sources), search(beam_search, model, sources, 1)
-    for one, found in zip(greedy, beams, strict=True):
-        assert as_dict([one]) == pytest.approx(as_dict(found), abs=1e-5)
+    beams = search(beam_search, model, sources, width=1)
+    for one, found in zip(search(greedy, model, sources), beams, strict=True):
+        assert as_dict(one) == pytest.approx(as_dict(found), abs=1e-5)
+
+
+@settings(max_examples=10)
+@given(models(), st.sampled_from([0.5, 1, 3]), st.sampled_from([None, 1, 2, 99]))
+def test_sampling_draws_each_token_as_often_as_its_probability(model, temperature, top_k):
+    draws = torch.linspace(0.0005, 0.9995, 1000)[:, None].expand(-1, 2)
+    found = search(sample, model, [[4]] * 1000, draws=draws, temperature=temperature, top_k=top_k)
+    counts = Counter(result.tokens[0] for (result,) in found)
+    first = forced(model, [4], [])[0].exp()
+    likeliest = sorted([END, *WORDS], key=lambda token: -first[token])[:top_k]
+    weights = {token: first[token].item() ** (1 / temperature) for token in likeliest}
+    assert counts.keys() <= weights.keys()
+    for token, weight in weights.items():
+        assert counts[token] == pytest.approx(1000 * weight / sum(weights.values()), abs=1.5)
 
 
 @settings(max_examples=10)
@@ -96,4 +114,4 @@ def test_a_wide_beam_equals_exhaustive_search(model):
         ids: float(forced(model, source, ids)[range(len(ids)), ids].sum())
         for ids in [*ended, *itertools.product(WORDS, repeat=3)]
     }
-    assert as_dict(search(beam_search, model, [source], 64)[0]) == pytest.approx(everything)
+    assert as_dict(search(beam_search, model, [source], width=64)[0]) == pytest.approx(everything)

@@ -1,6 +1,7 @@
 """A student's edit to the source takes effect, in training and in decoding."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -9,36 +10,51 @@ from pathlib import Path
 import pytest
 
 import mtattn
+from mtattn.runs.provenance import training_fingerprint
 
+ROOT = Path(mtattn.__file__).parent.parent
 SCRIPT = """
 import json, sys
 from pathlib import Path
+import torch
 import mtattn
+from mtattn.config.resolved import ResolvedModel
+from mtattn.model.batching import make_batch
+from mtattn.model.seq2seq import Seq2Seq
+from mtattn.runs.provenance import training_fingerprint
+from mtattn.training.loss import loss
 
-config, stored = sys.argv[1:]
-run = mtattn.train(config, out="run", settings={"training.max_steps": 3})
-best = [mtattn.load(stored).nbest(["one two three four five six"], beam=beam)[0][0] for beam in (1, 3)]
-loss = json.loads((run / "log.jsonl").read_text())["train_loss"]
-Path("result.json").write_text(json.dumps([loss, *(each.log_probability for each in best)]))
+torch.manual_seed(0)
+batch, results = make_batch([[4, 5, 6, 7, 8, 9]], [[4, 5, 6]], torch.device("cpu")), {}
+for name, decoder in (("training", "recurrent"), ("transformer", "self-attention")):
+    config = ResolvedModel(attention="additive", query="current", decoder=decoder, dropout=0)
+    results[name] = loss(Seq2Seq(config, 10, 10)(batch), batch.target[0], 0.1).item()
+translator = mtattn.load(sys.argv[1])
+for name, beam in (("greedy", 1), ("beam", 3)):
+    results[name] = translator.nbest(["one one one one two three"], beam=beam)[0][0].log_probability
+Path("result.json").write_text(json.dumps([results, training_fingerprint()]))
 """
-AVERAGE = "        return self._average(weights"
+EVERYTHING = {"training", "transformer", "greedy", "beam"}
 SOFTMAX = "        weights = softmax_where(scores"
-EDITS = {  # the new line, the line that it goes before, and whether decoding changes
-    "dropout": ("weights = nn.functional.dropout(weights, 0.5, self.training)", AVERAGE, False),
-    "coverage": ("scores = scores - 5 * memory.history.total", SOFTMAX, True),
-    "window": ("scores = scores.clone(); scores[..., 4:] = -1e4", SOFTMAX, True),
-}
+COVERAGE = "        scores = scores - 5 * memory.history.total\n"
+
+
+def documented(title):
+    """The file, its old text and its new text."""
+    section = (ROOT / "docs/changing.md").read_text("utf-8").split(f"## {title}")[1]
+    file, diff = re.search(r"\[(mtattn/\S+)\]\S+\s+```diff\n(.*?)```", section, re.DOTALL).groups()
+    return file, *("\n".join(re.findall(rf"(?m)^[{sign}](.*)", diff)) for sign in "-+")
 
 
 @pytest.fixture(scope="module")
-def outcome(numbers_config, numbers_run, tmp_path_factory):
-    def outcome(line="pass", before=SOFTMAX):
+def outcome(numbers_run, tmp_path_factory):
+    def outcome(file, old, new):
         folder = tmp_path_factory.mktemp("copy")
-        source = shutil.copytree(Path(mtattn.__file__).parent, folder / "mtattn") / "nn/attention.py"
-        text = source.read_text("utf-8")
-        assert text.count(before) == 1
-        source.write_text(text.replace(before, f"        {line}\n{before}"), "utf-8")
-        subprocess.run([sys.executable, "-c", SCRIPT, numbers_config, numbers_run], cwd=folder, check=True)
+        shutil.copytree(ROOT / "mtattn", folder / "mtattn")
+        text = (folder / file).read_text("utf-8")
+        assert text.count(old) == 1
+        (folder / file).write_text(text.replace(old, new), "utf-8")
+        subprocess.run([sys.executable, "-c", SCRIPT, numbers_run], cwd=folder, check=True)
         return json.loads((folder / "result.json").read_text())
 
     return outcome
@@ -46,11 +62,25 @@ def outcome(numbers_config, numbers_run, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unedited(outcome):
-    return outcome()
+    return outcome("mtattn/training/loss.py", "What training minimises.", "A docstring is no code.")
 
 
-@pytest.mark.parametrize("name", EDITS)
-def test_an_edit_changes_the_result(name, outcome, unedited):
-    line, before, in_decoding = EDITS[name]
-    changed = [abs(new - old) > 1e-4 for new, old in zip(outcome(line, before), unedited, strict=True)]
-    assert changed == [True, in_decoding, in_decoding]
+def test_a_docstring_is_no_edit(unedited):
+    assert unedited[1] == training_fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (documented("The score"), EVERYTHING),
+        (documented("The loss"), {"training", "transformer"}),
+        (documented("The output layer"), EVERYTHING),
+        (documented("The search"), {"greedy"}),
+        (("mtattn/nn/attention.py", SOFTMAX, COVERAGE + SOFTMAX), EVERYTHING),
+    ],
+    ids=["score", "loss", "output", "search", "history"],
+)
+def test_an_edit_changes_just_what_it_should_and_is_noticed(edit, expected, outcome, unedited):
+    (before, old_fingerprint), (after, fingerprint) = unedited, outcome(*edit)
+    assert {name for name in before if abs(after[name] - before[name]) > 1e-4} == expected
+    assert fingerprint != old_fingerprint

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 from hypothesis import given
@@ -5,11 +7,11 @@ from hypothesis import strategies as st
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
 
+from mtattn.config.kinds import ATTENTION_KINDS, USUAL_KINDS
 from mtattn.config.resolved import ResolvedModel
-from mtattn.config.schema import ATTENTION_KINDS, USUAL_KINDS
-from mtattn.decoding.search import beam_search
+from mtattn.decoding import search
+from mtattn.decoding.loop import decode
 from mtattn.model.batching import make_batch, source_tensors
-from mtattn.model.context import KINDS
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.model.transformer import LayerState
 from mtattn.text.tokenizers import END, PAD, START
@@ -46,10 +48,6 @@ def build(kind, layers=1, query="current", **settings):
 def forced(model, pairs):
     batch = make_batch(*zip(*pairs, strict=True), CPU)
     return model(batch)
-
-
-def test_the_config_offers_exactly_the_registered_kinds():
-    assert tuple(KINDS) == ATTENTION_KINDS
 
 
 @given(st.lists(sentence, min_size=1, max_size=4), layers, st.sampled_from(["gru", "lstm", "rnn"]))
@@ -168,7 +166,8 @@ def test_a_decoder_layer_equals_torchs_transformer_layer():
 @pytest.mark.parametrize("kind", ["multi-head", "local"])
 def test_the_cache_changes_no_translation_of_a_beam(kind):
     model, sources = build(kind, 2, **TRANSFORMER), [[4, 5, 6], [7, 8, 9, 10, 11]]
-    found = beam_search(model, *source_tensors(sources, CPU), torch.tensor([5, 6]), beam=3)
+    state = model.start(*source_tensors(sources, CPU))
+    found = decode(model, state, torch.tensor([5, 6]), partial(search.beam, width=3))
     for source, each in (
         (source, each) for source, beam in zip(sources, found, strict=True) for each in beam
     ):

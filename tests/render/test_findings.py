@@ -3,7 +3,7 @@ from mtattn.metrics.comparison import Comparison, System
 from mtattn.metrics.metric import ExactMatch
 from mtattn.metrics.scores import Scores
 from mtattn.render.differences import Differences, differences
-from mtattn.render.findings import findings
+from mtattn.render.findings import findings, headline
 
 
 def system(name, right_of_short, right_of_long):
@@ -14,13 +14,18 @@ def system(name, right_of_short, right_of_long):
 
 def test_findings_claim_only_what_the_intervals_bear_out():
     comparison = Comparison([system("none", 90, 20), system("dot", 91, 88), system("additive", 90, 88)])
-    assert [each.en for each in findings(comparison) if "trained once" not in each.en][:4] == [
-        "On the whole test, dot scores 89.5 exact match, clearly better than none (55.0).",
-        "This test cannot tell dot (89.5 exact match) from additive (89.0): the gap may be luck.",
-        "none loses 70.0 points as inputs grow: 90.0 at 1-10 words, and 20.0 at 11-20.",
-        "dot scores 91.0 at 1-10 words, and 88.0 at 11-20. The intervals overlap, so a change with length "
-        "is not proven.",
+    assert [sentence.en for sentence in findings(comparison)][:3] == [
+        "`none` falls from 90.0 exact match at 1-10 words to 20.0 at 11-20.",
+        "At 11-20 words, `dot` (88.0) and `additive` (88.0) are clearly better than `none`.",
+        "`dot` scores 91.0 exact match at 1-10 words and 88.0 at 11-20: no clear change.",
     ]
+
+
+def test_the_headline_tells_worse_systems_from_those_that_are_level():
+    comparison = Comparison([system("a", 90, 80), system("b", 90, 78), system("c", 90, 30)], "model.cell")
+    assert headline(comparison)[1].en == (
+        "At 11-20 words, `b` (78.0) is too close to tell from `a`; `c` (30.0) is clearly worse than `a`."
+    )
 
 
 def test_words_are_wrong_missing_or_only_moved():

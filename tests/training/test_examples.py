@@ -1,3 +1,4 @@
+import itertools
 from random import Random
 
 from hypothesis import given
@@ -41,3 +42,17 @@ def test_each_epoch_is_a_new_order_with_little_padding():
     assert epoch != made.epoch(300, Random(2))
     padded = sum(len(rows) * max(len(targets[row]) + 1 for row in rows) for rows in epoch)
     assert padded < 1.02 * made.target_tokens
+
+
+def test_a_curriculum_starts_short_and_lets_every_length_in_by_its_step():
+    data = Examples(Sentences(), Sentences())
+    for length in [*range(1, 6)] * 20 + [*range(6, 41)]:
+        data.sources.append([4] * length)
+        data.targets.append([4] * length)
+
+    def longest(curriculum):
+        batches = itertools.islice(data.batches(45, 1, curriculum), 300)
+        return [max(len(data.targets[row]) for row in rows) for rows in batches]
+
+    assert max(longest(100)[:25]) < 10 < max(longest(0)[:25])
+    assert max(longest(100)[:99]) < 40 == max(longest(100)[99:])

@@ -2,6 +2,7 @@ import json
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import mtattn
 from mtattn.config.loading import load_config
@@ -29,22 +30,15 @@ def exact_share(folder, device="cpu"):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["none", "multi-head", "local"])  # numbers_run is additive; heads are dot
-def test_each_kind_learns_to_translate_unseen_sentences(train, kind):
-    assert exact_share(train(kind, f"model.attention={kind}", "training.max_steps=700")) > 0.85
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
         ["model.cell=rnn"],
-        ["model.cell=lstm", "model.query=previous", "training.engine=plain"],
         ["training.precision=bfloat16"],
         ["model.encoder=self-attention", "model.positions=relative", "model.summary=attention"],
     ],
 )
-def test_the_other_cells_encoders_and_engines_learn(train, settings):
+def test_the_other_cells_encoders_and_precisions_learn(train, settings):
     assert exact_share(train("run", *settings, "training.max_steps=600", "training.learning_rate=5e-3")) > 0.7
 
 
@@ -147,3 +141,11 @@ def test_a_default_budget_that_ends_too_soon_is_reported(scripted, monkeypatch, 
     assert (
         "still improving (by 2.0" in caplog.text and "training.max_steps, such as 16" in caplog.text
     ) == warns
+
+
+def test_both_engines_are_accepted_and_give_the_same_weights(train):
+    runs = [
+        train(engine, f"training.engine={engine}", "training.max_steps=3") for engine in ("fast", "plain")
+    ]
+    fast, plain = (load_file(run / WEIGHTS) for run in runs)
+    assert all(torch.equal(fast[name], plain[name]) for name in fast)

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from mtattn.config.kinds import kinds_using
 from mtattn.config.schema import Config, DataConfig
+from mtattn.errors import listing
 
 log = logging.getLogger(__name__)
 
@@ -12,31 +14,35 @@ log = logging.getLogger(__name__)
 _HARMLESS = {"model.attention_size", "model.source_init_std"}
 
 
-def warn_of_inert(configs: Sequence[Config]) -> None:
+def warn_of_unused(configs: Sequence[Config]) -> None:
     """Of each setting that was changed from its default, and takes effect in none of these configs."""
-    defaults, ours = Config.model_construct(data=DataConfig.model_construct()).flat(), configs[0].flat()
-    defaults["model.query"] = configs[0].default_query
-    harmless = _HARMLESS | ({"model.query"} if configs[0].model.decoder == "recurrent" else set())
-    for key, need in inert_keys(configs[0]).items():
-        if (
-            key not in harmless
-            and ours[key] not in (None, defaults[key])
-            and all(key in inert_keys(each) for each in configs)
-        ):
+    first = configs[0]
+    defaults = Config.model_construct(data=DataConfig.model_construct()).flat()
+    defaults["model.query"] = first.default_query
+    harmless = _HARMLESS | ({"model.query"} if first.model.decoder == "recurrent" else set())
+    for key, need in unused_keys(first).items():
+        is_changed = first.flat()[key] not in (None, defaults[key])
+        is_never_used = all(key in unused_keys(config) for config in configs)
+        if is_changed and is_never_used and key not in harmless:
             log.warning(f"{key} has no effect, since it needs {need}")
+    if len({config.training.engine for config in configs}) > 1:
+        log.warning("training.engine has no effect: fast and plain both run torch's own operations")
 
 
-def inert_keys(config: Config) -> dict[str, str]:
+def unused_keys(config: Config) -> dict[str, str]:
     """Each such key, with what it would need."""
     data, model = config.data, config.model
     parts = {model.encoder, model.decoder}
+
+    def of_attention(setting: str) -> tuple[bool, str]:
+        kinds = kinds_using(setting)
+        return model.attention in kinds, f"model.attention: {listing(kinds)}"
+
+    has_heads, with_heads = of_attention("heads")
     needs = {
-        "model.scale_dot": (model.attention == "dot", "model.attention: dot"),
-        "model.window": (model.attention == "local", "model.attention: local"),
-        "model.heads": (
-            model.attention == "multi-head" or "self-attention" in parts,
-            "model.attention: multi-head, or self-attention",
-        ),
+        "model.scale_dot": of_attention("scale_dot"),
+        "model.window": of_attention("window"),
+        "model.heads": (has_heads or "self-attention" in parts, f"{with_heads}, or self-attention"),
         "model.attention_size": (model.attention != "none" or model.summary == "attention", "attention"),
         "model.positions": ("self-attention" in parts, "a self-attention encoder or decoder"),
         "model.cell": ("recurrent" in parts, "a recurrent encoder or decoder"),

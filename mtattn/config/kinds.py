@@ -1,0 +1,47 @@
+"""The names that a config may give to a part of the model. A new kind is one class, and one line here.
+
+Classes are named and not imported, so that a config can be checked without the wait for torch.
+"""
+
+from typing import NamedTuple
+
+
+class Layer(NamedTuple):
+    """It is built with query_size, key_size and hidden_size, and with any further `arguments`."""
+
+    path: str
+    arguments: dict[str, str] = {}  # noqa: RUF012 - for each, the setting of the model that gives its value
+
+
+ATTENTION_KINDS: dict[str, Layer | None] = {
+    "none": None,
+    "additive": Layer("mtattn.nn.attention.AdditiveAttention"),
+    "dot": Layer("mtattn.nn.attention.DotAttention", {"scaled": "scale_dot"}),
+    "multi-head": Layer(
+        "mtattn.nn.attention.MultiHeadAttention",
+        {"heads": "heads", "value_size": "context_size", "output_size": "context_size"},
+    ),
+    "local": Layer("mtattn.nn.local.LocalAttention", {"window": "window"}),
+}
+USUAL_KINDS = ("none", "additive", "dot", "multi-head")  # what `compare` trains unless told otherwise
+
+
+class Cell(NamedTuple):
+    step: str  # the decoder's class, which takes one token
+    sequence: str  # the encoder's, which takes a whole sentence
+    gates: int  # weight matrices for each input
+
+
+CELLS = {
+    # Two gates decide how much of the state s to keep, and how much to replace by a plain cell's result.
+    "gru": Cell("torch.nn.GRUCell", "torch.nn.GRU", gates=3),
+    # Input, forget and output gates guard a cell state m, which is kept beside s.
+    "lstm": Cell("torch.nn.LSTMCell", "torch.nn.LSTM", gates=4),
+    # The plain cell: s' = tanh(A [x; s] + b).
+    "rnn": Cell("torch.nn.RNNCell", "torch.nn.RNN", gates=1),
+}
+
+
+def kinds_using(setting: str) -> list[str]:
+    """The kinds of attention that are built with this setting of the model."""
+    return [name for name, layer in ATTENTION_KINDS.items() if layer and setting in layer.arguments.values()]

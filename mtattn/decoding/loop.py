@@ -1,0 +1,95 @@
+"""The one loop that steps a decoder: for searching, sampling, scoring and tracing alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from mtattn.decoding.interventions import UNCHANGED, Intervention
+from mtattn.model.protocol import State, Step
+from mtattn.model.seq2seq import Seq2Seq
+from mtattn.text.tokenizers import END, PAD, START, UNKNOWN
+
+_NEVER_CHOSEN = [PAD, UNKNOWN, START]
+
+
+class Prefixes(NamedTuple):
+    """The R translations that are under way, in the order of their sentences. A beam has several of each."""
+
+    sentences: Tensor  # (R,): which of the batch's sentences each translates
+    tokens: Tensor  # (R, T): START, then what it has written
+    log_probabilities: Tensor  # (R,)
+    ended: Tensor  # (B,): how many translations of each sentence are complete
+
+    @property
+    def step(self) -> int:
+        """From 0."""
+        return self.tokens.shape[1] - 1
+
+
+class Choice(NamedTuple):
+    tokens: Tensor  # (R',): the tokens to write
+    parents: Tensor | None = None  # (R',): the prefix that each one follows. Without it, each has its own
+
+
+Chooser = Callable[[Tensor, Prefixes], Choice]  # from the log-probabilities (R, V) of the next token
+Recorder = Callable[[Step, Prefixes], None]  # is shown each step
+
+
+@dataclass(frozen=True)
+class Decoded:
+    tokens: list[int]  # END included, unless it was cut off
+    log_probability: float
+
+    @property
+    def capped(self) -> bool:
+        return self.tokens[-1] != END
+
+    @property
+    def ids(self) -> list[int]:
+        """Without END."""
+        return self.tokens if self.capped else self.tokens[:-1]
+
+
+@torch.inference_mode()
+def decode(
+    model: Seq2Seq,
+    state: State,
+    max_lengths: Tensor,
+    choose: Chooser,
+    intervention: Intervention = UNCHANGED,
+    record: Recorder | None = None,
+) -> list[list[Decoded]]:
+    """For each sentence of the `state`, translations of at most `max_lengths` (B,) tokens, as they ended."""
+    sentences = torch.arange(len(max_lengths), device=max_lengths.device)
+    never_chosen = sentences.new_tensor(_NEVER_CHOSEN)
+    zeros = torch.zeros_like(sentences)
+    prefixes = Prefixes(sentences, zeros[:, None] + START, zeros.float(), ended=zeros)
+    results: list[list[Decoded]] = [[] for _ in sentences]
+    while len(prefixes.sentences):
+        step = model.step(prefixes.tokens[:, -1], state, intervention.at(prefixes.step))
+        if record:
+            record(step, prefixes)
+        log_probabilities = step.logits.log_softmax(-1)  # (R, V)
+        tokens, parents = choose(log_probabilities.index_fill(1, never_chosen, -torch.inf), prefixes)
+
+        rows = torch.arange(len(log_probabilities), device=tokens.device)
+        parents = rows if parents is None else parents
+        sentences = prefixes.sentences[parents]
+        written = torch.cat([prefixes.tokens[parents], tokens[:, None]], dim=1)
+        totals = prefixes.log_probabilities[parents] + log_probabilities[parents, tokens]
+
+        done = (tokens == END) | (prefixes.step + 1 >= max_lengths[sentences])
+        complete = zip(
+            sentences[done].tolist(), written[done, 1:].tolist(), totals[done].tolist(), strict=True
+        )
+        for sentence, ids, total in complete:
+            results[sentence].append(Decoded(ids, total))
+
+        going = ~done
+        ended = prefixes.ended + sentences[done].bincount(minlength=len(results))
+        prefixes = Prefixes(sentences[going], written[going], totals[going], ended)
+        state = step.state if parents[going].equal(rows) else step.state.select(parents[going])
+    return results
