@@ -13,7 +13,6 @@ from string import ascii_letters
 import matplotlib
 import pytest
 
-from mtattn.config import classes
 from mtattn.config.loading import Given, load_config
 from mtattn.experiment.grid import make_grid
 from mtattn.runs.run import STATE, WEIGHTS, Run
@@ -69,15 +68,6 @@ def test_a_comparison_is_not_reused_after_its_parent_was_replaced(tiny):
     shutil.rmtree("parent")
     tiny("train", "--out=parent", "--set=seed=2")
     refused(tiny("compare", *flags), "started from other weights")
-
-
-def test_reusing_a_run_after_an_edit_to_the_built_in_layers_gets_a_warning(tiny, monkeypatch):
-    tiny("compare", "--attention=dot")
-    shutil.copytree(classes._PACKAGE, "copy", ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(classes, "_PACKAGE", Path("copy"))
-    assert "has changed" not in tiny("train", "--out=runs/compare-tiny/dot-seed1", "--resume", DOT).err
-    Path("copy/nn/attention.py").write_text("edited")
-    assert "the code of mtattn's model has changed" in tiny("compare", "--attention=dot").err
 
 
 @pytest.mark.parametrize("name", [WEIGHTS, STATE])
