@@ -48,6 +48,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"{guess}Choose {listing(choices)}."
 
 
+def shortened(text: str, longest: int = 80) -> str:
+    """A user's text, for a message."""
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
 def counted(number: int, noun: str) -> str:
     """ "1 line", "29,000 lines"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -53,6 +53,10 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
         Path(f"{part}.tsv").write_text(
             "".join(f"{en}\t第{de[12:14]}句很短。\n" for de, en in chosen), "utf-8"
         )
+    Path("more.en").write_text("".join(f"Another sentence has number {n}.\n" for n in range(9)))
+    corpus = (ROOT / "docs/corpus.md").read_text("utf-8")
+    for name, text in re.findall(r"```yaml\n# (\w+\.yaml)\n(.*?)```", corpus, re.DOTALL):
+        Path(name).write_text(text)
     files = {
         part: AlignedFiles(source=f"{part}.de", target=f"{part}.en") for part in ("train", "dev", "test")
     }
@@ -84,6 +88,10 @@ def test_the_commands_run(page, cli, small):
     for line in earlier + commands(page):
         words = shlex.split(line.replace(".tsv.gz", ".tsv"), comments=True)
         stdin, arguments = (words[1], words[4:]) if words[0] == "echo" else ("", words[1:])
+        output = None
+        if ">" in arguments:  # as in: translate < in > out
+            *arguments, _, source, _, output = arguments
+            stdin = Path(source).read_bytes()
         if "serve" in arguments:
             arguments.append("--no-browser")
         if "--config" in arguments:
@@ -93,6 +101,10 @@ def test_the_commands_run(page, cli, small):
             arguments[arguments.index("--step") + 1] = "1"
         result = cli(*arguments, stdin=stdin)
         assert result.code == 0, f"{line}\n{result.err}"
+        if output:
+            Path(output).write_text(
+                result.out.replace("\n", " x\n"), "utf-8"
+            )  # so young a model may write nothing
 
 
 def test_the_chinese_guide_has_the_same_commands():

@@ -108,7 +108,7 @@ widths = st.sampled_from([32, 64, 96])
 @given(
     st.builds(
         ModelConfig,
-        attention=st.sampled_from(ATTENTION_KINDS),
+        attention=st.sampled_from(list(ATTENTION_KINDS)),
         cell=st.sampled_from(["gru", "rnn"]),
         encoder=st.sampled_from(["recurrent", "self-attention"]),
         embedding_size=widths,

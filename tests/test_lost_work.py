@@ -120,7 +120,7 @@ def test_lines_of_too_many_tokens_are_skipped_wherever_the_split_puts_them(tiny,
     with Path("pairs.tsv").open("a", encoding="utf-8") as file:
         file.writelines(f"dog {n}\t{''.join(rng.choices(ascii_letters, k=7000))}\n" for n in range(40))
     prepare(load_config("tiny.yaml", [f"data.seed={seed}"]))
-    assert "skipped 40 of the training pairs" in caplog.text
+    assert "skipped 40 training pairs: over 2,000 tokens" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -142,12 +142,17 @@ def test_a_setting_that_cannot_take_effect_gets_a_warning(tiny, settings, messag
     [
         (["seed=7"], [("seed", ["1"])], "--set seed=7 is overruled by --seeds"),
         (["model.attention=dot"], [("model.attention", ["none"])], "dot is overruled by --attention"),
-        (["model.decoder=self-attention", "model.query=current"], [], "model.query has no effect"),
+        (["model.decoder=self-attention", "model.query=previous"], [], "model.query has no effect"),
         (["model.decoder=self-attention", "seed=2"], [("seed", ["1", "2"])], None),
     ],
 )
 def test_a_setting_that_a_comparison_overrules_gets_a_warning(caplog, overrides, lists, message):
-    make_grid(["toy"], overrides, lists, usual_kinds=False)
+    make_grid(
+        ["multi30k-de-en" if "model.query=previous" in overrides else "toy"],
+        overrides,
+        lists,
+        usual_kinds=False,
+    )
     assert message in caplog.text if message else not caplog.text
 
 

@@ -1,6 +1,7 @@
 """Score translations by the length of their source. Only a run's own translating needs torch."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -9,12 +10,12 @@ import numpy as np
 
 from mtattn.config.decoding import Decoding
 from mtattn.config.schema import METRIC_NAMES, DataConfig, choose
-from mtattn.errors import UserError
+from mtattn.errors import UserError, counted, shortened
 from mtattn.metrics.buckets import Bucket, even_edges, fill_buckets, suitable_edges
 from mtattn.metrics.metric import METRICS, Bleu, Chrf, Metric, Tally, length_ratio
-from mtattn.metrics.scores import JOINED, Details, Scores
+from mtattn.metrics.scores import JOINED, Details, Overlap, Scores
 from mtattn.runs.run import Run
-from mtattn.text.languages import Language, Languages
+from mtattn.text.languages import UNSPACED, Language, Languages
 from mtattn.text.pairs import HeldOut, sample
 from mtattn.text.tokenizers import UNKNOWN
 from mtattn.toy.language import BUCKET_WIDTH, LONGEST_TESTED
@@ -72,9 +73,10 @@ class Benchmark:
         metric = scoring.metric
         if (
             isinstance(metric, Bleu)
-            and fmean(metric.is_too_short(each[0]) for each in sample(test.references)) > 0.5
+            and fmean(metric.is_too_short(ways[0]) for ways in sample(test.references)) > 0.5
         ):
             log.warning("most references have under four words, too few for BLEU. Add --metric exact or cer")
+        _check_tokenizer(metric, [references[0] for references in test.references])
         lengths = [*map(scoring.source.length, test.sources)]
         buckets = fill_buckets(lengths, sorted(set(edges)) if edges else suitable_edges(lengths))
         return cls(test, scoring, buckets, scoring.source.unit)
@@ -112,6 +114,21 @@ class Benchmark:
         return [*(bucket.rows for bucket in self.buckets), list(range(len(self.test.sources)))]
 
 
+def _check_tokenizer(metric: Metric, references: Sequence[str]) -> None:
+    """BLEU weighs each sentence by its tokens. One that counts as a single token hardly counts at all."""
+    if not isinstance(metric, Bleu) or metric.tokenizer not in ("13a", "intl", "none"):
+        return
+    unspaced = [text for text in references if 2 * len(re.findall(f"[{UNSPACED}]", text)) > len(text)]
+    if len(unspaced) > 0.01 * len(references):
+        log.warning(
+            f"BLEU's tokeniser {metric.tokenizer} does not suit {counted(len(unspaced), 'reference')} "
+            f"without "
+            f'spaces, such as "{shortened(unspaced[0], 40)}", so errors there hardly count. Score each '
+            f"language "
+            "by itself, or add --metric chrf"
+        )
+
+
 def score_translations(benchmark: Benchmark, hypotheses: list[str], details: bool = False) -> Scores:
     """Score what any system wrote."""
     references, metric = benchmark.test.references, benchmark.scoring.metric
@@ -134,6 +151,11 @@ def score_run(
     run: Run, parameters: int, benchmark: Benchmark, hypotheses: list[str], details: bool = False
 ) -> Scores:
     scores = score_translations(benchmark, hypotheses, details)
+    seen = run.seen_sources().contains(benchmark.test.sources)
+    if any(seen):
+        rest = scores.tally[[row for row, was_seen in enumerate(seen) if not was_seen]]
+        scores = replace(scores, overlap=Overlap(sum(seen), None if all(seen) else rest.score))
+        log.warning(f"{run.folder}: {scores.overlap_warning}")
     same_unit = benchmark.unit in (JOINED, run.languages.source.unit)
     return replace(
         scores, longest_trained=max(_trained(run, benchmark)) if same_unit else None, parameters=parameters
@@ -147,7 +169,7 @@ def evaluate(run: Run, benchmark: Benchmark, decoding: Decoding, details: bool, 
 
     tracer, sources = Tracer.for_scoring(run, device), benchmark.test.sources
     best = [hypotheses[0] for hypotheses in tracer.rank(sources, decoding)]
-    scores = score_run(run, tracer.parameters, benchmark, [each.text for each in best], details)
+    scores = score_run(run, tracer.parameters, benchmark, [hypothesis.text for hypothesis in best], details)
     if scores.details is None:
         return scores
 

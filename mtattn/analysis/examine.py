@@ -7,6 +7,7 @@ from mtattn.analysis.evaluation import Benchmark, Scoring, score_run
 from mtattn.analysis.trace import MAX_SHOWN_TOKENS, Tracer
 from mtattn.config.decoding import Decoding
 from mtattn.config.schema import FILE_KEYS
+from mtattn.errors import counted
 from mtattn.metrics.comparison import Sample, System
 from mtattn.metrics.metric import Chrf
 from mtattn.runs.run import GRAMMAR, Run
@@ -42,6 +43,9 @@ def examine(run: Run, name: str, decoding: Decoding, scoring: Scoring, device: s
             score = Chrf().tally([translations[row]], [benchmark.test.references[row]]).score
             samples.append(Sample(*pairs[row], translations[row], length, language.unit, score, attention))
     settings = {key: value for key, value in run.config.flat().items() if key not in ("seed", *FILE_KEYS)}
+    pairs_trained = counted(sum(run.manifest.train_lengths.values()), "pair")
+    for part, checksum in run.manifest.data_sha256.items():  # the pairs count, not where their file lies
+        settings[f"data.{part}"] = f"{pairs_trained if part == 'train' else 'pairs'} #{checksum[:6]}"
     if run.config.data.own_grammar:
         settings["data.toy"] = GRAMMAR
     return System(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mtattn.cli import options
-from mtattn.cli.terminal import say, show
+from mtattn.cli.terminal import say, say_each_message_once, show
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
 from mtattn.shell import quoted
@@ -50,6 +50,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Train each kind of attention under equal conditions, and chart BLEU against length."""
+    say_each_message_once()
     grid = _read_grid(config, overrides or [], attention or [], vary or [], seeds or [])
     options.check_exports(export, [path for one in grid.configs.values() for path in one.data.paths])
     language = options.read_language(language)

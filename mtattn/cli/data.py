@@ -28,22 +28,17 @@ def stats(config: options.Config, overrides: options.Set = None) -> None:
     """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
     from mtattn.config.loading import load_config
     from mtattn.config.unused_settings import warn_of_unused
-    from mtattn.corpus.parts import load_corpus
     from mtattn.corpus.statistics import describe_corpus
-    from mtattn.corpus.suspicions import check_task
     from mtattn.render.corpus import corpus_tables
     from mtattn.runs.run import Run
-    from mtattn.training.fine_tuning import inherit_settings, inherit_tokenizers
-    from mtattn.training.prepare import learn_tokenizers
+    from mtattn.training.data import prepare_data
+    from mtattn.training.fine_tuning import inherit_settings
 
     settings = load_config(config, overrides or [])
     warn_of_unused([settings])
     parent = Run.open(settings.training.init_from) if settings.training.init_from else None
-    data = (inherit_settings(settings, parent) if parent else settings).data
-    corpus = load_corpus(data)
-    check_task(corpus, data)
-    tokenizers = inherit_tokenizers(parent, corpus) if parent else learn_tokenizers(corpus, data)
-    show(corpus_tables(describe_corpus(corpus, tokenizers)))
+    data = prepare_data((inherit_settings(settings, parent) if parent else settings).data, parent=parent)
+    show(corpus_tables(describe_corpus(data.corpus, data.tokenizers)))
 
 
 @app.command(cls=Command)

@@ -110,8 +110,9 @@ class TestFiles:
 
     def read(self, languages: "Languages") -> "list[Pair] | None":
         from mtattn.corpus.reading import read_held_out
+        from mtattn.text.pairs import kept_pairs
 
-        return read_held_out(self.files, languages, self.reading) if self.files else None
+        return kept_pairs(read_held_out(self.files, languages, self.reading)) if self.files else None
 
     def held_out(self, languages: "Languages", more_references: Sequence[Path]) -> "HeldOut | None":
         from mtattn.corpus.reading import read_translations

@@ -31,6 +31,19 @@ def set_up_streams() -> None:
     logger.setLevel(logging.INFO)
 
 
+def say_each_message_once() -> None:
+    """For a command that reads the same files, or meets the same trouble, for model after model."""
+    said = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        was_said = record.getMessage() in said
+        said.add(record.getMessage())
+        return not was_said
+
+    for handler in logging.getLogger("mtattn").handlers:
+        handler.addFilter(is_new)
+
+
 def encoding_for(stream: TextIO, asked: str) -> str:
     """Python talks to a Windows console in UTF-8, whatever the code page."""
     return "utf-8" if shell.ON_WINDOWS and stream.isatty() else asked

@@ -114,16 +114,24 @@ class AlignedFiles(Section):
     source: Path
     target: Path
 
+    def __str__(self) -> str:
+        return f"{self.source} and {self.target}"
 
-def paths_of(files: Path | AlignedFiles | None) -> list[Path]:
-    return [files.source, files.target] if isinstance(files, AlignedFiles) else [files] if files else []
+
+def _shape_of(files: object) -> str:
+    if isinstance(files, list | tuple):
+        return "<list>"
+    return "<aligned>" if isinstance(files, dict | AlignedFiles) else "<table>"
 
 
-Files = Annotated[
-    # In the other order, an older pydantic saves the two files as if they were one path.
-    Annotated[AlignedFiles, Tag("<aligned>")] | Annotated[Path, Tag("<table>")],
-    Discriminator(lambda value: "<aligned>" if isinstance(value, dict | AlignedFiles) else "<table>"),
-]
+# In the other order, an older pydantic saves the two files as if they were one path.
+_OneEntry = Annotated[AlignedFiles, Tag("<aligned>")] | Annotated[Path, Tag("<table>")]
+_Entries = tuple[Annotated[_OneEntry, Discriminator(_shape_of)], ...]
+Files = Annotated[_OneEntry | Annotated[_Entries, Tag("<list>")], Discriminator(_shape_of)]
+
+
+def entries_of(files: Files | None) -> tuple[Path | AlignedFiles, ...]:
+    return files if isinstance(files, tuple) else (files,) if files else ()
 
 
 TokenKind = Annotated[str, one_of("subwords", "characters", "words")]
@@ -164,7 +172,14 @@ class DataConfig(Section):
 
     @property
     def paths(self) -> list[Path]:
-        return [path for files in (self.train, self.dev, self.test) for path in paths_of(files)]
+        paths: list[Path] = []
+        for entry in self.entries:
+            paths += [entry] if isinstance(entry, Path) else [entry.source, entry.target]
+        return paths
+
+    @property
+    def entries(self) -> list[Path | AlignedFiles]:
+        return [entry for files in (self.train, self.dev, self.test) for entry in entries_of(files)]
 
     def merges_references(self, part: str) -> bool:
         """Whether a source that is repeated in the dev or test part is one sentence with several references.
@@ -172,7 +187,8 @@ class DataConfig(Section):
         Aligned files are scored line for line, as sacreBLEU does, and so are joined sentences.
         """
         files, joined = getattr(self, part), self.join_test if part == "test" else self.join_train > 1
-        return not joined and (isinstance(files, Path) if files else bool(self.train))
+        are_tables = all(isinstance(entry, Path) for entry in entries_of(files))
+        return not joined and (are_tables if files else bool(self.train))
 
     @property
     def own_grammar(self) -> Path | None:
@@ -351,7 +367,8 @@ def _keys() -> list[str]:
     return keys + [key for key in PATH_KEYS + TOKEN_KEYS if key not in keys]
 
 
-FILE_KEYS = [f"data.{part}{side}" for part in ("train", "dev", "test") for side in ("", ".source", ".target")]
+PART_KEYS = ["data.train", "data.dev", "data.test"]
+FILE_KEYS = [part + side for part in PART_KEYS for side in ("", ".source", ".target")]
 PATH_KEYS = [*FILE_KEYS, "training.init_from"]
 TOKEN_KEYS = ["data.tokens.source", "data.tokens.target"]
 LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]

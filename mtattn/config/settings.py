@@ -7,19 +7,20 @@ from pathlib import Path
 
 import yaml
 
-from mtattn.config.schema import FILE_KEYS, KEYS, LIST_KEYS, PATH_KEYS, TOKEN_KEYS
+from mtattn.config.schema import FILE_KEYS, KEYS, LIST_KEYS, PART_KEYS, PATH_KEYS, TOKEN_KEYS
 from mtattn.config.shipped import shipped
 from mtattn.config.syntax import WINDOWS_PATH, parse_yaml, place, read_yaml, slip
 from mtattn.errors import UserError, listing
 from mtattn.shell import at_home
 
 _SECTIONS = {key.rpartition(".")[0] for key in KEYS} - {""}
+_FILES = "takes a table, two aligned files as {source: FILE, target: FILE}, or a list of those."
 _UNSET = {"", "~", "null"}
 
 
 @dataclass(frozen=True)
 class Setting:
-    value: str | None  # None asks for the default
+    value: str | list[str | dict[str, str]] | None  # None asks for the default
     place: str  # for messages: "my.yaml, line 3" or "--set"
 
 
@@ -36,7 +37,11 @@ def read_override(assignment: str, flag: str = "--set") -> dict[str, Setting]:
     key, equals, value = (part.strip() for part in assignment.partition("="))
     if not equals:
         raise UserError(f'{flag} takes KEY=VALUE, such as model.attention=dot, not "{assignment}".')
-    reader, node = _Reader(flag, Path()), parse_yaml(value, flag) if value.startswith("{") else None
+    is_list = key in PART_KEYS and value.startswith("[") and value.endswith("]")
+    reader, node = (
+        _Reader(flag, Path()),
+        parse_yaml(value, flag) if value.startswith("{") or is_list else None,
+    )
     reader.add(key, node or yaml.ScalarNode("", value), flag)
     return reader.settings
 
@@ -70,8 +75,10 @@ class _Reader:
             self.settings[key] = Setting(self._value(key, items, where), where)
         elif key in LIST_KEYS:
             raise UserError(f"{where}: {key} takes a list, such as [1, 2].")
+        elif key in PART_KEYS and node.value:
+            self.settings[key] = Setting([self._entry(key, item, where) for item in node.value], where)
         elif key in FILE_KEYS:
-            raise UserError(f"{where}: {key} takes one file, or two as {{source: FILE, target: FILE}}.")
+            raise UserError(f"{where}: {key} {_FILES}")
         elif key in KEYS:
             raise UserError(f"{where}: {key} takes a single value.")
         elif node.value:
@@ -80,6 +87,15 @@ class _Reader:
                 or 'Put each on an indented line below it, as "key: value".'
             )
             raise UserError(f"{where}: {key} is a section of keys. {remedy}")
+
+    def _entry(self, key: str, node: yaml.Node, where: str) -> str | dict[str, str]:
+        """One item of a list of files, read as if it stood alone."""
+        reader = _Reader(self._origin, self._folder)
+        reader.add(key, node, where)
+        paths = {name: one.value for name, one in reader.settings.items() if isinstance(one.value, str)}
+        if len(paths) != (1 if key in paths else 2):
+            raise UserError(f"{where}: {key} {_FILES}")
+        return paths.get(key) or {name.rpartition(".")[2]: path for name, path in paths.items()}
 
     def _value(self, key: str, text: str, where: str) -> str | None:
         if text.lower() in _UNSET:

@@ -19,7 +19,9 @@ def warn_of_unused(configs: Sequence[Config]) -> None:
     first = configs[0]
     defaults = Config.model_construct(data=DataConfig.model_construct()).flat()
     defaults["model.query"] = first.default_query
-    harmless = _HARMLESS | ({"model.query"} if first.model.decoder == "recurrent" else set())
+    harmless = set(_HARMLESS)
+    if first.model.decoder == "recurrent" or first.model.query == "current":  # as a Transformer's always is
+        harmless.add("model.query")
     for key, need in unused_keys(first).items():
         is_changed = first.flat()[key] not in (None, defaults[key])
         is_never_used = all(key in unused_keys(config) for config in configs)
@@ -58,7 +60,7 @@ def unused_keys(config: Config) -> dict[str, str]:
         "data.toy_pairs": (bool(data.toy), "data.toy"),
         "data.vocab_size": ("subwords" in data.token_kinds, "a side of subwords"),
         "data.columns": (
-            any(isinstance(files, Path) for files in (data.train, data.dev, data.test)),
+            any(isinstance(entry, Path) for entry in data.entries),
             "a table. To swap aligned files, exchange their names",
         ),
         **dict.fromkeys(["data.max_length", "data.encoding"], (not data.toy, "files")),

@@ -1,62 +1,66 @@
-"""What the label of a column says: "English", "translation.de", "hindi_sentence", "source"."""
+"""Find the header of a table whose format does not mark one. docs/corpus.md states the rules."""
 
-import re
-import unicodedata
-from dataclasses import dataclass
-from functools import lru_cache
+from mtattn.corpus.contents import NOT_TEXT, content_of, contents_of
+from mtattn.corpus.formats.table import Row, Table
+from mtattn.corpus.labels import could_be_label, read_label
+from mtattn.text.languages import Languages
 
-from mtattn.text.languages import tag_of_code, tag_of_name
-
-_SOURCE = {"source", "src", "original", "input", "front", "原文", "源语言"}
-_TARGET = {"target", "tgt", "trg", "reference", "ref", "output", "back", "译文", "目标语言"}
-_TRANSLATION = {"translation", "translations", "translated", "翻译"}
-_TEXT = {word + ending for word in ("text", "sentence", "sent", "word", "phrase") for ending in ("", "s")}
-_TEXT |= {"句子", "文本"}
-_FILLERS = _SOURCE | _TARGET | _TRANSLATION | _TEXT | {"simplified", "traditional", "language", "lang"}
-_WORD = re.compile(r"(句子|文本|翻译|原文|译文)|[\s\d_./:()\[\]-]+|(?<=[a-z])(?=[A-Z])")
+TITLE_ROWS = 10  # that may stand above a header
 
 
-@dataclass(frozen=True)
-class Label:
-    language: str | None = None  # its tag
-    role: int | None = None  # 0 for the source, 1 for the target
-    by_code: bool = False  # many short words are also some language's code
+def header_rows(table: Table, languages: Languages) -> int:
+    """How many rows the header takes up, with any title above it."""
+    if table.headed:
+        return 1
+    top = {count: row for count, row in enumerate(table.rows[: TITLE_ROWS + 1], 1) if len(row.filled) > 1}
+    for count, row in top.items():
+        neighbours = [top[near] for near in (count - 1, count + 1) if near in top]
+        if _names_both_sides(row, neighbours, languages):
+            return count
+    # A header that says less counts only in the first full row: further down, "It" and "Es" are a pair.
+    count = min(top, default=0)
+    if not count or not all(map(could_be_label, top[count].filled)):
+        return 0
+    is_header = _names_languages(top[count], languages) or _heads_numbers(
+        top[count], table.rows[count:][:200]
+    )
+    return count if is_header else 0
 
 
-@lru_cache
-def read_label(cell: str) -> Label:
-    if not could_be_label(cell):
-        return Label()
-    words = [word.casefold() for word in _WORD.split(unicodedata.normalize("NFKC", cell)) if word]
-    roles = [(_SOURCE, 0), (_TARGET, 1), (_TRANSLATION, 1), (_TEXT, 0)]
-    role = next((role for names, role in roles if names & {*words}), None)
-    rest = [word for word in words if word not in _FILLERS]
-    if not rest:
-        return Label(None, role)
-    # Such as zh-Hans, or English (US).
-    has_region = len(rest) == 2 and len(rest[1]) <= 4 and not re.search(r"\w \w", cell)
-    name = rest[0] if has_region else " ".join(rest)
-    if tag := tag_of_code(name):
-        return Label(tag, role, by_code=True)
-    return Label(tag, role) if (tag := _exactly_named(name)) else Label()
+def _names_both_sides(row: Row, neighbours: list[Row], languages: Languages) -> bool:
+    sides: tuple[set[int], set[int]] = set(), set()
+    for column, cell in enumerate(row.cells):
+        if any(neighbour.cell(column) == cell for neighbour in neighbours):
+            continue  # a column of language codes names a language in every row
+        label = read_label(cell)
+        for role, language in enumerate((languages.source, languages.target)):
+            is_ours = label.language in (languages.source, languages.target)
+            if cell.casefold() == language.tag or (
+                label.language == language if is_ours else label.role == role
+            ):
+                sides[role].add(column)
+    return all(sides) and len(sides[0] | sides[1]) > 1
 
 
-def could_be_label(cell: str) -> bool:
-    return len(cell) < 60 and len(cell.split()) <= 4 and not looks_finished(cell)
+def _names_languages(row: Row, languages: Languages) -> bool:
+    """A different one in every cell, or one of the config's by its full name."""
+    labels = [read_label(cell) for cell in row.filled]
+    named = [label.language for label in labels if label.language]
+    if len(set(map(str, named))) < len(named):
+        return False  # "English", "Englisch" is a pair
+    could_be_words = any(len(cell) == 3 or (len(cell) == 2 and cell.istitle()) for cell in row.filled)
+    in_full = {label.language for label in labels if not label.by_code}
+    return (len(named) == len(labels) and not could_be_words) or bool(
+        in_full & {languages.source, languages.target}
+    )
 
 
-def looks_finished(cell: str) -> bool:
-    """Whether it ends as a sentence does."""
-    return bool(re.search(r"""[.!?。！？।؟]["'”“’»」]?$""", cell[-2:]))
-
-
-def _exactly_named(name: str) -> str | None:
-    """The library also takes "Germany" and "English tea" for languages, by how they begin."""
-    import langcodes
-
-    if not (tag := tag_of_name(name)):
-        return None
-    usual = {
-        langcodes.Language.get(tag).display_name(each).casefold() for each in (tag, "en", "de", "fr", "zh")
-    }
-    return tag if name in usual or tag_of_name(name[:-1]) != tag else None
+def _heads_numbers(row: Row, below: list[Row]) -> bool:
+    """As in "id,first,second": a word above a column of numbers, with two more columns beside it."""
+    contents = contents_of(below)
+    if len(contents) < 3 or any(map(str.isdecimal, row.filled)):
+        return False
+    heads = [row.cell(column) for column, content in contents.items() if content in NOT_TEXT]
+    if contents.get(0) in NOT_TEXT and not row.cell(0):  # pandas leaves its index without a name
+        return True
+    return any(head and content_of([head]) in ("text", "codes") for head in heads)

@@ -2,16 +2,17 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from random import Random
 
 from mtattn.config.schema import DataConfig
 from mtattn.corpus.download import ready_files
 from mtattn.corpus.joining import join_corpus
-from mtattn.corpus.reading import Reading, describe, read_held_out, read_pairs
+from mtattn.corpus.reading import Reading, describe, read_files, read_held_out, warn_of_skipped
 from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
-from mtattn.text.pairs import Corpus, Pair, checksum
+from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, identity, kept_pairs
 from mtattn.toy.language import ToyLanguage
 
 log = logging.getLogger(__name__)
@@ -47,20 +48,32 @@ def _read_corpus(config: DataConfig) -> Corpus:
         config = config.model_copy(update={part: getattr(config, part) or ready[part] for part in ready})
     assert config.train is not None
     reading = Reading(Encoding(config.encoding, "data.encoding"), config.columns)
-    train = read_pairs(config.train, languages, reading)
-    dev, test = (
-        read_held_out(files, languages, reading) if files else [] for files in (config.dev, config.test)
-    )
-    read = {"train": train, "dev": dev, "test": test}
-    checksums = {part: checksum(pairs) for part, pairs in read.items() if pairs}
-    kept, skipped = _screen(train, [*dev, *test], languages, config.max_length)
-    for reason, pairs in skipped.items():
-        log.warning(f"skipped {counted(len(pairs), 'training pair')}: {reason}")
+    ledgers = {"train": read_files(config.train, languages, reading)}
+    for part, files in (("dev", config.dev), ("test", config.test)):
+        if files:
+            ledgers[part] = read_held_out(files, languages, reading)
+    checksums = {part: checksum(_offered(own)) for part, own in ledgers.items()}
+    dev, test = kept_pairs(ledgers.get("dev", [])), kept_pairs(ledgers.get("test", []))
+    reserved = {identity(pair.source) for pair in [*dev, *test]}
 
+    def why_skipped(pair: Pair) -> str | None:
+        if not all(pair):
+            return "one side or both are blank"
+        if (
+            max(languages.source.length(pair.source), languages.target.length(pair.target))
+            > config.max_length
+        ):
+            return f"longer than data.max_length ({config.max_length})"
+        return "the source is also in the dev or test part" if identity(pair.source) in reserved else None
+
+    for ledger in ledgers["train"]:
+        ledger.skip(why_skipped)
+    kept = kept_pairs(ledgers["train"])
     by_source = defaultdict(list)
     for pair in kept:
-        by_source[identity(pair)].append(pair)
+        by_source[identity(pair.source)].append(pair)
     if len(by_source) < _FEWEST_SOURCES:
+        announce(ledgers)
         raise UserError(
             f"too little to train on in {describe(config.train)}: "
             f"{counted(len(by_source), 'usable sentence')}. "
@@ -72,27 +85,21 @@ def _read_corpus(config: DataConfig) -> Corpus:
     test = test or [pair for _ in range(size) for pair in groups.pop()]
     dev = dev or [pair for _ in range(size) for pair in groups.pop()]
     shuffled = [pair for group in groups for pair in group]
-    return Corpus(languages, shuffled, dev, test, checksums, skipped, first=next(filter(all, train)))
+    return Corpus(languages, shuffled, dev, test, checksums, ledgers, first=kept[0])
 
 
-def identity(pair: Pair) -> str:
-    """What makes two sources the same one."""
-    return pair.source.casefold()
+def _offered(ledgers: list[Ledger]) -> Iterator[Pair]:
+    """All that the files offer as pairs. Stored runs have checksums of just these, blank ones included."""
+    for ledger in ledgers:
+        for index, pair in enumerate(ledger.units):
+            if index not in ledger.reasons or not all(pair):
+                yield pair
 
 
-def _screen(
-    pairs: list[Pair], held_out: list[Pair], languages: Languages, longest: int
-) -> tuple[list[Pair], dict[str, list[Pair]]]:
-    """The pairs to train on, and the others by the reason against them."""
-    reserved = set(map(identity, held_out))
-    kept, skipped = [], defaultdict(list)
-    for pair in pairs:
-        if not all(pair):
-            skipped["one side or both are blank"].append(pair)
-        elif max(languages.source.length(pair.source), languages.target.length(pair.target)) > longest:
-            skipped[f"longer than data.max_length ({longest})"].append(pair)
-        elif identity(pair) in reserved:
-            skipped["the source is also in the dev or test part"].append(pair)
-        else:
-            kept.append(pair)
-    return kept, dict(skipped)
+def announce(ledgers: Mapping[str, list[Ledger]]) -> None:
+    for part, own in ledgers.items():
+        for ledger in own:
+            found, kept = len(ledger.units), len(ledger.units) - len(ledger.reasons)
+            log.info(f"{ledger.name}: {counted(found, 'unit')} found, {counted(kept, 'pair')} kept")
+            if part == "train":  # the others' were named as they were read
+                warn_of_skipped(ledger, "training pair")

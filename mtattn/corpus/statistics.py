@@ -3,12 +3,10 @@
 import itertools
 import math
 import statistics
-from collections import Counter
 from dataclasses import dataclass
 
-from mtattn.corpus.parts import identity
 from mtattn.text.languages import Language
-from mtattn.text.pairs import Corpus, Pair
+from mtattn.text.pairs import Corpus, Ledger, Pair, identity
 from mtattn.text.tokenizers import UNKNOWN, Tokenizer, Tokenizers
 
 _CUSHION = 5  # characters added to each side, since the ratio of two short sentences says little
@@ -31,7 +29,7 @@ class CorpusStatistics:
     lengths: dict[str, list[int]]  # of the sources, by part
     target_lengths: dict[str, list[int]]
     coverage: dict[str, Coverage]  # by side
-    skipped: Counter[str]
+    ledgers: dict[str, list[Ledger]]  # by part
     overlap: dict[tuple[str, str], int]  # sources that two parts had in common
     suspects: list[Pair]  # training pairs of ill-matched length, the worst first
 
@@ -39,8 +37,10 @@ class CorpusStatistics:
 def describe_corpus(corpus: Corpus, tokenizers: Tokenizers) -> CorpusStatistics:
     parts = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
     source, target = corpus.languages.source, corpus.languages.target
-    given = {name: {identity(pair) for pair in pairs if pair.source} for name, pairs in parts.items()}
-    given["train"] |= {identity(pair) for pairs in corpus.skipped.values() for pair in pairs if pair.source}
+    given = {name: {identity(pair.source) for pair in pairs if pair.source} for name, pairs in parts.items()}
+    for ledger in corpus.ledgers.get("train", []):
+        skipped = (ledger.units[index].source for index in ledger.reasons)
+        given["train"].update(map(identity, filter(None, skipped)))
     return CorpusStatistics(
         units=(source.unit, target.unit),
         lengths={name: [source.length(pair.source) for pair in pairs] for name, pairs in parts.items()},
@@ -51,7 +51,7 @@ def describe_corpus(corpus: Corpus, tokenizers: Tokenizers) -> CorpusStatistics:
             "source": _coverage(corpus, 0, source, tokenizers.source),
             "target": _coverage(corpus, 1, target, tokenizers.target),
         },
-        skipped=Counter({reason: len(pairs) for reason, pairs in corpus.skipped.items()}),
+        ledgers=corpus.ledgers,
         overlap={(a, b): len(given[a] & given[b]) for a, b in itertools.combinations(parts, 2)},
         suspects=_suspects(corpus.train),
     )

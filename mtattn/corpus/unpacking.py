@@ -7,21 +7,26 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from mtattn.config.schema import encoding_name
 from mtattn.errors import UserError
-from mtattn.text.lines import Encoding, codec_of, stream_lines, stream_text
+from mtattn.text.lines import Encoding, codec_of, is_clean, stream_lines, stream_text
 
 MAX_EXPANSION, _SLACK = 50, 2_000_000  # real text expands 3 to 20 times
 _START_BYTES = 1 << 16
-_NOTICE = re.compile(r"(^|/)(\.|__MACOSX|_about|readme|licen[cs]e|copying|citation)|/$", re.IGNORECASE)
+_NOTICE = re.compile(r"(^|/)(\.(?!/)|__MACOSX|_about|readme|licen[cs]e|copying|citation)|/$", re.IGNORECASE)
 _BINARY = {
     rb"%PDF-": "a PDF",
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
     rb"7z\xbc|Rar!\x1a|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]": "an archive to unpack first",
+    rb"ARROW1|\xff\xff\xff\xff": "an Arrow file (with the library datasets, call to_parquet)",
+    rb"\xde\x12\x04\x95|\x95\x04\x12\xde": "a compiled gettext catalogue (msgunfmt gives its PO)",
+    rb"version https://git-lfs": "a Git LFS pointer (git lfs pull gets the real file)",
+    rb"\s*(?i:<!doctype html|<html)": "a web page (download the raw file)",
     rb"PK\x03\x04|PAR1\x15": "a document, a table or an archive",
     rb"[^\0]*\0\0|([^\1-\10]{0,30}[\1-\10]){8}": "a binary file",
 }
@@ -33,6 +38,7 @@ class File:
     stream: io.BufferedReader
     encoding: Encoding
     packed: int  # the bytes on disk
+    unclean: list[str] = field(default_factory=list)  # the first text read that cleaning would change
 
     @property
     def start(self) -> bytes:
@@ -48,15 +54,31 @@ class File:
             )
             raise UserError(
                 f"{self.name} is {kind}, not text. Give text, or a table as TSV, CSV, JSON, xlsx, "
-                f"Parquet, TMX or XLIFF.{unmarked}"
+                f"Parquet, TMX, XLIFF or PO.{unmarked}"
             )
         return self.start.decode(codec.name, "ignore").replace("\ufeff", "").lstrip()
 
     def lines(self) -> Iterator[str]:
-        return (line for lines in stream_lines(self.stream, self.name, self.encoding) for line in lines)
+        for lines in stream_lines(self.stream, self.name, self.encoding):
+            self._note_unclean("".join(lines))
+            yield from lines
 
     def text(self) -> str:
-        return "".join(stream_text(self.stream, self.name, self.encoding))
+        text = "".join(stream_text(self.stream, self.name, self.encoding))
+        self._note_unclean(text)
+        return text
+
+    def _note_unclean(self, text: str) -> None:
+        if not self.unclean and not is_clean(text):
+            self.unclean.append(text)
+
+    def as_declared(self, declaration: bytes) -> "File":
+        """In the encoding that it names itself. If that reads as ASCII, it cannot be UTF-16."""
+        found = re.search(declaration, self.start)
+        with suppress(ValueError):
+            if found and self.encoding.name == "utf-8" and not found[1].lower().startswith(b"utf"):
+                return replace(self, encoding=replace(self.encoding, name=encoding_name(found[1].decode())))
+        return self
 
     def check_expansion(self, unpacked: int) -> None:
         if unpacked > self.most_unpacked:
@@ -81,7 +103,9 @@ def unpacked(path: Path, encoding: Encoding) -> Iterator[list[File]]:
             assert isinstance(stream, io.BufferedReader)
             file = File(str(path), stream, encoding, path.stat().st_size)
             files = _members(file) if file.start.startswith(b"PK\3\4") else [file]
-            yield [_gunzipped(each) if each.start.startswith(b"\x1f\x8b") else each for each in files]
+            yield [_gunzipped(file) if file.start.startswith(b"\x1f\x8b") else file for file in files]
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply to be a list of sentences. Check it.") from None
     except FileNotFoundError:
         raise UserError(f"there is no file {path}. Check its name and its folder.") from None
     except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError):
@@ -110,8 +134,10 @@ def _members(file: File) -> list[File]:
     except (RuntimeError, ValueError):
         raise UserError(f"{file.name} has a password or an unusual compression. Unpack it first.") from None
     return [
-        replace(file, name=f"{file.name}/{PurePosixPath(name)}", stream=io.BufferedReader(each, _START_BYTES))
-        for name, each in zip(names, streams, strict=False)
+        replace(
+            file, name=f"{file.name}/{PurePosixPath(name)}", stream=io.BufferedReader(member, _START_BYTES)
+        )
+        for name, member in zip(names, streams, strict=False)
     ]
 
 

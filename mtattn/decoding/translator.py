@@ -19,15 +19,15 @@ from mtattn.decoding.interventions import UNCHANGED
 from mtattn.decoding.loop import Chooser, Decoded, Recorder, decode
 from mtattn.decoding.threads import parallel_map, replica
 from mtattn.decoding.warnings import TranslationWarnings
-from mtattn.errors import UserError
+from mtattn.errors import UserError, shortened
 from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.devices import choose_device
 from mtattn.model.grouping import group
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.run import Run
 from mtattn.runs.weights import load_model
-from mtattn.text.languages import Language
 from mtattn.text.lines import clean
+from mtattn.text.losses import WORDLESS, style_of
 from mtattn.text.sentences import split_sentences
 from mtattn.text.tokenizers import MAX_TOKENS, Tokenizer, Tokenizers, TooLongError, encode_all
 
@@ -75,13 +75,13 @@ class Translator:
         self,
         model: Seq2Seq,
         tokenizers: Tokenizers,
-        length_ratio: float,
-        target: Language,
+        run: Run,
         warnings: TranslationWarnings | None = None,  # without it, nothing is warned of
         warn_at_once: bool = True,  # or else when the caller asks `warnings` to
     ) -> None:
-        self._model, self._tokenizers, self._length_ratio = model, tokenizers, length_ratio
-        self._device, self._target = next(model.parameters()).device, target
+        self._model, self._tokenizers, self._length_ratio = model, tokenizers, run.manifest.length_ratio
+        self._device, self._languages = next(model.parameters()).device, run.languages
+        self._copies_wordless = run.source_styles().get(WORDLESS, 0) < 0.001
         self._warnings, self._warn_at_once = warnings, warn_at_once
         self._reported: set[str] = set()
         self._intervention = UNCHANGED
@@ -96,8 +96,7 @@ class Translator:
     ) -> Self:
         tokenizers = run.tokenizers()
         model = load_model(run, tokenizers).to(choose_device(device)).eval()
-        ratio, target = run.manifest.length_ratio, run.languages.target
-        return cls(model, tokenizers, ratio, target, warnings or TranslationWarnings(run), warn_at_once)
+        return cls(model, tokenizers, run, warnings or TranslationWarnings(run), warn_at_once)
 
     @property
     def parameters(self) -> int:
@@ -140,15 +139,24 @@ class Translator:
         self, lines: Iterable[str], decoding: Decoding, split: bool = False, first_line: int = 0
     ) -> list[list[Hypothesis]]:
         """`nbest` for any way of decoding. What is drawn for a line depends on its number."""
-        parts = [split_sentences(line) if split else [line] for line in _cleaned(lines)]
+        parts = [
+            split_sentences(line, self._languages.source) if split else [line] for line in _cleaned(lines)
+        ]
         sentences = list(chain(*parts))
         places = [(line, part) for line, own in enumerate(parts, first_line) for part in range(len(own))]
+        # A model that never saw a line such as "---" would invent a sentence for it.
+        copied = {
+            row for row, text in enumerate(sentences) if self._copies_wordless and style_of(text) == WORDLESS
+        }
         try:
-            encoded = self._encode(sentences, self._tokenizers.source)
+            read = ["" if row in copied else sentence for row, sentence in enumerate(sentences)]
+            encoded = self._encode(read, self._tokenizers.source)
         except TooLongError as error:
             line, _ = places[error.index]
             raise TooLongError(line - first_line, error.tokens) from None
         ranked = self._rank_sources(list(map(Source, encoded, places)), decoding)
+        for row in copied:
+            ranked[row] = [Hypothesis(sentences[row], 0.0, 0.0, capped=False)]
         if self._warnings:
             for sentence, (best, *_) in zip(sentences, ranked, strict=True):
                 self._warnings.note(sentence, best.text, best.capped)
@@ -212,7 +220,7 @@ class Translator:
             return parts[0]
         best = [ranked[0] for ranked in parts]
         joined = Hypothesis(
-            self._target.join(part.text for part in best),
+            self._languages.target.join(part.text for part in best),
             fmean(part.score for part in best),
             sum(part.log_probability for part in best),
             any(part.capped for part in best),
@@ -268,9 +276,8 @@ class Translator:
             self._reported.update(new)
             more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
             fate = " (they are left out)" * (known != sentences)
-            log.warning(
-                f"the model never saw these {tokenizer.unit}: {', '.join(new[:_MOST_NAMED])}{more}{fate}"
-            )
+            named = ", ".join(shortened(item, 30) for item in new[:_MOST_NAMED])
+            log.warning(f"the model never saw these {tokenizer.unit}: {named}{more}{fate}")
         return encoded
 
 

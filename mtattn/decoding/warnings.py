@@ -4,9 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 
-from mtattn.errors import counted
+from mtattn.errors import counted, shortened
 from mtattn.runs.run import Run
-from mtattn.text.sentences import lost_number, split_sentences
+from mtattn.text.losses import NUMBER, WORDLESS, has_loop, lost_items, style_of
+from mtattn.text.sentences import split_sentences
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +16,9 @@ _SEVERAL = (
     "them. Add --split-sentences"
 )
 _LONG = "the source is longer than any in training ({longest}) in {lines}, so parts may be lost"
-_NUMBER = "a number of the source is missing from the translation in {lines}"
+_LOST = " of the source is missing from the translation in {lines}"
+_STYLE = " in {lines}, unlike the training text. Case matters to the model, so write it as usual"
+_LOOP = "the translation repeats a phrase over and over in {lines}"
 _CAPPED = "cut off {translations} that ran on far past the source's length"
 _EMPTY = "most translations are empty: {lines}. The model needs more pairs or more training"
 
@@ -28,6 +31,7 @@ class TranslationWarnings:
         self._run, self._source, self._scored = run, run.languages.source, scored
         self._longest = max(run.manifest.train_lengths)
         self._of_capped = of_capped
+        self._styles = run.source_styles()
         self._lines = 0
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
@@ -36,7 +40,7 @@ class TranslationWarnings:
         self._lines += bool(source)
         for kind in self._kinds(source, translation, capped):
             self._counts[kind] += 1
-            self._examples.setdefault(kind, f'"{_start(source)}" → "{_start(translation)}"')
+            self._examples.setdefault(kind, f'"{shortened(source)}" → "{shortened(translation)}"')
 
     def messages(self) -> list[str]:
         longest = f"{self._longest} {self._source.unit}"
@@ -62,13 +66,15 @@ class TranslationWarnings:
             return
         trained = self._run.manifest
         single = trained.several_sentences < 0.1 and self._run.config.data.join_train == 1
-        if single and len(split_sentences(source)) > 1:
+        if single and len(split_sentences(source, self._source)) > 1:
             yield _SEVERAL
         if self._source.length(source) > self._longest:
             yield _LONG
-        if trained.numbers_rewritten < 0.5 and lost_number(source, translation):
-            yield _NUMBER
-
-
-def _start(text: str) -> str:
-    return text if len(text) <= 80 else f"{text[:79]}…"
+        style, ignores_case = style_of(source), bool(self._run.config.data.toy)
+        if style and style != WORDLESS and self._styles.get(style, 0) < 0.05 and not ignores_case:
+            yield f"the source is {style}{_STYLE}"
+        for kind in dict(lost_items(source, translation)):
+            if kind != NUMBER or trained.numbers_rewritten < 0.5:
+                yield kind + _LOST
+        if not capped and has_loop(translation) and not has_loop(source):
+            yield _LOOP

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import re
 import signal
 import threading
 import time
@@ -53,6 +54,7 @@ def run_jobs(
     spawn = multiprocessing.get_context("spawn")  # the one method that every system has
     workers, messages = min(processes, len(jobs)), spawn.SimpleQueue()
     theirs, lifeline = spawn.Pipe(duplex=False)  # the workers end when it closes, as it does if we die
+    said: set[str] = set()
     threads = max(1, count_cores() // workers)
     with ProcessPoolExecutor(workers, spawn, _set_up, (messages, theirs)) as pool, lifeline:
         try:
@@ -65,8 +67,7 @@ def run_jobs(
                 while not messages.empty():
                     index, message = messages.get()
                     if isinstance(message, tuple):
-                        folder = jobs[index].folder
-                        log.log(message[0], f"{folder.name}: {message[1].removeprefix(f'{folder}: ')}")
+                        _relay(jobs[index], message[0], message[1], said)
                     else:
                         report(jobs[index], message)
                 systems = [future.result() for future in futures if future in done]
@@ -77,6 +78,15 @@ def run_jobs(
                 "a training process died, perhaps for lack of memory. "
                 "Run the command again with --jobs 1; it goes on from what was saved."
             ) from None
+
+
+def _relay(job: Job, level: int, message: str, said: set[str]) -> None:
+    """The models tend to have the same troubles, so each warning is given for the first only."""
+    message = message.removeprefix(f"{job.folder}: ")
+    kind = re.sub(r"[\d.,]+", "", message.partition("For example")[0])
+    if level < logging.WARNING or kind not in said:
+        log.log(level, f"{job.folder.name}: {message}")
+    said.add(kind)
 
 
 class _Outbox(logging.Handler):

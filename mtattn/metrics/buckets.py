@@ -1,13 +1,14 @@
 """Group sentences by the length of their source."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 _MOST_BUCKETS = 7
 _WELL_FILLED = 30
+_FAR_LONGER = 3  # times the median
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,26 @@ def even_edges(longest: int, width: int) -> list[int]:
 
 
 def suitable_edges(lengths: Sequence[int]) -> list[int]:
-    """Round edges that give a handful of buckets, with the thin ones at either end merged inwards."""
-    usual = np.percentile(lengths, 98)
-    widths = (step * 10**power for power in itertools.count() for step in (1, 2, 5))
-    width = next(width for width in widths if usual <= width * _MOST_BUCKETS)
+    """Round edges that give a handful of buckets, with the thin ones at either end merged inwards.
+
+    If most inputs would share the first while some are far longer, the buckets grow wider instead.
+    """
+    usual, median = np.percentile(lengths, [98, 50])
+    width = next(width for width in _round_numbers() if usual <= width * _MOST_BUCKETS)
     fewest = min(_WELL_FILLED, max(1, len(lengths) // 4))
-    return [
+    edges = [
         edge
         for edge in even_edges(max(lengths), width)
         if fewest <= sum(length <= edge for length in lengths) <= len(lengths) - fewest
     ]
+    is_crowded = not edges or edges[0] >= median
+    if not (is_crowded and usual > _FAR_LONGER * median):
+        return edges
+    growing = {
+        next(edge for edge in _round_numbers() if edge >= max(length, median / 2)) for length in set(lengths)
+    }
+    return sorted(growing)[:-1]
+
+
+def _round_numbers() -> Iterator[int]:
+    return (step * 10**power for power in itertools.count() for step in (1, 2, 5))

@@ -109,7 +109,8 @@ class Comparison:
     def differences(self) -> dict[str, list[Any]]:
         """Each setting in which the systems differ, with each one's value."""
         firsts = [systems[0].settings for systems in self.by_name.values()]
-        values = {key: [each.get(key) for each in firsts] for key in firsts[0]}
+        keys = dict.fromkeys(key for settings in firsts for key in settings)
+        values = {key: [settings.get(key) for settings in firsts] for key in keys}
         return {key: own for key, own in values.items() if any(value != own[0] for value in own)}
 
     @property

@@ -33,6 +33,14 @@ class Diagnostics:
 
 
 @dataclass(frozen=True)
+class Overlap:
+    """Test sentences whose source was in training."""
+
+    sentences: int
+    score_without: float | None  # None if no other is left
+
+
+@dataclass(frozen=True)
 class Scores:
     tally: Tally
     bleu: Tally  # JSON has BLEU whatever the metric
@@ -43,6 +51,18 @@ class Scores:
     parameters: int | None = None
     details: list[Details] | None = None  # for each bucket, then for all
     diagnostics: list[Diagnostics] | None = None  # likewise
+    overlap: Overlap | None = None
+
+    @property
+    def overlap_warning(self) -> str | None:
+        if self.overlap is None:
+            return None
+        rest = self.overlap.score_without
+        return (
+            f"{self.overlap.sentences:,} of the {self.sentences:,} test sources were in the training data "
+            f"of this "
+            "run, or of one that it started from. "
+        ) + ("Test on others" if rest is None else f"Without them, {self.metric.label} is {rest:.1f}")
 
     @property
     def diagonal_error(self) -> float | None:
@@ -97,6 +117,7 @@ class Scores:
             "sentences": self.sentences,
             "parameters": self.parameters,
             "unit": self.unit,
+            "overlap": self.overlap and asdict(self.overlap),
         }
         for index, fields in enumerate([*buckets, whole]):
             fields |= asdict(self.details[index]) if self.details else {}

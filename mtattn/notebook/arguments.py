@@ -8,6 +8,7 @@ from typing import Any
 
 from mtattn.config.classes import register
 from mtattn.config.loading import Given
+from mtattn.config.schema import PART_KEYS
 from mtattn.corpus.download import cache_folder
 from mtattn.errors import UserError
 from mtattn.files import write_atomically
@@ -22,10 +23,11 @@ def assignments(settings: Mapping[str, Any] | None, prefix: str = "") -> Iterato
         key = f"{prefix}{name}"
         if isinstance(value, Mapping):
             yield from assignments(value, f"{key}.")
-        elif key in ("data.train", "data.dev", "data.test") and not isinstance(
-            value, str | os.PathLike | None
-        ):
-            yield f"{key}={_as_file(key, value)}"
+        elif key in PART_KEYS and not isinstance(value, str | os.PathLike | None):
+            items = as_list(value)
+            are_files = items and all(isinstance(item, str | os.PathLike | Mapping) for item in items)
+            files = json.dumps(items, ensure_ascii=False, default=str) if are_files else _as_file(key, items)
+            yield f"{key}={files}"
         else:
             yield f"{key}={as_text(value)}"
 
@@ -44,7 +46,7 @@ def _as_file(key: str, pairs: Any) -> os.PathLike[str]:
     """In the cache, under a name that follows from the pairs, so that a run can be resumed later."""
     lines = []
     for number, pair in enumerate(as_list(pairs), 1):
-        if not (isinstance(pair, list | tuple) and [isinstance(each, str) for each in pair] == [True, True]):
+        if not (isinstance(pair, list | tuple) and [isinstance(side, str) for side in pair] == [True, True]):
             raise UserError(f"{key}: item {number} is {pair!r:.80}. Give two strings: (source, target).")
         lines.append(f"{json.dumps({'source': pair[0], 'target': pair[1]})}\n")
     content = "".join(lines).encode()

@@ -8,22 +8,28 @@ from mtattn.corpus.statistics import CorpusStatistics
 from mtattn.errors import counted
 from mtattn.metrics.buckets import fill_buckets, suitable_edges
 from mtattn.render.tables import bar, plain_table
+from mtattn.text.pairs import Ledger
 
 _MOST_SUSPECTS = 5
 
 
 def corpus_tables(stats: CorpusStatistics) -> Group:
-    skipped = [f"  {count:,}: {reason}" for reason, count in stats.skipped.items()] or ["  none"]
     overlap = [f"  {a} and {b}: {count:,}" for (a, b), count in stats.overlap.items()]
     sections: list[list[RenderableType]] = [
+        *(_ledger(part, ledger) for part, ledgers in stats.ledgers.items() for ledger in ledgers),
         [_counts(stats)],
         [_histogram(stats)],
         [_coverage(stats)],
-        [*map(Text, ["Skipped training pairs", *skipped])],
         [*map(Text, ["Sources in two parts (training leaves its copies out)", *overlap])],
         _suspects(stats),
     ]
     return Group(*[part for section in sections for part in ("", *section)][1:])
+
+
+def _ledger(part: str, ledger: Ledger) -> list[RenderableType]:
+    counts = {"units found": len(ledger.units), "pairs kept": len(ledger.kept)}
+    counts |= {f"skipped: {reason}": count for reason, count in ledger.skipped.items()}
+    return [Text(f"{part}: {ledger.name}"), *(Text(f"{count:>10,} {what}") for what, count in counts.items())]
 
 
 def _counts(stats: CorpusStatistics) -> Table:
@@ -50,9 +56,9 @@ def _histogram(stats: CorpusStatistics) -> Table:
 
 def _coverage(stats: CorpusStatistics) -> Table:
     table = plain_table("dev and test", "vocabulary", "tokens", "seen in training", "unknown tokens")
-    for (side, each), unit in zip(stats.coverage.items(), stats.units, strict=True):
-        tokens, seen = f"{each.tokens_per_unit:.2f} a {unit[:-1]}", f"{each.seen_units:.1%} of {unit}"
-        table.add_row(side, f"{each.vocabulary:,}", tokens, seen, f"{each.unknown_tokens:.2%}")
+    for (side, coverage), unit in zip(stats.coverage.items(), stats.units, strict=True):
+        tokens, seen = f"{coverage.tokens_per_unit:.2f} a {unit[:-1]}", f"{coverage.seen_units:.1%} of {unit}"
+        table.add_row(side, f"{coverage.vocabulary:,}", tokens, seen, f"{coverage.unknown_tokens:.2%}")
     return table
 
 

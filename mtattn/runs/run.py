@@ -17,8 +17,10 @@ from mtattn.errors import NO_ATTENTION, UserError, listing
 from mtattn.files import write_atomically
 from mtattn.metrics.learning import Checkpoint
 from mtattn.metrics.metric import METRICS, Metric
+from mtattn.runs.seen import SeenSources
 from mtattn.text.languages import Languages
 from mtattn.text.lines import clean
+from mtattn.text.losses import shares_of_styles
 from mtattn.text.pairs import HeldOut, Pair
 from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
@@ -27,7 +29,7 @@ FORMAT = 2
 MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
 WEIGHTS, STATE = "model.safetensors", "resume.safetensors"
 TEST_SOURCE, TEST_REFERENCE = "test.source.txt", "test.reference.txt"
-GRAMMAR = "grammar.yaml"
+GRAMMAR, SEEN = "grammar.yaml", "train.hashes"
 
 Histogram = dict[Annotated[int, Field(ge=0, le=10**6)], PositiveInt]
 
@@ -45,6 +47,7 @@ class Manifest(BaseModel):
     test_joins: Histogram = {}  # likewise, in the order of the test files
     several_sentences: float = 0  # the share of training sources that hold more than one
     numbers_rewritten: float = 0  # of those with a number, the share whose target has it otherwise
+    source_styles: dict[str, float] | None = None  # the share of sources in lower case, and so on
     identity: str | None = None  # which its tensor files carry too
     parent_sha256: str | None = None  # of the weights that it started from
     attention_sha256: str | None = None  # of the user's own class
@@ -91,6 +94,7 @@ class Run:
         manifest: Manifest,
         tokenizers: Tokenizers,
         test: list[Pair],
+        seen: SeenSources,
     ) -> Self:
         """Write all that is known before the first step."""
         files = {
@@ -98,6 +102,7 @@ class Run:
             f"target.{tokenizers.target.suffix}": tokenizers.target.save(),
             TEST_SOURCE: "".join(f"{pair.source}\n" for pair in test).encode(),
             TEST_REFERENCE: "".join(f"{pair.target}\n" for pair in test).encode(),
+            SEEN: seen.hashes.tobytes(),
         }
         stored = config
         if grammar := config.data.own_grammar:
@@ -167,6 +172,16 @@ class Run:
             self.read(GRAMMAR)  # whatever the config names, only the run's own copy is opened
         grammar = self.folder / GRAMMAR if data.own_grammar else data.toy
         return ToyLanguage(grammar, data.seed, data.toy_lengths or ())
+
+    def seen_sources(self) -> SeenSources:
+        """Those of its training, and of the runs that it started from. An older run knows of none."""
+        return SeenSources.from_bytes(self.read(SEEN) if SEEN in self.manifest.file_sha256 else b"")
+
+    def source_styles(self) -> dict[str, float]:
+        """An older run did not note them, but its test sources are like those of its training."""
+        if self.manifest.source_styles is None:
+            return shares_of_styles([pair.source for pair in self.test_pairs()])
+        return self.manifest.source_styles
 
     def test_sentences(self) -> HeldOut:
         return HeldOut.of(self.test_pairs(), self.config.data.merges_references("test"))

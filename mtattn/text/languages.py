@@ -2,24 +2,34 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import TypeVar
 
 from mtattn.config.schema import DataConfig
 
 # What people write for a language, though no standard does; and the varieties that are written like Chinese.
 _CUSTOMARY = {"jp": "ja"} | dict.fromkeys(["cn", "chs", "cht", "yue", "wuu", "lzh", "汉语", "漢語"], "zh")
+_CHINESE_SCRIPTS = {
+    "hant": r"traditional|cht|繁|正體|(?<![a-z])(tw|hk|mo)(?![a-z])",
+    "hans": r"simplified|chs|[简簡]|[^a-z](cn|sg)(?![a-z])",
+}
 _WITHOUT_SPACES = {"zh", "ja", "th", "lo", "km", "my", "bo"}
 CJK = r"\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"  # kana and Chinese characters, as regex ranges
+UNSPACED = rf"{CJK}\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"  # with Thai, Lao, Tibetan, Burmese and Khmer
 _WIDE = rf"[{CJK}\u3001-\u303f\uff01-\uff60]"  # with their punctuation
 _STRAY_SPACE = re.compile(rf"(?<={_WIDE}) (?={_WIDE})")
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
 class Language:
     tag: str
     character_tokens: bool = field(default=False, compare=False)
+    script: str | None = field(default=None, compare=False)  # such as "hant", if the name implies one
+    region: str | None = field(default=None, compare=False)  # such as "tw"
 
     @classmethod
     def named(cls, name: str, character_tokens: bool = False) -> "Language":
@@ -28,12 +38,38 @@ class Language:
         Any other name, such as "phones", is a tag of its own.
         """
         name = unicodedata.normalize("NFKC", name).casefold().strip()
-        first = re.split(r"[\s_(-]", name)[0]
-        return cls(tag_of_code(first) or tag_of_name(name) or tag_of_name(first) or first, character_tokens)
+        first, *subtags = re.split(r"[\s_()-]+", name)
+        tag = tag_of_code(first) or tag_of_name(name) or tag_of_name(first) or first
+        return cls(tag, character_tokens).variety(name, subtags)
+
+    def variety(self, name: str, subtags: Sequence[str]) -> "Language":
+        """With the script and region that its name states. All are in lower case."""
+        region = next((subtag for subtag in subtags if re.fullmatch(r"[a-z]{2}|\d{3}", subtag)), None)
+        script = next(filter(_is_script, subtags), None)
+        if self.tag == "zh" and not script:
+            scripts = (script for script, signs in _CHINESE_SCRIPTS.items() if re.search(signs, name))
+            script = next(scripts, None)
+        return replace(self, script=script, region=region)
+
+    def best_matches(self, labels: Mapping[Key, "Language | None"]) -> list[Key]:
+        """The labels that name this language: of those, with its script if any has, and then its region."""
+        found = {
+            key: label
+            for key, label in labels.items()
+            if label and label.tag == self.tag and len({label.script, self.script} - {None}) < 2
+        }
+        if self.script:
+            found = {key: label for key, label in found.items() if label.script == self.script} or found
+        if self.region:
+            found = {key: label for key, label in found.items() if label.region == self.region} or found
+        return list(found)
+
+    def __str__(self) -> str:
+        return "-".join(filter(None, [self.tag, (self.script or "").title(), (self.region or "").upper()]))
 
     @property
     def has_spaces(self) -> bool:
-        return self.tag not in _WITHOUT_SPACES
+        return self.tag not in _WITHOUT_SPACES or self.script == "latn"
 
     @property
     def unit(self) -> str:
@@ -54,6 +90,8 @@ class Language:
     @property
     def bleu_tokenizer(self) -> str:
         """sacreBLEU's name for it. Its Japanese and Korean ones need more packages, so those use `char`."""
+        if self.script == "latn":
+            return "13a"
         if self.tag == "zh":
             return "zh"
         return "13a" if self.has_spaces and self.tag != "ko" else "char"
@@ -74,10 +112,16 @@ class Languages:
         return cls(*(Language.named(name or "", kind == "characters") for name, kind in sides))
 
 
+def _is_script(subtag: str) -> bool:
+    import langcodes  # slow to import
+
+    return len(subtag) == 4 and subtag.isalpha() and langcodes.tag_is_valid(f"und-{subtag}")
+
+
 @lru_cache
 def tag_of_code(code: str) -> str | None:
     """ "de" for the ISO 639 codes "de", "deu" and "ger"."""
-    import langcodes  # slow to import
+    import langcodes
 
     if code in _CUSTOMARY or not re.fullmatch("[a-z]{2,3}", code) or not langcodes.tag_is_valid(code):
         return _CUSTOMARY.get(code)

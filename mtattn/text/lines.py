@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -36,6 +37,13 @@ def clean(text: str) -> str:
     return " ".join("".join(unicodedata.normalize("NFC", piece) for piece in pieces).split())
 
 
+def is_clean(text: str) -> bool:
+    """Whether `clean` would change nothing but white space."""
+    return not _INVISIBLE.search(text) and all(
+        unicodedata.is_normalized("NFC", text[start : start + 500]) for start in range(0, len(text), 499)
+    )
+
+
 def stream_lines(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Iterator[list[str]]:
     """Yield the lines that have arrived, without waiting for more: one from a keyboard, many from a file.
 
@@ -46,10 +54,12 @@ def stream_lines(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> It
         rest += text
         end = end or ("\n" if "\n" in rest else "\r" if "\r" in rest.rstrip("\r") else "")
         *lines, rest = rest.split(end or "\n")
-        if lines:
-            yield [line.rstrip("\r") for line in lines]
-        count += len(lines)
-        if len(rest) > MAX_LINE_CHARACTERS:
+        lines = [line.rstrip("\r") for line in lines]
+        fitting = list(itertools.takewhile(lambda line: len(line) <= MAX_LINE_CHARACTERS, lines))
+        if fitting:
+            yield fitting
+        count += len(fitting)
+        if len(fitting) < len(lines) or len(rest.rstrip("\r")) > MAX_LINE_CHARACTERS:
             raise UserError(
                 f"{name}, line {count + 1}: the line is over the limit of {MAX_LINE_CHARACTERS:,} "
                 "characters. Put each sentence on a line of its own."

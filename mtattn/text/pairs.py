@@ -1,8 +1,8 @@
 """Sentences with their translations."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple, TypeVar
@@ -48,7 +48,34 @@ class HeldOut:
     @property
     def pairs(self) -> list[Pair]:
         """Each source with its first reference."""
-        return [Pair(source, each[0]) for source, each in zip(self.sources, self.references, strict=True)]
+        return [Pair(source, ways[0]) for source, ways in zip(self.sources, self.references, strict=True)]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Every unit of one file, or of two aligned ones. A unit is kept unless it has a reason against it."""
+
+    name: str
+    units: list[Pair]
+    reasons: dict[int, str] = field(default_factory=dict)  # by the unit's index
+
+    @property
+    def kept(self) -> list[Pair]:
+        return [pair for index, pair in enumerate(self.units) if index not in self.reasons]
+
+    @property
+    def skipped(self) -> Counter[str]:
+        return Counter(self.reasons.values())
+
+    def skip(self, why: Callable[[Pair], str | None]) -> None:
+        """A unit keeps the first reason that it gets."""
+        for index, pair in enumerate(self.units):
+            if index not in self.reasons and (reason := why(pair)):
+                self.reasons[index] = reason
+
+
+def kept_pairs(ledgers: Sequence[Ledger]) -> list[Pair]:
+    return [pair for ledger in ledgers for pair in ledger.kept]
 
 
 @dataclass(frozen=True)
@@ -58,7 +85,7 @@ class Corpus:
     dev: list[Pair]
     test: list[Pair]
     checksums: dict[str, str]  # of each part that was read, before any was split off or skipped
-    skipped: dict[str, list[Pair]] = field(default_factory=dict)  # training pairs, by reason
+    ledgers: dict[str, list[Ledger]] = field(default_factory=dict)  # of each part that was read
     train_joins: list[int] = field(default_factory=list)  # how many sentences each pair has, if joined
     test_joins: list[int] = field(default_factory=list)
     first: Pair | None = None  # of the training file, before it was shuffled
@@ -73,8 +100,13 @@ def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
     )
 
 
-def checksum(pairs: list[Pair]) -> str:
+def checksum(pairs: Iterable[Pair]) -> str:
     digest = hashlib.sha256()
     for source, target in pairs:
         digest.update(f"{source}\t{target}\n".encode())
     return digest.hexdigest()
+
+
+def identity(source: str) -> str:
+    """What makes two sources the same one."""
+    return source.casefold()

@@ -79,13 +79,11 @@ class Checkpointer:
     def _measure(self) -> tuple[float, float, float]:
         """The score and the BLEU of greedy decoding, and the loss for each token without label smoothing."""
         run, (sources, references) = self._run, zip(*self._prepared.dev, strict=True)
-        translator = Translator(
-            self._model.eval(), self._prepared.tokenizers, run.manifest.length_ratio, run.languages.target
-        )
+        translator = Translator(self._model.eval(), self._prepared.tokenizers, run)
         total = sum(translator.score(sources, references), Likelihood(0, 0))
         check_finite(total.log_probability, self._progress.step)
         dev = HeldOut.of(self._prepared.dev, run.config.data.merges_references("dev"))
         outputs, metric, bleu = translator.translate(dev.sources), run.metric, Bleu(run.metric.tokenizer)
-        scores = {each: each.tally(outputs, dev.references).score for each in {metric, bleu}}
+        scores = {kind: kind.tally(outputs, dev.references).score for kind in {metric, bleu}}
         self._model.train()
         return scores[metric], scores[bleu], -total.log_probability / total.tokens

@@ -4,7 +4,7 @@ import logging
 
 from mtattn.config.loading import vary
 from mtattn.config.schema import Config, ModelConfig
-from mtattn.errors import UserError
+from mtattn.errors import UserError, shortened
 from mtattn.runs.run import Run
 from mtattn.text.pairs import Corpus, sample
 from mtattn.text.tokenizers import UNKNOWN, Tokenizers
@@ -53,6 +53,6 @@ def inherit_tokenizers(parent: Run, corpus: Corpus) -> Tokenizers:
         ("write", targets, tokenizers.target),
     ):
         if lost := sorted({item for text in texts for item in tokenizer.unknown(text)}):
-            named = " ".join(lost[:20])
+            named = " ".join(shortened(item, 30) for item in lost[:20])
             log.warning(f"{parent.folder} cannot {verb} {len(lost):,} of these {tokenizer.unit}: {named}")
     return tokenizers

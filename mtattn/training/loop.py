@@ -46,8 +46,10 @@ def train(
             if not group.agrees(progress.step):
                 raise UserError(f"the machines have different copies of {folder}. Give each the first one's.")
             manifest = identified(prepared.manifest, config, earlier)
-            run = Run.create(folder, config, manifest, tokenizers, prepared.test) if group.is_main else None
-            checkpoints = Checkpointer(run, prepared, model, updater.optimizer, progress) if run else None
+            run = checkpoints = None
+            if group.is_main:
+                run = Run.create(folder, config, manifest, tokenizers, prepared.test, prepared.seen)
+                checkpoints = Checkpointer(run, prepared, model, updater.optimizer, progress)
             if stopped_by := _fit(prepared, updater, group, progress, checkpoints, report):
                 raise signals.Stopped(stopped_by, folder)
             if run:

@@ -167,3 +167,19 @@ def test_a_run_is_not_reused_after_an_edit_but_outlives_an_upgrade(
     monkeypatch.setattr(provenance, "__version__", mtattn.__version__)
     edited = cli(*command, "--out=first")
     assert edited.code == 1 and "before mtattn's training code was edited" in edited.err
+
+
+def test_systems_on_other_data_are_said_to_differ_and_each_warning_comes_once(
+    cli, numbers_config, in_one_process, short_outputs
+):
+    rows = numbers_config.with_name("numbers.tsv").read_text("utf-8").splitlines(True)
+    Path("test.tsv").write_text("".join(rows[:20]) + "zero one\t\nzéro one\teins null\n", "utf-8")
+    for name, size in (("base", 300), ("more", 600)):
+        Path(f"{name}.tsv").write_text("".join(rows[20:size]), "utf-8")
+        Path(f"{name}.yaml").write_text(
+            numbers_config.read_text().replace("numbers.tsv", f"{name}.tsv, dev: test.tsv, test: test.tsv")
+        )
+    result = cli("compare", "--config=base.yaml", "--config=more.yaml", "--set=training.max_steps=1")
+    assert re.search(r"differ only in .*data\.train", result.out)
+    warnings = [line for line in result.err.splitlines() if line.startswith("warning")]
+    assert len(warnings) == len(set(warnings)) > 1

@@ -114,7 +114,7 @@ def test_stats(cli):
     Path("my.yaml").write_text("data: {source_lang: en, target_lang: zh, train: train, dev: dev, test: test}")
     out = cli("data", "stats", "--config", "my.yaml").out
     assert re.search(r"train +41 +167 +10 ", out)
-    assert "1: one side or both are blank" in out
+    assert "1 skipped: one side or both are blank" in out
     assert "train and dev: 1\n  train and test: 1\n  dev and test: 1" in out
     assert re.search(r"target .* 93\.8% of characters", out)  # of 16, only 狗 is new
     assert "2 training pairs" in out

@@ -96,7 +96,7 @@ def test_paths_are_relative_to_the_file_and_overrides_to_the_working_directory(l
         (TOY + "  train: a.tsv\n", "data.toy and data.train are both set"),
         ("data:\n  train: a.tsv\n", "data.source_lang is missing"),
         ("data:\n  train: {source: a}\n", "data.train.target is missing"),
-        ("data:\n  train: [a, b]\n", "data.train takes one file, or two"),
+        ("data:\n  train: []\n", "data.train takes a table, two aligned"),
         ("data:\n  encoding: klingon\n", "Name an encoding"),
         ("seed: 1\n", "data.train is missing"),
         ("data:\n\ttoy: en-de\n", "Indent with spaces"),

@@ -1,7 +1,7 @@
 import pytest
 
 from mtattn.config.schema import AlignedFiles
-from mtattn.corpus.reading import Reading, read_pairs
+from mtattn.corpus.reading import Reading, read_files
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
 
@@ -9,14 +9,19 @@ EN_DE = Languages.named("en", "de")
 
 
 @pytest.fixture
-def read(tmp_path):
-    """The pairs in one table, or in two aligned files, with these contents."""
+def ledger(tmp_path):
+    """Of one table, or of two aligned files, with these contents."""
 
-    def read(*contents, name="pairs.tsv", encoding="utf-8", languages=EN_DE, columns=None):
+    def ledger(*contents, name="pairs.tsv", encoding="utf-8", languages=EN_DE, columns=None):
         paths = [tmp_path / name] if len(contents) == 1 else [tmp_path / "a.en", tmp_path / "a.de"]
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         files = paths[0] if len(paths) == 1 else AlignedFiles(source=paths[0], target=paths[1])
-        return read_pairs(files, languages, Reading(Encoding(encoding, "data.encoding"), columns))
+        return read_files(files, languages, Reading(Encoding(encoding, "data.encoding"), columns))[0]
 
-    return read
+    return ledger
+
+
+@pytest.fixture
+def read(ledger):
+    return lambda *contents, **options: ledger(*contents, **options).kept

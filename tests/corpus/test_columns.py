@@ -2,6 +2,7 @@
 
 import pytest
 
+from mtattn.errors import UserError
 from mtattn.text.languages import Languages
 
 ENGLISH = ["The dog is barking loudly.", "We are going home now.", "She reads the newspaper.", "Where is he?"]
@@ -87,3 +88,39 @@ def test_utf_8_read_as_another_encoding_gets_a_warning(read, caplog):
 def test_text_that_is_already_cut_up_gets_a_warning(read, line, cause, caplog):
     read(f"{line}\n" * 4, table("{de}"))
     assert cause in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "source", "target"),
+    [
+        ("zh-Hans\tzh-Hant", "zh-Hant", "zh-Hans"),
+        ("zh_CN\tzh_TW", "zh-Hant", "zh-Hans"),
+        ("Simplified Chinese\tTraditional Chinese", "zh-HK", "zh-CN"),
+        ("sr-Latn\tsr-Cyrl", "sr-Cyrl", "sr-Latn"),
+        ("pt-PT\tpt-BR", "pt-BR", "pt-PT"),
+        ("phones\tFrench", "fr", "phones"),
+    ],
+)
+def test_script_and_region_choose_where_the_language_cannot(read, header, source, target):
+    assert read(table("{de}\t{en}", header), languages=Languages.named(source, target)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "message"),
+    [
+        ("id,English", "{n},{en}", "there is no column of de"),
+        ("number,English", "{n},{en}", "there is no de: column 1 holds numbers"),
+        ("", "{n},{en}", "there is no de: column 1 holds numbers"),
+        ("id,German,English", "{n},,{en}", "there is no de text"),
+        ("French,English", "{fr},{en}", 'no column of de. Its labels are "French" and "English"'),
+        ("de-AT,de-CH,en", "{de},{de},{en}", 'several columns could be de. Its labels are "de-AT"'),
+    ],
+)
+def test_labels_that_do_not_settle_it_are_refused(read, header, row, message):
+    with pytest.raises(UserError, match=message):
+        read(table(row, header), languages=Languages.named("de", "en"))
+
+
+def test_numbers_may_be_one_side_of_a_task(read):
+    pairs = read("number,English\n21,twenty-one\n4,four\n", languages=Languages.named("digits", "en"))
+    assert pairs == [("21", "twenty-one"), ("4", "four")]

@@ -36,11 +36,11 @@ def test_unusable_training_pairs_are_skipped_and_counted(load, caplog):
     assert sorted(corpus.train) == sorted(good)
     assert corpus.dev == [("", "null"), ("five", "fuenf")]
     assert "one side is blank in 1 pair, first in pair 1" in caplog.messages[0]
-    assert caplog.messages[1:] == [
-        "skipped 1 training pair: one side or both are blank",
-        "skipped 1 training pair: longer than data.max_length (100)",
-        "skipped 2 training pairs: the source is also in the dev or test part",
-    ]
+    assert corpus.ledgers["train"][0].skipped == {
+        "one side or both are blank": 1,
+        "longer than data.max_length (100)": 1,
+        "the source is also in the dev or test part": 2,
+    }
 
 
 def test_a_corpus_too_small_to_split_is_refused(load):

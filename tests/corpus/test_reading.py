@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtattn.corpus.reading import Reading, read_pairs
+from mtattn.corpus.reading import Reading, read_files
 from mtattn.errors import UserError
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding, stream_lines
@@ -81,7 +81,7 @@ def test_tables_read_the_same_however_they_are_laid_out(read, layout, caplog):
 def test_whatever_a_csv_writer_saves_under_a_header_is_read_back(tmp_path_factory, pairs, separator, quoting):
     path = tmp_path_factory.getbasetemp() / "generated.csv"
     path.write_bytes(spreadsheet([("en", "de"), *pairs], delimiter=separator, quoting=quoting).encode())
-    assert read_pairs(path, EN_DE, Reading()) == pairs
+    assert read_files(path, EN_DE, Reading())[0].kept == pairs
 
 
 def test_gzip(read):
@@ -185,6 +185,7 @@ def test_a_pair_that_looks_like_language_tags_drops_nothing(read):
     assert read(TSV + "It\tEs\n") == [*PAIRS, ("It", "Es")]
 
 
-def test_a_header_of_other_languages_is_skipped_with_a_warning(read, caplog):
-    assert read("en\tfr\n" + TSV) == PAIRS
-    assert "line 1: skipped as a header, but it names other languages" in caplog.text
+def test_a_header_of_other_languages_is_refused_with_its_labels(read):
+    with pytest.raises(UserError, match=r'no column of de\. Its labels are "en" and "fr"'):
+        read("en\tfr\n" + TSV)
+    assert read("en\tfr\n" + TSV, columns=("1", "2")) == PAIRS

@@ -1,23 +1,82 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+import mtattn
 from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.runs.run import Run
-from mtattn.text.sentences import lost_number, split_sentences
+from mtattn.text.languages import Language
+from mtattn.text.losses import has_loop, lost_items, lost_number
+from mtattn.text.sentences import split_sentences
 
 
 @pytest.mark.parametrize(
-    ("line", "count"),
+    ("tag", "line", "count"),
     [
-        ("Ein Hund läuft. Ein Kind liest. Zwei Männer essen.", 3),
-        ('He said "Go." She left! Why?', 3),
-        ("狗在跑。孩子在读书！", 2),
-        ("Mr. Smith met Dr. J. Jones at 3.30 p.m. in St. Louis.", 1),
-        ("Am 3. Mai kam er, z. B. mit dem Zug.", 1),
+        ("de", "Ein Hund läuft. Ein Kind liest. Zwei Männer essen.", 3),
+        ("en", 'He said "Go." She left! Why?', 3),
+        ("zh", "狗在跑。孩子在读书！", 2),
+        ("en", "Mr. Smith met Dr. J. Jones at 3.30 p.m. in St. Louis.", 1),
+        ("de", "Am 3. Mai kam er, z. B. mit dem Zug.", 1),
+        ("de", "Die Stadt hat 2 Mio. Einwohner, evtl. Tausende mehr.", 1),
+        ("de", "Er hat die Nummer 45. Sie wartet.", 2),
+        ("phones", "a b c", 1),
     ],
 )
-def test_sentences_end_at_their_marks_but_not_at_abbreviations(line, count):
-    assert len(split_sentences(line)) == count
-    assert "".join(split_sentences(line)).replace(" ", "") == line.replace(" ", "")
+def test_sentences_end_at_their_marks_but_not_at_abbreviations(tag, line, count):
+    sentences = split_sentences(line, Language(tag))
+    assert len(sentences) == count
+    assert "".join(sentences).replace(" ", "") == line.replace(" ", "")
+
+
+@given(st.text("aZ3 .!?\"'()。猫…»", min_size=1), st.sampled_from(["de", "en", "zh"]))
+def test_cutting_sentences_loses_nothing(line, tag):
+    assert "".join(split_sentences(line, Language(tag))).replace(" ", "") == line.replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    ("item", "kind"),
+    [
+        ("https://example.org/a?b=1", "an address"),
+        ("www.example.org", "an address"),
+        ("post@example.org", "an address"),
+        *((item, "a placeholder") for item in ("%s", "%1$d", "%(name)s", "{name}", "{{count}}", "${HOME}")),
+        ("</b>", "a tag"),
+        ("4711", "a number"),
+    ],
+)
+def test_what_must_be_copied_is_missed(item, kind):
+    assert [*lost_items(f"Zu 50% ist {item} hier.", "It is 50% here.")] == [(kind, item)]
+    assert [*lost_items(f"Zu 50% ist {item} hier.", f"{item} is 50% here.")] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "loops"),
+    [
+        ("A man in the middle of the middle of the middle of a street.", True),
+        ("他在公园在公园在公园。", True),
+        ("A very, very, very old man and a very old dog.", False),
+    ],
+)
+def test_a_loop(text, loops):
+    assert has_loop(text) == loops
+
+
+def test_a_line_without_words_is_passed_through(cli, numbers_run):
+    result = cli("translate", numbers_run, stdin="...\n---\none two three\n")
+    assert (result.out, result.err) == ("...\n---\ndrei zwei eins\n", "")
+
+
+def test_python_hears_of_case_and_of_lost_items(numbers_run, caplog):
+    mtattn.load(numbers_run).translate(["ONE TWO THREE", "one two three", "one %s two"])
+    assert "in capitals in 1 line" in caplog.text and "lower case" not in caplog.text
+    assert "a placeholder of the source is missing" in caplog.text
+
+
+def test_a_warning_shortens_what_it_quotes_and_a_huge_line_is_refused(cli, toy_run):
+    assert len(cli("translate", toy_run, stdin="a" * 100_000 + "\n").err) < 500
+    result = cli("translate", toy_run, stdin="a" * 1_000_001 + "\n")
+    assert result.code == 1 and "line 1: the line is over the limit" in result.err
 
 
 @pytest.mark.parametrize(

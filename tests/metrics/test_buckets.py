@@ -30,3 +30,9 @@ def test_thin_ends_are_merged():
         "16-20",
         "21-90",
     ]
+
+
+def test_buckets_spread_over_inputs_of_very_different_lengths():
+    lengths = [*range(7, 19)] * 4 + [48] * 12 + [150] * 4 + [280, 293]
+    labels = [bucket.label for bucket in fill_buckets(lengths, suitable_edges(lengths))]
+    assert labels == ["1-10", "11-20", "21-50", "51-200", "201-293"]

@@ -13,7 +13,14 @@ def test_chinese_is_scored_as_chinese_and_counted_in_characters(tag):
 
 @pytest.mark.parametrize(
     ("tag", "tokenizer", "length"),
-    [("en-US", "13a", 2), ("no", "13a", 2), ("ja", "char", 5), ("ko", "char", 2)],
+    [
+        ("en-US", "13a", 2),
+        ("no", "13a", 2),
+        ("ja", "char", 5),
+        ("ko", "char", 2),
+        ("ja-Latn", "13a", 2),
+        ("zh-Latn-pinyin", "13a", 2),
+    ],
 )
 def test_other_languages(tag, tokenizer, length):
     language = Language.named(tag)

@@ -1,13 +1,30 @@
-"""One reader for each format. A format is known by how the file starts, since names often mislead."""
+"""One reader for each format. A format is known by how the file starts, since names often mislead.
 
-from mtattn.corpus.formats import binary, delimited, json_records, markup
+A reader gives the file's units with the file's own labels, and knows nothing of the config.
+"""
+
+import logging
+
+from mtattn.corpus.formats import binary, catalogues, delimited, json_records, markup, subtitles
+from mtattn.corpus.formats.side import Side
 from mtattn.corpus.formats.table import Table
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 from mtattn.text.lines import clean
 
+log = logging.getLogger(__name__)
+
 _BINARY = {b"PAR1\x15": binary.read_parquet, b"PK\3\4": binary.read_xlsx}
-_TEXT = [(json_records.is_json, json_records.read_json), (markup.is_xml, markup.read_xml)]
+_TABLES = [
+    (json_records.is_json, json_records.read_json),
+    (markup.is_xml, markup.read_xml),
+    (catalogues.is_po, catalogues.read_po),
+]
+_SIDES = [
+    (markup.has_segments, markup.read_segments),
+    (subtitles.is_subtitles, subtitles.read_subtitles),
+    (catalogues.is_json_catalogue, catalogues.read_json_catalogue),
+]
 
 
 def read_table(file: File) -> Table:
@@ -16,15 +33,21 @@ def read_table(file: File) -> Table:
         if file.start.startswith(mark):
             return read(file)
     start = file.text_start()
-    try:
-        return next((read for knows, read in _TEXT if knows(start)), delimited.read_delimited)(file)
-    except RecursionError:
-        raise UserError(f"{file.name} is nested too deeply to be a list of sentences. Check it.") from None
+    if subtitles.is_subtitles(start):
+        raise UserError(f"{file.name} holds subtitles in one language. Give a source and a target file.")
+    return next((read for knows, read in _TABLES if knows(start)), delimited.read_delimited)(file)
 
 
-def read_sentences(file: File) -> list[str]:
-    """A file that holds one language: a sentence on each line, or in each <seg>."""
+def read_side(file: File) -> Side:
+    """A file that holds one language."""
     start = file.text_start()
-    if markup.holds_pairs(start):
+    if markup.holds_pairs(start) or catalogues.is_po(start):
         raise UserError(f"{file.name} holds both languages. Give it alone, as a table.")
-    return markup.read_segments(file) if markup.has_segments(start) else [*map(clean, file.lines())]
+    return next((read for knows, read in _SIDES if knows(start)), _read_lines)(file)
+
+
+def _read_lines(file: File) -> Side:
+    top = file.text_start().splitlines()[:100]
+    if sum("\t" in line.strip() or " ||| " in line for line in top) > max(2, 0.9 * len(top)):
+        log.warning(f"{file.name} looks like a table, but each whole line is read as one sentence")
+    return Side(file.name, [clean(line) for line in file.lines()])

@@ -17,6 +17,7 @@ from mtattn.text.lines import clean
 log = logging.getLogger(__name__)
 
 _EXCEL_ROWS = 1 << 20
+_SHOWN_AS_STORED = ("General", "@", "yyyy-mm-dd")
 
 
 def read_parquet(file: File) -> Table:
@@ -45,29 +46,52 @@ def read_xlsx(file: File) -> Table:
         from openpyxl import load_workbook
 
         book = load_workbook(file.stream, read_only=True, data_only=True)
-        sheets = {sheet.title: [*_rows(sheet, file.name)] for sheet in book.worksheets}
-    filled = [title for title, rows in sheets.items() if any(len(row.filled) > 1 for row in rows)]
-    title = max(filled, key=lambda title: len(sheets[title]), default="")
-    if len(filled) > 1:
-        log.warning(f'{file.name}: reading only the longest sheet, "{title}". Save any other as its own file')
-    return Table(file.name, sheets.get(title, []))
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        tables = {sheet.title: _sheet(sheet, file.name) for sheet in visible}
+    sizes = {
+        title: sum(len(cell) for row in table.rows if len(row.filled) > 1 for cell in row.cells)
+        for title, table in tables.items()
+    }
+    title = max(sizes, key=sizes.__getitem__, default="")
+    if sum(map(bool, sizes.values())) > 1:
+        log.warning(
+            f'{file.name}: reading only the sheet with the most text, "{title}". Save any other as its own '
+            f"file"
+        )
+    return tables.get(title, Table(file.name, []))
 
 
-def _rows(sheet: Any, name: str) -> Iterator[Row]:
+def _sheet(sheet: Any, name: str) -> Table:
+    table = Table(name, [])
+    sheet.reset_dimensions()  # many programs state them wrongly
+    for number, cells in enumerate(itertools.islice(sheet.iter_rows(), _EXCEL_ROWS), 1):
+        texts = [_text_of(cell) for cell in cells]
+        while texts and not texts[-1]:
+            texts.pop()
+        check_width(name, len(texts))
+        table.rows.append(Row(number, texts))
+        for column, (cell, text) in enumerate(zip(cells, texts, strict=False)):
+            if text and cell.data_type in "nd" and cell.number_format not in _SHOWN_AS_STORED:
+                table.warnings.setdefault(
+                    column,
+                    f'{name}: cell {cell.coordinate} is read as "{text}", though Excel shows it in the '
+                    f"format "
+                    f"{cell.number_format}. To keep such cells as they are shown, save the sheet as CSV "
+                    f"UTF-8",
+                )
+    return table
+
+
+def _text_of(cell: Any) -> str:
     from openpyxl.cell.cell import ERROR_CODES
     from openpyxl.utils.escape import unescape
 
-    sheet.reset_dimensions()  # many programs state them wrongly
-    for number, values in enumerate(itertools.islice(sheet.iter_rows(values_only=True), _EXCEL_ROWS), 1):
-        cells = ["" if value in (None, *ERROR_CODES) else clean(unescape(_shown(value))) for value in values]
-        while cells and not cells[-1]:
-            cells.pop()
-        check_width(name, len(cells))
-        yield Row(number, cells)
-
-
-def _shown(value: object) -> str:
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else str(value)
+    if cell.value in (None, *ERROR_CODES):
+        return ""
+    if isinstance(cell.value, datetime.datetime):
+        return str(cell.value).removesuffix(" 00:00:00")
+    # Excel may write a character beyond U+FFFF as two escapes, one for each half of its UTF-16.
+    return clean(unescape(str(cell.value)).encode("utf-16", "surrogatepass").decode("utf-16", "ignore"))
 
 
 @contextmanager

@@ -31,7 +31,7 @@ def read_delimited(file: File) -> Table:
     del lines[: first - 1]
     named = (mark for mark, name in _SEPARATORS.items() if stated.startswith((mark, name)))
     separator = next(named, None) or _separator(lines)
-    rows = _split(lines, separator, file.name, first)
+    rows = _split(lines, separator, file.name, first, declared=bool(directives))
     check_width(file.name, max((len(row.filled) for row in rows), default=0))
     if "columns" in directives:
         rows.insert(0, Row(first - 1, [*map(clean, directives["columns"].split(separator))]))
@@ -71,8 +71,8 @@ def _for_csv(lines: list[str]) -> Iterator[str]:
     return (line.replace("\r", " ").strip(" ") + "\n" for line in lines)
 
 
-def _split(lines: list[str], separator: str, name: str, first: int) -> list[Row]:
-    if separator == "|||" or (separator == "\t" and not _quoted_by_spreadsheet("\n".join(lines))):
+def _split(lines: list[str], separator: str, name: str, first: int, declared: bool) -> list[Row]:
+    if separator == "|||" or (separator == "\t" and not _quoted_by_spreadsheet("\n".join(lines), declared)):
         return [Row(number, [*map(clean, line.split(separator))]) for number, line in enumerate(lines, first)]
     reader = csv.reader(_for_csv(lines), delimiter=separator, skipinitialspace=True, strict=True)
     rows, line = [], first
@@ -88,15 +88,16 @@ def _split(lines: list[str], separator: str, name: str, first: int) -> list[Row]
     return rows
 
 
-def _quoted_by_spreadsheet(text: str) -> bool:
+def _quoted_by_spreadsheet(text: str, declared: bool) -> bool:
     """Whether the quotation marks of a tab-separated file wrap its cells, or belong to its sentences.
 
     They wrap cells if all of them stand as a spreadsheet puts them, and for a spreadsheet's reasons:
     on every cell, or only on those that hold a quotation mark, a separator or a line break.
+    A file that has `declared` its format, as Anki's do, needs no such reason.
     """
     rest = _QUOTED_CELL.sub("", text)
     if '"' in rest or rest == text:
         return False
-    return not rest.strip("\t\n0123456789") or all(
-        re.search(r'[",;\n]|^ | $', cell[1:-1]) for cell in _QUOTED_CELL.findall(text)
-    )
+    if declared or not rest.strip("\t\n0123456789"):
+        return True
+    return all(re.search(r'[",;\n]|^ | $', cell[1:-1]) for cell in _QUOTED_CELL.findall(text))

@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from mtattn.corpus.formats.records import is_list_of
 from mtattn.corpus.formats.table import Table
+from mtattn.corpus.labels import read_label
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 
@@ -25,16 +27,19 @@ def is_json(start: str) -> bool:
 
 
 def read_json(file: File) -> Table:
+    values = json_values(file)
+    first = list(itertools.islice(values, 2))
+    records = _records(first[0], file.name) if len(first) == 1 else itertools.chain(first, values)
+    return Table.of_records(file.name, records)
+
+
+def json_values(file: File) -> Iterator[Any]:
+    """The one value of a JSON file, or each of JSON Lines, which need never be in memory whole."""
     try:
         _DECODER.decode(re.split("[\r\n]", file.text_start(), maxsplit=1)[0])
-        pieces: Iterable[str] = file.lines()  # JSON Lines need never be in memory whole
     except ValueError:
-        pieces = [file.text()]
-    values = _values(pieces, file.name)
-    first = [*itertools.islice(values, 2)]
-    return Table.of_records(
-        file.name, _records(first[0], file.name) if len(first) == 1 else itertools.chain(first, values)
-    )
+        return _values([file.text()], file.name)
+    return _values(file.lines(), file.name)
 
 
 def _values(pieces: Iterable[str], name: str) -> Iterator[Any]:
@@ -54,23 +59,22 @@ def _values(pieces: Iterable[str], name: str) -> Iterator[Any]:
 def _records(document: Any, name: str) -> Iterable[Any]:
     """The records in a file that holds a single value."""
     if not isinstance(document, dict):
-        return document if any(isinstance(each, dict | list) for each in document) else [document]
-    values = [*document.values()]
-    lists = [key for key, each in document.items() if _is_list_of(each, dict | list)]
+        return document if any(isinstance(item, dict | list) for item in document) else [document]
+    values = list(document.values())
+    lists = [key for key, value in document.items() if is_list_of(value, dict | list)]
     if lists:  # {"data": [...]}, with "columns" beside it if pandas wrote it
         key = max(lists, key=lambda key: len(document[key]))
         if len(lists) > 1:
             log.warning(f'{name}: reading only the list "{key}". Save any other as a file of its own')
         return [document["columns"], *document[key]] if "columns" in document else document[key]
-    if all(isinstance(each, list) and len(each) == len(values[0]) for each in values):  # {"en": [...], ...}
+    if is_list_of(values, list) and len(set(map(len, values))) == 1:  # {"en": [...], "de": [...]}
         return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
-    if _is_list_of(values, dict):
-        if all(map(str.isdecimal, values[0])):  # {"en": {"0": ...}, ...}
-            return ({key: each.get(row) for key, each in document.items()} for row in values[0])
+    if is_list_of(values, dict):
+        if all(read_label(key).is_surely_a_language for key in document) or all(
+            map(str.isdecimal, values[0])
+        ):
+            ids = dict.fromkeys(key for texts in values for key in texts)  # {"en": {"id": ...}, "de": ...}
+            return ({label: texts.get(key) for label, texts in document.items()} for key in ids)
         return values
     is_dictionary = len(document) > 10 or any(re.search(r"[.!?。]$", key) for key in document)
     return map(list, document.items()) if is_dictionary else [document]
-
-
-def _is_list_of(value: Any, kind: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(each, kind) for each in value)

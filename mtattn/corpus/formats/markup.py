@@ -3,22 +3,25 @@
 import html
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import replace
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from mtattn.config.schema import encoding_name
-from mtattn.corpus.formats.table import Table
+from mtattn.corpus.formats.side import Side
+from mtattn.corpus.formats.table import Excluded, Table
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 from mtattn.text.lines import clean
 
-Records = Iterator[dict[str, str]]  # a text for each language
+Records = Iterator[object]  # each has a text for each language
 
-_FORMATTING = {"bpt", "ept", "ph", "it", "ut"}  # these hold the original document's tags, not words
+_FORMATTING = {"bpt", "ept", "ph", "it", "ut", "x", "cp"}  # these stand for the document's tags, not words
+_BREAK = re.compile(r"(\w+:|x-|x-html-)?(lb|br|pb|cb|tab)|<br\b[^<>]*>|\s+|\\[nt]|000[9ad]", re.IGNORECASE)
+_BREAK_ATTRIBUTES = ("type", "ctype", "subType", "equiv", "equiv-text", "disp", "hex")
+_UNTRANSLATED = {"new", "needs-translation", "needs-l10n", "initial"}
+_CONFIRMED = {"translated", "reviewed", "signed-off", "final"}
+_DECLARED = rb"""\A<\?xml[^>]*encoding=["']([\w-]+)"""
 _METADATA = re.compile(r"\s*</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator)[ >]")
 _SEG = re.compile(r"<seg(?:\s[^<>]*)?>", re.IGNORECASE)
 
@@ -35,11 +38,12 @@ def has_segments(start: str) -> bool:
     return start.startswith("<") and bool(_SEG.search(start) or _METADATA.match(start))
 
 
-def read_segments(file: File) -> list[str]:
+def read_segments(file: File) -> Side:
     """WMT's SGM leaves & and < bare, so no XML parser can read it."""
-    text = _as_declared(file).text()
+    text = file.as_declared(_DECLARED).text()
     if not _SEG.search(text):  # IWSLT's training files have bare sentences between lines of metadata
-        return [clean(line) for line in text.removesuffix("\n").split("\n") if not _METADATA.match(line)]
+        lines = text.removesuffix("\n").split("\n")
+        return Side(file.name, [clean(line) for line in lines if not _METADATA.match(line)])
     segments: list[str] = []
     for tag, piece in zip(_SEG.findall(text), _SEG.split(text)[1:], strict=True):
         inner, *closed = ["", ""] if tag.endswith("/>") else re.split("(?i)</seg>", piece, maxsplit=1)
@@ -47,7 +51,7 @@ def read_segments(file: File) -> list[str]:
             raise UserError(f"{file.name}: <seg> number {len(segments) + 1} has no </seg>. Close it.")
         inner = re.sub(r"^\s*<!\[CDATA\[|\]\]>\s*$", "", inner)
         segments.append(clean(re.sub(r"&#?\w{1,30};", lambda found: html.unescape(found[0]), inner)))
-    return segments
+    return Side(file.name, segments)
 
 
 def read_xml(file: File) -> Table:
@@ -57,7 +61,7 @@ def read_xml(file: File) -> Table:
             "source and a target file. Otherwise save it as TSV."
         )
     try:
-        root = fromstring(_as_declared(file).text().lstrip())
+        root = fromstring(file.as_declared(_DECLARED).text().lstrip())
     except ParseError as error:
         raise UserError(f"{file.name} is not valid XML: {error}. Correct it, or export it again.") from None
     except DefusedXmlException:
@@ -72,30 +76,60 @@ def read_xml(file: File) -> Table:
 
 def _tmx(root: Element) -> Records:
     for unit in root.iter("tu"):
-        yield {each.get("lang", "").lower(): _text(each.find("seg")) for each in unit.iter("tuv")}
+        yield [(variant.get("lang", "").lower(), _text(variant.find("seg"))) for variant in unit.iter("tuv")]
 
 
 def _xliff(root: Element) -> Records:
     for file in root.iter("file"):
-        source = file.get("source-language") or root.get("srcLang", "")
-        target = file.get("target-language") or root.get("trgLang", "")
-        for unit in [*file.iter("trans-unit"), *file.iter("segment")]:  # versions 1 and 2
-            yield {
-                f"source {source}": _text(unit.find("source")),
-                f"target {target}": _text(unit.find("target")),
-            }
+        source_label = "source." + (file.get("source-language") or root.get("srcLang", ""))
+        target_label = "target." + (file.get("target-language") or root.get("trgLang", ""))
+        for element, is_locked in _xliff_units(file, is_locked=False):
+            reason = 'it is marked translate="no"' if is_locked else _why_unfinished(element)
+            for source, target in _segments(element):
+                unit = {source_label: _text(source), target_label: _text(target)}
+                yield Excluded(unit, reason) if reason else unit
+
+
+def _xliff_units(element: Element, is_locked: bool) -> Iterator[tuple[Element, bool]]:
+    """translate="no" holds for all that is inside an element, unless that says otherwise."""
+    is_locked = element.get("translate", "no" if is_locked else "yes") == "no"
+    if element.tag in ("trans-unit", "segment"):  # versions 1 and 2
+        yield element, is_locked
+    else:
+        for child in element:
+            yield from _xliff_units(child, is_locked)
+
+
+def _why_unfinished(unit: Element) -> str | None:
+    target = unit.find("target")
+    marks = unit.attrib | ({} if target is None else target.attrib)
+    state, qualifier = marks.get("state"), marks.get("state-qualifier") or marks.get("subState", "")
+    if state in _UNTRANSLATED:
+        return f'its state is "{state}"'
+    return "it is a fuzzy match" if "fuzzy" in qualifier.lower() and state not in _CONFIRMED else None
+
+
+def _segments(unit: Element) -> list[tuple[Element | None, Element | None]]:
+    """In version 1, <seg-source> cuts a unit into sentences, which the target marks with the same ids."""
+    sources, targets = (
+        {mark.get("mid"): mark for mark in unit.iterfind(f"{side}//mrk[@mtype='seg']")}
+        for side in ("seg-source", "target")
+    )
+    if sources and targets:
+        return [(sources.get(key), targets.get(key)) for key in sources | targets]
+    return [(unit.find("source"), unit.find("target"))]
 
 
 def _wmt(root: Element) -> Records:
     """A document has a source, and a reference by each translator."""
     for document in root.iter("doc"):
         for source in document.iter("src"):
-            sources = {each.get("id"): _text(each) for each in source.iter("seg")}
+            sources = {segment.get("id"): _text(segment) for segment in source.iter("seg")}
             for reference in document.iter("ref"):
-                for each in reference.iter("seg"):
+                for segment in reference.iter("seg"):
                     yield {
-                        source.get("lang", "source"): sources.get(each.get("id"), ""),
-                        reference.get("lang", "target"): _text(each),
+                        source.get("lang", "source"): sources.get(segment.get("id"), ""),
+                        reference.get("lang", "target"): _text(segment),
                     }
 
 
@@ -103,15 +137,9 @@ _READERS: dict[str, Callable[[Element], Records]] = {"tmx": _tmx, "xliff": _xlif
 
 
 def _text(element: Element | None) -> str:
-    if element is None or element.tag in _FORMATTING:
+    if element is None:
         return ""
+    if element.tag in _FORMATTING:
+        signs = [element.text or "", *(element.get(name, "") for name in _BREAK_ATTRIBUTES)]
+        return " " if any(map(_BREAK.fullmatch, signs)) else ""
     return (element.text or "") + "".join(_text(child) + (child.tail or "") for child in element)
-
-
-def _as_declared(file: File) -> File:
-    """XML names its own encoding. A declaration that reads as ASCII is not in UTF-16, whatever it says."""
-    declared = re.match(rb"""<\?xml[^>]*encoding=["']((?!(?i:utf))[\w-]+)""", file.start)
-    with suppress(ValueError):
-        if declared and file.encoding.name == "utf-8":
-            return replace(file, encoding=replace(file.encoding, name=encoding_name(declared[1].decode())))
-    return file

@@ -1,0 +1,49 @@
+"""From the entries of data.train to files, where a path may have wildcards."""
+
+from collections.abc import Sequence
+from os.path import commonprefix, exists
+from pathlib import Path
+
+from mtattn.config.schema import AlignedFiles
+from mtattn.errors import UserError
+
+
+def expanded(entries: Sequence[Path | AlignedFiles]) -> list[Path | AlignedFiles]:
+    files: list[Path | AlignedFiles] = []
+    for entry in entries:
+        if isinstance(entry, Path):
+            files += matches(entry)
+            continue
+        sources, targets = matches(entry.source), matches(entry.target)
+        if _distinctions(sources) != _distinctions(targets):
+            raise UserError(
+                f"the files that match {entry} do not pair up by name. List each two by themselves."
+            )
+        files += [AlignedFiles(source=one, target=other) for one, other in zip(sources, targets, strict=True)]
+    if twice := next((file for n, file in enumerate(files) if file in files[:n]), None):
+        raise UserError(f"{twice} is named twice. Name it once.")
+    return files
+
+
+def matches(path: Path) -> list[Path]:
+    """In the order of their names. What exists is never taken for a pattern, whatever marks it holds."""
+    folder = next((parent for parent in path.parents if exists(parent)), None)  # noqa: PTH110 - it never raises
+    if exists(path) or not folder or not set("*?[") & set(str(path.relative_to(folder))):  # noqa: PTH110
+        return [path]
+    try:
+        found = [file for file in folder.glob(str(path.relative_to(folder))) if file.is_file()]
+    except ValueError:
+        found = []
+    # As in a shell, hidden files do not count. Nor does the lock that Excel keeps beside an open workbook.
+    if not (found := [file for file in found if not file.name.startswith((".", "~$"))]):
+        raise UserError(f"no file matches {path}. Check the pattern and its folder.")
+    return sorted(found, key=str)
+
+
+def _distinctions(paths: Sequence[Path]) -> list[str]:
+    """Each name, without the beginning and the end that all of them share."""
+    names = [str(path) for path in paths]
+    for _ in ("beginning", "end"):
+        shared = commonprefix(names)  # noqa: RUF071 - by characters is what is meant
+        names = [name.removeprefix(shared)[::-1] for name in names]
+    return names

@@ -1,0 +1,81 @@
+"""What a file's label for some text says: "English", "translation.de", "hindi_sentence", "source"."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from mtattn.text.languages import Language, tag_of_code, tag_of_name
+
+_SOURCE = {"source", "src", "original", "input", "in", "from", "front", "原文", "源语言"}
+_TARGET = {"target", "tgt", "trg", "reference", "ref", "output", "out", "to", "back", "译文", "目标语言"}
+_TRANSLATION = {"translation", "translations", "translated", "翻译"}
+_TEXT = {word + ending for word in ("text", "sentence", "sent", "word", "phrase") for ending in ("", "s")}
+_TEXT |= {"句子", "文本"}
+_FILLERS = _SOURCE | _TARGET | _TRANSLATION | _TEXT | {"simplified", "traditional", "language", "lang"}
+_WORD = re.compile(r"(句子|文本|翻译|原文|译文)|[\s\d_./:()\[\]-]+|(?<=[a-z])(?=[A-Z])")
+
+
+@dataclass(frozen=True)
+class Label:
+    language: Language | None = None
+    role: int | None = None  # 0 for the source, 1 for the target
+    by_code: bool = False  # many short words are also some language's code
+
+    @property
+    def says_anything(self) -> bool:
+        return self.language is not None or self.role is not None
+
+    @property
+    def is_surely_a_language(self) -> bool:
+        """ "new" and "old" are codes too, but of languages that have no code of two letters."""
+        return self.language is not None and (not self.by_code or len(self.language.tag) == 2)
+
+
+@lru_cache(maxsize=4096)
+def read_label(cell: str) -> Label:
+    """Of a nested key such as "row.translation.de", as much of the end as says something."""
+    label = _read_whole(cell) if could_be_label(cell) else Label()
+    if not label.is_surely_a_language and re.fullmatch(r"[\w-]+(\.[\w-]+){1,9}", cell):
+        inner = read_label(cell.partition(".")[2])
+        if not label.says_anything or (inner.language and inner.language != label.language):
+            return inner
+    return label
+
+
+def _read_whole(cell: str) -> Label:
+    cell = unicodedata.normalize("NFKC", cell)
+    words = [word.casefold() for word in _WORD.split(cell) if word]
+    roles = [(_SOURCE, 0), (_TARGET, 1), (_TRANSLATION, 1), (_TEXT, 0)]
+    role = next((role for names, role in roles if names.intersection(words)), None)
+    rest = [word for word in words if word not in _FILLERS]
+    if not rest:
+        return Label(None, role)
+    name, *subtags = rest  # such as zh-Hans-CN, or English (US)
+    if len(subtags) > 2 or any(len(subtag) > 4 for subtag in subtags) or re.search(r"\w \w", cell):
+        name, subtags = " ".join(rest), []
+    if tag := tag_of_code(name) or _exactly_named(name):
+        return Label(Language(tag).variety(cell.casefold(), subtags), role, by_code=bool(tag_of_code(name)))
+    return Label()
+
+
+def could_be_label(cell: str) -> bool:
+    return len(cell) < 60 and len(cell.split()) <= 4 and not looks_finished(cell)
+
+
+def looks_finished(cell: str) -> bool:
+    """Whether it ends as a sentence does."""
+    return bool(re.search(r"""[.!?。！？।؟]["'”“’»」]?$""", cell[-2:]))
+
+
+def _exactly_named(name: str) -> str | None:
+    """The library also takes "Germany" and "English tea" for languages, by how they begin."""
+    import langcodes
+
+    if not (tag := tag_of_name(name)):
+        return None
+    usual = {
+        langcodes.Language.get(tag).display_name(reader).casefold()
+        for reader in (tag, "en", "de", "fr", "zh")
+    }
+    return tag if name in usual or tag_of_name(name[:-1]) != tag else None

@@ -1,0 +1,60 @@
+"""Pair the texts of two files: by their ids, by their times, or else line by line."""
+
+from mtattn.corpus.formats.side import Side
+from mtattn.corpus.labels import read_label
+from mtattn.errors import UserError, counted
+from mtattn.text.languages import Languages
+from mtattn.text.pairs import Ledger, Pair
+
+
+def paired(source: Side, target: Side, languages: Languages) -> Ledger:
+    name = f"{source.name} and {target.name}"
+    for side, language in ((source, languages.source), (target, languages.target)):
+        stated = read_label(side.label).language
+        if stated and not language.best_matches({side.name: stated}):
+            raise UserError(f"{side.name} says that it is {stated}, not {language}. Check the files' order.")
+    if source.ids and target.ids:
+        units, reason = _by_id(source, target), "the other file has no text with its id"
+    elif source.times and target.times:
+        units, reason = _by_time(source, target, languages), "the other file has no subtitle at its time"
+    elif source.ids or target.ids or source.times or target.times:
+        raise UserError(f"{name} are in different formats, so they cannot be paired. Save both alike.")
+    else:
+        return Ledger(name, _by_line(source, target))
+    return Ledger(name, units, {index: reason for index, pair in enumerate(units) if not all(pair)})
+
+
+def _by_line(source: Side, target: Side) -> list[Pair]:
+    shared = min(len(source.texts), len(target.texts))
+    if any(source.texts[shared:]) or any(target.texts[shared:]):
+        raise UserError(
+            f"{source.name} has {counted(len(source.texts), 'line')} but {target.name} has "
+            f"{len(target.texts):,}. Each line needs its translation on the same line of the other file."
+        )
+    return list(map(Pair, source.texts, target.texts))
+
+
+def _by_id(source: Side, target: Side) -> list[Pair]:
+    sources, targets = (dict(zip(side.ids, side.texts, strict=True)) for side in (source, target))
+    return [Pair(sources.get(key, ""), targets.get(key, "")) for key in sources | targets]
+
+
+def _by_time(source: Side, target: Side, languages: Languages) -> list[Pair]:
+    """One file may cut a sentence in two. So a subtitle joins the unit that covers most of its time."""
+    cues = [
+        (start, end, role, text)
+        for role, side in enumerate((source, target))
+        for (start, end), text in zip(side.times, side.texts, strict=True)
+    ]
+    units: list[tuple[list[str], list[str]]] = []
+    unit_start = unit_end = -1
+    for start, end, role, text in sorted(cues, key=lambda cue: cue[0]):
+        overlap = min(end, unit_end) - start
+        if 2 * overlap < min(end - start, unit_end - unit_start) or overlap < 0:
+            units.append(([], []))
+            unit_start = start
+        unit_end = max(unit_end, end)
+        units[-1][role].append(text)
+    return [
+        Pair(languages.source.join(sources), languages.target.join(targets)) for sources, targets in units
+    ]

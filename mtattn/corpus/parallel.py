@@ -1,0 +1,124 @@
+"""Check that the two sides of a corpus are translations of each other. This needs no dictionary.
+
+If two sources share a word, their translations tend to share one too. So, within a window of pairs, a table
+of how alike the sources are correlates with the same table of the targets (Mantel 1967). If lines are
+shifted, the tables correlate only once one is shifted back. If the files do not belong together, they never
+do.
+"""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtattn.errors import counted
+from mtattn.text.languages import UNSPACED
+from mtattn.text.pairs import Pair
+
+log = logging.getLogger(__name__)
+
+_WINDOW, _FEWEST_PAIRS, _MOST_WINDOWS = 200, 50, 150
+_SHIFTS = sorted(range(-10, 11), key=abs)
+_CLEAR = 0.15  # a correlation, or a gain in it, that is no accident
+_UNRELATED = 0.05
+_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?\"()]+")
+_MOST_CHARACTERS = 500  # of each text
+
+Table = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class _Window:
+    sources: Table
+    targets: Table
+    has_sentences: bool  # the letters of "dog" say nothing of those of "Hund"
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair]) -> "_Window":
+        tables, has_sentences = [], True
+        for side in zip(*pairs, strict=True):
+            texts = [text[:_MOST_CHARACTERS].casefold() for text in side]
+            words = [_WORD.findall(text) for text in texts]
+            mean = fmean(map(len, words))
+            tables.append(_likeness(words if mean >= 2 else texts))
+            has_sentences = has_sentences and mean >= 4
+        return cls(tables[0], tables[1], has_sentences)
+
+    def overlaid(self, shift: int) -> tuple[Table, Table]:
+        """Source i on target i + shift."""
+        first, last = max(-shift, 0), len(self.sources) - max(shift, 0)
+        ours, theirs = slice(first, last), slice(first + shift, last + shift)
+        return self.sources[ours, ours], self.targets[theirs, theirs]
+
+    def shift(self) -> int | None:
+        """How many lines further down each source's translation is. None if it is nowhere near."""
+        scale = np.linalg.norm(self.sources) * np.linalg.norm(self.targets)
+        if scale < 1e-3:  # no word is repeated, or all are
+            return 0
+        correlations = {shift: np.einsum("ij,ij", *self.overlaid(shift)) / scale for shift in _SHIFTS}
+        best = max(correlations, key=correlations.__getitem__)
+        if correlations[best] > max(correlations[0], 0) + _CLEAR:
+            return best
+        return None if self.has_sentences and correlations[0] < _UNRELATED else 0
+
+
+def _likeness(texts: Sequence[Sequence[str]]) -> Table:
+    """For every two texts, the weight of the words that they share. A rare word weighs more."""
+    numbers: dict[str, int] = {}
+    rows = [[numbers.setdefault(word, len(numbers)) for word in text] for text in texts]
+    vectors = np.zeros((len(texts), len(numbers)), np.float32)
+    for row, words in enumerate(rows):
+        vectors[row, words] = 1
+    vectors = vectors[:, vectors.sum(0) > 1]
+    vectors *= np.log(len(texts) / vectors.sum(0))
+    # In a sorted file, neighbours are alike whatever the shift. So take how each differs from the one before.
+    changes = np.diff(vectors, axis=0)
+    changes /= np.linalg.norm(changes, axis=1, keepdims=True) + 1e-6
+    return np.triu(changes @ changes.T, k=2)
+
+
+def check_parallel(pairs: Sequence[Pair], name: str) -> None:
+    if len(pairs) < _FEWEST_PAIRS:
+        return
+    count = min(-(-len(pairs) // _WINDOW), _MOST_WINDOWS)
+    starts = np.linspace(0, max(len(pairs) - _WINDOW, 0), count).astype(int).tolist()
+    shifts = [_shift_at(pairs, start) for start in starts]
+    wrong = [number for number, shift in enumerate(shifts) if shift != 0]
+    if not wrong:
+        return
+    # The window in which the trouble begins may show neither the old shift nor the new one.
+    shift = next((shifts[number] for number in wrong[:2] if shifts[number]), None)
+    start = _first_wrong(pairs, starts[max(wrong[0] - 1, 0)], starts[wrong[0]], shift)
+    if shift:
+        problem = (
+            f"each translation stands {counted(abs(shift), 'line')} too {'late' if shift > 0 else 'early'}"
+        )
+        remedy = "Look there for a line that only one side has"
+    else:
+        problem = "the two sides do not look like translations of each other"
+        remedy = "Check that the files or columns belong together"
+    example = " → ".join(f'"{text[:60]}"' for text in pairs[min(start + 10, len(pairs) - 1)])
+    log.warning(f"{name}: from about line {start + 1:,}, {problem}. {remedy}. For example: {example}")
+
+
+def _shift_at(pairs: Sequence[Pair], start: int) -> int | None:
+    return _Window.of(pairs[start : start + _WINDOW]).shift()
+
+
+def _first_wrong(pairs: Sequence[Pair], good: int, bad: int, shift: int | None) -> int:
+    """From the starts of a good window and of a later bad one."""
+    while bad - good > _WINDOW:
+        middle = (good + bad) // 2
+        good, bad = (middle, bad) if _shift_at(pairs, middle) == 0 else (good, middle)
+    window = _Window.of(pairs[good : bad + 2 * _WINDOW])
+    # For each place, how well the lines before it agree as they are, and those after it once shifted.
+    before = np.multiply(*window.overlaid(0)).sum(0).cumsum()
+    if shift is None:
+        return good + int((before >= 0.95 * before.max()).argmax()) if bad else 0
+    after = np.multiply(*window.overlaid(shift)).sum(1)[::-1].cumsum()[::-1]
+    # Agreement grows with the square of the lines that agree.
+    return good + int((np.sqrt(before[: len(after)].clip(0)) + np.sqrt(after.clip(0))).argmax())

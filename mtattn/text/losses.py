@@ -1,0 +1,87 @@
+"""Signs that a translation lost something, and of a source that is unlike ordinary text."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from mtattn.text.languages import UNSPACED
+
+# What a translation must copy as it is.
+_LITERALS = {
+    "an address": r"(?:https?://|ftp://|www\.)[!#-;=?-~]*[\w/]|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
+    r"|(?<![\w.-])[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|edu|gov|io|de|cn)\b",
+    "a tag": r"</?[A-Za-z][\w:-]*(?:\s[^<>]{0,200})?/?>|&\w{2,8};",
+    "a placeholder": r"(?<!\d)%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?l{0,2}[sdifxu@](?![A-Za-z])|(?<!\d)%\d\b"
+    r"|[$%]?\{\{?\s?[\w.:!]{0,40}\s?\}\}?|\$[A-Za-z_]\w+|%[A-Z_]+%",
+}
+_LITERAL = re.compile("|".join(f"({pattern})" for pattern in _LITERALS.values()), re.ASCII)
+_NUMBER = re.compile(r"\d+(?:[.,' ]\d{3}(?!\d))*")
+_SPELT_OUT = 12  # numbers up to this are often written as words
+_CHINESE_NUMERAL = re.compile("[〇零一二两兩三四五六七八九十百千万萬亿億]")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?，。]+")
+_LONGEST_LOOP = 12  # words
+
+NUMBER, WORDLESS = "a number", "without words"
+
+
+def lost_items(source: str, translation: str) -> Iterator[tuple[str, str]]:
+    """Each address, tag, placeholder and number that the translation lacks, after the name of its kind."""
+    for found in _LITERAL.finditer(source):
+        if translation.count(found[0]) < source.count(found[0]):
+            yield list(_LITERALS)[(found.lastindex or 1) - 1], found[0]
+    if number := lost_number(_LITERAL.sub(" ", source), translation):
+        yield NUMBER, number
+
+
+def has_loop(text: str) -> bool:
+    """Whether a phrase comes three times in a row, or a single word four times."""
+    words = _WORD.findall(text.casefold())
+    if len(words) - len(set(words)) < 3:
+        return False
+    for size in range(1, _LONGEST_LOOP + 1):
+        repeated = 0
+        for word, earlier in zip(words[size:], words, strict=False):
+            repeated = repeated + 1 if word == earlier else 0
+            if repeated >= max(2 * size, 3):
+                return True
+    return False
+
+
+def style_of(text: str) -> str | None:
+    """How a source is written, if not as sentences usually are."""
+    if text and not any(map(str.isalnum, text)):
+        return WORDLESS
+    if sum(character.lower() != character.upper() for character in text[:100]) < len(text[:100]) / 2:
+        return None  # most of it is in a script without case
+    if text.islower():
+        return "in lower case"
+    if text.isupper() and sum(map(str.isupper, text)) > 3:
+        return "in capitals"
+    return "in title case" if text.istitle() and text.count(" ") > 3 else None
+
+
+def shares_of_styles(sources: Sequence[str]) -> dict[str, float]:
+    counts = Counter(map(style_of, sources))
+    return {style: count / len(sources) for style, count in counts.items() if style}
+
+
+def numbers(text: str) -> set[str]:
+    """In ASCII digits, without leading zeros or the marks between thousands."""
+    found = set()
+    for number in _NUMBER.findall(text):
+        digits = "".join(str(unicodedata.digit(digit)) for digit in number if digit.isdecimal())
+        found.add(digits.lstrip("0") or "0")
+    return found
+
+
+def lost_number(source: str, translation: str) -> str | None:
+    """A number that the translation lacks, unless it may well have written that number as a word."""
+    ours, theirs = numbers(source), numbers(translation)
+    lost = sorted(ours - theirs)
+    if not theirs - ours:  # with no other number in its place
+        spelt_out = _CHINESE_NUMERAL.search(translation)
+        lost = [
+            number for number in lost if not (spelt_out or (len(number) < 3 and int(number) <= _SPELT_OUT))
+        ]
+    return next(iter(lost), None)

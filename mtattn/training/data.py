@@ -1,0 +1,161 @@
+"""Read a corpus, learn its tokenisers and encode it. Needs no torch."""
+
+import hashlib
+import logging
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from mtattn.config.schema import DataConfig
+from mtattn.corpus.parts import load_corpus
+from mtattn.corpus.suspicions import check_task
+from mtattn.errors import UserError
+from mtattn.runs.run import WEIGHTS, Manifest, Run
+from mtattn.runs.seen import SeenSources
+from mtattn.text.losses import lost_number, numbers, shares_of_styles
+from mtattn.text.pairs import Corpus, sample
+from mtattn.text.sentences import split_sentences
+from mtattn.text.tokenizers import (
+    MAX_TOKENS,
+    MAX_WORDS,
+    Characters,
+    Subwords,
+    Tokenizer,
+    Tokenizers,
+    TooLongError,
+    ToyWords,
+    Words,
+    encode_all,
+)
+from mtattn.training.examples import Examples, Sentences
+from mtattn.training.fine_tuning import inherit_tokenizers
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Data:
+    """What configs share if they differ only in the model and its training."""
+
+    corpus: Corpus
+    tokenizers: Tokenizers
+    train: Examples
+    manifest: Manifest
+    seen: SeenSources
+    defaults: dict[str, str | int]
+
+
+def prepare_data(config: DataConfig, earlier: Run | None = None, parent: Run | None = None) -> Data:
+    corpus = load_corpus(config)
+    check_task(corpus, config)
+    defaults = _corpus_defaults(config, corpus)
+    if earlier:
+        tokenizers = earlier.tokenizers()
+    elif parent:
+        tokenizers = inherit_tokenizers(parent, corpus)
+    else:
+        tokenizers = _learn_tokenizers(corpus, config)
+    corpus = _within_limit(corpus, tokenizers, config)
+    train = _encode(corpus, tokenizers)
+    typical = sample(corpus.train, 5000)
+    numbered = [pair for pair in typical if numbers(pair.source)]
+    manifest = Manifest(
+        data_sha256=corpus.checksums,
+        parent_sha256=hashlib.sha256(parent.read(WEIGHTS)).hexdigest() if parent and not earlier else None,
+        train_lengths=_histogram(corpus.languages.source.length(pair.source) for pair in corpus.train),
+        train_joins=_histogram(corpus.train_joins),
+        test_joins=_histogram(corpus.test_joins),
+        length_ratio=train.targets.tokens / train.sources.tokens,
+        several_sentences=fmean(
+            len(split_sentences(pair.source, corpus.languages.source)) > 1 for pair in typical
+        ),
+        source_styles=shares_of_styles([pair.source for pair in typical]),
+        numbers_rewritten=fmean([bool(lost_number(*pair)) for pair in numbered] or [0]),
+    )
+    seen = SeenSources.of(pair.source for pair in corpus.train)
+    if parent:
+        seen = seen.union(parent.seen_sources())
+    return Data(corpus, tokenizers, train, manifest, seen, defaults)
+
+
+def _learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
+    sources, targets = zip(*corpus.train, strict=True)
+    if config.toy:
+        return Tokenizers(
+            ToyWords.learn(sources, punctuation=False), ToyWords.learn(targets, punctuation=True)
+        )
+
+    def learn(texts: Sequence[str], kind: str) -> Tokenizer:
+        if kind == "subwords":
+            return Subwords.learn(texts, config.vocab_size or _vocab_size(corpus))
+        tokenizer = (Characters if kind == "characters" else Words).learn(texts)
+        if len(tokenizer) > MAX_WORDS and any(map(tokenizer.unknown, texts)):
+            log.warning(
+                f"only the {MAX_WORDS:,} commonest {kind} are kept. With data.tokens: subwords, all are"
+            )
+        return tokenizer
+
+    return Tokenizers(*map(learn, (sources, targets), config.token_kinds))
+
+
+def _corpus_defaults(data: DataConfig, corpus: Corpus) -> dict[str, str | int]:
+    defaults: dict[str, str | int] = {}
+    if data.toy:
+        defaults["data.source_lang"] = corpus.languages.source.tag
+        defaults["data.target_lang"] = corpus.languages.target.tag
+    if "subwords" in data.token_kinds:
+        defaults["data.vocab_size"] = data.vocab_size or _vocab_size(corpus)
+    return defaults
+
+
+def _vocab_size(corpus: Corpus) -> int:
+    """A vocabulary grows about as the root of the text (Heaps' law)."""
+    words = sum(corpus.languages.source.length(pair.source) for pair in corpus.train)
+    return min(max(int(round(7 * math.sqrt(words), -2)), 200), 16_000)
+
+
+def _within_limit(corpus: Corpus, tokenizers: Tokenizers, config: DataConfig) -> Corpus:
+    """Refuse a dev or test pair of too many tokens now, and not after the training.
+
+    If mtattn split that part off itself, the pair moves to the training part, where `_encode` skips it.
+    """
+    parts, returned = {"dev": corpus.dev, "test": corpus.test}, []
+    for part, pairs in parts.items():
+        if config.train and not (getattr(config, part) or corpus.test_joins):
+            sizes = {
+                p: max(len(tokenizers.source.encode(p[0])), len(tokenizers.target.encode(p[1])))
+                for p in pairs
+            }
+            returned += [pair for pair in pairs if sizes[pair] > MAX_TOKENS]
+            parts[part] = pairs = [pair for pair in pairs if sizes[pair] <= MAX_TOKENS] or pairs
+        try:
+            encode_all((pair.source for pair in pairs), tokenizers.source)
+            encode_all((pair.target for pair in pairs), tokenizers.target)
+        except TooLongError as error:
+            raise UserError(f"data.{part}: {error}") from None
+    return replace(corpus, train=corpus.train + returned, dev=parts["dev"], test=parts["test"])
+
+
+def _encode(corpus: Corpus, tokenizers: Tokenizers) -> Examples:
+    kept, unusable = Examples(Sentences(), Sentences()), {}
+    for pair in corpus.train:
+        source, target = tokenizers.source.encode(pair.source), tokenizers.target.encode(pair.target)
+        if 0 < len(source) <= MAX_TOKENS and 0 < len(target) <= MAX_TOKENS:
+            kept.sources.append(source)
+            kept.targets.append(target)
+        else:
+            unusable[pair] = f"over {MAX_TOKENS:,} tokens" if source and target else "a side has no token"
+    if not kept.sources:
+        raise UserError(f"every training pair is over {MAX_TOKENS:,} tokens. Put one sentence on each line.")
+    if unusable:
+        for ledger in corpus.ledgers.get("train", []):
+            ledger.skip(unusable.get)
+        if corpus.train_joins or not corpus.ledgers:  # these pairs are in no file
+            log.warning(f"skipped {len(unusable):,} of the training inputs: over {MAX_TOKENS:,} tokens")
+    return kept
+
+
+def _histogram(values: Iterable[int]) -> dict[int, int]:
+    return dict(sorted(Counter(values).items()))
