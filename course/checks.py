@@ -1,12 +1,7 @@
-"""`check(function)` says what is wrong with an exercise, in English and Chinese.
-
-Each expected value is worked out by plain loops over numbers, so reading it gives no tensor code away.
-"""
-
-import itertools
-import math
+"""`check(function)` says what is wrong with an exercise, in English and Chinese."""
 
 import torch
+from exercises import EXERCISES
 
 
 class WrongAnswer(Exception):
@@ -15,10 +10,80 @@ class WrongAnswer(Exception):
 
 
 def check(function):
-    with torch.random.fork_rng(devices=[]):
+    """It tries several sizes, every rank and mask shape that the notebook uses, and the gradients."""
+    name = getattr(function, "__name__", "")
+    _require(name in EXERCISES, "Keep the function's name as it was.", "请保留函数原来的名字。")
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.manual_seed(0)
-        _CHECKS[function.__name__](function)
-    print(f"{function.__name__}: right. 正确。")
+        cases = list(EXERCISES[name].cases())
+        for arguments in cases:
+            _check_values(function, EXERCISES[name], arguments)
+        for arguments in cases:
+            _check_gradients(function, arguments)
+    print(f"{name}: right. 正确。")
+
+
+def _check_values(function, exercise, arguments):
+    given, expected = _describe(arguments), exercise.expected(*arguments)
+    copies = [argument.clone() if torch.is_tensor(argument) else argument for argument in arguments]
+    try:
+        result = function(*copies)
+    except Exception as error:  # a student's code may raise anything
+        raise WrongAnswer(f"It fails on inputs of {given}. 输入为 {given} 时出错。\n{error}") from None
+    _require(torch.is_tensor(result), "It returns no tensor yet.", "它还没有返回张量。")
+    found, wanted = tuple(result.shape), tuple(expected.shape)
+    _require(
+        found == wanted,
+        f"From {given} it gives the shape {found}, not {wanted}.",
+        f"输入为 {given} 时，形状应为 {wanted}，而不是 {found}。",
+    )
+    if not _same(result, expected):
+        for shows, english, chinese in exercise.mistakes:
+            _require(not _same(result, shows(*arguments)), english, chinese)
+        _require(
+            result.isfinite().all(),
+            f"From {given} it gives NaN or infinity.",
+            f"输入为 {given} 时，结果中有 NaN 或无穷大。",
+        )
+        _require(False, f"From {given} it gives wrong values.", f"输入为 {given} 时，数值不对。")
+    _require(
+        result.dtype == expected.dtype,
+        f"The values are right, but their type must be {expected.dtype}, not {result.dtype}.",
+        f"数值对了，但类型应为 {expected.dtype}，而不是 {result.dtype}。",
+    )
+    _require(
+        all(torch.equal(a, b) for a, b in zip(arguments, copies, strict=True) if torch.is_tensor(a)),
+        "It changes one of its inputs. Use the operation without _ at the end of its name.",
+        "它改动了自己的输入。请用名字末尾不带 _ 的运算。",
+    )
+
+
+def _check_gradients(function, arguments):
+    inputs = [a.double().requires_grad_() if _is_float(a) else a for a in arguments]
+    if not any(map(_is_float, inputs)):
+        return
+    try:
+        result = function(*inputs)
+        _require(
+            result.requires_grad,
+            "The values are right, but no gradient can flow back. Remove detach(), item() or torch.tensor().",
+            "数值对了，但梯度传不回去。请去掉 detach()、item() 或 torch.tensor()。",
+        )
+        is_right = torch.autograd.gradcheck(function, inputs, fast_mode=True, raise_exception=False)
+    except RuntimeError as error:
+        _require(
+            "inplace" not in str(error),
+            "The values are right, but an edit in place, such as *= or mul_, breaks the backward pass.",
+            "数值对了，但原地修改（例如 *= 或 mul_）破坏了反向传播。",
+        )
+        raise WrongAnswer(
+            f"It fails with gradients, in float64. 用 float64 求梯度时出错。\n{error}"
+        ) from None
+    _require(
+        is_right,
+        "The values are right, but the gradients are not, so it would learn wrongly.",
+        "数值对了，但梯度不对，模型会学错。",
+    )
 
 
 def _require(holds, english, chinese):
@@ -26,133 +91,13 @@ def _require(holds, english, chinese):
         raise WrongAnswer(f"{english}\n{chinese}")
 
 
-def _call(function, shape, *arguments):
-    given = ", ".join(str(tuple(each.shape) if torch.is_tensor(each) else each) for each in arguments)
-    try:
-        result = function(*(each.clone() if torch.is_tensor(each) else each for each in arguments))
-    except (RuntimeError, IndexError) as error:
-        raise WrongAnswer(f"It fails on inputs of {given}. 输入为 {given} 时出错。\n{error}") from None
-    _require(torch.is_tensor(result), "It returns no tensor yet.", "它还没有返回张量。")
-    found = tuple(result.shape)
-    _require(
-        found == shape,
-        f"From {given} it gives the shape {found}, not {shape}.",
-        f"形状应为 {shape}，而不是 {found}。",
-    )
-    return result.float()
+def _same(result, expected):
+    return torch.allclose(result.float(), expected.float(), atol=1e-4, equal_nan=True)
 
 
-def _table(shape, value):
-    return torch.tensor([float(value(*at)) for at in itertools.product(*map(range, shape))]).view(shape)
+def _is_float(argument):
+    return torch.is_tensor(argument) and argument.is_floating_point()
 
 
-def _same(one, other):
-    return torch.allclose(one, other, atol=1e-4)
-
-
-def _summarise(function):
-    states, lengths = torch.randn(2, 5, 3), [5, 2]
-    result = _call(function, (2, 3), states, _table((2, 5), lambda b, s: s < lengths[b]).bool())
-    sums = _table((2, 3), lambda b, h: sum(states[b, : lengths[b], h]))
-    _require(
-        not _same(result, states.mean(1)),
-        "The padding is averaged in. Use the mask.",
-        "填充也被平均进去了，请使用掩码。",
-    )
-    _require(
-        _same(result, sums / torch.tensor(lengths)[:, None]),
-        "Divide each sentence's sum by its own number of real tokens.",
-        "每句的和要除以这一句自己的真实词元数。",
-    )
-
-
-def _masked_softmax(function):
-    scores, lengths = torch.randn(2, 3, 4), [[4, 2, 1], [3, 0, 2]]
-    mask = _table((2, 3, 4), lambda b, q, k: k < lengths[b][q]).bool()
-    weights, some = _call(function, (2, 3, 4), scores, mask), mask.any(-1)
-    _require(
-        not (weights * ~mask)[some].any(),
-        "Masked keys must weigh 0. A score of 0 is not enough, since exp(0) is 1.",
-        "被掩蔽的键权重必须为 0。把评分设为 0 是不够的，因为 exp(0) = 1。",
-    )
-    _require(
-        _same(weights.sum(-1)[some], torch.tensor(1.0)),
-        "A query's weights must sum to 1. Mask first, then take the softmax over the keys.",
-        "每个查询的权重之和必须为 1。先掩蔽，再对键做 softmax。",
-    )
-    _require(
-        weights[~some].eq(0).all(),
-        "A query with no real key must get zeros. Use -1e9, not -inf, and multiply by the mask at the end.",
-        "没有真实键的查询应得到全 0。请用 -1e9 而不是 -inf，最后再乘以掩码。",
-    )
-    expected = _table(
-        (2, 4), lambda b, k: mask[b, 0, k] / sum((scores[b, 0, : lengths[b][0]] - scores[b, 0, k]).exp())
-    )
-    _require(
-        _same(weights[:, 0], expected), "Weights must grow as exp(score).", "权重应与 exp(评分) 成正比。"
-    )
-
-
-def _additive_scores(function):
-    queries, keys, w = torch.randn(2, 3, 4), torch.randn(2, 5, 4), torch.randn(4)
-    scores = _call(function, (2, 3, 5), queries, keys, w)
-
-    def expected(bend):
-        return _table((2, 3, 5), lambda b, q, k: sum(w * bend(queries[b, q] + keys[b, k])))
-
-    _require(
-        not _same(scores, expected(lambda x: x)),
-        "tanh is missing. Without it the query adds the same to every key, and the softmax ignores that.",
-        "缺少 tanh。没有它，查询给每个键加的量都一样，softmax 之后就不起作用了。",
-    )
-    _require(
-        _same(scores, expected(torch.tanh)),
-        "Add, then take tanh, then weigh by w.",
-        "先相加，再取 tanh，最后用 w 加权。",
-    )
-
-
-def _dot_scores(function):
-    queries, keys = torch.randn(2, 3, 4), torch.randn(2, 5, 4)
-    scores = _call(function, (2, 3, 5), queries, keys)
-    products = _table((2, 3, 5), lambda b, q, k: sum(queries[b, q] * keys[b, k]))
-    _require(not _same(scores, products), "The scaling by √H is missing.", "缺少除以 √H 的缩放。")
-    _require(
-        _same(scores, products / 2),
-        "Divide q · k by √H, the root of the last size.",
-        "q · k 要除以 √H，H 是最后一维。",
-    )
-
-
-def _split_heads(function):
-    vectors = torch.randn(2, 5, 12)
-    _require(
-        _same(
-            _call(function, (2, 3, 5, 4), vectors, 3),
-            _table((2, 3, 5, 4), lambda b, n, k, h: vectors[b, k, 4 * n + h]),
-        ),
-        "The shape is right, but tokens are mixed up. Cut the last axis first, and then swap two axes.",
-        "形状对了，但词元被打乱了。请先切分最后一维，再交换两个轴。",
-    )
-
-
-def _positions(function):
-    result = _call(function, (7, 6), 7, 6)
-    _require(
-        _same(result[0], torch.tensor([0.0, 1] * 3)),
-        "Row 0 must be 0, 1, 0, 1...: sines in the even columns and cosines in the odd ones.",
-        "第 0 行应为 0, 1, 0, 1……：偶数列是正弦，奇数列是余弦。",
-    )
-    _require(
-        _same(
-            result, _table((7, 6), lambda i, c: (math.sin, math.cos)[c % 2](i / 10_000 ** ((c - c % 2) / 6)))
-        ),
-        "Columns 2j and 2j + 1 share the angle i / 10000^(2j / width).",
-        "第 2j 列和第 2j + 1 列使用同一个角度 i / 10000^(2j / width)。",
-    )
-
-
-_CHECKS = {
-    each.__name__[1:]: each
-    for each in (_summarise, _masked_softmax, _additive_scores, _dot_scores, _split_heads, _positions)
-}
+def _describe(arguments):
+    return ", ".join(str(tuple(a.shape) if torch.is_tensor(a) else a) for a in arguments)

@@ -13,6 +13,10 @@ def masked_softmax(scores, mask):
     return scores.masked_fill(~mask, -1e9).softmax(-1) * mask
 
 
+def weighted_average(weights, values):
+    return weights @ values
+
+
 def additive_scores(queries, keys, w):
     return torch.tanh(queries[:, :, None] + keys[:, None]) @ w
 
@@ -28,3 +32,7 @@ def split_heads(vectors, heads):
 def positions(length, width):
     angles = torch.arange(length)[:, None] / 10_000 ** (torch.arange(0, width, 2) / width)
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
+
+
+def causal_mask(length):
+    return torch.ones(length, length, dtype=torch.bool).tril()

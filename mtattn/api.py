@@ -9,18 +9,24 @@ from typing import TYPE_CHECKING, Any
 from mtattn.shell import at_home
 
 if TYPE_CHECKING:
-    from mtattn.notebook.results import NotebookTranslator
+    from mtattn.decoding.interface import BaseTranslator
 
 StrPath = str | os.PathLike[str]
 Settings = Mapping[str, Any]  # nested as in a config file, or by dotted keys
 
 
-def load(run: StrPath, *, device: str = "auto", allow_import: str | None = None) -> "NotebookTranslator":
-    """Open a run folder: `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
-    from mtattn.notebook.results import NotebookTranslator
-    from mtattn.runs.run import Run
+def load(
+    run: StrPath,
+    *,
+    device: str = "auto",
+    allow_import: str | None = None,
+    prefix: str | None = None,
+    languages: str | Sequence[str] | None = None,
+) -> "BaseTranslator":
+    """Open a run folder, or "hf:NAME": `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
+    from mtattn.analysis.opening import Opening, language_pair
 
-    return NotebookTranslator.load(Run.open(at_home(run), allow_import), device)
+    return Opening(device, allow_import, prefix, language_pair(languages)).translator(at_home(run))
 
 
 def train(
@@ -34,8 +40,8 @@ def train(
 
     `settings`, such as {"model.attention": "dot"}, stand for --set.
     """
+    from mtattn.arguments import as_config, assignments
     from mtattn.config.loading import load_config, stem_of
-    from mtattn.notebook.arguments import as_config, assignments
     from mtattn.training.start import start_training
 
     name = as_config(config)
@@ -55,6 +61,7 @@ def compare(
     metric: str | None = None,
 ) -> dict[str, Any]:
     """Do what `mtattn compare` does, and return what it prints with --json."""
+    from mtattn.arguments import as_config, as_list, as_text, assignments
     from mtattn.config.classes import GIVEN
     from mtattn.config.decoding import Decoding
     from mtattn.config.loading import stem_of
@@ -62,8 +69,7 @@ def compare(
     from mtattn.experiment.grid import make_grid
     from mtattn.experiment.plan import make_plan
     from mtattn.experiment.workers import usual_processes
-    from mtattn.notebook.arguments import as_config, as_list, as_text, assignments
-    from mtattn.notebook.results import Result
+    from mtattn.render.result import Result
 
     configs = as_list(config)
     names = [as_config(each, f"config{n}" if configs[1:] else "config") for n, each in enumerate(configs, 1)]
@@ -72,7 +78,7 @@ def compare(
     grid = make_grid(names, [*assignments(settings)], axes, usual_kinds=not vary)
     decoding, plan = Decoding(beam), make_plan(grid, at_home(out) if out else None, stem_of(names[0]))
     # A new process would run a script again from its top, and would not know a class from a cell.
-    kinds = [job.config.model.attention for job in plan.jobs]
+    kinds = [name for job in plan.jobs for name in job.config.model.own_classes]
     here = hasattr(sys.modules["__main__"], "__file__")
     here = here or any(kind in GIVEN or kind.startswith("__main__.") for kind in kinds)
     comparison = experiment.compare(plan, decoding, metric, 0 if here else usual_processes())
@@ -92,20 +98,26 @@ def evaluate(
     lowercase: bool = False,
     device: str = "auto",
     allow_import: str | None = None,
+    prefix: str | None = None,
+    languages: str | Sequence[str] | None = None,
+    join: Sequence[int] | None = None,
+    split_sentences: bool = False,
 ) -> dict[str, Any]:
     """What `mtattn eval --json` prints, for the run's test pairs or for these (source, reference) pairs."""
     from mtattn.analysis import evaluation
+    from mtattn.analysis.benchmark import Benchmark, Scoring
     from mtattn.config.decoding import Decoding
     from mtattn.metrics.comparison import Comparison, System
-    from mtattn.notebook.results import Result
-    from mtattn.runs.run import Run
+    from mtattn.render.result import Result
     from mtattn.text.lines import clean
     from mtattn.text.pairs import HeldOut, Pair
 
-    opened = Run.open(at_home(run), allow_import)
+    translator = load(run, device=device, allow_import=allow_import, prefix=prefix, languages=languages)
     test = None if pairs is None else HeldOut.of([Pair(*map(clean, pair)) for pair in pairs], merge=True)
-    scoring = evaluation.Scoring.chosen(opened.config.data, metric, tokenize, lowercase)
-    benchmark = evaluation.Benchmark.for_run(opened, scoring, test, buckets)
-    scores = evaluation.evaluate(opened, benchmark, Decoding(beam, length_penalty), details, device)
-    system = System(opened.folder.resolve().name, scores, settings=opened.config.flat())
-    return Result(scores.to_json(), Comparison([system]))
+    profile, decoding = translator.profile, Decoding(beam, length_penalty)
+    scoring = Scoring.chosen(profile, metric, tokenize, lowercase)
+    benchmark = Benchmark.chosen(profile, scoring, test, buckets, join)
+    scores, _ = evaluation.evaluate(translator.for_scoring(), benchmark, decoding, details, split_sentences)
+    return Result(
+        scores.to_json(), Comparison([profile.describe(System(at_home(run).resolve().name, scores))])
+    )

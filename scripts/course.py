@@ -27,7 +27,8 @@ def solved(name: str, settings: dict[str, object] | None = None) -> Any:
         elif "parameters" in tags and settings:
             cell.source = f"SETTINGS = {settings}"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        shutil.copy(COURSE / "checks.py", folder)
+        for helper in ("checks.py", "exercises.py"):
+            shutil.copy(COURSE / helper, folder)
         return NotebookClient(notebook, timeout=None, resources={"metadata": {"path": folder}}).execute()
 
 

@@ -15,6 +15,7 @@ from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
 
 from mtattn.experiment.saved import Saved
+from mtattn.runs.run import Run
 
 MTATTN = (sys.executable, "-m", "mtattn")
 REQUESTS, CLIENTS = 10_000, 20
@@ -33,7 +34,8 @@ def measure(folder: Path, address: str, pid: int) -> None:
         post("look", sentence=sentence)
         return 1000 * (time.perf_counter() - started)
 
-    name, run = Saved.open(folder, None).runs[-1]
+    name, place = Saved.open(folder).models[-1]
+    run = Run.open(place)
     sentences = [pair.source for pair in run.test_pairs()]
     twenty = [each for each in sentences if len(each.split()) == 20]
     print(

@@ -13,7 +13,7 @@ PACKAGE = Path(mtattn.__file__).parent
 LAYERS = [
     {"__main__"},
     {"api", "cli"},
-    {"notebook", "server"},
+    {"arguments", "server"},
     {"experiment"},
     {"training"},
     {"analysis"},

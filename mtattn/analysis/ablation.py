@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from mtattn.analysis.evaluation import Benchmark, score_run
+from mtattn.analysis.benchmark import Benchmark
+from mtattn.analysis.evaluation import evaluate
 from mtattn.analysis.trace import Tracer
 from mtattn.config.decoding import Decoding
 from mtattn.decoding.interventions import UNCHANGED, HeadOff, Intervention, Shuffled, Uniform
@@ -17,7 +18,7 @@ def ablate(
     run: Run, benchmark: Benchmark, names: Sequence[str], decoding: Decoding, device: str
 ) -> Comparison:
     run.require_attention()
-    tracer, model = Tracer.for_scoring(run, device), run.config.model
+    tracer, model = Tracer.load(run, device).for_scoring(), run.config.model
     (first,) = tracer.walk([END], [END]).steps
     assert first.weights is not None
     layers = model.layers if model.decoder == "self-attention" else 1
@@ -25,8 +26,7 @@ def ablate(
     changes = {"as trained": UNCHANGED} | {name: _intervention(name, layers, heads) for name in names}
     systems = []
     for name, change in changes.items():
-        outputs = [ranked[0].text for ranked in tracer.under(change).rank(benchmark.test.sources, decoding)]
-        scores = score_run(run, tracer.parameters, benchmark, outputs)
+        scores, _ = evaluate(tracer.under(change), benchmark, decoding)
         systems.append(System(name, scores, model.attention, run.config.seed, str(run.folder)))
     return Comparison(systems, WEIGHTS, decoding.beam)
 

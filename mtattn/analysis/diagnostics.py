@@ -16,7 +16,7 @@ from mtattn.toy.sampler import Sentence
 
 
 def diagnose(
-    run: Run, tracer: Tracer, pairs: Sequence[Pair], groups: Sequence[list[int]]
+    run: Run, tracer: Tracer, pairs: Sequence[Pair], groups: Sequence[list[int]], is_joined: bool = False
 ) -> list[Diagnostics]:
     """One for each group of the pairs' rows. The last group is all of them."""
     sentences = _toy_sentences(run, pairs)
@@ -32,7 +32,7 @@ def diagnose(
     references = [tracer.tokenizers.target.encode(pair.target) for pair in pairs]
     blind: dict[int, NDArray[np.bool_]] = {}
     # Joined buckets repeat the same sentences. Counting over all of them, the control would know its test.
-    pools = (groups[:-1] or groups) if run.manifest.test_joins else groups[-1:]
+    pools = (groups[:-1] or groups) if is_joined else groups[-1:]
     for pool in pools:
         blind |= dict(zip(pool, blind_guesses([references[row] for row in pool]), strict=True))
 

@@ -1,63 +1,72 @@
-"""Gather all that a comparison or a report says about one run."""
+"""Gather all that a comparison or a report says about one system."""
 
+from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from mtattn.analysis.diagnostics import diagnose
-from mtattn.analysis.evaluation import Benchmark, Scoring, score_run
-from mtattn.analysis.trace import MAX_SHOWN_TOKENS, Tracer
+from mtattn.analysis.benchmark import Benchmark
+from mtattn.analysis.evaluation import evaluate, score_translations, with_diagnostics
 from mtattn.config.decoding import Decoding
-from mtattn.config.schema import FILE_KEYS
-from mtattn.errors import counted
+from mtattn.errors import UserError
 from mtattn.metrics.comparison import Sample, System
 from mtattn.metrics.metric import Chrf
-from mtattn.runs.run import GRAMMAR, Run
+from mtattn.metrics.scores import Scores
+
+if TYPE_CHECKING:
+    from mtattn.decoding.interface import BaseTranslator
 
 _SAMPLES = 3  # from each bucket
+_WORST = 5
 _LONGEST_SAMPLE = 150
+_CHRF = Chrf()
 
 
-def examine(run: Run, name: str, decoding: Decoding, scoring: Scoring, device: str) -> System:
-    tracer = Tracer.for_scoring(run, device, warn_of_capped=False)  # the table counts those
-    benchmark = Benchmark.for_run(run, scoring)
-    sources, pairs, language = benchmark.test.sources, benchmark.test.pairs, scoring.source
-    best = [ranked[0] for ranked in tracer.rank(sources, decoding)]
-    translations = [hypothesis.text for hypothesis in best]
-    scores = replace(
-        score_run(run, tracer.parameters, benchmark, translations),
-        diagnostics=diagnose(run, tracer, pairs, benchmark.groups),
+def examine(
+    translator: "BaseTranslator", name: str, benchmark: Benchmark, decoding: Decoding, split: bool = False
+) -> System:
+    translator = translator.for_scoring(warn_of_capped=False)  # the table counts those
+    scores, best = evaluate(translator, benchmark, decoding, split=split)
+    outputs = [hypothesis.text for hypothesis in best]
+    by_bucket = _samples(benchmark, outputs)
+    # The shortest bucket and the longest that training covers get a map, unless they were not read whole.
+    shortest = next(index for index, bucket in enumerate(scores.buckets) if bucket.rows)
+    for own in (by_bucket[index] for index in {shortest, scores.longest_seen}):
+        if own and translator.has_attention and not split:
+            with suppress(UserError):  # it is blank, or too long to show
+                own[0] = replace(own[0], attention=translator.attention_map(own[0].source, decoding=decoding))
+    system = _system(name, with_diagnostics(scores, translator, benchmark), by_bucket, benchmark, outputs)
+    return translator.profile.describe(replace(system, capped=sum(hypothesis.capped for hypothesis in best)))
+
+
+def examine_output(name: str, benchmark: Benchmark, outputs: list[str]) -> System:
+    """Of a system that is known only by what it wrote."""
+    return _system(
+        name, score_translations(benchmark, outputs), _samples(benchmark, outputs), benchmark, outputs
     )
 
-    # Of middling length in each bucket. The shortest bucket and the longest that training covers get a map.
-    samples, shortest = [], next(index for index, bucket in enumerate(scores.buckets) if bucket.rows)
-    for index, bucket in enumerate(scores.buckets):
+
+def _system(
+    name: str, scores: Scores, by_bucket: list[list[Sample]], benchmark: Benchmark, outputs: list[str]
+) -> System:
+    # The dropped sentences say more of joined inputs than any score does.
+    rows = [] if scores.joined else [row for row, source in enumerate(benchmark.test.sources) if source]
+    everything = [_sample(benchmark, outputs, row) for row in rows]
+    worst = sorted((sample for sample in everything if sample.score < 100), key=lambda sample: sample.score)
+    return System(name, scores, samples=[sample for own in by_bucket for sample in own], worst=worst[:_WORST])
+
+
+def _samples(benchmark: Benchmark, outputs: list[str]) -> list[list[Sample]]:
+    """From each bucket, a few of middling length. Very long ones are left out, unless there are no others."""
+    sources, language = benchmark.test.sources, benchmark.scoring.languages.source
+    by_bucket: list[list[Sample]] = []
+    for bucket in benchmark.buckets:
         rows = sorted(bucket.rows, key=lambda row: language.length(sources[row]))
-        for number, row in enumerate(rows[len(rows) // 2 :][:_SAMPLES]):
-            length = language.length(sources[row])
-            if length > _LONGEST_SAMPLE and index != shortest:
-                break
-            fits = 0 < len(tracer.tokenizers.source.encode(sources[row])) <= MAX_SHOWN_TOKENS
-            mapped = (
-                tracer.model.attention and fits and number == 0 and index in (shortest, scores.longest_seen)
-            )
-            attention = tracer.attention_map(sources[row], decoding=decoding) if mapped else None
-            score = Chrf().tally([translations[row]], [benchmark.test.references[row]]).score
-            samples.append(Sample(*pairs[row], translations[row], length, language.unit, score, attention))
-    settings = {key: value for key, value in run.config.flat().items() if key not in ("seed", *FILE_KEYS)}
-    pairs_trained = counted(sum(run.manifest.train_lengths.values()), "pair")
-    for part, checksum in run.manifest.data_sha256.items():  # the pairs count, not where their file lies
-        settings[f"data.{part}"] = f"{pairs_trained if part == 'train' else 'pairs'} #{checksum[:6]}"
-    if run.config.data.own_grammar:
-        settings["data.toy"] = GRAMMAR
-    return System(
-        name,
-        scores,
-        run.config.model.attention,
-        run.config.seed,
-        str(run.folder),
-        run.read_log(),
-        samples,
-        run.metric.label,
-        settings,
-        run.manifest.finished,
-        capped=sum(hypothesis.capped for hypothesis in best),
-    )
+        own = [_sample(benchmark, outputs, row) for row in rows[len(rows) // 2 :][:_SAMPLES]]
+        by_bucket.append([sample for sample in own if sample.length <= _LONGEST_SAMPLE or not any(by_bucket)])
+    return by_bucket
+
+
+def _sample(benchmark: Benchmark, outputs: list[str], row: int) -> Sample:
+    source, references = benchmark.test.sources[row], benchmark.test.references[row]
+    language, score = benchmark.scoring.languages.source, _CHRF.score(_CHRF.count(outputs[row], references))
+    return Sample(source, references[0], outputs[row], language.length(source), language.unit, score, None)

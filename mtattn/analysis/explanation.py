@@ -12,7 +12,15 @@ from mtattn.metrics.alignment import label
 from mtattn.model.decoder import RecurrentState
 from mtattn.model.protocol import Step
 from mtattn.model.transformer import TransformerState
-from mtattn.nn import AdditiveAttention, Attention, DotAttention, LocalAttention, Memory, MultiHeadAttention
+from mtattn.nn import (
+    AdditiveAttention,
+    Attention,
+    DotAttention,
+    LinearAttention,
+    LocalAttention,
+    Memory,
+    MultiHeadAttention,
+)
 from mtattn.nn.memory import history_for
 from mtattn.render.walkthrough import Quantity, Walkthrough
 
@@ -20,6 +28,8 @@ DescribeAttention = Callable[[str, Tensor, Memory, Tensor, Tensor | None], list[
 
 _LIKELIEST = 5
 _FORCED = "You forced these, so they are not the softmax of the scores."
+_SOFTMAX = "a = softmax(scores) over the keys in the mask. They sum to 1."
+_LINEAR = "a = φ(q) · φ(k), divided by its sum over the keys. The model gets the same context without them."
 _ADDITIVE = "w_v · tanh(q + k): one number for each pair."
 
 
@@ -186,7 +196,7 @@ def _attention(
         by_key("mask", mask, memory.mask.int(), asking),
         by_key(
             "weights",
-            "a = softmax(scores) over the keys in the mask. They sum to 1.",
+            _LINEAR if isinstance(layer, LinearAttention) else _SOFTMAX,
             weights,
             rows,
             not heads,

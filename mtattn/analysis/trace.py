@@ -14,22 +14,19 @@ from torch.nn.functional import pad
 
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.decoding import search
+from mtattn.decoding.interface import Source, check_shown
 from mtattn.decoding.interventions import Forced, Intervention
 from mtattn.decoding.loop import Prefixes, decode
-from mtattn.decoding.translator import Source, Translator
-from mtattn.decoding.warnings import TranslationWarnings
+from mtattn.decoding.translator import Translator
 from mtattn.errors import NO_ATTENTION, UserError
 from mtattn.metrics.alignment import AttentionMap
 from mtattn.model.encoder import Encoded
 from mtattn.model.protocol import Step
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.model.transformer import TransformerState
-from mtattn.runs.run import Run
 from mtattn.text.lines import clean
 from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import END, Tokenizers
-
-MAX_SHOWN_TOKENS = 300  # on each side of a map
 
 
 @dataclass(frozen=True)
@@ -52,10 +49,6 @@ class Walk(NamedTuple):
 class Tracer(Translator):
     """A translator that can be looked into."""
 
-    @classmethod
-    def for_scoring(cls, run: Run, device: str, warn_of_capped: bool = True) -> Self:
-        return cls.load(run, device, TranslationWarnings(run, scored=True, of_capped=warn_of_capped))
-
     @property
     def model(self) -> Seq2Seq:
         return self._model
@@ -70,17 +63,10 @@ class Tracer(Translator):
         changed._intervention = intervention
         return changed
 
-    def quiet(self) -> Self:
-        """The same model, which neither warns nor keeps count of what it has met."""
-        changed = copy.copy(self)
-        changed._warnings = None
-        return changed
-
     def forcing(self, sentence: str, positions: Mapping[int, int]) -> Self:
-        """A copy in which step k attends only to source token `positions[k]`. Both count from 1."""
         if self._model.attention is None:
             raise UserError(NO_ATTENTION)
-        size = len(self.source_ids(sentence))
+        size = len(self.shown_ids(sentence)) + 1  # with END
         if wrong := [place for place in positions.values() if not 1 <= place <= size]:
             raise UserError(f"there is no source token {wrong[0]} to force. Choose one from 1 to {size}.")
         return self.under(Forced({step - 1: place - 1 for step, place in positions.items()}))
@@ -88,22 +74,9 @@ class Tracer(Translator):
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> AttentionMap:
-        """Along the reference, or else along the translation that the search chooses.
-
-        Feeding the model its own tokens repeats the steps that led to them, whatever else was in the beam.
-        """
+        """Feeding the model its own tokens repeats the steps that led to them, even after a beam."""
         found = self.map_of(sentence, self.walk(*self.ids(sentence, reference, decoding)))
         return found if reference is None else replace(found, translation=clean(reference), is_reference=True)
-
-    def forced_map(
-        self, sentence: str, reference: str | None, decoding: Decoding, positions: Mapping[int, int]
-    ) -> AttentionMap:
-        found = (self.forcing(sentence, positions) if positions else self).attention_map(
-            sentence, reference, decoding
-        )
-        if wrong := [step for step in positions if not 1 <= step <= len(found.target)]:
-            raise UserError(f"cannot force step {wrong[0]}: there are only steps 1 to {len(found.target)}.")
-        return found
 
     def text_of(self, target: list[int]) -> str:
         return self._tokenizers.target.decode([token for token in target if token != END])
@@ -141,22 +114,14 @@ class Tracer(Translator):
         )
         return Walk(source, target, encoded, steps)
 
-    def source_ids(self, sentence: str) -> list[int]:
-        """The tokens that the model reads, with END."""
-        (source,) = self._encode([sentence], self._tokenizers.source)
-        if not source:
-            raise UserError("the sentence has no words. Give one after --text, in quotation marks.")
-        _check_size("sentence", source)
-        return [*source, END]
-
     def ids(self, sentence: str, reference: str | None, decoding: Decoding) -> tuple[list[int], list[int]]:
         """The tokens that the model reads and writes, each with its END unless it was cut off."""
-        source = self.source_ids(sentence)
+        source = [*self.shown_ids(sentence), END]
         if reference is None:
             (ranked,) = self._search(self._model, [Source(source[:-1])], decoding)
             return source, ranked[0].tokens
         (target,) = self._encode([reference], self._tokenizers.target)
-        _check_size("reference", target)
+        check_shown("reference", target)
         return source, [*target, END]
 
     def teacher_force(self, pairs: Sequence[Pair], with_weights: bool) -> list[TeacherForced]:
@@ -202,10 +167,3 @@ def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
             row = layer.trace.self_weights[0]  # (N, 1, tokens so far)
             rows_by_layer[number].append(pad(row, (0, len(steps) - row.shape[-1])))
     return [torch.cat(rows, dim=1) for rows in rows_by_layer.values()]
-
-
-def _check_size(name: str, ids: list[int]) -> None:
-    if len(ids) > MAX_SHOWN_TOKENS:
-        raise UserError(
-            f"the {name} has {len(ids):,} tokens, and at most {MAX_SHOWN_TOKENS} can be shown. Shorten it."
-        )

@@ -12,10 +12,12 @@ def align(
     allow_import: options.AllowImport = None,
 ) -> None:
     """Print a word alignment for each pair, as in "0-0 1-2"."""
-    files = options.TestFiles.chosen(source, reference, pairs, columns, encoding)
+    from mtattn.cli.given_test import GivenTest
+
+    files = GivenTest.chosen(source, [reference], pairs, columns, encoding)
     run = options.open_run(folder, allow_import)
     run.require_attention()
-    test = files.read(run.languages) or run.test_pairs()
+    test = files.pairs(run.languages) or run.test_pairs()
 
     from mtattn.analysis.links import word_links
     from mtattn.analysis.trace import Tracer

@@ -10,7 +10,7 @@ import typer
 from mtattn.cli import options
 from mtattn.cli.terminal import say
 from mtattn.config.decoding import GREEDY, Decoding
-from mtattn.errors import UserError, listing
+from mtattn.errors import NO_ATTENTION, UserError, listing
 from mtattn.files import write_atomically
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _ENDINGS = (".png", ".svg", ".html", ".json")
 
 def attend(
     text: Annotated[str, typer.Option(metavar="SENTENCE", help="The sentence to translate.")],
-    folder: options.RunArgument = None,
+    folder: options.Model = None,
     reference: Annotated[
         str | None, typer.Option(metavar="SENTENCE", help="Follow this translation, not the model's own.")
     ] = None,
@@ -34,6 +34,8 @@ def attend(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help=f"Save as {listing(_ENDINGS)}.")] = None,
     beam: options.Beam = GREEDY.beam,
     length_penalty: options.LengthPenalty = GREEDY.length_penalty,
+    prefix: options.Prefix = None,
+    languages: options.LanguagePair = None,
     device: options.Device = "auto",
     allow_import: options.AllowImport = None,
     as_json: options.Json = False,
@@ -41,18 +43,19 @@ def attend(
     """Show which source tokens each token of the translation looked at."""
     decoding, forced = Decoding(beam, length_penalty), _read_forced(force or [])
     options.check_output(out, _ENDINGS)
-    run = options.open_run(folder, allow_import)
-    run.require_attention()
+    translator = options.opening(device, allow_import, prefix, languages).translator(
+        options.or_newest(folder)
+    )
+    if not translator.has_attention:
+        raise UserError(f"{translator.profile.name}: {NO_ATTENTION}")
     if reference is not None and decoding != GREEDY:
         log.warning("--beam and --length-penalty have no effect with --reference, since nothing is searched")
 
-    from mtattn.analysis.trace import Tracer
     from mtattn.render.heatmap import heatmap_text
 
-    tracer = Tracer.load(run, device)
-    attention = tracer.forced_map(text, reference, decoding, forced)
+    attention = translator.forced_map(text, reference, decoding, forced)
     if forced and reference is None:
-        say(f"without --force: {tracer.translate([text], beam=beam, length_penalty=length_penalty)[0]}")
+        say(f"without --force: {translator.translate([text], beam=beam, length_penalty=length_penalty)[0]}")
     if out:
         write_atomically(out, _as_file(attention, out.suffix.lower()[1:]))
         say(f"saved {out}")

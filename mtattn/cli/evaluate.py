@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,24 +9,22 @@ from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
 
 if TYPE_CHECKING:
+    from mtattn.analysis.benchmark import Benchmark
     from mtattn.metrics.comparison import Comparison
 
 
 def evaluate(
-    folder: options.RunArgument = None,
+    folder: options.Model = None,
     source: options.Source = None,
     references: options.References = None,
     pairs: options.Pairs = None,
     columns: options.Columns = None,
     encoding: options.FileEncoding = "utf-8",
-    hypotheses: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Score these translations, not the run's. Repeatable."),
-    ] = None,
-    languages: Annotated[
-        str | None,
-        typer.Option(metavar="SOURCE,TARGET", help="Such as de,en: for --hypotheses without a run."),
-    ] = None,
+    hypotheses: options.Hypotheses = None,
+    languages: options.LanguagePair = None,
+    prefix: options.Prefix = None,
+    join: options.Join = None,
+    split_sentences: options.SplitSentences = False,
     beam: options.Beam = GREEDY.beam,
     length_penalty: options.LengthPenalty = GREEDY.length_penalty,
     metric: options.Metric = None,
@@ -50,55 +47,49 @@ def evaluate(
     allow_import: options.AllowImport = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a run by source length, on its own test pairs or on yours."""
+    """Score a model by source length, on its own test pairs or on yours."""
     from mtattn.analysis import evaluation
-    from mtattn.config.schema import DataConfig
-    from mtattn.corpus.reading import read_translations
+    from mtattn.analysis.benchmark import Scoring
+    from mtattn.cli.given_test import GivenTest
     from mtattn.metrics.comparison import HYPOTHESES, Comparison, System
-    from mtattn.text.languages import Languages
+    from mtattn.runs.profile import Profile, RunProfile
 
-    decoding, edges = Decoding(beam, length_penalty), options.read_edges(buckets)
-    files = options.TestFiles.chosen(source, references[0] if references else None, pairs, columns, encoding)
+    decoding, edges = Decoding(beam, length_penalty), options.read_numbers("--buckets", buckets)
+    given = GivenTest.chosen(source, references, pairs, columns, encoding, join)
+    opening = options.opening(device, allow_import, prefix, languages)
     options.check_exports(export, [*filter(None, [source, pairs, *(references or []), *(hypotheses or [])])])
-    if weights and (hypotheses or details):
-        raise UserError("--weights goes with neither --hypotheses nor --details. Leave one out.")
-    if hypotheses and decoding != GREEDY:
-        say("warning: --beam and --length-penalty have no effect on --hypotheses")
-    if languages is None:
-        if hypotheses and files.files and not folder:
-            raise UserError(
-                "say which languages these are, as in --languages de,en, or name a run that has them."
-            )
-        run = options.open_run(folder, allow_import)
-        data: DataConfig = run.config.data
-    else:
-        tags = options.read_list("--languages", languages, str)
-        if len(tags) != 2 or folder or not (hypotheses and files.files):
-            raise UserError(
-                "--languages takes two tags, such as de,en, with --hypotheses and test files but no run."
-            )
-        data = DataConfig(source_lang=tags[0], target_lang=tags[1], train=files.files)
-    scoring = evaluation.Scoring.chosen(data, metric, tokenize, lowercase)
-    test = files.held_out(Languages.of(data), (references or [])[1:])
-    if languages and test:
-        benchmark = evaluation.Benchmark.by_length(test, scoring, edges)
-    else:
-        benchmark = evaluation.Benchmark.for_run(run, scoring, test, edges)
+    if weights and (hypotheses or details or join or split_sentences or prefix or languages):
+        raise UserError(
+            "--weights goes with neither --hypotheses nor --details, --join, --split-sentences, --prefix or "
+            "--languages. Leave one out."
+        )
+    if not given.has_references and (details or export):
+        raise UserError("--details and --export show scores, which need --reference. Add it.")
 
-    systems = []
-    for path in dict.fromkeys(hypotheses or []):
-        outputs = read_translations(path, files.reading.encoding, benchmark.test)
-        systems.append(System(str(path), evaluation.score_translations(benchmark, outputs, details)))
-    with files.named_in_errors():
+    def benchmark_for(profile: Profile) -> "Benchmark":
+        return given.benchmark(profile, Scoring.chosen(profile, metric, tokenize, lowercase), edges)
+
+    with given.named_in_errors():
         if hypotheses:
+            if decoding != GREEDY:
+                say("warning: --beam and --length-penalty have no effect on --hypotheses")
+            benchmark = benchmark_for(given.profile_for_hypotheses(folder, opening, split_sentences))
+            systems = [
+                System(name, evaluation.score_translations(benchmark, outputs, details))
+                for name, outputs in given.outputs(hypotheses, benchmark).items()
+            ]
             comparison = Comparison(systems, HYPOTHESES)
         elif weights:
             from mtattn.analysis.ablation import ablate
 
-            comparison = ablate(run, benchmark, weights, decoding, device)
+            run = options.open_run(folder, allow_import)
+            comparison = ablate(run, benchmark_for(RunProfile(run)), weights, decoding, device)
         else:
-            scores = evaluation.evaluate(run, benchmark, decoding, details, device)
-            comparison = Comparison([System(run.folder.resolve().name, scores)])
+            folder = options.or_newest(folder)
+            translator = opening.translator(folder).for_scoring()
+            benchmark = benchmark_for(translator.profile)
+            scores, _ = evaluation.evaluate(translator, benchmark, decoding, details, split_sentences)
+            comparison = Comparison([System(folder.resolve().name, scores)])
     options.write_exports(comparison, export)
     _print(comparison, details, as_json)
 

@@ -1,8 +1,6 @@
 """The arguments that several commands share."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -13,13 +11,10 @@ from mtattn.errors import UserError, listing, parsed
 from mtattn.files import write_atomically
 
 if TYPE_CHECKING:
-    from mtattn.config.schema import AlignedFiles
-    from mtattn.corpus.reading import Reading
+    from mtattn.analysis.opening import Opening
     from mtattn.metrics.comparison import Comparison
     from mtattn.runs.run import Run
-    from mtattn.text.languages import Languages
     from mtattn.text.lines import Encoding
-    from mtattn.text.pairs import HeldOut, Pair
 
 Item = TypeVar("Item")
 
@@ -35,9 +30,38 @@ Set = Annotated[
 RunArgument = Annotated[
     Path | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest under ./runs.")
 ]
+Model = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[RUN]", help="A run folder, or hf:NAME for a pretrained model. Default: the newest run."
+    ),
+]
+Prefix = Annotated[
+    str | None,
+    typer.Option("--prefix", metavar="TEXT", help="For a pretrained model: put this before each source."),
+]
+LanguagePair = Annotated[
+    str | None,
+    typer.Option("--languages", metavar="SOURCE,TARGET", help="Such as de,en, where no run says which."),
+]
+SplitSentences = Annotated[
+    bool, typer.Option("--split-sentences", help="Translate each sentence of a line by itself.")
+]
+Join = Annotated[
+    str | None,
+    typer.Option(
+        "--join", metavar="SIZES", help="Join the test sentences in groups of each size, such as 1,4,16."
+    ),
+]
+Hypotheses = Annotated[
+    list[Path] | None,
+    typer.Option("--hypotheses", metavar="FILE", help="Score these translations, not a model's. Repeatable."),
+]
 RunOrComparison = Annotated[
     Path | None,
-    typer.Argument(metavar="[RUN_OR_COMPARISON]", help="A folder. Default: the newest under ./runs."),
+    typer.Argument(
+        metavar="[RUN_OR_COMPARISON]", help="A folder, or hf:NAME. Default: the newest under ./runs."
+    ),
 ]
 PageLanguage = Annotated[
     str | None,
@@ -81,70 +105,25 @@ Columns = Annotated[
 FileEncoding = Annotated[str, typer.Option("--encoding", metavar="NAME", help="The encoding of those files.")]
 
 
-@dataclass(frozen=True)
-class TestFiles:
-    """The pairs that the flags name, if they name any."""
-
-    files: "Path | AlignedFiles | None"
-    reading: "Reading"
-
-    @classmethod
-    def chosen(
-        cls,
-        source: Path | None,
-        reference: Path | None,
-        pairs: Path | None,
-        columns: str | None,
-        encoding: str,
-    ) -> "TestFiles":
-        from mtattn.config.schema import AlignedFiles, column_pair
-        from mtattn.corpus.reading import Reading
-
-        if bool(source) != bool(reference) or (source and pairs) or (columns and not pairs):
-            raise UserError("give --source together with --reference, or else --pairs with any --columns.")
-        try:
-            reading = Reading(read_encoding(encoding), column_pair(columns) if columns else None)
-        except ValueError as error:
-            raise UserError(f'--columns is "{columns}". {error}') from None
-        return cls(AlignedFiles(source=source, target=reference) if source and reference else pairs, reading)
-
-    def read(self, languages: "Languages") -> "list[Pair] | None":
-        from mtattn.corpus.reading import read_held_out
-        from mtattn.text.pairs import kept_pairs
-
-        return kept_pairs(read_held_out(self.files, languages, self.reading)) if self.files else None
-
-    def held_out(self, languages: "Languages", more_references: Sequence[Path]) -> "HeldOut | None":
-        from mtattn.corpus.reading import read_translations
-        from mtattn.text.pairs import HeldOut
-
-        if (pairs := self.read(languages)) is None:
-            return None
-        test = HeldOut.of(pairs, merge=isinstance(self.files, Path))
-        for path in more_references:
-            more = read_translations(path, self.reading.encoding, test)
-            test = replace(test, references=[(*a, b) for a, b in zip(test.references, more, strict=True)])
-        return test
-
-    @contextmanager
-    def named_in_errors(self) -> Iterator[None]:
-        from mtattn.corpus.reading import describe
-        from mtattn.text.tokenizers import TooLongError
-
-        try:
-            yield
-        except TooLongError as error:
-            raise UserError(f"{describe(self.files) if self.files else 'the test pairs'}: {error}") from None
-
-
-def open_run(folder: Path | None, allow_import: str | None) -> "Run":
+def or_newest(folder: Path | None) -> Path:
     from mtattn.runs.folders import newest_run
-    from mtattn.runs.run import Run
 
     if folder is None:
         folder = newest_run()
         say(f"using the newest run, {folder}")
-    return Run.open(folder, allow_import)
+    return folder
+
+
+def open_run(folder: Path | None, allow_import: str | None) -> "Run":
+    from mtattn.runs.run import Run
+
+    return Run.open(or_newest(folder), allow_import)
+
+
+def opening(device: str, allow_import: str | None, prefix: str | None, languages: str | None) -> "Opening":
+    from mtattn.analysis.opening import Opening, language_pair
+
+    return Opening(device, allow_import, prefix, language_pair(languages))
 
 
 def run_or_comparison(folder: Path | None) -> Path:
@@ -208,7 +187,7 @@ def read_list(flag: str, text: str, read: Callable[[str], Item]) -> list[Item]:
     return [parsed(flag, word, read) for word in split_list(text) or [""]]
 
 
-def read_edges(text: str | None) -> list[int] | None:
+def read_numbers(flag: str, text: str | None) -> list[int] | None:
     from mtattn.config.schema import whole_number
 
-    return None if text is None else read_list("--buckets", text, whole_number)
+    return None if text is None else read_list(flag, text, whole_number)

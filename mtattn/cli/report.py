@@ -6,35 +6,94 @@ import typer
 from mtattn.cli import options
 from mtattn.errors import UserError
 from mtattn.files import check_writable, write_atomically
+from mtattn.shell import quoted
 
 
 def report(
     folder: options.RunOrComparison = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The page. Default: report.html in that folder.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The page. Default: report.html in that folder, or here."),
     ] = None,
     beam: Annotated[
         int | None, typer.Option(metavar="K", help="The beam's width. Default: the comparison's, or 1.")
     ] = None,
+    source: options.Source = None,
+    references: options.References = None,
+    pairs: options.Pairs = None,
+    columns: options.Columns = None,
+    encoding: options.FileEncoding = "utf-8",
+    hypotheses: options.Hypotheses = None,
+    languages: options.LanguagePair = None,
+    prefix: options.Prefix = None,
+    join: options.Join = None,
+    split_sentences: options.SplitSentences = False,
     metric: options.Metric = None,
     language: options.PageLanguage = None,
     device: options.Device = "auto",
     allow_import: options.AllowImport = None,
 ) -> None:
-    """Write one HTML page about a run or a comparison, and print its path."""
+    """Write one HTML page about a model, a comparison or a file of translations, and print its path."""
+    from mtattn.analysis.benchmark import Scoring
+    from mtattn.analysis.examine import examine, examine_output
+    from mtattn.cli.given_test import GivenTest
+    from mtattn.config.decoding import Decoding
+    from mtattn.experiment.saved import Saved
+    from mtattn.metrics.comparison import HYPOTHESES, Comparison
+
+    options.check_output(out, (".html", ".htm"))
+    given, language = (
+        GivenTest.chosen(source, references, pairs, columns, encoding, join),
+        options.read_language(language),
+    )
+    opening = options.opening(device, allow_import, prefix, languages)
+    if hypotheses:
+        if beam is not None:
+            raise UserError("--beam needs a model, and --hypotheses has none. Leave it out.")
+        profile, out = given.profile_for_hypotheses(folder, opening, split_sentences), _place(out, Path())
+        benchmark = given.benchmark(profile, Scoring.chosen(profile, metric))
+        systems = [
+            examine_output(name, benchmark, lines)
+            for name, lines in given.outputs(hypotheses, benchmark).items()
+        ]
+        comparison, title = Comparison(systems, HYPOTHESES), ", ".join(path.name for path in hypotheses)
+    else:
+        folder = options.run_or_comparison(folder)
+        saved, out = Saved.open(folder), _place(out, folder if folder.is_dir() else Path())
+        decoding, systems = Decoding(saved.beam if beam is None else beam), []
+        for name, translator in saved.translators(opening, every_seed=True):
+            if not systems:
+                scoring = Scoring.chosen(translator.profile, metric or saved.metric)
+                benchmark = given.benchmark(translator.profile, scoring)
+            with given.named_in_errors():
+                systems.append(examine(translator, name, benchmark, decoding, split_sentences))
+        comparison = Comparison(systems, saved.varied, decoding.beam)
+        title = folder.resolve().name if folder.is_dir() else folder.as_posix()
+
+    from mtattn.render.pages import report_page
+
+    flags = [("--source", source), *(("--reference", path) for path in references or []), ("--pairs", pairs)]
+    flags += [("--hypotheses", path) for path in hypotheses or []]
+    named = [
+        *flags,
+        ("--columns", columns),
+        ("--languages", languages),
+        ("--prefix", prefix),
+        ("--join", join),
+    ]
+    words = [f"{flag} {quoted(value)}" for flag, value in named if value is not None]
+    words += ["--split-sentences"] if split_sentences else []
+    command = " ".join(["mtattn report", *([quoted(title)] if folder else []), *words]) if words else None
+    write_atomically(out, report_page(comparison, title, language, command))
+    print(out)
+
+
+def _place(out: Path | None, folder: Path) -> Path:
     from mtattn.runs.folders import REPORT
     from mtattn.runs.overwriting import foreign_file
 
-    options.check_output(out, (".html", ".htm"))
-    folder, language = options.run_or_comparison(folder), options.read_language(language)
     if not out and foreign_file(folder, [REPORT]):
         raise UserError(f"mtattn did not write {folder / REPORT}. Move it, or name another file with --out.")
-
-    from mtattn.experiment.saved import Saved
-    from mtattn.render.pages import report_page
-
-    saved, out = Saved.open(folder, allow_import), out or folder / REPORT
+    out = out or folder / REPORT
     check_writable(out.parent, "Name a file elsewhere with --out.")
-    comparison = saved.scored(beam, metric, device)
-    write_atomically(out, report_page(comparison, folder.resolve().name, language))
-    print(out)
+    return out

@@ -15,11 +15,14 @@ def score(
     as_json: options.Json = False,
 ) -> None:
     """Print how likely a run finds each given translation: log-probability and perplexity."""
-    files = options.TestFiles.chosen(source, reference, pairs, columns, encoding)
-    run = options.open_run(folder, allow_import)
-    test = files.read(run.languages) or run.test_pairs()
+    from mtattn.cli.given_test import GivenTest
 
-    from mtattn.decoding.translator import Likelihood, Translator
+    files = GivenTest.chosen(source, [reference], pairs, columns, encoding)
+    run = options.open_run(folder, allow_import)
+    test = files.pairs(run.languages) or run.test_pairs()
+
+    from mtattn.decoding.interface import Likelihood
+    from mtattn.decoding.translator import Translator
 
     with files.named_in_errors():
         scored = Translator.load(run, device).score(*zip(*test, strict=True))

@@ -16,6 +16,8 @@ def serve(
     ] = "127.0.0.1",
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open the page.")] = False,
     language: options.PageLanguage = None,
+    prefix: options.Prefix = None,
+    languages: options.LanguagePair = None,
     device: options.Device = "auto",
     allow_import: options.AllowImport = None,
 ) -> None:
@@ -23,7 +25,9 @@ def serve(
     from mtattn.experiment.saved import Saved
 
     folder, language = options.run_or_comparison(folder), options.read_language(language)
-    saved = Saved.open(folder, allow_import)
+    opening = options.opening(device, allow_import, prefix, languages)
+    translators = dict(Saved.open(folder).translators(opening, every_seed=False))
+    title = folder.resolve().name if folder.is_dir() else folder.as_posix()
 
     from mtattn.server import app
     from mtattn.server.models import Models
@@ -38,6 +42,4 @@ def serve(
         if not no_browser:  # a browser in the terminal would not return
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    app.serve(
-        app.make_app(Models(saved, device), folder.resolve().name, host, language), host, port, announce
-    )
+    app.serve(app.make_app(Models(translators), title, host, language), host, port, announce)

@@ -14,11 +14,11 @@ from mtattn.config.decoding import GREEDY, Decoding, Sampling
 from mtattn.errors import UserError
 
 if TYPE_CHECKING:
-    from mtattn.decoding.translator import Hypothesis
+    from mtattn.decoding.interface import Hypothesis
 
 
 def translate(
-    folder: options.RunArgument = None,
+    folder: options.Model = None,
     beam: Annotated[
         int | None, typer.Option(metavar="K", help="The beam's width. Default: 1 (greedy), or --nbest.")
     ] = None,
@@ -29,9 +29,7 @@ def translate(
     batch_size: Annotated[
         int, typer.Option(metavar="N", help="Sentences translated at once.")
     ] = GREEDY.batch_size,
-    split_sentences: Annotated[
-        bool, typer.Option("--split-sentences", help="Translate each sentence of a line by itself.")
-    ] = False,
+    split_sentences: options.SplitSentences = False,
     sample: Annotated[
         bool, typer.Option("--sample", help="Draw each token at random, by its probability.")
     ] = False,
@@ -47,12 +45,16 @@ def translate(
     encoding: Annotated[
         str, typer.Option(metavar="NAME", help="The encoding of stdin and stdout.")
     ] = "utf-8",
+    prefix: options.Prefix = None,
+    languages: options.LanguagePair = None,
     device: options.Device = "auto",
     allow_import: options.AllowImport = None,
     as_json: options.Json = False,
 ) -> None:
     """Translate stdin to stdout, line for line."""
-    decoding = Decoding((nbest or 1) if beam is None else beam, length_penalty, batch_size)
+    decoding = Decoding(
+        (nbest or 1) if beam is None else beam, length_penalty, batch_size, with_scores=bool(nbest or as_json)
+    )
     if sample:
         if decoding.beam > 1:
             raise UserError("--sample draws one translation, and --beam and --nbest search. Give only one.")
@@ -66,15 +68,14 @@ def translate(
     if not (sys.stdin and sys.stdout):
         raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
     stream_encoding = options.read_encoding(encoding)
-    run = options.open_run(folder, allow_import)
+    translator = options.opening(device, allow_import, prefix, languages).translator(
+        options.or_newest(folder)
+    )
+    translator.warns_at_once = sys.stdin.isatty()
 
-    from mtattn.decoding.translator import Translator
-    from mtattn.decoding.warnings import TranslationWarnings
     from mtattn.text.lines import stream_lines
     from mtattn.text.tokenizers import TooLongError
 
-    warnings = TranslationWarnings(run)
-    translator = Translator.load(run, device, warnings, warn_at_once=sys.stdin.isatty())
     set_output_encoding(stream_encoding.name)
     stream_encoding = replace(stream_encoding, name=encoding_for(sys.stdin, stream_encoding.name))
     if sys.stdin.isatty():
@@ -95,7 +96,8 @@ def translate(
                 raise UserError(error.at(f"stdin, line {done + error.index + 1}")) from None
             done += len(lines)
     finally:
-        warnings.warn()
+        if translator.warnings:
+            translator.warnings.warn()
 
 
 def _sampling(seed: int | None, temperature: float | None, top_k: int | None) -> Sampling:
@@ -110,5 +112,5 @@ def _format(number: int, source: str, ranked: list["Hypothesis"], nbest: int | N
         hypotheses = [asdict(hypothesis) for hypothesis in ranked[: nbest or 1]]
         return json.dumps({"source": source, "translation": ranked[0].text, "hypotheses": hypotheses})
     if nbest:
-        return "\n".join(f"{number}\t{each.score:.4f}\t{each.text}" for each in ranked[:nbest])
+        return "\n".join(f"{number}\t{one.score:.4f}\t{one.text}" for one in ranked[:nbest])
     return ranked[0].text

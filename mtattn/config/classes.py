@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import CodeType
 
@@ -14,6 +14,11 @@ def register(kind: type) -> str:
     name = f"{kind.__module__}.{kind.__name__}"
     GIVEN[name] = kind
     return name
+
+
+def joint_fingerprint(names: Sequence[str]) -> str | None:
+    """Of all of a model's own classes."""
+    return "+".join(filter(None, map(fingerprint, names))) or None
 
 
 def fingerprint(name: str) -> str | None:

@@ -24,6 +24,7 @@ class Decoding:
     length_penalty: float = 1.0
     batch_size: int = 128
     sampling: Sampling | None = None  # draw each token, in place of a search
+    with_scores: bool = False  # without it, a model may give just the best translation, and no scores
 
     def __post_init__(self) -> None:
         if not 1 <= self.beam <= MAX_BEAM:

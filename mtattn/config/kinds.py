@@ -22,8 +22,18 @@ ATTENTION_KINDS: dict[str, Layer | None] = {
         {"heads": "heads", "value_size": "context_size", "output_size": "context_size"},
     ),
     "local": Layer("mtattn.nn.local.LocalAttention", {"window": "window"}),
+    "linear": Layer("mtattn.nn.linear.LinearAttention"),
 }
 USUAL_KINDS = ("none", "additive", "dot", "multi-head")  # what `compare` trains unless told otherwise
+
+# The class of each layer of self-attention, which is built with its width and its number of heads.
+POSITIONS = {
+    "none": "mtattn.nn.positions.SelfAttention",
+    "sinusoidal": "mtattn.nn.positions.SelfAttention",  # these are added to the input instead
+    "relative": "mtattn.nn.positions.RelativeSelfAttention",
+    "rotary": "mtattn.nn.positions.RotarySelfAttention",
+    "alibi": "mtattn.nn.positions.AlibiSelfAttention",
+}
 
 
 class Cell(NamedTuple):

@@ -17,11 +17,12 @@ from pydantic import (
     ConfigDict,
     Discriminator,
     Field,
+    JsonValue,
     Tag,
     model_validator,
 )
 
-from mtattn.config.kinds import ATTENTION_KINDS, CELLS, kinds_using
+from mtattn.config.kinds import ATTENTION_KINDS, CELLS, POSITIONS, kinds_using
 from mtattn.errors import suggest
 
 METRIC_NAMES = ("bleu", "chrf", "exact", "cer", "wer")
@@ -45,10 +46,14 @@ def one_of(*choices: str) -> AfterValidator:
 
 
 def attention_kind(name: str) -> str:
+    return _kind_or_class(name, list(ATTENTION_KINDS))
+
+
+def _kind_or_class(name: str, kinds: Sequence[str]) -> str:
     """One of ours, or a user's class as module.Class. module:Class and module.py:Class mean the same."""
     parts = re.split(r"\.py:|[.:]", name)
     if len(parts) == 1:
-        return choose(name, list(ATTENTION_KINDS))
+        return choose(name, kinds)
     if not all(map(str.isidentifier, parts)):
         raise ValueError("Name a class of your own as Python imports it, such as my_attention.Cosine.")
     return ".".join(parts)
@@ -222,7 +227,11 @@ class ModelConfig(Section):
     cell: Annotated[str, one_of(*CELLS)] = "gru"
     encoder: Annotated[str, one_of("recurrent", "self-attention")] = "recurrent"
     decoder: Annotated[str, one_of("recurrent", "self-attention")] = "recurrent"
-    positions: Annotated[str, one_of("none", "sinusoidal", "relative")] = "sinusoidal"
+    positions: Annotated[str, AfterValidator(lambda name: _kind_or_class(name, list(POSITIONS)))] = (
+        "sinusoidal"
+    )
+    attention_args: dict[str, JsonValue] | None = None
+    positions_args: dict[str, JsonValue] | None = None
     summary: Annotated[str, one_of("last", "mean", "attention", "none")] | None = None
     embedding_size: Width = 192
     encoder_size: Width = 128
@@ -241,9 +250,19 @@ class ModelConfig(Section):
         return 2 * self.encoder_size
 
     @property
+    def own_classes(self) -> list[str]:
+        """The user's classes that the model is built from, as module.Class."""
+        names = (
+            [self.attention, self.positions]
+            if "self-attention" in (self.encoder, self.decoder)
+            else [self.attention]
+        )
+        return [name for name in names if "." in name]
+
+    @property
     def custom_module(self) -> str:
-        """The user's module that the attention layer comes from, or nothing."""
-        return self.attention.rpartition(".")[0]
+        """Their modules as --allow-import takes them, or nothing."""
+        return ",".join(dict.fromkeys(name.rpartition(".")[0] for name in self.own_classes))
 
     def rough_size(self, vocab_size: int) -> int:
         """The parameters of the large matrices, known without building the model."""
@@ -283,6 +302,11 @@ class ModelConfig(Section):
             raise ValueError(
                 f"self-attention is twice model.encoder_size wide ({self.context_size}), which "
                 f"must divide by model.heads ({self.heads}). Change one of them."
+            )
+        if self.positions == "rotary" and self.context_size % (2 * self.heads):
+            raise ValueError(
+                f"rotary positions turn pairs of numbers, so model.encoder_size ({self.encoder_size}) must "
+                f"divide by model.heads ({self.heads}). Change one of them."
             )
         if self.attention in kinds_using("heads") and self.attention_size % self.heads:
             raise ValueError(
@@ -371,5 +395,6 @@ PART_KEYS = ["data.train", "data.dev", "data.test"]
 FILE_KEYS = [part + side for part in PART_KEYS for side in ("", ".source", ".target")]
 PATH_KEYS = [*FILE_KEYS, "training.init_from"]
 TOKEN_KEYS = ["data.tokens.source", "data.tokens.target"]
+ARGUMENT_KEYS = ["model.attention_args", "model.positions_args"]
 LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]
 KEYS = _keys()

@@ -1,26 +1,29 @@
 """Read a config file and `--set` into dotted keys, remembering where each was written."""
 
 import difflib
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from mtattn.config.schema import FILE_KEYS, KEYS, LIST_KEYS, PART_KEYS, PATH_KEYS, TOKEN_KEYS
+from mtattn.config.schema import ARGUMENT_KEYS, FILE_KEYS, KEYS, LIST_KEYS, PART_KEYS, PATH_KEYS, TOKEN_KEYS
 from mtattn.config.shipped import shipped
 from mtattn.config.syntax import WINDOWS_PATH, parse_yaml, place, read_yaml, slip
 from mtattn.errors import UserError, listing
 from mtattn.shell import at_home
 
-_SECTIONS = {key.rpartition(".")[0] for key in KEYS} - {""}
+_SECTIONS = {key.rpartition(".")[0] for key in KEYS} - {""} | {*ARGUMENT_KEYS}
 _FILES = "takes a table, two aligned files as {source: FILE, target: FILE}, or a list of those."
 _UNSET = {"", "~", "null"}
 
 
 @dataclass(frozen=True)
 class Setting:
-    value: str | list[str | dict[str, str]] | None  # None asks for the default
+    value: Any  # text, but for a list of files or an argument. None asks for the default
     place: str  # for messages: "my.yaml, line 3" or "--set"
 
 
@@ -58,12 +61,15 @@ class _Reader:
             self.add(prefix + text, value, place(self._origin, name.start_mark.line))
 
     def add(self, key: str, node: yaml.Node, where: str) -> None:
-        if key not in KEYS and key not in _SECTIONS:
+        is_argument = key.rpartition(".")[0] in ARGUMENT_KEYS
+        if key not in KEYS and key not in _SECTIONS and not is_argument:
             raise UserError(f'{where}: there is no key "{key}". {slip(key) or _nearest(key)}')
         if key in self._places:
             raise UserError(f"{where}: {key} is given twice (first at {self._places[key]}). Keep one.")
         self._places[key] = where
-        if isinstance(node, yaml.MappingNode) and key in _SECTIONS:
+        if is_argument:
+            self.settings[key] = Setting(_argument(node), where)
+        elif isinstance(node, yaml.MappingNode) and key in _SECTIONS:
             self.add_section(f"{key}.", node)
         elif isinstance(node, yaml.ScalarNode) and key == "data.tokens":  # one kind for both sides
             for side in TOKEN_KEYS:
@@ -112,6 +118,19 @@ class _Reader:
         if key not in PATH_KEYS and not names_a_file:
             return text
         return str((self._folder / at_home(text)).absolute())
+
+
+def _argument(node: yaml.Node) -> Any:
+    """For a user's class: a number, true, false or null if it reads as one, and else text."""
+    if isinstance(node, yaml.SequenceNode):
+        return [_argument(item) for item in node.value]
+    if isinstance(node, yaml.MappingNode):
+        return {str(name.value): _argument(item) for name, item in node.value}
+    if not getattr(node, "style", None):  # it is not in quotation marks
+        for read in (int, float, lambda text: json.loads(text.lower() if text.isalpha() else text)):
+            with suppress(ValueError):
+                return read(node.value)
+    return node.value
 
 
 def _nearest(key: str) -> str:

@@ -47,6 +47,11 @@ def unused_keys(config: Config) -> dict[str, str]:
         "model.heads": (has_heads or "self-attention" in parts, f"{with_heads}, or self-attention"),
         "model.attention_size": (model.attention != "none" or model.summary == "attention", "attention"),
         "model.positions": ("self-attention" in parts, "a self-attention encoder or decoder"),
+        "model.attention_args": ("." in model.attention, "a class of your own in model.attention"),
+        "model.positions_args": (
+            model.positions in model.own_classes,
+            "a class of your own in model.positions",
+        ),
         "model.cell": ("recurrent" in parts, "a recurrent encoder or decoder"),
         "model.query": (
             model.decoder == "recurrent" and model.attention != "none",

@@ -12,7 +12,7 @@ from random import Random
 from mtattn.config.schema import DataConfig
 from mtattn.errors import UserError
 from mtattn.text.languages import Languages
-from mtattn.text.pairs import Corpus, Pair
+from mtattn.text.pairs import Corpus, Item, Pair
 
 
 def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
@@ -28,7 +28,7 @@ def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
     )
     if config.join_test:
         sizes = sorted(set(config.join_test))
-        sentences = _divisible(corpus.test, sizes)
+        sentences = divisible(corpus.test, sizes, "data.join_test")
         groups = [
             sentences[start : start + size] for size in sizes for start in range(0, len(sentences), size)
         ]
@@ -48,12 +48,12 @@ def _with_joins(pairs: list[Pair], most: int, rng: Random) -> list[list[Pair]]:
     return groups
 
 
-def _divisible(pairs: list[Pair], sizes: Sequence[int]) -> list[Pair]:
+def divisible(pairs: list[Item], sizes: Sequence[int], option: str) -> list[Item]:
     """As many of the first pairs as every size divides, so that each size gets the very same ones."""
     multiple = math.lcm(*sizes)
     if len(pairs) < multiple:
         raise UserError(
-            f"data.join_test needs {multiple:,} test pairs or more, and there are {len(pairs):,}. "
+            f"{option} needs {multiple:,} test pairs or more, and there are {len(pairs):,}. "
             "Give more pairs or fewer sizes."
         )
     return pairs[: len(pairs) - len(pairs) % multiple]

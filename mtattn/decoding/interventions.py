@@ -5,21 +5,20 @@ A map shows where the model looked, not whether that mattered. Changing the weig
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mtattn.model.protocol import Edit, Edits
+from mtattn.model.protocol import Edit, Edits, observe
 
 
 class Intervention:
     """This one changes nothing."""
 
-    def at(self, step: int) -> Edits:
-        """Steps count from 0."""
-        return partial(self.edit, step)
+    def at(self, step: int, observed: bool = False) -> Edits:
+        """Steps count from 0. If the step is `observed`, every layer gives its weights."""
+        return lambda layer: self.edit(step, layer) or (observe if observed else None)
 
     def edit(self, step: int, layer: int) -> Edit | None:
         return None

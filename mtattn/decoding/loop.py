@@ -69,7 +69,9 @@ def decode(
     prefixes = Prefixes(sentences, zeros[:, None] + START, zeros.float(), ended=zeros)
     results: list[list[Decoded]] = [[] for _ in sentences]
     while len(prefixes.sentences):
-        step = model.step(prefixes.tokens[:, -1], state, intervention.at(prefixes.step))
+        step = model.step(
+            prefixes.tokens[:, -1], state, intervention.at(prefixes.step, observed=bool(record))
+        )
         if record:
             record(step, prefixes)
         log_probabilities = step.logits.log_softmax(-1)  # (R, V)

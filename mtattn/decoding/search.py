@@ -3,6 +3,9 @@
 It gets each prefix's log-probabilities (R, V) for the next token, and the prefixes themselves.
 """
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -44,12 +47,23 @@ def sample(
 
     `draws` (B, T) has a random number in [0, 1) for each sentence and step, so batching changes nothing.
     """
+    return Choice(draw(log_probabilities, draws[prefixes.sentences, prefixes.step], temperature, top_k))
+
+
+def draw(log_probabilities: Tensor, draws: Tensor, temperature: float, top_k: int | None) -> Tensor:
+    """For each row, the token in whose share of the interval [0, 1) its random number (R,) falls."""
     vocabulary = log_probabilities.shape[1]
     best, tokens = log_probabilities.topk(min(top_k or vocabulary, vocabulary))
     cumulative = (best.double() / temperature).softmax(-1).cumsum(-1)
-    draw = draws[prefixes.sentences, prefixes.step, None] * cumulative[:, -1:]  # the sum may be just under 1
-    places = (cumulative < draw).sum(-1, keepdim=True)
-    return Choice(tokens.gather(1, places)[:, 0])
+    points = draws[:, None] * cumulative[:, -1:]  # the sum may be just under 1
+    return tokens.gather(1, (cumulative < points).sum(-1, keepdim=True))[:, 0]
+
+
+def random_draws(seed: int, places: Sequence[tuple[int, int]], steps: int) -> Tensor:
+    """(B, T). A sentence's numbers follow from the seed and from its place in the input."""
+    return torch.from_numpy(
+        np.stack([np.random.default_rng([seed, *place]).random(steps) for place in places])
+    )
 
 
 def follow(log_probabilities: Tensor, prefixes: Prefixes, targets: Tensor) -> Choice:

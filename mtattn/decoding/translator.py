@@ -1,173 +1,75 @@
-"""Text in, text out."""
+"""The translator of a run: batches of tokens, and the search over them."""
 
-import logging
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from statistics import fmean
-from typing import NamedTuple, Self
+from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.config.decoding import Decoding
 from mtattn.decoding import search
+from mtattn.decoding.interface import BaseTranslator, Hypothesis, Likelihood, Source, cleaned
 from mtattn.decoding.interventions import UNCHANGED
 from mtattn.decoding.loop import Chooser, Decoded, Recorder, decode
 from mtattn.decoding.threads import parallel_map, replica
-from mtattn.decoding.warnings import TranslationWarnings
-from mtattn.errors import UserError, shortened
+from mtattn.errors import UserError
 from mtattn.model.batching import make_batch, source_tensors
 from mtattn.model.devices import choose_device
 from mtattn.model.grouping import group
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.runs.profile import RunProfile
 from mtattn.runs.run import Run
 from mtattn.runs.weights import load_model
-from mtattn.text.lines import clean
-from mtattn.text.losses import WORDLESS, style_of
-from mtattn.text.sentences import split_sentences
-from mtattn.text.tokenizers import MAX_TOKENS, Tokenizer, Tokenizers, TooLongError, encode_all
-
-log = logging.getLogger(__name__)
+from mtattn.text.tokenizers import END, MAX_TOKENS, UNKNOWN, Tokenizer, Tokenizers, encode_all
 
 # These keep a batch of very long sentences, or of wide beams, within memory.
 _SEARCH_TOKENS = {"recurrent": 40_000, "self-attention": 8000}  # by the encoder
 _SCORING_ROWS = 256
-_MOST_NAMED = 20  # unknown words in one warning
 
 
-@dataclass(frozen=True)
-class Hypothesis:
-    text: str
-    score: float  # what hypotheses are ranked by: log_probability / tokens ** length_penalty
-    log_probability: float
-    capped: bool  # it was cut off before the model ended it
-
-
-@dataclass(frozen=True)
-class Likelihood:
-    log_probability: float
-    tokens: int  # the end of the sentence counts as one
-
-    @property
-    def perplexity(self) -> float:
-        return math.exp(min(-self.log_probability / self.tokens, 700))  # no float holds much more
-
-    def __add__(self, other: "Likelihood") -> "Likelihood":
-        return Likelihood(self.log_probability + other.log_probability, self.tokens + other.tokens)
-
-
-class Source(NamedTuple):
-    ids: list[int]
-    place: tuple[int, int] = (0, 0)  # its line's number, and its own within the line
-
-
-class Translator:
-    """A trained model with its tokenisers. Get one from `mtattn.load`.
-
-    Unknown words, and whatever a translation may have lost, are warnings of the "mtattn" logger.
-    """
-
-    def __init__(
-        self,
-        model: Seq2Seq,
-        tokenizers: Tokenizers,
-        run: Run,
-        warnings: TranslationWarnings | None = None,  # without it, nothing is warned of
-        warn_at_once: bool = True,  # or else when the caller asks `warnings` to
-    ) -> None:
-        self._model, self._tokenizers, self._length_ratio = model, tokenizers, run.manifest.length_ratio
-        self._device, self._languages = next(model.parameters()).device, run.languages
-        self._copies_wordless = run.source_styles().get(WORDLESS, 0) < 0.001
-        self._warnings, self._warn_at_once = warnings, warn_at_once
-        self._reported: set[str] = set()
+class Translator(BaseTranslator):
+    def __init__(self, model: Seq2Seq, tokenizers: Tokenizers, run: Run) -> None:
+        super().__init__(RunProfile(run))
+        self._model, self._tokenizers, self._run = model, tokenizers, run
+        self._device = next(model.parameters()).device
         self._intervention = UNCHANGED
+        self.has_attention = self.can_force = model.attention is not None
+        self.unknown_unit = tokenizers.source.unit
 
     @classmethod
-    def load(
-        cls,
-        run: Run,
-        device: str = "auto",
-        warnings: TranslationWarnings | None = None,
-        warn_at_once: bool = True,
-    ) -> Self:
+    def load(cls, run: Run, device: str = "auto") -> Self:
         tokenizers = run.tokenizers()
-        model = load_model(run, tokenizers).to(choose_device(device)).eval()
-        return cls(model, tokenizers, run, warnings or TranslationWarnings(run), warn_at_once)
+        return cls(load_model(run, tokenizers).to(choose_device(device)).eval(), tokenizers, run)
 
     @property
     def parameters(self) -> int:
-        """How many numbers the model has learnt."""
         return sum(parameter.numel() for parameter in self._model.parameters())
 
     @property
     def _search_tokens(self) -> int:
         return _SEARCH_TOKENS[self._model.config.encoder]
 
-    def translate(
-        self,
-        sentences: Iterable[str],
-        *,
-        beam: int = GREEDY.beam,
-        length_penalty: float = GREEDY.length_penalty,
-        batch_size: int = GREEDY.batch_size,
-        split_sentences: bool = False,
-    ) -> list[str]:
-        """One translation for each sentence, in order. Blank gives blank."""
-        ranked = self.rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
-        return [hypotheses[0].text for hypotheses in ranked]
+    def unknown(self, sentence: str) -> list[str]:
+        return self._tokenizers.source.unknown(sentence)
 
-    def nbest(
-        self,
-        sentences: Iterable[str],
-        *,
-        beam: int,
-        length_penalty: float = GREEDY.length_penalty,
-        batch_size: int = GREEDY.batch_size,
-        split_sentences: bool = False,
-    ) -> list[list[Hypothesis]]:
-        """For each sentence its `beam` translations, the best first.
+    def unknown_rate(self, sentences: Sequence[str]) -> float | None:
+        tokens = [token for sentence in sentences for token in self._tokenizers.source.encode(sentence)]
+        return tokens.count(UNKNOWN) / len(tokens) if tokens else None
 
-        Blank gives a single blank one. A line that is split gives a single one too: its parts' best, joined.
-        """
-        return self.rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
+    def vocabulary(self) -> list[str]:
+        tokenizer = self._tokenizers.source
+        words = tokenizer.pieces(range(END + 1, len(tokenizer))) if self._run.config.data.toy else []
+        return sorted(map(str.strip, words), key=str.casefold)
 
-    def rank(
-        self, lines: Iterable[str], decoding: Decoding, split: bool = False, first_line: int = 0
-    ) -> list[list[Hypothesis]]:
-        """`nbest` for any way of decoding. What is drawn for a line depends on its number."""
-        parts = [
-            split_sentences(line, self._languages.source) if split else [line] for line in _cleaned(lines)
-        ]
-        sentences = list(chain(*parts))
-        places = [(line, part) for line, own in enumerate(parts, first_line) for part in range(len(own))]
-        # A model that never saw a line such as "---" would invent a sentence for it.
-        copied = {
-            row for row, text in enumerate(sentences) if self._copies_wordless and style_of(text) == WORDLESS
-        }
-        try:
-            read = ["" if row in copied else sentence for row, sentence in enumerate(sentences)]
-            encoded = self._encode(read, self._tokenizers.source)
-        except TooLongError as error:
-            line, _ = places[error.index]
-            raise TooLongError(line - first_line, error.tokens) from None
-        ranked = self._rank_sources(list(map(Source, encoded, places)), decoding)
-        for row in copied:
-            ranked[row] = [Hypothesis(sentences[row], 0.0, 0.0, capped=False)]
-        if self._warnings:
-            for sentence, (best, *_) in zip(sentences, ranked, strict=True):
-                self._warnings.note(sentence, best.text, best.capped)
-            if self._warn_at_once:
-                self._warnings.warn()
-        unread = iter(ranked)
-        return [self._join([next(unread) for _ in own]) for own in parts]
+    def source_ids(self, sentences: Sequence[str]) -> list[list[int]]:
+        return self._encode(sentences, self._tokenizers.source)
 
     def _rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
         lengths = [len(source.ids) for source in sources]
-        order = sorted((row for row, length in enumerate(lengths) if length), key=lengths.__getitem__)
+        order = sorted(range(len(sources)), key=lengths.__getitem__)
         batches = group(order, lengths, self._search_tokens // decoding.beam, decoding.batch_size)
         batches.reverse()  # the slowest first, so that the threads finish together
 
@@ -178,10 +80,8 @@ class Translator:
             searched = list(map(search_batch, batches))
         else:
             searched = parallel_map(search_batch, batches)
-        ranked = [[Hypothesis("", 0.0, 0.0, capped=False)] for _ in sources]
-        for row, results in zip(chain(*batches), chain(*searched), strict=True):
-            ranked[row] = [self._hypothesis(result, decoding) for result in results]
-        return ranked
+        found = dict(zip(chain(*batches), chain(*searched), strict=True))
+        return [[self._hypothesis(result, decoding) for result in found[row]] for row in range(len(sources))]
 
     @torch.inference_mode()
     def _search(self, model: Seq2Seq, sources: Sequence[Source], decoding: Decoding) -> list[list[Decoded]]:
@@ -202,9 +102,9 @@ class Translator:
 
     def _chooser(self, decoding: Decoding, sources: Sequence[Source], max_lengths: Tensor) -> Chooser:
         if sampling := decoding.sampling:
-            steps = int(max_lengths.max())
-            generators = (np.random.default_rng([sampling.seed, *source.place]) for source in sources)
-            draws = torch.from_numpy(np.stack([generator.random(steps) for generator in generators]))
+            draws = search.random_draws(
+                sampling.seed, [source.place for source in sources], int(max_lengths.max())
+            )
             return partial(
                 search.sample,
                 draws=draws.to(self._device),
@@ -215,26 +115,8 @@ class Translator:
             return partial(search.beam, width=decoding.beam)
         return search.greedy
 
-    def _join(self, parts: list[list[Hypothesis]]) -> list[Hypothesis]:
-        if len(parts) == 1:
-            return parts[0]
-        best = [ranked[0] for ranked in parts]
-        joined = Hypothesis(
-            self._languages.target.join(part.text for part in best),
-            fmean(part.score for part in best),
-            sum(part.log_probability for part in best),
-            any(part.capped for part in best),
-        )
-        return [joined]
-
-    def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Likelihood]:
-        """How likely the model finds each target as the translation of its source."""
-        source_ids = self._encode(sources, self._tokenizers.source)
-        target_ids = self._encode(targets, self._tokenizers.target)
-        if len(source_ids) != len(target_ids):
-            raise UserError(
-                f"there are {len(source_ids):,} sources but {len(target_ids):,} targets. Give one for each."
-            )
+    def _score(self, sources: list[str], targets: list[str]) -> list[Likelihood]:
+        source_ids, target_ids = self.source_ids(sources), self._encode(targets, self._tokenizers.target)
         scored = {}
         for rows in self._scoring_batches(source_ids, target_ids):
             results = self._follow([source_ids[row] for row in rows], [target_ids[row] for row in rows])
@@ -260,7 +142,9 @@ class Translator:
 
     def _max_length(self, source_tokens: int) -> int:
         """Twice what the training data leads us to expect, and some: only an output that loops gets there."""
-        return min(math.ceil(2 * max(self._length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS)
+        return min(
+            math.ceil(2 * max(self._run.manifest.length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS
+        )
 
     def _hypothesis(self, result: Decoded, decoding: Decoding) -> Hypothesis:
         text = self._tokenizers.target.decode(result.ids)
@@ -268,20 +152,9 @@ class Translator:
         return Hypothesis(text, score, result.log_probability, result.capped)
 
     def _encode(self, sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
-        sentences = _cleaned(sentences)
-        unknown = dict.fromkeys(item for sentence in sentences for item in tokenizer.unknown(sentence))
-        known = [*map(tokenizer.without_unknown, sentences)] if unknown else sentences
+        sentences = cleaned(sentences)
+        unknown = [item for sentence in sentences for item in tokenizer.unknown(sentence)]
+        known = list(map(tokenizer.without_unknown, sentences)) if unknown else sentences
         encoded = encode_all(known, tokenizer)
-        if self._warnings and (new := [item for item in unknown if item not in self._reported]):
-            self._reported.update(new)
-            more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
-            fate = " (they are left out)" * (known != sentences)
-            named = ", ".join(shortened(item, 30) for item in new[:_MOST_NAMED])
-            log.warning(f"the model never saw these {tokenizer.unit}: {named}{more}{fate}")
+        self._warn_of_unknown(unknown, tokenizer.unit, " (they are left out)" if known != sentences else "")
         return encoded
-
-
-def _cleaned(sentences: Iterable[str]) -> list[str]:
-    if isinstance(sentences, str):
-        raise TypeError("expected a list of sentences, not one string: write [sentence]")
-    return [*map(clean, sentences)]

@@ -5,16 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mtattn.errors import counted, shortened
-from mtattn.runs.run import Run
+from mtattn.runs.profile import Profile
 from mtattn.text.losses import NUMBER, WORDLESS, has_loop, lost_items, style_of
 from mtattn.text.sentences import split_sentences
 
 log = logging.getLogger(__name__)
 
-_SEVERAL = (
-    "found several sentences in {lines}, but the model was trained on single ones and may merge or drop "
-    "them. Add --split-sentences"
-)
+_SEVERAL = "found several sentences in {lines}, which the model may merge or drop. Add --split-sentences"
 _LONG = "the source is longer than any in training ({longest}) in {lines}, so parts may be lost"
 _LOST = " of the source is missing from the translation in {lines}"
 _STYLE = " in {lines}, unlike the training text. Case matters to the model, so write it as usual"
@@ -26,12 +23,11 @@ _EMPTY = "most translations are empty: {lines}. The model needs more pairs or mo
 class TranslationWarnings:
     """Counts each kind of loss over any number of lines, to give one warning of each."""
 
-    def __init__(self, run: Run, scored: bool = False, of_capped: bool = True) -> None:
+    def __init__(self, profile: Profile, scored: bool = False, of_capped: bool = True) -> None:
         """If the translations are `scored`, the score shows what they lost. Only a failure is named then."""
-        self._run, self._source, self._scored = run, run.languages.source, scored
-        self._longest = max(run.manifest.train_lengths)
-        self._of_capped = of_capped
-        self._styles = run.source_styles()
+        self._profile, self._source = profile, profile.languages.source
+        self._longest = max(profile.train_lengths, default=None)
+        self._scored, self._of_capped = scored, of_capped
         self._lines = 0
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
@@ -54,7 +50,7 @@ class TranslationWarnings:
     def warn(self) -> None:
         """Of all that was noted since the last time."""
         for message in self.messages():
-            log.warning(f"{self._run.folder}: {message}" if self._scored else message)
+            log.warning(f"{self._profile.name}: {message}" if self._scored else message)
         self._lines, self._counts, self._examples = 0, Counter(), {}
 
     def _kinds(self, source: str, translation: str, capped: bool) -> Iterator[str]:
@@ -64,17 +60,15 @@ class TranslationWarnings:
             yield _EMPTY
         if self._scored:
             return
-        trained = self._run.manifest
-        single = trained.several_sentences < 0.1 and self._run.config.data.join_train == 1
-        if single and len(split_sentences(source, self._source)) > 1:
+        if not self._profile.reads_several_sentences and len(split_sentences(source, self._source)) > 1:
             yield _SEVERAL
-        if self._source.length(source) > self._longest:
+        if self._longest and self._source.length(source) > self._longest:
             yield _LONG
-        style, ignores_case = style_of(source), bool(self._run.config.data.toy)
-        if style and style != WORDLESS and self._styles.get(style, 0) < 0.05 and not ignores_case:
+        style = style_of(source)
+        if style and style != WORDLESS and self._profile.is_unused_to(style):
             yield f"the source is {style}{_STYLE}"
         for kind in dict(lost_items(source, translation)):
-            if kind != NUMBER or trained.numbers_rewritten < 0.5:
+            if not (kind == NUMBER and self._profile.rewrites_numbers):
                 yield kind + _LOST
         if not capped and has_loop(translation) and not has_loop(source):
             yield _LOOP

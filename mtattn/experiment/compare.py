@@ -4,7 +4,7 @@ import json
 import logging
 
 from mtattn import signals
-from mtattn.analysis.evaluation import Scoring
+from mtattn.analysis.benchmark import Scoring
 from mtattn.config.decoding import Decoding
 from mtattn.errors import counted, listing
 from mtattn.experiment.plan import Job, Plan
@@ -17,6 +17,8 @@ from mtattn.render.figure import draw, score_chart
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
 from mtattn.runs.folders import FIGURES, REPORT, RESULTS
+from mtattn.runs.profile import Profile
+from mtattn.text.languages import Languages
 from mtattn.training.resuming import earlier_run, warn_of_edits
 
 log = logging.getLogger(__name__)
@@ -30,7 +32,8 @@ def compare(
     def stop(number: int, _: object) -> None:
         raise signals.Stopped(number, plan.folder)
 
-    scoring = Scoring.chosen(plan.jobs[0].config.data, metric)
+    data = plan.jobs[0].config.data
+    scoring = Scoring.chosen(Profile(plan.folder.name, Languages.of(data)), metric or data.metric)
     _warn_of_dropped(plan)
     for job in plan.jobs:
         if earlier := earlier_run(job.folder):

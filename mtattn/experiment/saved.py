@@ -1,16 +1,20 @@
-"""A run or a comparison that is on disk already."""
+"""A comparison that is on disk already, or a single model in its place."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mtattn.analysis.evaluation import Scoring
-from mtattn.config.decoding import Decoding
+from mtattn.analysis.opening import Opening
 from mtattn.errors import UserError
-from mtattn.metrics.comparison import ATTENTION, Comparison
+from mtattn.metrics.comparison import ATTENTION
 from mtattn.runs.folders import RESULTS
-from mtattn.runs.run import Run, damaged, read_inside
+from mtattn.runs.run import damaged, read_inside
+
+if TYPE_CHECKING:
+    from mtattn.decoding.interface import BaseTranslator
 
 
 class _SavedSystem(BaseModel):
@@ -33,7 +37,7 @@ class _Saved(BaseModel):
 def listed_folders(folder: Path) -> list[str]:
     """Those of the runs in a comparison's results, if the results can be read."""
     try:
-        return [each.folder_name for each in _read(folder).systems]
+        return [system.folder_name for system in _read(folder).systems]
     except UserError:
         return []
 
@@ -47,34 +51,27 @@ def _read(folder: Path) -> _Saved:
 
 @dataclass(frozen=True)
 class Saved:
-    runs: list[tuple[str, Run]]  # each with its system's name
+    models: list[tuple[str | None, Path]]  # each with its system's name, if it is one of a comparison
     varied: str = ATTENTION
     beam: int = 1
     metric: str | None = None
 
     @classmethod
-    def open(cls, folder: Path, allow_import: str | None) -> "Saved":
-        if (folder / RESULTS).is_file():
-            listed = _read(folder)
-            places = [(each.name, folder / each.folder_name) for each in listed.systems]
-            if any(place.resolve().parent != folder.resolve() for _, place in places):
-                raise UserError(
-                    f"{folder / RESULTS} leads to a run outside its folder. Copy the runs into it."
-                )
-            runs = [(name, Run.open(place, allow_import)) for name, place in places]
-            saved = cls(runs, listed.varied, listed.beam, listed.metric)
-        else:
-            run = Run.open(folder, allow_import)
-            saved = cls([(run.config.model.attention, run)])
-        for _, run in saved.runs:
-            run.check_import()
-        return saved
+    def open(cls, folder: Path) -> "Saved":
+        if not (folder / RESULTS).is_file():
+            return cls([(None, folder)])
+        listed = _read(folder)
+        places = [folder / system.folder_name for system in listed.systems]
+        if any(place.resolve().parent != folder.resolve() for place in places):
+            raise UserError(f"{folder / RESULTS} leads to a run outside its folder. Copy the runs into it.")
+        names = [system.name for system in listed.systems]
+        return cls(list(zip(names, places, strict=True)), listed.varied, listed.beam, listed.metric)
 
-    def scored(self, beam: int | None, metric: str | None, device: str) -> Comparison:
-        """Afresh. Without `beam` or `metric`, a comparison keeps its own and a run is greedy."""
-        from mtattn.analysis.examine import examine
-
-        decoding = Decoding(self.beam if beam is None else beam)
-        scoring = Scoring.chosen(self.runs[0][1].config.data, metric or self.metric)
-        systems = [examine(run, name, decoding, scoring, device) for name, run in self.runs]
-        return Comparison(systems, self.varied, decoding.beam)
+    def translators(self, opening: Opening, every_seed: bool) -> Iterator[tuple[str, "BaseTranslator"]]:
+        """One at a time, each with its system's name."""
+        loaded = set()
+        for name, place in self.models:
+            if every_seed or name not in loaded:
+                loaded.add(name)
+                translator = opening.translator(place)
+                yield name or translator.profile.kind, translator

@@ -15,13 +15,13 @@ from multiprocessing.connection import Connection
 from multiprocessing.queues import SimpleQueue
 
 from mtattn import signals
-from mtattn.analysis.evaluation import Scoring
+from mtattn.analysis.benchmark import Benchmark, Scoring
+from mtattn.analysis.opening import Opening
 from mtattn.config.decoding import Decoding
 from mtattn.errors import UserError, memory_explained
 from mtattn.experiment.plan import Job
 from mtattn.metrics.comparison import System
 from mtattn.metrics.learning import Checkpoint, OnProgress
-from mtattn.runs.run import Run
 from mtattn.training.prepare import prepare
 from mtattn.training.resuming import earlier_run
 
@@ -138,5 +138,5 @@ def _train_and_score(job: Job, decoding: Decoding, scoring: Scoring, report: OnP
     if not job.is_finished:
         earlier = earlier_run(job.folder)
         train(prepare(job.config, earlier) if earlier else job.prepared, job.folder, report, resume=True)
-    run = Run.open(job.folder, job.config.model.custom_module)
-    return examine(run, job.name, decoding, scoring, job.config.training.device)
+    translator = Opening(job.config.training.device, job.config.model.custom_module).translator(job.folder)
+    return examine(translator, job.name, Benchmark.for_model(translator.profile, scoring), decoding)

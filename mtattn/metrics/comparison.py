@@ -45,6 +45,7 @@ class System:
     dev_metric: str = "BLEU"  # by which the log is scored
     settings: Mapping[str, Any] = field(default_factory=dict)
     finished: bool = True
+    worst: Sequence[Sample] = ()
     capped: int = 0  # translations that ran on until they were cut off
 
 
@@ -121,7 +122,7 @@ class Comparison:
         if self.varied == WEIGHTS:
             return "Each system is the same model, with its attention weights replaced in one way."
         if len(self.by_name) == 1:
-            return f"One system, whose model.attention is {kinds[0]}."
+            return f"One system, whose model.attention is {kinds[0]}." if kinds[0] else "One system."
         keys = listing([*self.differences] or [self.varied], "and")
         return f"The systems differ only in {keys}{f'; {ATTENTION} is {kinds[0]}' * (len(kinds) == 1)}."
 

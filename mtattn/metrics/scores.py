@@ -6,6 +6,7 @@ from typing import Any
 
 from mtattn.metrics.bootstrap import Estimate, estimate
 from mtattn.metrics.buckets import Bucket
+from mtattn.metrics.dropped import JoinedSize
 from mtattn.metrics.metric import Metric, Tally
 
 JOINED = "sentences joined"
@@ -52,6 +53,8 @@ class Scores:
     details: list[Details] | None = None  # for each bucket, then for all
     diagnostics: list[Diagnostics] | None = None  # likewise
     overlap: Overlap | None = None
+    joined: list[JoinedSize] | None = None  # for each bucket
+    has_references: bool = True
 
     @property
     def overlap_warning(self) -> str | None:
@@ -83,11 +86,13 @@ class Scores:
 
     @cached_property
     def overall(self) -> Estimate | None:
-        return estimate([self.tally])
+        return estimate([self.tally]) if self.has_references else None
 
     @cached_property
     def by_length(self) -> list[Estimate | None]:
-        return [estimate([self.tally[bucket.rows]]) for bucket in self.buckets]
+        return [
+            estimate([self.tally[bucket.rows]]) if self.has_references else None for bucket in self.buckets
+        ]
 
     def is_unseen(self, bucket: Bucket) -> bool:
         """Whether all of the bucket is longer than anything in training."""
@@ -122,12 +127,22 @@ class Scores:
         for index, fields in enumerate([*buckets, whole]):
             fields |= asdict(self.details[index]) if self.details else {}
             fields |= asdict(self.diagnostics[index]) if self.diagnostics else {}
+        if self.joined:
+            whole["joined"] = [
+                {
+                    "size": row.size,
+                    "score": bucket["score"],
+                    "length_ratio": row.length_ratio,
+                    "dropped": row.dropped,
+                }
+                for row, bucket in zip(self.joined, buckets, strict=True)
+            ]
         return whole | {"buckets": buckets}
 
     def estimates_json(self, rows: list[int], baseline: "Scores | None" = None) -> dict[str, float | None]:
         """Of these sentences, less the baseline's if there is one."""
         bleu = score = estimate([self.bleu[rows]], [baseline.bleu[rows]] if baseline else [])
-        if self.metric != self.bleu.metric:
+        if self.metric != self.bleu.metric and self.has_references:
             score = estimate([self.tally[rows]], [baseline.tally[rows]] if baseline else [])
         values = (value for each in (bleu, score) for value in (astuple(each)[:3] if each else [None] * 3))
         fields = dict(zip(("bleu", "low", "high", "score", "score_low", "score_high"), values, strict=True))

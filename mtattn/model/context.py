@@ -12,7 +12,7 @@ from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
 from mtattn.model.custom import custom_attention
 from mtattn.model.encoder import Encoded
-from mtattn.model.protocol import Edit
+from mtattn.model.protocol import Edit, observe
 from mtattn.nn import Attention, Memory
 from mtattn.nn.memory import HistoryNeeded
 
@@ -46,10 +46,12 @@ class Attending(nn.Module):
 
     def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> Context:
         """For the decoder's states (B, Q, H): one step's, or a whole sentence's in a Transformer."""
+        if edit is None and (contexts := self.layer._shortcut(queries, memory)) is not None:
+            return Context(contexts, None, memory)
         if queries.shape[1] > 1:
             return self._whole_sentence(queries, memory)
         contexts, weights = self.layer.attend(queries, memory)
-        if edit is not None:
+        if edit is not None and edit is not observe:
             self._require_average(contexts, weights, memory)
             assert memory.mask is not None
             weights = edit(weights, memory.mask)
@@ -78,7 +80,7 @@ class Attending(nn.Module):
 
 
 def make_context(config: ModelConfig) -> Summary | Attending:
-    if config.custom_module:
+    if config.attention in config.own_classes:
         return Attending(custom_attention(config))
     kind = ATTENTION_KINDS[config.attention]
     if kind is None:

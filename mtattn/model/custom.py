@@ -1,9 +1,11 @@
-"""A user's own attention layer, which `model.attention` names as module.Class."""
+"""A user's own layers, which `model.attention` and `model.positions` name as module.Class."""
 
 import importlib
 import logging
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -12,7 +14,7 @@ from torch import nn
 from mtattn.config.classes import GIVEN
 from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
-from mtattn.nn import Attention
+from mtattn.nn import Attention, SelfAttention
 from mtattn.nn.checking import KEEPS_STATE, call_attention, keeps_state, run_checks
 from mtattn.nn.wrapping import as_attention
 
@@ -21,10 +23,9 @@ log = logging.getLogger(__name__)
 
 def custom_attention(config: ModelConfig) -> Attention:
     """Import the class, build it, and see that what it returns fits the decoder."""
-    try:
-        layer = _import_class(config.attention)(
-            config.decoder_size, config.context_size, config.attention_size
-        )
+    with _explained("model.attention", config.attention, "Class(query_size, key_size, hidden_size)"):
+        sizes = config.decoder_size, config.context_size, config.attention_size
+        layer = _import_class(config.attention)(*sizes, **(config.attention_args or {}))
         queries, states = torch.ones(2, 1, config.decoder_size), torch.ones(2, 3, config.context_size)
         with torch.no_grad():
             output, _ = call_attention(
@@ -32,15 +33,41 @@ def custom_attention(config: ModelConfig) -> Attention:
             )
         if output.shape[-1] != config.context_size:
             raise UserError(f"the output is {output.shape[-1]} wide, not key_size ({config.context_size}).")
+    return as_attention(layer.train())
+
+
+def custom_self_attention(config: ModelConfig, cached: bool) -> SelfAttention:
+    with _explained("model.positions", config.positions, "Class(size, heads)"):
+        layer = _import_class(config.positions)(
+            config.context_size, config.heads, **(config.positions_args or {})
+        )
+        if not isinstance(layer, SelfAttention) or type(layer).forward is not Attention.forward:
+            raise UserError("it must derive from mtattn.nn.SelfAttention, and define score and not forward.")
+        layer._cached = cached
+        inputs = torch.linspace(-1, 1, 3 * config.context_size).sin().view(1, 3, -1)
+        with torch.no_grad():
+            whole, _ = call_attention(layer.eval(), [inputs] * 3, None)
+            last = layer(inputs[:, 2:], inputs, inputs)[0] if cached else whole[:, 2:]
+        if not torch.allclose(last, whole[:, 2:], atol=1e-4):
+            raise UserError(
+                "its last query gets another answer when asked alone, as it is in decoding. "
+                "Take the positions from self.positions(queries, keys)."
+            )
+    return layer.train()
+
+
+@contextmanager
+def _explained(key: str, name: str, call: str) -> Iterator[None]:
+    try:
+        yield
     except UserError as error:
-        raise UserError(f'model.attention is "{config.attention}", but {error}') from None
+        raise UserError(f'{key} is "{name}", but {error}') from None
     except Exception as error:  # the user's code may raise anything
         raise UserError(
-            f'model.attention is "{config.attention}", which failed{_place(error, config.attention)} with '
-            f"{type(error).__name__}: {error}. It is built as Class(query_size, key_size, hidden_size), "
-            "and called as layer(queries, keys, values, valid_lens)."
+            f'{key} is "{name}", which failed{_place(error, name)} with {type(error).__name__}: {error}. It '
+            f"is "
+            f"built as {call} with any {key}_args, and called as layer(queries, keys, values, valid_lens)."
         ) from None
-    return as_attention(layer.train())
 
 
 def check_layer(layer: Attention | None, config: ModelConfig) -> None:
@@ -50,7 +77,7 @@ def check_layer(layer: Attention | None, config: ModelConfig) -> None:
     if keeps_state(layer, config.decoder_size, config.context_size):
         raise UserError(f"{config.attention}: {KEEPS_STATE}")
     try:
-        if config.custom_module:
+        if config.attention in config.own_classes:
             run_checks(layer, config.decoder_size, config.context_size)
     except Exception as fault:  # the user's code may raise anything
         log.warning(f"{config.attention} fails mtattn.nn.check_attention: {fault}")
@@ -78,7 +105,10 @@ def _import_class(path: str) -> type[nn.Module]:
 def _place(error: Exception, path: str) -> str:
     """The last line of the user's module that the error passed through."""
     module = path.rpartition(".")[0]
-    frames = [
-        each for each in traceback.walk_tb(error.__traceback__) if each[0].f_globals["__name__"] == module
+    lines = traceback.walk_tb(error.__traceback__)
+    own = [
+        f" at {frame.f_code.co_filename}, line {line},"
+        for frame, line in lines
+        if frame.f_globals["__name__"] == module
     ]
-    return f" at {frames[-1][0].f_code.co_filename}, line {frames[-1][1]}," if frames else ""
+    return own[-1] if own else ""

@@ -17,6 +17,11 @@ def unedited(layer: int) -> None:
     return None
 
 
+def observe(weights: Tensor, mask: Tensor) -> Tensor:
+    """The edit that changes nothing. It makes a layer give its weights even if it has no need of them."""
+    return weights
+
+
 class State(Protocol):
     """Whatever a decoder carries from one step to the next, with one row for each translation."""
 

@@ -1,9 +1,13 @@
 """An encoder with no recurrence: each token attends to all tokens of its sentence (Vaswani et al. 2017)."""
 
+from pkgutil import resolve_name
+
 from torch import Tensor, nn
 
+from mtattn.config.kinds import POSITIONS
 from mtattn.config.schema import ModelConfig
-from mtattn.nn import MultiHeadAttention, RelativeSelfAttention, sinusoidal_positions
+from mtattn.model.custom import custom_self_attention
+from mtattn.nn import SelfAttention, sinusoidal_positions
 
 
 class SelfAttentionInput(nn.Module):
@@ -39,11 +43,10 @@ class SelfAttentionLayer(nn.Module):
         return self.second_norm(mixed + self.dropout(self.feed_forward(mixed))), weights
 
 
-def self_attention(config: ModelConfig, cached: bool = False) -> MultiHeadAttention:
-    width = config.context_size
-    if config.positions != "relative":
-        return MultiHeadAttention(width, width, width, width, config.heads)
-    layer = RelativeSelfAttention(width, config.heads)
+def self_attention(config: ModelConfig, cached: bool = False) -> SelfAttention:
+    if config.positions in config.own_classes:
+        return custom_self_attention(config, cached)
+    layer = resolve_name(POSITIONS[config.positions])(config.context_size, config.heads)
     layer._cached = cached
     return layer
 

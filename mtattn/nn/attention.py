@@ -49,6 +49,10 @@ class Attention(nn.Module):
         weights = softmax_where(scores, memory.mask)  # (B, N, Q, K)
         return self._average(weights, memory), weights
 
+    def _shortcut(self, queries: Tensor, memory: Memory) -> Tensor | None:
+        """The output of `attend`, if this kind has a way to it that needs no weights."""
+        return None
+
     def _average(self, weights: Tensor, memory: Memory) -> Tensor:
         averages = weights @ memory.values  # (B, N, Q, H)
         return self.W_o(averages.transpose(1, 2).flatten(2))

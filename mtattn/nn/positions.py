@@ -1,4 +1,6 @@
-"""Attention treats its keys as a set. These are two ways to tell it their order."""
+"""Attention treats its keys as a set. These are ways to tell it their order."""
+
+import math
 
 import torch
 from torch import Tensor, nn
@@ -16,22 +18,70 @@ def sinusoidal_positions(length: int, width: int) -> Tensor:
     return torch.where(columns % 2 == 0, angles.sin(), angles.cos())
 
 
-class RelativeSelfAttention(MultiHeadAttention):
+class SelfAttention(MultiHeadAttention):
+    """Multi-head attention of a sentence to itself. A subclass puts the `positions` into its `score`."""
+
+    _cached = False  # with a decoder's cache, the queries are the last of the keys and not the first
+
+    def __init__(self, size: int, heads: int) -> None:
+        super().__init__(size, size, size, size, heads)
+
+    def positions(self, queries: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+        """Where each query (Q,) and each key (K,) stands in the sentence."""
+        Q, K = queries.shape[2], keys.shape[2]
+        first = K - Q if self._cached else 0
+        return torch.arange(first, first + Q, device=keys.device), torch.arange(K, device=keys.device)
+
+
+class RelativeSelfAttention(SelfAttention):
     """Each head adds a learnt number b[i - j] to the score of query i and key j (Raffel et al. 2020).
 
     Offsets past `reach` count as `reach`, so a sentence may be longer than any in training.
     """
 
-    _cached = False  # with a decoder's cache, the queries are the last of the keys and not the first
-
     def __init__(self, size: int, heads: int, *, reach: int = 16) -> None:
-        super().__init__(size, size, size, size, heads)
+        super().__init__(size, heads)
         self.reach = reach
         self.b = nn.Embedding(2 * reach + 1, heads)
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
-        i, j = (torch.arange(vectors.shape[2], device=keys.device) for vectors in (queries, keys))
-        if self._cached:
-            i += len(j) - len(i)
+        i, j = self.positions(queries, keys)
         offsets = (i[:, None] - j).clamp(-self.reach, self.reach)  # (Q, K)
         return super().score(queries, keys) + self.b(offsets + self.reach).permute(2, 0, 1)  # + (N, Q, K)
+
+
+class RotarySelfAttention(SelfAttention):
+    """Turns each pair of a vector's numbers by an angle that grows with its position (Su et al. 2021).
+
+    A dot product depends only on the angle between two vectors, so the score depends only on i - j.
+    """
+
+    def score(self, queries: Tensor, keys: Tensor) -> Tensor:
+        i, j = self.positions(queries, keys)
+        return super().score(self.rotate(queries, i), self.rotate(keys, j))
+
+    def rotate(self, vectors: Tensor, positions: Tensor) -> Tensor:
+        """Pair p of a vector (B, N, ·, H) at position i turns by i / 10000^(2p / H)."""
+        width = vectors.shape[-1]
+        angles = positions[:, None] / 10_000 ** (torch.arange(0, width, 2, device=vectors.device) / width)
+        cos, sin = angles.cos().to(vectors.dtype), angles.sin().to(vectors.dtype)
+        x, y = vectors[..., 0::2], vectors[..., 1::2]
+        return torch.stack([x * cos - y * sin, x * sin + y * cos], dim=-1).flatten(-2)
+
+
+class AlibiSelfAttention(SelfAttention):
+    """Each head subtracts m |i - j| from the score, with a fixed slope m of its own (Press et al. 2022).
+
+    In an encoder this knows how far away a key is, but not on which side.
+    """
+
+    def score(self, queries: Tensor, keys: Tensor) -> Tensor:
+        i, j = self.positions(queries, keys)
+        distances = (i[:, None] - j).abs()  # (Q, K)
+        return super().score(queries, keys) - keys.new_tensor(self.slopes())[:, None, None] * distances
+
+    def slopes(self) -> list[float]:
+        """From 2^(-8 / N) down to 2^-8. Heads beyond a power of two get slopes in between."""
+        whole = 2 ** int(math.log2(self.heads))
+        exponents = [n + 1 for n in range(whole)] + [n + 0.5 for n in range(self.heads - whole)]
+        return [2 ** (-8 * exponent / whole) for exponent in exponents]

@@ -14,6 +14,7 @@ from rich.cells import cell_len
 from mtattn import __version__
 from mtattn.metrics.alignment import AttentionMap, Panel, Weights
 from mtattn.metrics.comparison import ATTENTION, Comparison
+from mtattn.metrics.dropped import JoinedInput, JoinedSize
 from mtattn.render import sheet, words
 from mtattn.render.differences import differences
 from mtattn.render.exports import as_csv, score_records
@@ -29,14 +30,16 @@ def map_page(attention: AttentionMap) -> bytes:
     return render("attend.html", attention=attention).encode()
 
 
-def report_page(comparison: Comparison, title: str, language: str | None = None) -> bytes:
-    """Without a `language`, the page opens in the browser's."""
-    charts = {
-        "score": score_chart(comparison),
-        "positions": position_chart(comparison, comparison.test_set.longest_seen),
-        "dev_score": learning_chart(comparison, "score", "dev score"),
-        "dev_loss": learning_chart(comparison, "dev_loss", "dev loss"),
-    }
+def report_page(
+    comparison: Comparison, title: str, language: str | None = None, command: str | None = None
+) -> bytes:
+    """Without a `language`, the page opens in the browser's. By default, `command` trains anew."""
+    charts = {"score": score_chart(comparison)} if comparison.test_set.has_references else {}
+    if comparison.test_set.diagnostics:
+        charts["positions"] = position_chart(comparison, comparison.test_set.longest_seen)
+    if comparison.systems[0].log:
+        charts["dev_score"] = learning_chart(comparison, "score", "dev score")
+        charts["dev_loss"] = learning_chart(comparison, "dev_loss", "dev loss")
     return render(
         "report.html",
         title=title,
@@ -44,7 +47,7 @@ def report_page(comparison: Comparison, title: str, language: str | None = None)
         comparison=comparison,
         charts=charts,
         records=score_records(comparison),
-        command=_command(comparison, title),
+        command=command or _command(comparison, title),
     ).encode()
 
 
@@ -99,6 +102,11 @@ def _with_names(sentence: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in enumerate(parts))
 
 
+def _worst_joined(sizes: Sequence[JoinedSize]) -> list[JoinedInput]:
+    inputs = [one for size in sizes for one in size.inputs if any(one.dropped)]
+    return sorted(inputs, key=lambda one: (-sum(one.dropped), len(one.dropped)))
+
+
 def _chart_records(chart: Chart) -> list[list[object]]:
     points = ([line.name, x, y] for line in chart.lines for x, y in zip(line.xs, line.ys, strict=True))
     return [["system", chart.x_label, chart.y_label], *points]
@@ -143,6 +151,7 @@ def _environment(english_only: bool) -> jinja2.Environment:
         inline=_inline,
         names=_with_names,
         cell_len=cell_len,
+        worst_joined=_worst_joined,
         visible=_visible,
         mean=_mean_panel,
         chart_records=_chart_records,

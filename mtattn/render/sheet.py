@@ -7,7 +7,7 @@ from itertools import compress
 from mtattn.errors import counted
 from mtattn.metrics.bootstrap import Estimate
 from mtattn.metrics.comparison import ATTENTION, Cell, Comparison
-from mtattn.metrics.scores import JOINED
+from mtattn.metrics.scores import JOINED, Scores
 
 Rows = list[list[str]]
 
@@ -42,6 +42,20 @@ def score_rows(comparison: Comparison) -> Rows:
         texts = [_score(cell) + ("*" if mark else "") for cell, mark in zip(cells, marked, strict=True)]
         rows.append([length, count, *texts])
     return rows
+
+
+def joined_rows(scores: Scores) -> tuple[list[str], Rows]:
+    """A header, and a row for each size of group."""
+    label = scores.metric.label
+    header = [JOINED, "inputs", label, "95% interval", "length ratio", "dropped", f"{label} if split"]
+    rows = []
+    for joined, bucket, score in zip(scores.joined or [], scores.buckets, scores.by_length, strict=True):
+        scored = [f"{score.value:.1f}", f"{score.low:.1f} - {score.high:.1f}"] if score else ["", ""]
+        ratio = "-" if joined.length_ratio is None else f"{joined.length_ratio:.2f}"
+        if_split = "" if joined.score_if_split is None else f"{joined.score_if_split:.1f}"
+        size = f"{joined.size}{'*' if scores.is_unseen(bucket) else ''}"
+        rows.append([size, f"{len(joined.inputs):,}", *scored, ratio, f"{joined.dropped:.0%}", if_split])
+    return without_empty_columns(header, rows)
 
 
 def gain_rows(comparison: Comparison, text: Callable[[Estimate], str] | None = None) -> Rows:

@@ -13,12 +13,30 @@ from mtattn.metrics.buckets import Bucket
 from mtattn.metrics.comparison import Comparison
 from mtattn.metrics.positions import PARTS
 from mtattn.metrics.scores import JOINED, Scores
-from mtattn.render.sheet import comparison_sheet
+from mtattn.render.sheet import comparison_sheet, joined_rows
 
 _BAR_WIDTH = 25
 
 
 def scores_table(scores: Scores) -> Group:
+    extras = [_details_table(scores)] if scores.details else []
+    if scores.diagnostics:
+        extras.append(_positions_table(scores))
+    if scores.diagonal_error is not None:
+        extras.append(_alignment_table(scores))
+    table = _joined_table(scores) if scores.joined else _bars_table(scores)
+    return Group(table, *(part for extra in extras for part in ("", extra)), *_footnotes(scores))
+
+
+def _joined_table(scores: Scores) -> Table:
+    header, rows = joined_rows(scores)
+    table = plain_table(*header)
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _bars_table(scores: Scores) -> Table:
     table = _table(scores, scores.metric.label, "95% interval")
     table.add_column("0" + "100".rjust(_BAR_WIDTH - 1), no_wrap=True)
 
@@ -33,13 +51,7 @@ def scores_table(scores: Scores) -> Group:
         add(_label(scores, bucket), len(bucket.rows), score)
     table.add_section()
     add("all ", scores.sentences, scores.overall)
-    extras = [_details_table(scores)] if scores.details else []
-    if scores.diagnostics:
-        extras += [
-            _positions_table(scores),
-            *[_alignment_table(scores)] * (scores.diagonal_error is not None),
-        ]
-    return Group(table, *(part for extra in extras for part in ("", extra)), *_footnotes(scores))
+    return table
 
 
 def _details_table(scores: Scores) -> Table:
@@ -108,7 +120,13 @@ def _label(scores: Scores, bucket: Bucket) -> str:
 
 
 def _footnotes(scores: Scores) -> list[Text]:
-    notes = [Text(f"Signature: {scores.signature}")]
+    notes = [Text(f"Signature: {scores.signature}")] if scores.has_references else []
+    if scores.joined:
+        standard = "the reference" if scores.has_references else "the translations made alone"
+        notes[:0] = [
+            Text(f"length ratio: the output's length over that of {standard}"),
+            Text("dropped: sentences whose own translation is not in the output. mtattn report marks them"),
+        ]
     if scores.metric.better < 0:
         notes.insert(0, Text(f"{scores.metric.label} is a rate of errors, in percent: lower is better."))
     if any(map(scores.is_unseen, scores.buckets)):

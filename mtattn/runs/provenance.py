@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from mtattn import __version__
-from mtattn.config.classes import fingerprint
+from mtattn.config.classes import joint_fingerprint
 from mtattn.runs.run import Run
 
 _PACKAGE = Path(__file__).parent.parent
@@ -36,10 +36,10 @@ class Change:
 
 def changed_code(run: Run, only_own_class: bool = False) -> list[Change]:
     """A run that is too old to have noted its code has no changes."""
-    began, kind = run.manifest, run.config.model.attention
+    began, classes = run.manifest, run.config.model.own_classes
     changes = []
-    if began.attention_sha256 not in (None, fingerprint(kind)):
-        changes.append(Change(f"the code of {kind}"))
+    if began.attention_sha256 not in (None, joint_fingerprint(classes)):
+        changes.append(Change(f"the code of {' or '.join(classes)}"))
     if not only_own_class and began.model_sha256 not in (None, training_fingerprint()):
         changes.append(Change("mtattn's training code", is_upgrade=began.mtattn != __version__))
     return changes

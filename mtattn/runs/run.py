@@ -26,6 +26,7 @@ from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
 
 FORMAT = 2
+PRETRAINED = "hf:"  # before the name of a model that is no run
 MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
 WEIGHTS, STATE = "model.safetensors", "resume.safetensors"
 TEST_SOURCE, TEST_REFERENCE = "test.source.txt", "test.reference.txt"
@@ -128,18 +129,19 @@ class Run:
 
     def check_import(self) -> None:
         """A run may come from anyone, so naming a module in its config must not be enough to run it."""
-        module = self.config.model.custom_module
-        if self.config.model.attention in GIVEN:  # the user handed the class over, so nothing is imported
-            return
-        if module == "__main__" and not self.allow_import:
+        allowed = [module.strip().removesuffix(".py") for module in (self.allow_import or "").split(",")]
+        for name in self.config.model.own_classes:
+            module = name.rpartition(".")[0]
+            if name in GIVEN or module in allowed:  # a class that the user handed over needs no import
+                continue
+            if module == "__main__":
+                raise UserError(
+                    f"{self.folder} needs the class {name}, from a notebook or a script. "
+                    'Define it there again, and give allow_import="__main__".'
+                )
             raise UserError(
-                f"{self.folder} needs the class {self.config.model.attention}, from a notebook or a script. "
-                'Define it there again, and give allow_import="__main__".'
-            )
-        if module and module != (self.allow_import or "").removesuffix(".py"):
-            raise UserError(
-                f"{self.folder} needs the class {self.config.model.attention}, and importing it runs the "
-                f"code in {module}. If you trust that module, add --allow-import {module}"
+                f"{self.folder} needs the class {name}, and importing it runs the code in {module}. "
+                f"If you trust that module, add --allow-import {self.config.model.custom_module}"
             )
 
     def require_attention(self) -> None:
@@ -237,7 +239,18 @@ def _checksum(content: bytes) -> str:
     return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip()).hexdigest()
 
 
+def is_pretrained(name: Path) -> bool:
+    return str(name).startswith(PRETRAINED)
+
+
 def _why_no_run(folder: Path) -> str:
+    if any(part.startswith(PRETRAINED) for part in folder.parts):  # a config has made its path absolute
+        return (
+            "a pretrained model works with eval, translate, attend, report and serve. Fine-tuning "
+            "(training.init_from), --weights, score, align and explain need a run that mtattn trained."
+        )
+    if (folder / "config.json").is_file():
+        return f"{folder} is not a run. If it holds a model for transformers, write {PRETRAINED}{folder}"
     if not folder.exists():
         return f"there is no folder {folder}. Name one that mtattn train wrote."
     if inside := sorted(str(path.parent) for path in folder.glob(f"*/{MANIFEST}")):

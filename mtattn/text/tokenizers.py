@@ -60,16 +60,16 @@ def encode_all(sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]
 
 
 class TooLongError(UserError):
-    def __init__(self, index: int, tokens: int) -> None:
-        super().__init__(index, tokens)
-        self.index, self.tokens = index, tokens
+    def __init__(self, index: int, tokens: int, limit: int = MAX_TOKENS) -> None:
+        super().__init__(index, tokens, limit)
+        self.index, self.tokens, self.limit = index, tokens, limit
 
     def __str__(self) -> str:
         return self.at(f"sentence {self.index + 1}")
 
     def at(self, place: str) -> str:
         return (
-            f"{place} has {self.tokens:,} tokens, over the limit of {MAX_TOKENS:,}. Split it into sentences."
+            f"{place} has {self.tokens:,} tokens, over the limit of {self.limit:,}. Split it into sentences."
         )
 
 

@@ -6,7 +6,8 @@ from statistics import fmean
 
 from torch.optim import Optimizer
 
-from mtattn.decoding.translator import Likelihood, Translator
+from mtattn.decoding.interface import Likelihood
+from mtattn.decoding.translator import Translator
 from mtattn.errors import UserError
 from mtattn.metrics.learning import Checkpoint
 from mtattn.metrics.metric import Bleu
@@ -79,7 +80,7 @@ class Checkpointer:
     def _measure(self) -> tuple[float, float, float]:
         """The score and the BLEU of greedy decoding, and the loss for each token without label smoothing."""
         run, (sources, references) = self._run, zip(*self._prepared.dev, strict=True)
-        translator = Translator(self._model.eval(), self._prepared.tokenizers, run)
+        translator = Translator(self._model.eval(), self._prepared.tokenizers, run).quiet()
         total = sum(translator.score(sources, references), Likelihood(0, 0))
         check_finite(total.log_probability, self._progress.step)
         dev = HeldOut.of(self._prepared.dev, run.config.data.merges_references("dev"))

@@ -20,8 +20,8 @@ def inherit_settings(config: Config, parent: Run) -> Config:
     ours, theirs = config.flat(), parent.config.flat()
     keys = ["data.vocab_size", "data.tokens", *(f"model.{key}" for key in _SHAPE_KEYS)]
     stated = config.stated_keys
-    if parent.config.model.custom_module:  # a run never decides by itself what is imported
-        stated.add("model.attention")
+    # A run never decides by itself what is imported.
+    stated |= {key for key in ("model.attention", "model.positions") if "." in theirs[key]}
     if not (config.data.own_grammar and parent.config.data.toy):
         stated.add("data.toy")
     else:

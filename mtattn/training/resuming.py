@@ -6,7 +6,7 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-from mtattn.config.classes import fingerprint
+from mtattn.config.classes import joint_fingerprint
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import FILE_KEYS, Config
@@ -93,7 +93,7 @@ def identified(manifest: Manifest, config: Config, earlier: Run | None) -> Manif
         origin = {"mtattn", "identity", "parent_sha256", "attention_sha256", "model_sha256"}
         return manifest.model_copy(update=earlier.manifest.model_dump(include=origin))
     settings = {key: value for key, value in config.flat().items() if key not in INCIDENTAL}
-    attention = fingerprint(config.model.attention)
+    attention = joint_fingerprint(config.model.own_classes)
     start = json.dumps([settings, manifest.data_sha256, manifest.parent_sha256, attention])
     identity = hashlib.sha256(start.encode()).hexdigest()[:16]
     return manifest.model_copy(
@@ -119,5 +119,5 @@ def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
 def shown(value: object) -> str:
     """A setting's value, for a message."""
     if isinstance(value, dict):
-        return listing(value.values(), "and")
+        return listing(map(str, value.values()), "and")
     return "not set" if value is None else str(value)

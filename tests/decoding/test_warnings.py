@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 import mtattn
 from mtattn.decoding.warnings import TranslationWarnings
-from mtattn.runs.run import Run
 from mtattn.text.languages import Language
 from mtattn.text.losses import has_loop, lost_items, lost_number
 from mtattn.text.sentences import split_sentences
@@ -110,7 +109,7 @@ def test_a_line_can_be_translated_sentence_by_sentence(cli, numbers_run):
 
 @pytest.mark.parametrize(("outputs", "warned"), [(["", "", "eins"], True), (["", "eins", "eins"], False)])
 def test_mostly_empty_outputs(numbers_run, caplog, outputs, warned):
-    losses = TranslationWarnings(Run.open(numbers_run))
+    losses = TranslationWarnings(mtattn.load(numbers_run).profile)
     for output in outputs:
         losses.note("one", output, capped=False)
     losses.warn()

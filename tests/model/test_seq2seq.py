@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
+from torch.utils.flop_counter import FlopCounterMode
 
 from mtattn.config.kinds import ATTENTION_KINDS, USUAL_KINDS
 from mtattn.config.resolved import ResolvedModel
@@ -29,7 +30,8 @@ ENCODERS = [
     {"cell": "rnn", "summary": "mean"},
     {"cell": "lstm", "query": "previous", "summary": "attention"},
     *({"encoder": "self-attention", "heads": 2, "positions": p} for p in ("none", "sinusoidal", "relative")),
-    *(TRANSFORMER | {"positions": p} for p in ("sinusoidal", "relative")),
+    *(TRANSFORMER | {"positions": p} for p in ("sinusoidal", "relative", "alibi")),
+    TRANSFORMER | {"positions": "rotary", "heads": 1},
     TRANSFORMER | {"encoder": "recurrent"},
 ]
 
@@ -190,3 +192,13 @@ def test_a_self_attention_layer_equals_torchs_transformer_layer():
     assert_close(
         ours(inputs, lengths)[0], theirs(inputs, src_key_padding_mask=torch.arange(4) >= lengths[:, None])
     )
+
+
+def test_a_step_of_linear_attention_costs_the_same_for_any_source():
+    model, costs = build("linear"), set()
+    for length in (3, 300):
+        state = model.start(*source_tensors([[4] * length], CPU))
+        with FlopCounterMode(display=False) as counter:
+            model.step(torch.tensor([START]), state)
+        costs.add(counter.get_total_flops())
+    assert len(costs) == 1

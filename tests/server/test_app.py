@@ -8,14 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mtattn
+from mtattn.analysis.opening import Opening
 from mtattn.experiment.saved import Saved
+from mtattn.runs.run import Run
 from mtattn.server.app import make_app
 from mtattn.server.models import Models
 
 
+def models_of(folder):
+    return Models(dict(Saved.open(folder).translators(Opening("cpu"), every_seed=False)))
+
+
 @pytest.fixture(scope="module")
 def app(numbers_run):
-    return make_app(Models(Saved.open(numbers_run, None), "cpu"), "<b>run", "127.0.0.1")
+    return make_app(models_of(numbers_run), "<b>run", "127.0.0.1")
 
 
 def test_many_clients_get_what_translate_prints(app, cli, numbers_run):
@@ -29,8 +35,7 @@ def test_many_clients_get_what_translate_prints(app, cli, numbers_run):
 
 
 def test_the_page_shows_what_translate_prints(toy_run):
-    saved = Saved.open(toy_run, None)
-    models, sentences = Models(saved, "cpu"), [pair.source for pair in saved.runs[0][1].test_pairs()[:7]]
+    models, sentences = models_of(toy_run), [pair.source for pair in Run.open(toy_run).test_pairs()[:7]]
     shown = [models.look(each, {})["cards"][0].translation for each in sentences]
     assert shown == mtattn.load(toy_run).translate(sentences)
 
@@ -82,7 +87,7 @@ VIEWS = st.fixed_dictionaries(
 @pytest.fixture(scope="module", params=["characters", "local", "transformer"])
 def any_app(request):
     run = Path(__file__).parents[1] / "stored/format-2" / request.param
-    return make_app(Models(Saved.open(run, None), "cpu"), "run", "127.0.0.1")
+    return make_app(models_of(run), "run", "127.0.0.1")
 
 
 @given(
@@ -101,7 +106,7 @@ def test_no_request_breaks_the_server(any_app, request_):
 
 
 def test_a_toy_page_offers_sentences_and_marks_unknown_words(toy_run):
-    client = make_app(Models(Saved.open(toy_run, None), "cpu"), "<b>run", "127.0.0.1").test_client()
+    client = make_app(models_of(toy_run), "<b>run", "127.0.0.1").test_client()
     page = client.get("/").text
     assert ("bicycle, " in page, 'data-joiner=", and "' in page, "<b>" in page) == (True, True, False)
     html = client.post("/look", json={"sentence": "The Zebra sees a zeb."}).json["html"]

@@ -17,7 +17,8 @@ from mtattn.training.update import Updater
 
 CPU, STEPS, TOKENS = torch.device("cpu"), 150, range(4, 12)
 SMALL = ["embedding_size=24", "encoder_size=16", "decoder_size=32", "attention_size=32"]
-TRANSFORMER = "encoder=self-attention decoder=self-attention attention=multi-head"
+DECODER = "decoder=self-attention attention=multi-head"
+TRANSFORMER = f"encoder=self-attention {DECODER}"
 
 
 @pytest.mark.parametrize(
@@ -29,7 +30,10 @@ TRANSFORMER = "encoder=self-attention decoder=self-attention attention=multi-hea
         "attention=multi-head",
         "attention=local query=current",
         "cell=lstm",
+        "attention=linear",
         TRANSFORMER,
+        f"{TRANSFORMER} positions=rotary",
+        f"{DECODER} positions=alibi",
     ],
 )
 def test_it_learns_to_reverse(settings):

@@ -1,12 +1,9 @@
 """Results that are the dicts of `--json`, and draw themselves in a notebook."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import yaml
 
-from mtattn.analysis.trace import Tracer
-from mtattn.config.decoding import Decoding
 from mtattn.metrics.alignment import AttentionMap
 from mtattn.metrics.comparison import Comparison
 
@@ -29,17 +26,3 @@ class Result(dict[str, Any]):
 
 for _dumper in (yaml.Dumper, yaml.SafeDumper):  # PyYAML goes by the exact type
     _dumper.add_representer(Result, yaml.SafeDumper.represent_dict)
-
-
-class NotebookTranslator(Tracer):
-    def attend(
-        self,
-        text: str,
-        *,
-        reference: str | None = None,
-        beam: int = 1,
-        force: Mapping[int, int] | None = None,
-    ) -> Result:
-        """What `mtattn attend --json` prints. `force` maps steps to source tokens, both counted from 1."""
-        found = self.forced_map(text, reference, Decoding(beam), force or {})
-        return Result(found.to_json(), found)

@@ -1,0 +1,61 @@
+"""Attention through a state of fixed size (Katharopoulos et al. 2020)."""
+
+from dataclasses import dataclass, field
+
+from torch import Tensor, nn
+
+from mtattn.nn.attention import Attention
+from mtattn.nn.memory import Memory
+
+_TINY = 1e-12  # so that a query with no key gets zeros
+
+
+@dataclass(frozen=True)
+class FoldedMemory(Memory):
+    """The keys stay only so that weights can be shown. Decoding reads just S and z."""
+
+    S: Tensor = field(kw_only=True)  # (B, 1, H, width of a value): Σ φ(k) vᵀ
+    z: Tensor = field(kw_only=True)  # (B, 1, H, 1): Σ φ(k)
+
+    def select(self, rows: Tensor) -> "FoldedMemory":
+        chosen = super().select(rows)
+        return FoldedMemory(**{**vars(chosen), "S": self.S[rows], "z": self.z[rows]})
+
+
+class LinearAttention(Attention):
+    """A key's weight is proportional to φ(q) · φ(k), where a softmax has exp(q · k).
+
+    So φ(q) can be taken out of the sum over the keys: c = φ(q)ᵀ S / φ(q)ᵀ z. The whole source is folded into
+    S and z once, and is thus a summary of fixed size again.
+    """
+
+    def __init__(self, query_size: int, key_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.W_q = nn.Linear(query_size, hidden_size, bias=False)
+        self.W_k = nn.Linear(key_size, hidden_size, bias=False)
+
+    def phi(self, vectors: Tensor) -> Tensor:
+        """Positive, so that no weight is negative."""
+        return nn.functional.elu(vectors) + 1
+
+    def remember(self, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None) -> Memory:
+        memory = super().remember(keys, values, valid_lens)
+        if memory.mask is not None and memory.mask.shape[2] > 1:  # each query has keys of its own
+            return memory
+        features = self.phi(memory.keys).mT  # (B, 1, H, K)
+        features = features if memory.mask is None else features * memory.mask
+        return FoldedMemory(**vars(memory), S=features @ memory.values, z=features.sum(-1, keepdim=True))
+
+    def _shortcut(self, queries: Tensor, memory: Memory) -> Tensor | None:
+        """What training and decoding run. A subclass with an `attend` of its own does without."""
+        if not isinstance(memory, FoldedMemory) or type(self).attend is not LinearAttention.attend:
+            return None
+        features = self.phi(self._split_heads(self.W_q(queries)))  # (B, 1, Q, H)
+        return (features @ memory.S / (features @ memory.z).clamp(min=_TINY)).squeeze(1)
+
+    def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
+        """The same the long way round, by a weight for each key: for maps, and to replace weights."""
+        scores = self.phi(self._split_heads(self.W_q(queries))) @ self.phi(memory.keys).mT  # (B, 1, Q, K)
+        scores = scores if memory.mask is None else scores * memory.mask
+        weights = scores / scores.sum(-1, keepdim=True).clamp(min=_TINY)
+        return self._average(weights, memory), weights

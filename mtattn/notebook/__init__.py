@@ -1,1 +1,0 @@
-"""Between Python values and the rest: arguments.py takes them in, and results.py draws what comes out."""

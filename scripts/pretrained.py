@@ -1,0 +1,70 @@
+"""Measure the detector of dropped sentences, and a pretrained model's speed, on t5-small and Multi30k.
+
+The outputs with known removals are not made of the translations that the detector looks for. They are drawn
+at random from the model, so most are worded otherwise, and they are run together with commas, as it does.
+"""
+
+import argparse
+import time
+from random import Random
+
+import transformers
+
+import mtattn
+from mtattn.config.decoding import Decoding, Sampling
+from mtattn.config.loading import load_config
+from mtattn.corpus.parts import load_corpus
+from mtattn.metrics.dropped import KEPT_SHARE, DropDetector
+
+MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
+CAPTIONS, GROUP, BATCH = 320, 8, 32
+
+
+def measure(captions: list[str], thresholds: list[float]) -> None:
+    translator = mtattn.load(f"hf:{MODEL}", prefix=PREFIX).quiet()
+    alone = translator.translate(captions)
+    drawn = translator.rank(captions, Decoding(sampling=Sampling(seed=0, temperature=0.7)))
+    known = [(own, ranked[0].text) for own, ranked in zip(alone, drawn, strict=True)]
+    detector, rng = DropDetector(alone), Random(0)
+    results: list[tuple[float, bool]] = []
+    for share in (0.1, 0.3, 0.6):
+        for start in range(0, len(known), GROUP):
+            group = known[start : start + GROUP]
+            removed = [rng.random() < share for _ in group]
+            output = ", ".join(
+                text.rstrip(".") for (_, text), gone in zip(group, removed, strict=True) if not gone
+            )
+            results += zip(detector.shares_found([own for own, _ in group], output), removed, strict=True)
+    reworded = sum(own != joined for own, joined in known) / len(known)
+    print(f"{len(known)} sentences, {reworded:.0%} reworded, {sum(gone for _, gone in results)} removals")
+    for threshold in thresholds:
+        hits = sum(gone for found, gone in results if found < threshold)
+        precision = hits / sum(found < threshold for found, _ in results)
+        print(f"{threshold}: precision {precision:.1%}, recall {hits / sum(gone for _, gone in results):.1%}")
+
+
+def race(captions: list[str]) -> None:
+    translator = mtattn.load(f"hf:{MODEL}", prefix=PREFIX).quiet()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(MODEL)
+    started, theirs = time.perf_counter(), []
+    for start in range(0, len(captions), BATCH):
+        texts = [PREFIX + caption for caption in captions[start : start + BATCH]]
+        outputs = model.generate(**tokenizer(texts, padding=True, return_tensors="pt"), max_new_tokens=200)
+        theirs += tokenizer.batch_decode(outputs, skip_special_tokens=True)
+    halfway = time.perf_counter()
+    ours = translator.translate(captions)
+    ratio = (halfway - started) / (time.perf_counter() - halfway)
+    same = sum(one == other for one, other in zip(ours, theirs, strict=True))
+    print(f"{ratio:.2f} times as fast as a loop over generate; {same} of {len(ours)} translations are equal")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tune", action="store_true", help="try several thresholds on the dev captions")
+    corpus = load_corpus(load_config("benchmark").data)
+    if parser.parse_args().tune:
+        measure([pair.target for pair in corpus.dev[:CAPTIONS]], [0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5])
+    else:
+        measure([pair.target for pair in corpus.test[:CAPTIONS]], [KEPT_SHARE])
+        race([pair.target for pair in corpus.test[:CAPTIONS]])
