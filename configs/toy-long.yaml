@@ -13,9 +13,9 @@ model:
   source_init_std: 1  # no toy word is rare
   dropout: 0
 training:
-  max_steps: 600
+  max_steps: 700
   curriculum: 300
-  checkpoint_every: 200
+  checkpoint_every: 350
   batch_tokens: 800
   learning_rate: 2e-2
   weight_decay: 0.3

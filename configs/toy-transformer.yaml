@@ -14,9 +14,11 @@ model:
   source_init_std: 1  # no toy word is rare
   dropout: 0
 training:
-  max_steps: 3000
-  curriculum: 1000
-  batch_tokens: 500
-  learning_rate: 4e-3
-  warmup_steps: 300
+  max_steps: 1500
+  curriculum: 500
+  checkpoint_every: 750
+  batch_tokens: 800
+  learning_rate: 8e-3
+  warmup_steps: 100
+  weight_decay: 0.2
   threads: 1  # the matrices are too small to share out

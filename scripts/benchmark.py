@@ -1,4 +1,4 @@
-"""Race mtattn against OpenNMT-py and JoeyNMT on Multi30k, and print the first tables of docs/speed.md.
+"""Race mtattn against OpenNMT-py and JoeyNMT on Multi30k, for docs/results.md.
 
 Run it with the Python that has mtattn installed, on an idle Linux machine. It installs the peers into
 an environment of their own.

@@ -1,4 +1,4 @@
-"""Time and memory against the size of a corpus, and of translate's input: docs/speed.md's last tables."""
+"""Time and memory against the size of a corpus, and of translate's input."""
 
 import itertools
 import json

@@ -1,7 +1,7 @@
 """What attention costs: operations and time against length, for a source and a target equally long.
 
-Run it with the Python that has mtattn installed. It prints the tables of docs/price.md or, given a run of
-toy-long, the last one of docs/long-sentences.md.
+Run it with the Python that has mtattn installed. Given a run of toy-long, it times that run's
+decoding instead.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Reproduce the documented results, by running the commands that the docs give for them.
+"""Reproduce the documented results, by running the commands that docs/results.md gives for them.
 
 Run it with the Python that has mtattn installed, on an idle Linux machine. Everything takes some hours
 on 2 cores. What each section prints is saved as a text file, and a section that has its file is skipped.
@@ -13,19 +13,15 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# A page may use the runs of those before it.
-PAGES = ("results", "evidence", "long-sentences", "tasks", "price", "speed")
 
 
 def experiments() -> dict[str, list[list[str]]]:
-    """The commands under each heading, by a name such as results-the-toy-language."""
+    """The commands under each heading, by a name such as the-toy-language."""
     found: dict[str, list[list[str]]] = {}
-    for page in PAGES:
-        text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
-        for heading, body in re.findall(r"^#+ (.+?)\n(.*?)(?=^#|\Z)", text, re.MULTILINE | re.DOTALL):
-            lines = re.findall(r"^(?:mtattn |python scripts/(?!results)).*", body, re.MULTILINE)
-            if lines:
-                found["-".join([page, *re.findall(r"\w+", heading.lower())])] = [*map(shlex.split, lines)]
+    text = (ROOT / "docs/results.md").read_text("utf-8")
+    for heading, body in re.findall(r"^#+ (.+?)\n(.*?)(?=^#|\Z)", text, re.MULTILINE | re.DOTALL):
+        if lines := re.findall(r"^(?:mtattn |python scripts/(?!results)).*", body, re.MULTILINE):
+            found["-".join(re.findall(r"\w+", heading.lower()))] = [*map(shlex.split, lines)]
     return found
 
 

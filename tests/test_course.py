@@ -121,7 +121,7 @@ def test_right_answers_pass_and_run_through_the_later_cells(
 
 
 def test_both_courses_have_the_same_code_and_no_outputs():
-    assert code_cells() == code_cells("attention.zh.ipynb")
+    assert code_cells() == [cell for cell in code_cells("attention.zh.ipynb") if cell["id"] != "language"]
     assert not any(cell["outputs"] for cell in code_cells())
 
 
@@ -130,5 +130,5 @@ def test_the_course_runs_in_a_notebook_and_draws_the_students_layers():
     notebook = runpy.run_path(str(ROOT / "scripts/course.py"))["solved"]("attention.zh.ipynb", TINY)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     drawn = [each.data["text/html"] for each in outputs if each.output_type == "execute_result"]
-    assert [html.count("<img") for html in drawn] == [1, 1, 1, 1, 2]
-    assert "MyHeads" in drawn[3]
+    assert [html.count("<img") for html in drawn] == [1] * 5
+    assert "MyHeads" in drawn[3] and "句数" in drawn[3]

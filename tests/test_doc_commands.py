@@ -13,7 +13,7 @@ from mtattn.config.schema import AlignedFiles
 from mtattn.corpus import parts
 from mtattn.experiment import compare
 from mtattn.metrics import bootstrap
-from mtattn.server import app
+from mtattn.server import listening
 from mtattn.toy import language as toy
 
 ROOT = Path(__file__).parent.parent
@@ -31,13 +31,16 @@ def sampler(grammar, longest):
 
 
 def commands(page):
-    """Lines of a synopsis, which have capitals or brackets for their arguments, are no commands."""
+    """Lines of a synopsis, which have capitals or brackets for their arguments, are no commands.
+
+    Those of a pretrained model would need a download.
+    """
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
     lines = [line for language, block in blocks if not language for line in block.splitlines()]
     return [
         line
         for line in lines
-        if re.match(r"(echo .* \| )?mtattn ", line) and not re.search(r"\[|CONFIG", line)
+        if re.match(r"(echo .* \| )?mtattn ", line) and not re.search(r"\[|CONFIG|hf:", line)
     ]
 
 
@@ -72,7 +75,7 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
     monkeypatch.setattr(toy, "Sampler", sampler)
     monkeypatch.setattr(compare, "draw", lambda *_: b"")
     monkeypatch.setattr(compare, "report_page", lambda *_: b"")
-    monkeypatch.setattr(app, "serve", lambda *_: None)
+    monkeypatch.setattr(listening, "serve", lambda *_: None)
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
     own = (ROOT / "docs/own-attention.md").read_text("utf-8")
     Path("my_attention.py").write_text("".join(re.findall(r"```python\n(?!>>>)(.*?)```", own, re.DOTALL)))
@@ -84,8 +87,7 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
     ids=lambda page: page.name,
 )
 def test_the_commands_run(page, cli, small):
-    earlier = ["mtattn compare --config toy --attention none,additive"] * (page.name == "evidence.md")
-    for line in earlier + commands(page):
+    for line in commands(page):
         words = shlex.split(line.replace(".tsv.gz", ".tsv"), comments=True)
         stdin, arguments = (words[1], words[4:]) if words[0] == "echo" else ("", words[1:])
         output = None
@@ -95,6 +97,7 @@ def test_the_commands_run(page, cli, small):
         if "serve" in arguments:
             arguments.append("--no-browser")
         if "--config" in arguments:
+            arguments = [re.sub(r"^1,2,3$", "1", word) for word in arguments]
             arguments += [word for setting in SMALL for word in ("--set", setting)]
             arguments += ["--set=data.toy_lengths=71"] * ("toy-long" in arguments)
         if "--step" in arguments:  # a model this young may end its sentence at once

@@ -61,7 +61,9 @@ def test_the_grammar_example(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")], ids=lambda path: path.name
+    "path",
+    [*ROOT.glob("*.md"), *ROOT.glob("course/*.md"), *(ROOT / "docs").glob("*.md")],
+    ids=lambda path: path.name,
 )
 def test_links_lead_somewhere(path):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text("utf-8"))
@@ -73,13 +75,12 @@ def test_links_lead_somewhere(path):
         assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_both_readmes_lead_to_every_page_in_the_same_order():
-    english, chinese = (
-        re.findall(r"^\|.*?\]\((?:docs/)?([^.]+)", (ROOT / name).read_text("utf-8"), re.MULTILINE)
-        for name in ("README.md", "README.zh.md")
-    )
-    assert english == chinese
-    assert {path.name.partition(".")[0] for path in (ROOT / "docs").glob("*.md")} <= {*english}
+def test_the_index_leads_to_every_page_and_both_readmes_lead_to_it_and_to_the_course():
+    assert {path.name for path in (ROOT / "docs").glob("*.md")} - {
+        *re.findall(r"\]\((.*?)\)", page("index.md"))
+    } == {"index.md"}
+    for name in ("README.md", "README.zh.md"):
+        assert all(link in (ROOT / name).read_text("utf-8") for link in ("(docs/index.md)", "(course/README"))
 
 
 def test_both_readmes_state_the_same_figures():

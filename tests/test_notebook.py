@@ -61,3 +61,10 @@ def test_a_list_of_other_things_is_refused(cli):
 def test_a_run_may_be_named_from_the_home_folder(numbers_run, monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: numbers_run.parent)
     assert mtattn.load(f"~/{numbers_run.name}").translate(["one two three"]) == ["drei zwei eins"]
+
+
+def test_a_map_is_an_image_and_displays_can_be_chinese(numbers_run, monkeypatch):
+    monkeypatch.setenv("MTATTN_LANGUAGE", "zh")
+    html = mtattn.load(numbers_run).attend("one two")._repr_html_()
+    assert ("<svg" in html, '<img src="data:image/svg+xml' in html, "原文" in html) == (False, True, True)
+    assert "句数" in mtattn.evaluate(numbers_run)._repr_html_()

@@ -1,5 +1,9 @@
 name: test
-on: [push, pull_request]
+on:
+  push:
+  pull_request:
+  schedule:
+    - cron: "17 4 * * 1"
 permissions:
   contents: read
 jobs:
@@ -11,8 +15,8 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Install a torch without CUDA
@@ -20,4 +24,16 @@ jobs:
         run: |
           python -m venv .venv
           .venv/bin/pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
-      - run: python scripts/test.py -m "slow or not slow"
+      - run: python scripts/test.py
+      - if: github.event_name == 'schedule'
+        run: python scripts/test.py -m slow
+  lowest:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - run: python scripts/lowest.py

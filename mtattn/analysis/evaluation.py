@@ -27,9 +27,8 @@ def score_translations(benchmark: Benchmark, hypotheses: list[str], details: boo
     bleu = tally if isinstance(metric, Bleu) else benchmark.tally(Bleu(*options), hypotheses)
     sizes = set(map(len, references))
     signature = metric.signature(sizes.pop() if len(sizes) == 1 else "var")
-    scores = Scores(
-        tally, bleu, benchmark.buckets, signature, benchmark.unit, has_references=benchmark.has_references
-    )
+    scores = Scores(tally, bleu, benchmark.buckets, signature, benchmark.unit)
+    scores = replace(scores, has_references=benchmark.has_references, languages=benchmark.scoring.languages)
     if not details:
         return scores
     chrf = Chrf(*options).tally(hypotheses, references)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from mtattn.analysis.meanings import meaning
 from mtattn.analysis.trace import Tracer
 from mtattn.errors import UserError, counted
 from mtattn.metrics.alignment import label
@@ -23,14 +24,11 @@ from mtattn.nn import (
 )
 from mtattn.nn.memory import history_for
 from mtattn.render.walkthrough import Quantity, Walkthrough
+from mtattn.render.words import Words
 
-DescribeAttention = Callable[[str, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
+DescribeAttention = Callable[[Words, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
 
 _LIKELIEST = 5
-_FORCED = "You forced these, so they are not the softmax of the scores."
-_SOFTMAX = "a = softmax(scores) over the keys in the mask. They sum to 1."
-_LINEAR = "a = φ(q) · φ(k), divided by its sum over the keys. The model gets the same context without them."
-_ADDITIVE = "w_v · tanh(q + k): one number for each pair."
 
 
 @torch.inference_mode()
@@ -45,13 +43,12 @@ def explain_example() -> Walkthrough:
     memory = layer.remember(keys, values, valid_lens=torch.tensor([[3, 2]]))
     asking, offered = ["query 1", "query 2"], ["key 1", "key 2", "key 3"]
     quantities = [
-        _rows("queries", "What is being looked for.", queries, asking),
-        _rows("keys", "What each position offers to be found by.", keys, offered),
-        _rows("values", "What each position hands over when it is found.", values, offered),
+        _rows("queries", meaning("example queries"), queries, asking),
+        _rows("keys", meaning("example keys"), keys, offered),
+        _rows("values", meaning("example values"), values, offered),
         *_attention(layer, queries, memory, *layer.attend(queries, memory), asking, offered),
     ]
-    title = "Additive attention with 2 queries, 3 keys, random weights and the valid lengths [[3, 2]]."
-    return Walkthrough(title, quantities)
+    return Walkthrough(meaning("example"), quantities)
 
 
 @torch.inference_mode()
@@ -71,14 +68,13 @@ def explain_step(
     written = tokenizers.target.pieces(target[: step - 1])
 
     def describe_attention(
-        asks: str, query: Tensor, memory: Memory, context: Tensor, weights: Tensor | None
+        asks: Words, query: Tensor, memory: Memory, context: Tensor, weights: Tensor | None
     ) -> list[Quantity]:
         if model.attention is None or weights is None:
-            meaning = "No attention, so no query, keys or weights: c is the encoder's summary, at every step."
-            return [_rows("context", meaning, context[:, 0], ["c"])]
+            return [_rows("context", meaning("summary"), context[:, 0], ["c"])]
         return [
             _rows("queries", asks, query, ["s"]),
-            _rows("keys", "The encoder's states h_i. They are the values too.", encoded.states, words),
+            _rows("keys", meaning("keys"), encoded.states, words),
             *_attention(model.attention, query, memory, context, weights, ["s"], words),
         ]
 
@@ -91,17 +87,18 @@ def explain_step(
             before, steps[-1], step, model.config.query == "current", describe_attention
         )
     if forced:
-        quantities = [replace(q, meaning=_FORCED) if q.name == "weights" else q for q in quantities]
+        quantities = [replace(q, meaning=meaning("forced")) if q.name == "weights" else q for q in quantities]
     probabilities, likeliest = logits[0].softmax(-1).topk(min(_LIKELIEST, logits.shape[1]))
     names = [*map(label, tokenizers.target.pieces(likeliest.tolist()))]
-    inputs = "s" if isinstance(after, TransformerState) else "s, c and x"
-    following = f"The likeliest of {logits.shape[1]:,} tokens: a softmax over scores made from {inputs}."
-    quantities.append(
-        Quantity("next tokens", following, probabilities.cpu().numpy(), names, ["chance"], bars=True)
+    following = meaning(
+        "next tokens", logits.shape[1], "s" if isinstance(after, TransformerState) else "s, c, x"
     )
-    so_far = f'after "{"".join(written).strip()}"' if written else "with nothing written yet"
+    quantities.append(
+        Quantity("next tokens", following, probabilities.cpu().numpy(), names, ["probability"], bars=True)
+    )
+    title = meaning("later step" if written else "first step", step, len(target), "".join(written).strip())
     fields = {"step": step, "source": words, "written": [*map(label, written)], "likeliest": names}
-    return Walkthrough(f"Step {step} of {len(target)}, {so_far}.", quantities, fields)
+    return Walkthrough(title, quantities, fields)
 
 
 def _recurrent_step(
@@ -109,19 +106,12 @@ def _recurrent_step(
 ) -> list[Quantity]:
     _, weights, after = step
     assert isinstance(after, RecurrentState)
-    asks = f"its new state, s_{number}" if current else f"its state so far, s_{number - 1}"
-    query, weights = (
-        (after if current else before).hidden[:, None],
-        weights if weights is None else weights[:, :, None],
-    )
-    attended = describe_attention(
-        f"The decoder asks with {asks}.", query, before.memory, after.context[:, None], weights
-    )
-    read = f"c_{number - 1}" if current else "c"
-    meaning = f"s_{number} = cell([x; {read}], s_{number - 1}), where x is the embedding of the token before"
-    if current:
-        meaning += f" and {read} is the {'context' if number > 1 else 'summary'} from before this step"
-    moved = [_rows("state", f"{meaning}.", after.hidden, ["s"])]
+    asks = meaning("current query", number) if current else meaning("previous query", number - 1)
+    query = (after if current else before).hidden[:, None]
+    weights = None if weights is None else weights[:, :, None]
+    attended = describe_attention(asks, query, before.memory, after.context[:, None], weights)
+    update = meaning("current state" if current else "previous state", number, number - 1)
+    moved = [_rows("state", update, after.hidden, ["s"])]
     return moved + attended if current else attended + moved
 
 
@@ -132,14 +122,11 @@ def _transformer_step(
     describe_attention: DescribeAttention,
 ) -> list[Quantity]:
     """Of the top layer. Those below it do the same."""
-    trace, top = after.layers[-1].trace, f"Layer {len(after.layers)}, the top one,"
+    trace = after.layers[-1].trace
     assert trace is not None
     heads = [f"head {number}" for number in range(1, trace.self_weights.shape[1] + 1)]
-    self_attention = (
-        f"{top} first attends to the tokens written so far. Their keys and values are in its cache."
-    )
-    asks = "It adds that result to its input, normalises the sum, and asks the source with it."
-    state = "The context is added likewise, and then a feed-forward layer's output. The result is s."
+    self_attention = meaning("self attention", len(after.layers))
+    asks, state = meaning("layer query"), meaning("layer state")
     weights = trace.self_weights.cpu().numpy()
     return [
         Quantity("self attention", self_attention, weights, ["<s>", *written], heads, transposed=True),
@@ -161,7 +148,7 @@ def _attention(
     heads = [f"head {number}" for number in range(1, weights.shape[1] + 1)] if weights.shape[1] > 1 else []
     rows = _each(heads, asking)
 
-    def by_key(name: str, meaning: str, values: Tensor, names: list[str], bars: bool = False) -> Quantity:
+    def by_key(name: str, meaning: Words, values: Tensor, names: list[str], bars: bool = False) -> Quantity:
         if len(asking) > 1:
             return Quantity(name, meaning, values.cpu().numpy(), names, offered)
         columns = heads if len(names) > 1 else [""]
@@ -173,59 +160,50 @@ def _attention(
         history = history_for(layer.score, memory)
         scores = layer.score(q, k, **history)
         quantities += [
-            _rows("projected queries", "q = W_q · query" + (", cut into heads." if heads else "."), q, rows),
-            _rows("projected keys", "k = W_k · key, worked out once a sentence.", k, _each(heads, offered)),
+            _rows("projected queries", meaning("split queries" if heads else "projected queries"), q, rows),
+            _rows("projected keys", meaning("projected keys"), k, _each(heads, offered)),
         ]
         if history:
-            meaning = (
-                "The weights of all earlier steps, added up. The score is told these, and the last step's."
-            )
-            quantities.append(by_key("history", meaning, memory.history.total, rows))
+            quantities.append(by_key("history", meaning("history"), memory.history.total, rows))
         formula = _score_formula(layer, q, k, scores)
-        if formula == _ADDITIVE:
+        if formula == meaning("additive"):
             broadcast = f"{tuple(q.unsqueeze(3).shape)} + {tuple(k.unsqueeze(2).shape)}"
-            meaning = f"tanh(q + k). Broadcasting {broadcast} pairs each query with each key."
-            quantities.append(_rows("pairs", meaning, _pairs(q, k), _each(asking, offered)))
+            quantities.append(
+                _rows("pairs", meaning("pairs", broadcast), _pairs(q, k), _each(asking, offered))
+            )
         quantities.append(by_key("scores", formula, scores, rows))
     assert memory.mask is not None
-    mask = "1 for a key that the query may see. In a batch, the padding of shorter sentences gets 0."
-    projected = " Each head averages its own W_v · value, and W_o joins the heads."
-    average = "c = Σ a · value, the values averaged by the weights."
+    weighing = meaning("linear" if isinstance(layer, LinearAttention) else "softmax")
+    averaging = meaning("heads context" if isinstance(layer, MultiHeadAttention) else "context")
     return [
         *quantities,
-        by_key("mask", mask, memory.mask.int(), asking),
-        by_key(
-            "weights",
-            _LINEAR if isinstance(layer, LinearAttention) else _SOFTMAX,
-            weights,
-            rows,
-            not heads,
-        ),
-        _rows("context", average + projected * isinstance(layer, MultiHeadAttention), context, asking),
+        by_key("mask", meaning("mask"), memory.mask.int(), asking),
+        by_key("weights", weighing, weights, rows, bars=not heads),
+        _rows("context", averaging, context, asking),
     ]
 
 
-def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> str:
+def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> Words:
     """An exact formula is shown only if it gives the layer's own scores, as the layer may be edited."""
     if isinstance(layer, AdditiveAttention) and torch.allclose(
         layer.w_v(_pairs(q, k))[..., 0], scores, atol=1e-5
     ):
-        return _ADDITIVE
+        return meaning("additive")
     if isinstance(layer, LocalAttention):
-        return f"The additive score plus a term from the history. Keys over {layer.window} away are not read."
+        return meaning("local", layer.window)
     if isinstance(layer, DotAttention):
         formula, scale = (f"q · k / √{k.shape[-1]}", k.shape[-1] ** -0.5) if layer.scaled else ("q · k", 1)
         if torch.allclose(q @ k.mT * scale, scores, atol=1e-4):
             shapes = f"{tuple(q.shape)} @ {tuple(k.mT.shape)}"
-            return f"{formula}. The product {shapes} pairs each query with each key."
-    return f"{type(layer).__name__}.score(q, k): one number for each pair of a query and a key."
+            return meaning("dot", formula, shapes)
+    return meaning("own score", type(layer).__name__)
 
 
 def _pairs(q: Tensor, k: Tensor) -> Tensor:
     return (q.unsqueeze(3) + k.unsqueeze(2)).tanh()
 
 
-def _rows(name: str, meaning: str, values: Tensor, rows: list[str]) -> Quantity:
+def _rows(name: str, meaning: Words, values: Tensor, rows: list[str]) -> Quantity:
     return Quantity(name, meaning, values.cpu().numpy(), rows)
 
 

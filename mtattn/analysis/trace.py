@@ -96,6 +96,7 @@ class Tracer(Translator):
             max(len(own_weights), 1),
             [weights[0].cpu().numpy() for weights in encoded.self_weights],
             [weights.cpu().numpy() for weights in own_weights],
+            capped=target[-1] != END,
         )
 
     @torch.inference_mode()

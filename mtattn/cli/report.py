@@ -40,6 +40,7 @@ def report(
     from mtattn.config.decoding import Decoding
     from mtattn.experiment.saved import Saved
     from mtattn.metrics.comparison import HYPOTHESES, Comparison
+    from mtattn.render.words import is_transformer
 
     options.check_output(out, (".html", ".htm"))
     given, language = (
@@ -65,6 +66,8 @@ def report(
             if not systems:
                 scoring = Scoring.chosen(translator.profile, metric or saved.metric)
                 benchmark = given.benchmark(translator.profile, scoring)
+            if len(saved.models) == 1 and is_transformer(translator.profile.settings):
+                name = "Transformer"
             with given.named_in_errors():
                 systems.append(examine(translator, name, benchmark, decoding, split_sentences))
         comparison = Comparison(systems, saved.varied, decoding.beam)

@@ -14,6 +14,10 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")
     ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A further name to answer to, as behind a proxy. Repeatable."),
+    ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open the page.")] = False,
     language: options.PageLanguage = None,
     prefix: options.Prefix = None,
@@ -29,7 +33,7 @@ def serve(
     translators = dict(Saved.open(folder).translators(opening, every_seed=False))
     title = folder.resolve().name if folder.is_dir() else folder.as_posix()
 
-    from mtattn.server import app
+    from mtattn.server import app, listening
     from mtattn.server.models import Models
 
     def announce(chosen: int) -> None:
@@ -42,4 +46,5 @@ def serve(
         if not no_browser:  # a browser in the terminal would not return
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    app.serve(app.make_app(Models(translators), title, host, language), host, port, announce)
+    models, allowed = Models(translators), [app.host_name(name) for name in allow_host or []]
+    listening.serve(app.make_app(models, title, host, language, allowed), models.turns, host, port, announce)

@@ -252,9 +252,13 @@ class BaseTranslator(ABC):
             log.warning(f"the model never saw these {unit}: {named}{more}{fate}")
 
 
+class TooLongToShowError(UserError):
+    pass
+
+
 def check_shown(name: str, ids: Sequence[int]) -> None:
     if len(ids) > MAX_SHOWN_TOKENS:
-        raise UserError(
+        raise TooLongToShowError(
             f"the {name} has {len(ids):,} tokens, and at most {MAX_SHOWN_TOKENS} can be shown. Shorten it."
         )
 

@@ -153,6 +153,7 @@ class PretrainedTranslator(BaseTranslator):
             [weights[0].cpu().numpy() for weights in output.encoder_attentions],
             [weights[0].cpu().numpy() for weights in output.decoder_attentions],
             is_reference=reference is not None,
+            capped=len(target) >= self._max_length(source),
         )
 
     def _pieces(self, ids: list[int]) -> list[str]:

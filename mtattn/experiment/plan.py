@@ -12,7 +12,7 @@ from mtattn.errors import UserError, listing
 from mtattn.experiment.grid import Grid
 from mtattn.files import check_writable
 from mtattn.metrics.comparison import ATTENTION, CONFIGS
-from mtattn.runs.folders import RUNS, default_folders, is_free
+from mtattn.runs.folders import RUNS, default_folders, holds_nothing_trained, is_free
 from mtattn.runs.overwriting import foreign_file
 from mtattn.runs.provenance import changed_code
 from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run
@@ -102,9 +102,9 @@ def _jobs(grid: Grid) -> list[Job]:
 
 
 def _runs_in(folder: Path) -> list[Run]:
-    """A run that was killed while its folder was being made has no config, and does not count."""
-    configs = sorted(folder.glob(f"*/{CONFIG}"))
-    return [Run.open(config.parent) for config in configs if config.with_name(MANIFEST).exists()]
+    """A run that was killed before it saved anything does not count."""
+    folders = [config.parent for config in sorted(folder.glob(f"*/{CONFIG}"))]
+    return [Run.open(own) for own in folders if (own / MANIFEST).exists() and not holds_nothing_trained(own)]
 
 
 def _kept_query(grid: Grid, folder: Path) -> dict[str, str]:

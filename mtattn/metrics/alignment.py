@@ -34,6 +34,7 @@ class AttentionMap:
     encoder_weights: Sequence[Weights] = ()  # (N, S, S) for each layer of self-attention
     decoder_weights: Sequence[Weights] = ()  # (N, T, T) likewise
     is_reference: bool = False  # the translation was given to the model, not written by it
+    capped: bool = False  # it was cut off before the model ended it
 
     @property
     def source_labels(self) -> list[str]:

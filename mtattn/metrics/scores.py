@@ -8,6 +8,7 @@ from mtattn.metrics.bootstrap import Estimate, estimate
 from mtattn.metrics.buckets import Bucket
 from mtattn.metrics.dropped import JoinedSize
 from mtattn.metrics.metric import Metric, Tally
+from mtattn.text.languages import Languages
 
 JOINED = "sentences joined"
 
@@ -55,6 +56,7 @@ class Scores:
     overlap: Overlap | None = None
     joined: list[JoinedSize] | None = None  # for each bucket
     has_references: bool = True
+    languages: Languages | None = None
 
     @property
     def overlap_warning(self) -> str | None:

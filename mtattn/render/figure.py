@@ -24,7 +24,7 @@ class Line:
     xs: Sequence[float]
     ys: Sequence[float]  # NaN leaves a gap
     band: tuple[Sequence[float], Sequence[float]] | None = None
-    filled: Sequence[int] = ()  # the points at lengths that this system was trained on
+    hollow: Sequence[int] = ()  # the points at lengths that this system was not trained on
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Chart:
     legend_title: str = ""
     ticks: list[str] | None = None  # for the places 0, 1, 2...
     unseen_from: int | None = None  # the first of those that is longer than anything in training
+    unseen_note: str = "longer than\nany in\ntraining"
 
 
 def score_chart(comparison: Comparison) -> Chart:
@@ -43,8 +44,8 @@ def score_chart(comparison: Comparison) -> Chart:
     lines = []
     for series in comparison.series:
         values, lows, highs = zip(*map(_point, series.by_length), strict=True)
-        seen = [place for place, cell in enumerate(series.by_length) if cell and not cell.unseen]
-        lines.append(Line(series.name, range(len(values)), values, (lows, highs), seen))
+        unseen = [place for place, cell in enumerate(series.by_length) if cell and cell.unseen]
+        lines.append(Line(series.name, range(len(values)), values, (lows, highs), unseen))
     band = f"{f'mean of {seeds} seeds, ' * (seeds > 1)}bands are 95% intervals"
     return Chart(
         lines,
@@ -70,7 +71,7 @@ def position_chart(comparison: Comparison, bucket: int) -> Chart:
 def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
     """Of each system's first seed."""
     lines = [
-        Line(name, [each.step for each in first.log], [getattr(each, field) for each in first.log])
+        Line(name, [point.step for point in first.log], [getattr(point, field) for point in first.log])
         for name, (first, *_) in comparison.by_name.items()
     ]
     return Chart(lines, "Step", label)
@@ -84,8 +85,11 @@ def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
         styles = zip(*map(itertools.cycle, (_COLOURS, _MARKERS, _DASHES)), strict=False)
         handles = []
         for line, (colour, marker, dashes) in zip(chart.lines, styles, strict=False):
-            handles += axes.plot(line.xs, line.ys, color=colour, marker=marker, ls=dashes, fillstyle="none")
-            axes.plot(line.filled, [line.ys[at] for at in line.filled], marker, color=colour)
+            filled = [at for at in range(len(line.xs)) if at not in line.hollow]
+            handles += axes.plot(line.xs, line.ys, color=colour, marker=marker, ls=dashes, markevery=filled)
+            axes.plot(
+                line.hollow, [line.ys[at] for at in line.hollow], marker, color=colour, fillstyle="none"
+            )
             if line.band:
                 axes.fill_between(line.xs, *line.band, color=colour, alpha=0.15, linewidth=0)
         _lay_out_axes(axes, chart)
@@ -119,8 +123,7 @@ def _lay_out_axes(axes: Axes, chart: Chart) -> None:
 def _label_axes(axes: Axes, chart: Chart) -> None:
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     if chart.ticks and chart.unseen_from is not None:
-        note = "longer than\nany in\ntraining"
-        axes.text(0.99, 0.3, note, transform=axes.transAxes, ha="right", color="0.35")
+        axes.text(0.99, 0.3, chart.unseen_note, transform=axes.transAxes, ha="right", color="0.35")
 
 
 def _point(cell: Cell | None) -> tuple[float, float, float]:

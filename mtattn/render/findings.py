@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from mtattn.errors import listing
-from mtattn.metrics.comparison import Cell, Comparison, Series
+from mtattn.metrics.comparison import ATTENTION, Cell, Comparison, Series
 from mtattn.metrics.scores import JOINED
 from mtattn.render.words import Words, term
 
@@ -32,6 +32,28 @@ def findings(comparison: Comparison) -> list[Words]:
     others = [series for series in comparison.series if series is not _baseline(comparison)]
     changes = [change for series in others if (change := _change_with_length(comparison, series))]
     return [*headline(comparison), *changes, *_beyond_training(comparison), *_cautions(comparison)]
+
+
+def explanation(comparison: Comparison) -> Words | None:
+    """Why, if the comparison is its own control: the same model fails without attention and holds with it."""
+    if comparison.baseline != "none" or list(comparison.differences) != [ATTENTION]:
+        return None
+    cells = list(_trained_cells(comparison, _baseline(comparison)).items())
+    if len(cells) < 2:
+        return None
+    (_, short), (label, long) = cells[0], cells[-1]
+    rivals = [_trained_cells(comparison, series).get(label) for series in comparison.series]
+    falls = comparison.test_set.metric.better * (short.score.value - long.score.value) > _LUCK_OF_ONE_SEED
+    if not (falls and any(cell and cell.gain and _verdict(comparison, cell) == _BETTER for cell in rivals)):
+        return None
+    return Words(
+        "Why? The models differ in one thing only. `none` must squeeze the whole source into one summary, "
+        "which "
+        "is no larger for a long sentence than for a short one. The others look back at the source before "
+        "each word.",
+        "为什么？这些模型只有一处不同。`none` 必须把整句原文压成一个摘要，句子再长，摘要也不会变大；"
+        "其他模型在写每个词之前都会回头看原文。",
+    )
 
 
 def _baseline(comparison: Comparison) -> Series:

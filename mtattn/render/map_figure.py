@@ -7,11 +7,12 @@ from matplotlib.figure import Figure
 
 from mtattn.metrics.alignment import AttentionMap
 from mtattn.render.pictures import drawing, save
+from mtattn.render.words import term
 
 _CELL, _LABELS = 0.24, 1.3  # inches
 
 
-def map_figure(attention: AttentionMap, file_format: str) -> bytes:
+def map_figure(attention: AttentionMap, file_format: str, language: str = "en") -> bytes:
     kinds = attention.panels
     panels = [(kind * (len(kinds) > 1), panel) for kind, each in kinds.items() for panel in each]
     rows, columns = (max(panel.weights.shape[axis] for _, panel in panels) for axis in (0, 1))
@@ -31,6 +32,8 @@ def map_figure(attention: AttentionMap, file_format: str) -> bytes:
             axes.set_xticks(range(len(panel.columns)), panel.columns, rotation=90)
             axes.set_yticks(range(len(panel.rows)), panel.rows)
             axes.tick_params(length=0, labeltop=True, labelbottom=False)
-            axes.set_xlabel(f"{kind}\n{panel.title}".strip())
-        figure.colorbar(image, ax=figure.axes, label="attention weight", shrink=min(1, 3 / height))
+            axes.set_xlabel("\n".join(getattr(term(text), language) for text in (kind, panel.title)).strip())
+        figure.colorbar(
+            image, ax=figure.axes, label=getattr(term("weights"), language), shrink=min(1, 3 / height)
+        )
         return save(figure, file_format)

@@ -1,7 +1,9 @@
 """HTML that needs no network: the report, a map, the live page, and the pieces that a notebook shows."""
 
 import base64
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import PureWindowsPath
 from xml.etree.ElementTree import fromstring, tostring
@@ -19,7 +21,8 @@ from mtattn.render import sheet, words
 from mtattn.render.differences import differences
 from mtattn.render.exports import as_csv, score_records
 from mtattn.render.figure import Chart, draw, learning_chart, position_chart, score_chart
-from mtattn.render.findings import findings
+from mtattn.render.findings import explanation, findings
+from mtattn.render.map_figure import map_figure
 from mtattn.shell import quoted
 
 _VISIBLE = 0.01  # a lower weight is not drawn
@@ -52,27 +55,41 @@ def report_page(
 
 
 def map_fragment(attention: AttentionMap) -> str:
-    return render("notebook-map.html", english_only=True, attention=attention)
+    """Pictures are images, since Jupyter removes an inline <svg> from a notebook that it does not trust."""
+    language = words.notebook_language()
+    picture = _data_address("image/svg+xml", map_figure(attention, "svg", language))
+    return render("notebook-map.html", only=language, attention=attention, picture=picture)
 
 
 def scores_fragment(comparison: Comparison) -> str:
-    chart = _data_address("image/svg+xml", draw(score_chart(comparison), "svg"))
-    return render("notebook-scores.html", english_only=True, comparison=comparison, chart=chart)
+    language, chart = words.notebook_language(), score_chart(comparison)
+    if language == "zh":
+        unit = words.term(comparison.test_set.unit).zh
+        chart = replace(
+            chart,
+            x_label=f"原文长度（{unit}）",
+            title="色带是 95% 区间",
+            legend_title="",
+            unseen_note="比训练时\n更长",
+        )
+    picture = _data_address("image/svg+xml", draw(chart, "svg"))
+    return render("notebook-scores.html", only=language, comparison=comparison, chart=picture)
 
 
-def render(template: str, english_only: bool = False, **values: object) -> str:
-    return _environment(english_only).get_template(template).render({"language": None} | values)
+def render(template: str, only: str | None = None, **values: object) -> str:
+    """In both languages, or in `only` one."""
+    return _environment(only).get_template(template).render({"language": None} | values)
 
 
 def _command(comparison: Comparison, folder: str) -> str:
     """It trains the same models again, from the configs that their runs hold."""
     firsts = [systems[0] for systems in comparison.by_name.values()]
-    runs = [PureWindowsPath(each.run or "").name for each in firsts]
+    runs = [PureWindowsPath(system.run or "").name for system in firsts]
     if len(comparison.systems) == 1 and runs[0] in (folder, ""):
         return f"mtattn train --config {quoted(f'{folder}/config.yaml')}"
     flags = [("--config", f"{folder}/{run}/config.yaml") for run in runs]
     if comparison.varied == ATTENTION or len(firsts) == 1:
-        flags[1:] = [("--attention", ",".join(each.attention or "" for each in firsts))]
+        flags[1:] = [("--attention", ",".join(system.attention or "" for system in firsts))]
     flags += [("--seeds", ",".join(map(str, comparison.seeds))), ("--beam", str(comparison.beam))]
     flags.append(("--metric", comparison.test_set.metric.name))
     return " ".join(["mtattn compare", *(f"{flag} {quoted(value)}" for flag, value in flags)])
@@ -121,7 +138,7 @@ def _map_records(attention: AttentionMap) -> Iterable[Sequence[object]]:
 
 
 def _mean_panel(panels: Sequence[Panel]) -> Panel:
-    return Panel("", panels[0].rows, panels[0].columns, np.mean([each.weights for each in panels], axis=0))
+    return Panel("", panels[0].rows, panels[0].columns, np.mean([panel.weights for panel in panels], axis=0))
 
 
 def _visible(row: Weights) -> list[tuple[int, float]]:
@@ -133,11 +150,13 @@ def _data_address(kind: str, content: bytes) -> str:
 
 
 @cache
-def _environment(english_only: bool) -> jinja2.Environment:
+def _environment(only: str | None) -> jinja2.Environment:
     def t(en: str, zh: str) -> str:
         """A page holds both languages, and its style hides one."""
         both = Markup('<span class="en">{}</span><span class="zh" lang="zh">{}</span>')
-        return en if english_only or en == zh else both.format(en, zh)
+        if only or en == zh:
+            return zh if only == "zh" else en
+        return both.format(en, zh)
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mtattn.render"),
@@ -151,6 +170,7 @@ def _environment(english_only: bool) -> jinja2.Environment:
         inline=_inline,
         names=_with_names,
         cell_len=cell_len,
+        file_name=lambda name: re.sub(r"[^\w.-]+", "_", name),
         worst_joined=_worst_joined,
         visible=_visible,
         mean=_mean_panel,
@@ -160,6 +180,12 @@ def _environment(english_only: bool) -> jinja2.Environment:
         term=lambda english: t(*words.term(english)),
     )
     environment.globals.update(
-        t=t, words=words, sheet=sheet, differences=differences, findings=findings, version=__version__
+        t=t,
+        words=words,
+        sheet=sheet,
+        differences=differences,
+        findings=findings,
+        explanation=explanation,
+        version=__version__,
     )
     return environment

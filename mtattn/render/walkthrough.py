@@ -11,15 +11,17 @@ from rich.table import Table
 from rich.text import Text
 
 from mtattn.render.tables import bar
+from mtattn.render.words import Words
 
 _MOST_ROWS, _MOST_COLUMNS = 8, 6  # of a tensor whose columns have no names
+_LEAST_WEIGHT = 0.005  # a lower one would read 0.00
 _WIDTH = 76
 
 
 @dataclass(frozen=True)
 class Quantity:
     name: str
-    meaning: str
+    meaning: Words
     values: NDArray[Any]
     rows: list[str]
     columns: list[str] | None = None
@@ -38,36 +40,45 @@ class Quantity:
     def shown(self) -> NDArray[Any]:
         return self.matrix[:_MOST_ROWS, :_MOST_COLUMNS] if self.columns is None else self.matrix
 
-    @property
-    def table(self) -> list[list[Any]]:
-        """A header, and the rows that are shown."""
-        columns = [name or self.name for name in self.columns or []] or range(1, self.shown.shape[1] + 1)
-        rows = ([name, *row] for name, row in zip(self.rows, self.shown.tolist(), strict=False))
-        return [["·", *columns], *rows]
-
 
 @dataclass(frozen=True)
 class Walkthrough:
-    title: str
+    title: Words
     quantities: list[Quantity]
     fields: dict[str, Any] = field(default_factory=dict)  # for JSON
 
+    def table_of(self, quantity: Quantity) -> tuple[list[Any], list[list[Any]], int]:
+        """A header, a few rows, and how many are left out. Of the keys, those with weight are shown."""
+        kept = list(range(min(len(quantity.rows), _MOST_ROWS)))
+        weights = next((other for other in self.quantities if other.name == "weights"), quantity)
+        weights = quantity if quantity.name == "self attention" else weights
+        if weights.transposed and weights.rows == quantity.rows:
+            heaviest = weights.matrix.max(1)
+            kept = sorted(row for row in (-heaviest).argsort()[:_MOST_ROWS] if heaviest[row] >= _LEAST_WEIGHT)
+        width = len(quantity.columns) if quantity.columns else min(quantity.matrix.shape[1], _MOST_COLUMNS)
+        columns = [name or quantity.name for name in quantity.columns or []] or range(1, width + 1)
+        rows = [[quantity.rows[row], *quantity.matrix[row, :width].tolist()] for row in kept]
+        return ["·", *columns], rows, len(quantity.rows) - len(kept)
+
     def to_json(self) -> dict[str, Any]:
         return self.fields | {
-            each.name.replace(" ", "_"): {"shape": each.values.shape, "values": each.values.tolist()}
-            for each in self.quantities
+            quantity.name.replace(" ", "_"): {
+                "shape": quantity.values.shape,
+                "values": quantity.values.tolist(),
+            }
+            for quantity in self.quantities
         }
 
 
 def walkthrough_text(walkthrough: Walkthrough) -> Group:
     legend = "The axes of a shape, where it has them: batch, heads, queries, keys, width."
-    parts: list[RenderableType] = [Text(textwrap.fill(walkthrough.title, _WIDTH)), Text(legend)]
-    for number, each in enumerate(walkthrough.quantities, 1):
+    parts: list[RenderableType] = [Text(textwrap.fill(walkthrough.title.en, _WIDTH)), Text(legend)]
+    for number, quantity in enumerate(walkthrough.quantities, 1):
         parts += [
             "",
-            Text.assemble((f"{number}. {each.name.capitalize()}", "bold"), f"  {each.values.shape}"),
-            Text(textwrap.indent(textwrap.fill(each.meaning, _WIDTH), "   ")),
-            Padding(_numbers(each), (0, 0, 0, 3), expand=False),
+            Text.assemble((f"{number}. {quantity.name.capitalize()}", "bold"), f"  {quantity.values.shape}"),
+            Text(textwrap.indent(textwrap.fill(quantity.meaning.en, _WIDTH), "   ")),
+            Padding(_numbers(quantity), (0, 0, 0, 3), expand=False),
         ]
     return Group(*parts)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mtattn.errors import UserError
 from mtattn.files import PARTIAL
-from mtattn.runs.run import MANIFEST, WEIGHTS
+from mtattn.runs.run import LOG, MANIFEST, STATE, WEIGHTS, Manifest
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,16 @@ def is_free(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and all(path.name in _LITTER for path in folder.iterdir()))
 
 
+def holds_nothing_trained(folder: Path) -> bool:
+    """Its training ended before any save, perhaps for lack of memory. Another may take its place."""
+    if not (folder / MANIFEST).exists() or any((folder / name).exists() for name in (WEIGHTS, STATE, LOG)):
+        return False
+    return not Manifest.read(folder).finished
+
+
 def check_free(folder: Path) -> None:
+    if holds_nothing_trained(folder):
+        return
     if (folder / MANIFEST).exists():
         raise UserError(
             f"{folder} holds a run already. Add --resume to go on with it, or choose another --out."

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from mtattn.config.schema import FILE_KEYS
 from mtattn.errors import UserError, counted
@@ -18,6 +19,7 @@ class Profile:
     """Of a model that mtattn did not train, little is known."""
 
     metric = "bleu"
+    settings: Mapping[str, Any] = {}
     train_lengths: Mapping[int, int] = {}  # source length: number of pairs
     train_joins: Mapping[int, int] = {}
     test_joins: Mapping[int, int] = {}
@@ -56,6 +58,9 @@ class RunProfile(Profile):
         self._run, self._styles = run, run.source_styles()
         self.kind, self.metric = run.config.model.attention, data.metric
         self.train_lengths, self.train_joins = manifest.train_lengths, manifest.train_joins
+        self.settings = {
+            key: value for key, value in run.config.flat().items() if key not in ("seed", *FILE_KEYS)
+        }
         self.test_joins = manifest.test_joins
         self.toy_lengths = (data.toy_lengths or ()) if data.toy else None
         self.reads_several_sentences = manifest.several_sentences >= 0.1 or data.join_train > 1
@@ -76,8 +81,7 @@ class RunProfile(Profile):
         return self._run.toy_language()
 
     def describe(self, system: System) -> System:
-        run = self._run
-        settings = {key: value for key, value in run.config.flat().items() if key not in ("seed", *FILE_KEYS)}
+        run, settings = self._run, dict(self.settings)
         pairs_trained = counted(sum(self.train_lengths.values()), "pair")
         for part, checksum in run.manifest.data_sha256.items():  # the pairs count, not where their file lies
             settings[f"data.{part}"] = f"{pairs_trained if part == 'train' else 'pairs'} #{checksum[:6]}"

@@ -1,21 +1,23 @@
-"""The routes, the checks on each request, and the server that runs them."""
+"""The routes, and the checks on each request."""
 
+import codecs
 import ipaddress
-import logging
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
 from flask import Flask, abort, request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
+from mtattn.decoding.interface import MAX_SHOWN_TOKENS, TooLongToShowError
 from mtattn.errors import UserError
 from mtattn.render.pages import render
 from mtattn.server.models import Models, View
+from mtattn.server.turns import AbandonedError
+from mtattn.text.tokenizers import TooLongError
 
 MAX_BYTES, MAX_SENTENCES = 1_000_000, 1000  # in a request
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -38,15 +40,21 @@ class _Look(BaseModel):
     views: dict[str, View] = {}
 
 
-def make_app(models: Models, title: str, host: str, language: str | None = None) -> Flask:
+def make_app(
+    models: Models, title: str, host: str, language: str | None = None, allowed_hosts: Sequence[str] = ()
+) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BYTES
     page = render("live.html", title=title, language=language, identity=title, **models.introduction())
 
     @app.before_request
     def check_host() -> None:
-        if not _is_ours(request.headers.get("Host", ""), host):
-            abort(403, "this server does not answer to that Host. Use the address that it printed.")
+        if not _is_ours(request.headers.get("Host", ""), host, allowed_hosts):
+            abort(
+                403,
+                "this server does not answer to that Host. Use the address that it printed, or start it "
+                "with --allow-host NAME.",
+            )
 
     @app.get("/")
     def live_page() -> str:
@@ -59,42 +67,47 @@ def make_app(models: Models, title: str, host: str, language: str | None = None)
     @app.post("/translate")
     def translate() -> dict[str, Any]:
         body = _read(_Translate)
-        return models.translate(body.sentences, body.system, body.beam)
+        return models.translate(body.sentences, body.system, body.beam, _has_left())
 
     @app.post("/look")
     def look() -> dict[str, str]:
         body = _read(_Look)
-        seen = models.look(body.sentence, body.views)
-        return {"html": render("cards.html", **seen) if seen else ""}
+        return {"html": render("cards.html", **models.look(body.sentence, body.views, _has_left()))}
 
-    app.register_error_handler(UserError, lambda error: ({"error": str(error)}, 400))
+    @app.post("/longer")
+    def longer() -> dict[str, str]:
+        return {"sentence": models.longer(_read(_Look).sentence, _has_left())}
+
+    too_large = UserError(f"the request is over {MAX_BYTES:,} bytes.")
+    app.register_error_handler(UserError, lambda error: _refusal(error, 400))
+    app.register_error_handler(413, lambda _: _refusal(too_large, 413))
     app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))
-    app.register_error_handler(413, lambda _: ({"error": f"the request is over {MAX_BYTES:,} bytes."}, 413))
+    app.register_error_handler(AbandonedError, lambda _: ({"error": "the server is stopping."}, 503))
     return app
 
 
-def serve(app: Flask, host: str, port: int, on_ready: Callable[[int], None]) -> None:
-    """Until Ctrl-C. `on_ready` is told the port."""
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # requests are meant to wait their turn
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except (OSError, TypeError) as error:
-        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
-        raise UserError(
-            f"cannot listen on {host}, port {port}: {cause}. Choose another --port or --host."
-        ) from None
-    server = create_server(app, sockets=[listener], max_request_body_size=8 * MAX_BYTES)
-    on_ready(listener.getsockname()[1])
-    server.run()
+def _has_left() -> Callable[[], bool]:
+    return request.environ.get("waitress.client_disconnected", lambda: False)
+
+
+def _refusal(error: UserError, status: int) -> tuple[dict[str, str], int]:
+    """The page's own routes give it in Chinese too. A typist can only make the sentence too long."""
+    if request.path == "/translate":
+        return {"error": str(error)}, status
+    is_too_long = status == 413 or isinstance(error, TooLongError | TooLongToShowError)
+    chinese = (
+        f"句子太长了，最多只能显示 {MAX_SHOWN_TOKENS} 个词元。请缩短。"
+        if is_too_long
+        else f"无法处理这个请求：{error}"
+    )
+    return {"error": str(error), "chinese": chinese}, status
 
 
 def _read(kind: type[Body]) -> Body:
     if not request.is_json:  # which another site's page cannot send without our leave
         abort(415, "send JSON, with the header Content-Type: application/json.")
     try:
-        return kind.model_validate_json(request.get_data())
+        return kind.model_validate_json(request.get_data().removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(
@@ -102,12 +115,22 @@ def _read(kind: type[Body]) -> Body:
         ) from None
 
 
-def _is_ours(header: str, host: str) -> bool:
+def _is_ours(header: str, host: str, allowed_hosts: Sequence[str]) -> bool:
     """Another site could point a name of its own at this machine, and so read our answers."""
     with suppress(ValueError):
         name = urlsplit(f"//{header}").hostname or ""
         is_local = host in LOOPBACK
-        if name in ("localhost", host.lower()) or (not is_local and name == socket.gethostname().lower()):
+        if name in ("localhost", host.lower(), *allowed_hosts) or (
+            not is_local and name == socket.gethostname().lower()
+        ):
             return True
         return ipaddress.ip_address(name).is_loopback or not is_local
     return False
+
+
+def host_name(given: str) -> str:
+    """From what a user may paste: a name, with or without a port, or a whole address."""
+    with suppress(ValueError):
+        if (name := urlsplit(given if "//" in given else f"//{given}").hostname) and "*" not in name:
+            return name
+    raise UserError(f'--allow-host is "{given}". Give one name in full, such as lab.local.')

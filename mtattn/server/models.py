@@ -1,24 +1,29 @@
 """The models that a server holds, and what they make of a sentence."""
 
-import math
 import re
-import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from random import Random
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
-from mtattn.config.decoding import Decoding
-from mtattn.decoding.interface import BaseTranslator
+from mtattn.config.decoding import GREEDY, Decoding
+from mtattn.decoding.interface import BaseTranslator, Hypothesis
 from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.errors import UserError, suggest
 from mtattn.metrics.alignment import AttentionMap
+from mtattn.model.grouping import group
 from mtattn.render.walkthrough import Walkthrough
+from mtattn.render.words import Words, is_transformer, model_description
+from mtattn.server.turns import Turns
 from mtattn.text.lines import clean
+from mtattn.text.losses import WORDLESS, style_of
 
 _OFFERS = 200
+_TOKENS_IN_A_TURN = 4000  # of a long request's sources, times its beam
 
 
 class View(BaseModel):
@@ -33,12 +38,19 @@ class View(BaseModel):
 @dataclass(frozen=True)
 class Card:
     name: str
+    title: str
+    description: Words
     translation: str
-    steps: int
-    step: int | None
+    reference: str | None  # of the right ones, the translation itself if it is among them
+    warnings: list[Words]
+    can_force: bool
     forced: Mapping[int, int]
     attention: AttentionMap | None
     walkthrough: Walkthrough | None
+
+
+def _stays() -> bool:
+    return False
 
 
 class Models:
@@ -47,74 +59,104 @@ class Models:
         attending = (name for name, translator in translators.items() if translator.has_attention)
         self._leader = next(attending, next(iter(translators)))
         self._profile = translators[self._leader].profile
-        self._turn = threading.Lock()  # a user's layer may not be safe in two threads at once
+        self._toy, self._offers = self._profile.toy_language(), self._short_sentences()
+        self._references = lru_cache(256)(self._toy.translations if self._toy else lambda _: [])
+        self.turns = Turns()  # a user's layer may not be safe in two threads at once
+
+    def _short_sentences(self) -> list[str]:
+        source, sentences = self._profile.languages.source, [""]
+        with suppress(UserError):  # a pretrained model has none
+            sentences = list(filter(None, self._profile.test_sentences().sources)) or [""]
+        short = sorted(map(source.length, sentences))[len(sentences) // 8]
+        return [sentence for sentence in sentences if source.length(sentence) <= short][:_OFFERS]
 
     def introduction(self) -> dict[str, Any]:
         """What the page offers before anything is typed."""
-        source, vocabulary = self._profile.languages.source, self._translators[self._leader].vocabulary()
-        sentences = [""]
-        with suppress(UserError):
-            sentences = [sentence for sentence in self._profile.test_sentences().sources if sentence] or [""]
-        short = sorted(map(source.length, sentences))[len(sentences) // 8]
-        return {
-            "languages": self._profile.languages,
-            "offers": [sentence for sentence in sentences if source.length(sentence) <= short][:_OFFERS],
-            "vocabulary": vocabulary,
-            "joiner": ", and " if "and" in vocabulary else " " * source.has_spaces,
-        }
+        vocabulary = self._translators[self._leader].vocabulary()
+        return {"languages": self._profile.languages, "offers": self._offers, "vocabulary": vocabulary}
 
-    def translate(self, sentences: list[str], system: str | None, beam: int) -> dict[str, Any]:
-        name = self._known(system or self._leader)
+    def longer(self, sentence: str, has_left: Callable[[], bool] = _stays) -> str:
+        """The same sentence always grows alike, so a class that follows its teacher sees the same."""
+        sentence = clean(sentence)
+        with self.turns.take(has_left):
+            if sentence and style_of(sentence) != WORDLESS:
+                self._translators[self._leader].shown_ids(sentence)  # which refuses one that is too long
+            if self._toy:
+                return self._toy.lengthened(sentence, Random(sentence))
+        return self._profile.languages.source.join([sentence, Random(sentence).choice(self._offers)])
+
+    def translate(
+        self, sentences: list[str], system: str | None, beam: int, has_left: Callable[[], bool] = _stays
+    ) -> dict[str, Any]:
+        """A batch in each turn, so that others are answered in between."""
+        name, decoding = self._known(system or self._leader), Decoding(beam)
         translator, sentences = self._translators[name], list(map(clean, sentences))
-        with self._turn:
-            best = [ranked[0] for ranked in translator.rank(sentences, Decoding(beam))]
+        with self.turns.take(has_left):
+            lengths = [len(ids) + 1 for ids in translator.source_ids(sentences)]
+            unknown = dict.fromkeys(item for sentence in sentences for item in translator.unknown(sentence))
+        order = sorted(range(len(sentences)), key=lengths.__getitem__)
+        best: dict[int, Hypothesis] = {}
+        for rows in group(order, lengths, _TOKENS_IN_A_TURN // beam, decoding.batch_size):
+            with self.turns.take(has_left):
+                ranked = translator.rank([sentences[row] for row in rows], decoding)
+            best.update((row, hypotheses[0]) for row, hypotheses in zip(rows, ranked, strict=True))
         warnings = TranslationWarnings(translator.profile)
-        for sentence, hypothesis in zip(sentences, best, strict=True):
-            warnings.note(sentence, hypothesis.text, hypothesis.capped)
+        for row, sentence in enumerate(sentences):
+            warnings.note(sentence, best[row].text, best[row].capped)
         return {
-            "translations": [hypothesis.text for hypothesis in best],
+            "translations": [best[row].text for row in range(len(sentences))],
             "system": name,
-            "unknown": list(
-                dict.fromkeys(item for sentence in sentences for item in translator.unknown(sentence))
-            ),
+            "unknown": list(unknown),
             "warnings": warnings.messages(),
         }
 
-    def look(self, sentence: str, views: Mapping[str, View]) -> dict[str, Any] | None:
-        """Every system's card. None if there is no word to translate."""
-        sentence, leader, source = (
-            clean(sentence),
-            self._translators[self._leader],
-            self._profile.languages.source,
-        )
+    def look(
+        self, sentence: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
+    ) -> dict[str, Any]:
+        """Every system's card. There are none if there is no word to translate."""
+        sentence, source = clean(sentence), self._profile.languages.source
         views = {self._known(name): view for name, view in views.items()}
-        with self._turn:
-            if not leader.source_ids([sentence])[0]:
-                return None
-            cards = {name: self._card(name, sentence, views.get(name, View())) for name in self._translators}
-            lead = cards[self._leader]
-            standard = leader.translate([sentence])[0] if lead.forced else lead.translation
+        is_copied = style_of(sentence) == WORDLESS and self._profile.is_unused_to(WORDLESS)
+        with self.turns.take(has_left):
+            if is_copied or not self._translators[self._leader].source_ids([sentence])[0]:
+                return {"cards": [], "sentence": sentence}
+            cards = [self._card(name, sentence, views.get(name, View())) for name in self._translators]
+            unknown = self._around_unknown(sentence)
         return {
-            "cards": [*cards.values()],
-            "leader": self._leader,
-            "standard": standard,
-            "unknown": self._around_unknown(sentence),
+            "cards": cards,
+            "shared_warnings": [
+                one for one in cards[0].warnings if all(one in card.warnings for card in cards)
+            ],
+            "unknown": unknown,
+            "is_outside_grammar": bool(self._toy) and cards[0].reference is None,
             "length": source.length(sentence),
             "unit": source.unit,
-            "too_long": source.length(sentence) > max(self._profile.train_lengths, default=math.inf),
         }
 
     def _card(self, name: str, sentence: str, view: View) -> Card:
         translator = self._translators[name]
-        translator.shown_ids(sentence)
+        translator.shown_ids(sentence)  # which refuses one that is too long
         if view.forced:
             translator = translator.forcing(sentence, view.forced)
         attention = translator.attention_map(sentence) if translator.has_attention else None
-        translation = attention.translation if attention else translator.translate([sentence])[0]
-        walkthrough = translator.walkthrough(sentence, view.step) if view.step else None
-        steps = len(attention.target) if attention else len(translation.split()) + 1
-        step = view.step and min(view.step, steps)
-        return Card(name, translation, steps, step, view.forced, attention, walkthrough)
+        if attention:
+            translation, capped = attention.translation, attention.capped
+        else:
+            ((hypothesis,),) = translator.rank([sentence], GREEDY)
+            translation, capped = hypothesis.text, hypothesis.capped
+        references, settings = self._references(sentence), translator.profile.settings
+        return Card(
+            name,
+            "Transformer" if is_transformer(settings) and len(self._translators) == 1 else name,
+            model_description(settings),
+            translation,
+            translation if translation in references else next(iter(references), None),
+            TranslationWarnings(translator.profile).of_one(sentence, translation, capped),
+            translator.can_force,
+            view.forced,
+            attention,
+            translator.walkthrough(sentence, view.step) if view.step else None,
+        )
 
     def _around_unknown(self, sentence: str) -> list[str]:
         """The sentence in pieces, of which every second one is unknown. Nothing if all is known."""

@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -37,6 +38,13 @@ class Rule:
     target: Side
     weight: float
     entry: str | None  # the row of the lexicon that this is a form of
+
+    @cached_property
+    def reading_order(self) -> Side:
+        """The source's words in lower case and its children, and then any child that only the target has."""
+        pieces = [piece for piece in self.source if isinstance(piece, int) or piece.isalnum()]
+        pieces += [index for index in range(len(self.children)) if index not in pieces]
+        return tuple(piece if isinstance(piece, int) else piece.lower() for piece in pieces)
 
     @property
     def source_words(self) -> int:

@@ -10,6 +10,8 @@ from mtattn.errors import UserError, listing, suggest
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Corpus, Pair, checksum
 from mtattn.toy.grammar import read_grammar
+from mtattn.toy.growing import continued
+from mtattn.toy.parser import parse
 from mtattn.toy.sampler import Sampler, Sentence
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,19 @@ class ToyLanguage:
 
     def test_sentences(self) -> list[Sentence]:
         return self._hold_out("test", LONGEST_TESTED, TEST_BUCKET_SIZE, taken=set()) + self._long_sentences()
+
+    def translations(self, source: str) -> list[str]:
+        """All that the grammar allows. None at all if it cannot write this sentence."""
+        return list(dict.fromkeys(reading.sentence.target for reading in parse(self._grammar, source)))
+
+    def lengthened(self, source: str, rng: Random) -> str:
+        """With a further clause or the like. If that cannot be, a longer sentence in its place."""
+        length = self.languages.source.length(source)
+        lengths = self._lengths(length + 1, length + BUCKET_WIDTH) or self._sampler.lengths[-1:]
+        return (
+            continued(self._grammar, self._sampler, source, rng)
+            or self._sampler.draw(rng.choice(lengths), rng).source
+        )
 
     def _long_sentences(self) -> list[Sentence]:
         if not self._long_lengths:

@@ -7,6 +7,7 @@ probability that each symbol yields each length, and then draw every rule given 
 import itertools
 from bisect import bisect
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from random import Random
@@ -29,6 +30,10 @@ MAX_DEPTH, MAX_APPLICATIONS = 300, 10_000  # of rules in one sentence
 class Sentence:
     source_words: list[Word]
     target_words: list[Word]
+
+    @classmethod
+    def of(cls, source: Sequence[Piece], target: Sequence[Piece]) -> "Sentence":
+        return cls(_words(source), _words(target))
 
     @property
     def source(self) -> str:
@@ -87,7 +92,10 @@ class Sampler:
         used = set().union(*map(names, self._probabilities))
         return [symbol for symbol in self._rules if names(symbol) - used]
 
-    def draw(self, length: int, rng: Random) -> Sentence:
+    def probabilities(self, symbol: str) -> Probabilities:
+        return self._probabilities[symbol]
+
+    def draw(self, length: int, rng: Random, start: str = START) -> Sentence:
         writers = itertools.count()
         used: set[str] = set()
 
@@ -114,9 +122,9 @@ class Sampler:
                     f"{self._path}: a sentence goes over the limit of {MAX_APPLICATIONS:,} rules, at "
                     f"<{symbol}>. Use fewer rules that write no word."
                 )
-            return _fill(rule.source, sources, writer), _fill(rule.target, targets, writer)
+            return fill(rule.source, sources, writer), fill(rule.target, targets, writer)
 
-        return Sentence(*map(_words, expand(START, length, 0)))
+        return Sentence.of(*expand(start, length, 0))
 
     def _check_depth(self, symbol: str, depth: int) -> None:
         if depth > MAX_DEPTH:
@@ -187,8 +195,8 @@ def _pick(cumulative_odds: list[float], rng: Random) -> int:
     return bisect(cumulative_odds, rng.random() * cumulative_odds[-1])
 
 
-def _fill(side: Side, children: list[list[Piece]], writer: int) -> list[Piece]:
-    pieces = []
+def fill(side: Side, children: Sequence[Sequence[Piece]], writer: int) -> list[Piece]:
+    pieces: list[Piece] = []
     for piece in side:
         if isinstance(piece, int):
             pieces += children[piece]
@@ -197,7 +205,7 @@ def _fill(side: Side, children: list[list[Piece]], writer: int) -> list[Piece]:
     return pieces
 
 
-def _words(pieces: list[Piece]) -> list[Word]:
+def _words(pieces: Sequence[Piece]) -> list[Word]:
     """Join each stem to its ending. Of two punctuation marks in a row, keep the second."""
     words: list[Word] = []
     inside_word = False

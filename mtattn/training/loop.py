@@ -6,10 +6,12 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from mtattn import signals
+from mtattn.config.schema import TrainingConfig
 from mtattn.errors import UserError, counted
 from mtattn.metrics.learning import OnProgress, last_rise
 from mtattn.model.custom import check_layer
@@ -33,7 +35,7 @@ def train(
 ) -> None:
     """Train a model into a new run folder or, with `resume`, go on from whatever was saved there."""
     config, tokenizers = prepared.config, prepared.tokenizers
-    with _cpu_settings(config.training.threads), join_process_group(config.training.device) as group:
+    with _torch_settings(config.training), join_process_group(config.training.device) as group:
         torch.manual_seed(config.seed)
         model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target))
         check_layer(model.attention, config.model)
@@ -113,13 +115,19 @@ def _starting_point(prepared: Prepared, earlier: Run | None, model: Seq2Seq, upd
 
 
 @contextmanager
-def _cpu_settings(threads: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads or before)
+def _torch_settings(config: TrainingConfig) -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(config.threads or threads)
     # Sharp attention and long chains of gradients make numbers below 1e-38, which a CPU handles very slowly.
     torch.set_flush_denormal(True)
+    # Unless it is told otherwise, cuDNN rounds float32 to TF32.
+    cudnn: Any = torch.backends.cudnn
+    precisions = cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision
+    if config.precision == "float32":
+        cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = "ieee"
     try:
         yield
     finally:
+        cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision = precisions
         torch.set_flush_denormal(False)
-        torch.set_num_threads(before)
+        torch.set_num_threads(threads)

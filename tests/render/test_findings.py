@@ -2,7 +2,7 @@ from mtattn.metrics.buckets import fill_buckets
 from mtattn.metrics.comparison import Comparison, System
 from mtattn.metrics.metric import ExactMatch
 from mtattn.metrics.scores import Scores
-from mtattn.render.differences import Differences, differences
+from mtattn.render.differences import differences
 from mtattn.render.findings import findings, headline
 
 
@@ -28,10 +28,25 @@ def test_the_headline_tells_worse_systems_from_those_that_are_level():
     )
 
 
+def marks(translation, reference):
+    found = differences(translation, reference)
+    return [(kind, text.strip()) for kind, text in found.translation + found.reference if kind != "equal"]
+
+
 def test_words_are_wrong_missing_or_only_moved():
-    assert differences("Heute der Hund schläft laut.", "Heute schläft der kleine Hund.") == Differences(
-        [("equal", "Heute der Hund"), ("moved", " schläft"), ("wrong", " laut"), ("equal", ".")], ["kleine"]
-    )
-    assert differences("我有猫。", "我有狗。") == Differences(
-        [("equal", "我有"), ("wrong", "猫"), ("equal", "。")], ["狗"]
-    )
+    assert marks("Heute der Hund schläft laut.", "Heute schläft der kleine Hund.") == [
+        ("moved", "schläft"),
+        ("wrong", "laut"),
+        ("missing", "kleine"),
+    ]
+    assert marks("我有猫。", "我有狗。") == [("wrong", "猫"), ("missing", "狗")]
+
+
+def test_an_invented_clause_is_wrong_though_its_words_occur_elsewhere():
+    middle = "und die Kinder wollen heute im Garten ein altes Fahrrad reparieren"
+    assert marks(
+        f"Wir singen, weil der Hund bellt, {middle}.", f"Wir singen, {middle}, weil der Hund bellt."
+    ) == [
+        ("wrong", ", weil der Hund bellt"),
+        ("missing", ", weil der Hund bellt"),
+    ]

@@ -1,6 +1,13 @@
 import json
+import os
+import signal
 import socket
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
@@ -11,8 +18,9 @@ import mtattn
 from mtattn.analysis.opening import Opening
 from mtattn.experiment.saved import Saved
 from mtattn.runs.run import Run
-from mtattn.server.app import make_app
+from mtattn.server.app import host_name, make_app
 from mtattn.server.models import Models
+from mtattn.server.turns import AbandonedError
 
 
 def models_of(folder):
@@ -57,7 +65,7 @@ def test_a_program_is_told_of_losses(app):
         ({"json": {"sentences": ["o" * 1_000_001]}}, 413, "1,000,000 bytes"),
         ({"data": "{", "content_type": "application/json"}, 400, "Invalid JSON"),
         ({"data": "one"}, 415, "Content-Type"),
-        ({"json": {"sentences": []}, "headers": {"Host": "rebound.example"}}, 403, "Host"),
+        ({"json": {"sentences": []}, "headers": {"Host": "rebound.example"}}, 403, "--allow-host"),
     ],
 )
 def test_bad_input_gets_a_4xx_and_a_message(app, how, status, message):
@@ -91,7 +99,7 @@ def any_app(request):
 
 
 @given(
-    st.tuples(st.sampled_from(["/look", "/translate"]), VALUES)
+    st.tuples(st.sampled_from(["/look", "/longer", "/translate"]), VALUES)
     | st.tuples(st.just("/translate"), st.fixed_dictionaries({"sentences": st.lists(LEAVES)}))
     | st.tuples(
         st.just("/look"),
@@ -108,7 +116,7 @@ def test_no_request_breaks_the_server(any_app, request_):
 def test_a_toy_page_offers_sentences_and_marks_unknown_words(toy_run):
     client = make_app(models_of(toy_run), "<b>run", "127.0.0.1").test_client()
     page = client.get("/").text
-    assert ("bicycle, " in page, 'data-joiner=", and "' in page, "<b>" in page) == (True, True, False)
+    assert ("bicycle, " in page, "<b>" in page) == (True, False)
     html = client.post("/look", json={"sentence": "The Zebra sees a zeb."}).json["html"]
     assert 'The <mark class="wrong">Zebra</mark> sees a <mark class="wrong">zeb</mark>.' in html
 
@@ -117,3 +125,56 @@ def test_a_port_that_is_taken_is_named(cli, numbers_run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = cli("serve", numbers_run, f"--port={taken.getsockname()[1]}", "--no-browser")
     assert (result.code, "Choose another --port" in result.err) == (1, True)
+
+
+def test_another_host_can_be_allowed_and_json_may_have_a_byte_order_mark(numbers_run):
+    client = make_app(
+        models_of(numbers_run), "run", "127.0.0.1", None, [host_name("https://Hub.example/x")]
+    ).test_client()
+    body = {"data": '{"sentences": ["one two six"]}'.encode("utf-8-sig"), "content_type": "application/json"}
+    assert client.post("/translate", headers={"Host": "hub.example:8000"}, **body).json["translations"] == [
+        "sechs zwei eins"
+    ]
+    assert client.post("/translate", headers={"Host": "other.example"}, **body).status_code == 403
+
+
+def test_a_transformer_is_called_one():
+    models = models_of(Path(__file__).parents[1] / "stored/format-2/transformer")
+    assert models.look("The dog sleeps.", {})["cards"][0].title == "Transformer"
+
+
+def test_others_are_answered_between_batches_and_work_ends_when_the_client_leaves(numbers_run):
+    models, events = models_of(numbers_run), []
+
+    def has_left():
+        events.append("bulk")
+        if len(events) == 2:
+            pool.submit(models.look, "one two", {}, lambda: events.append("typist"))
+            while len(models.turns._queue) < 2:
+                time.sleep(0.001)
+        return len(events) > 3
+
+    with ThreadPoolExecutor(1) as pool, pytest.raises(AbandonedError):
+        models.translate(["one two"] * 1000, None, 1, has_left)
+    assert events == ["bulk", "bulk", "typist", "bulk"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
+def test_a_real_server_bears_idle_connections_a_huge_body_and_ctrl_c(numbers_run):
+    command = [sys.executable, "-m", "mtattn", "serve", numbers_run, "--port=0", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, ExitStack() as stack:
+        stack.callback(server.kill)
+        port = int(server.stdout.readline().strip("/\n").rpartition(":")[2])
+
+        def post(body):
+            connection = stack.enter_context(closing(HTTPConnection("127.0.0.1", port, timeout=60)))
+            connection.request("POST", "/translate", body, {"Content-Type": "application/json"})
+            return connection
+
+        for _ in range(120):
+            stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+        assert "1,000,000 bytes" in json.load(post(b" " * 9_000_000).getresponse())["error"]
+        post(json.dumps({"sentences": ["one two six " * 20] * 1000, "beam": 200}))
+        assert post('{"sentences": ["one"]}').getresponse().status == 200
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == 0

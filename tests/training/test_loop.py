@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -12,6 +13,7 @@ from mtattn.training import loop
 from mtattn.training.checkpoints import Checkpointer
 from mtattn.training.prepare import prepare
 from mtattn.training.schedule import rate_factor
+from mtattn.training.update import _uses_bfloat16
 
 
 @pytest.fixture
@@ -149,3 +151,36 @@ def test_both_engines_are_accepted_and_give_the_same_weights(train):
     ]
     fast, plain = (load_file(run / WEIGHTS) for run in runs)
     assert all(torch.equal(fast[name], plain[name]) for name in fast)
+
+
+def test_a_folder_whose_training_ran_out_of_memory_before_any_save_can_be_used_again(
+    cli, numbers_config, monkeypatch
+):
+    def run_out(*_):
+        raise MemoryError
+
+    command = ["train", "--config", numbers_config, "--out=run", "--set=training.max_steps=1"]
+    with monkeypatch.context() as patch:
+        patch.setattr(loop.Updater, "step", run_out)
+        assert "not enough memory" in cli(*command).err
+    assert cli(*command, "--set=model.decoder_size=8").code == 0
+    assert "holds a run already" in cli(*command).err
+
+
+def test_float32_turns_tf32_off_while_training(train):
+    rnn, during = torch.backends.cudnn.rnn, []
+    before = rnn.fp32_precision
+    train(
+        "run",
+        "training.precision=float32",
+        "training.max_steps=1",
+        report=lambda _: during.append(rnn.fp32_precision),
+    )
+    assert (during[0], rnn.fp32_precision) == ("ieee", before)
+
+
+def test_the_chosen_card_is_the_one_asked_about_bfloat16(monkeypatch):
+    cards = []
+    monkeypatch.setattr(torch.cuda, "device", lambda device: cards.append(device.index) or nullcontext())
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: cards == [1])
+    assert _uses_bfloat16("auto", torch.device("cuda:1"))

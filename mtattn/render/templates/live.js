@@ -2,49 +2,54 @@ const element = (id) => document.getElementById(id);
 const box = element("sentence");
 const offers = JSON.parse(box.dataset.offers);
 let offered = 0;
-let views = new Map(); // for a system's name: the step that is shown, and the steps that are forced
+let views = new Map(); // for a system's name: the step that is pinned, and the steps that are forced
+let undoings = []; // a function for each forcing, which takes it back
 let asking = false;
 let stale = false;
 
-// One question at a time. Whatever changes meanwhile is asked next.
+async function ask(route) {
+  const body = JSON.stringify({ sentence: box.value, views: Object.fromEntries(views) });
+  try {
+    const response = await fetch(route, { method: "POST", headers: { "Content-Type": "application/json" }, body });
+    const answer = await response.json();
+    element("gone").hidden = response.status !== 503;
+    return response.status === 503 ? null : answer;
+  } catch {
+    element("gone").hidden = false;
+  }
+}
+
+// One question at a time. Whatever changes meanwhile is asked next, and only the last answer is shown.
 async function refresh() {
   stale = true;
+  element("undo").setAttribute("aria-disabled", !undoings.length);
   if (asking) return;
   asking = true;
   while (stale) {
     stale = false;
-    try {
-      const body = JSON.stringify({ sentence: box.value, views: Object.fromEntries(views) });
-      const response = await fetch("look", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-      const answer = await response.json();
-      element("gone").hidden = true;
-      show(answer);
-    } catch {
-      element("gone").hidden = false;
-    }
+    const answer = await ask("look");
+    if (answer && !stale) show(answer);
   }
   asking = false;
 }
 
-function show({ html = "", error = "" }) {
+function show({ html = "", error = "", chinese = error }) {
   const focused = document.activeElement.id;
-  const open = all("#answer details[open][id]").map((each) => each.id);
-  element("problem").textContent = error;
+  const open = all("#answer details[open][id]").map((details) => details.id);
+  element("problem").querySelector(".en").textContent = error;
+  element("problem").querySelector(".zh").textContent = chinese;
   element("problem").hidden = !error;
   element("answer").innerHTML = html; // the server has escaped all text in it
-  all(".card").forEach((card, number) => {
-    const map = card.querySelector(".map");
-    const view = viewOf(card);
-    view.step &&= Math.min(view.step, Number(card.dataset.steps));
-    if (map) map.id = `map${number}`;
-    if (map && view.step) {
-      map.classList.add("pinned");
-      light(map, view.step - 1);
-    }
-  });
+  element("answer").classList.remove("stale");
+  all("#answer .map").forEach((map) => light(map, 0));
+  all(".card").forEach((card, number) => card.querySelector(".map")?.setAttribute("id", `map${number}`));
+  showPins();
   open.forEach((id) => element(id)?.setAttribute("open", ""));
   element(focused)?.focus({ preventScroll: true });
+  markOverflow();
 }
+
+const wordsOf = (card) => all(".map[id] .written .token", card).map((token) => token.textContent);
 
 function viewOf(inside) {
   const { name } = inside.closest(".card").dataset;
@@ -52,44 +57,84 @@ function viewOf(inside) {
   return views.get(name);
 }
 
+function showPins() {
+  for (const map of all(".map[id]")) {
+    const view = viewOf(map);
+    view.step &&= Math.min(view.step, wordsOf(map).length);
+    map.classList.toggle("pinned", Boolean(view.step));
+    if (view.step) {
+      light(map, view.step - 1);
+      reveal(map);
+    }
+  }
+}
+
+// Every card pins the same word, at the nearest step that wrote it. If none did, it pins the same step.
+function pinEverywhere(from, step) {
+  const word = wordsOf(from)[step - 1];
+  for (const card of all(".card")) {
+    const steps = wordsOf(card).flatMap((other, index) => (other === word ? [index + 1] : []));
+    steps.sort((a, b) => Math.abs(a - step) - Math.abs(b - step));
+    viewOf(card).step = step && (steps[0] ?? step);
+  }
+  showPins();
+  if (step) from.querySelector(".chosen dl")?.scrollIntoView({ block: "nearest" });
+  refresh();
+}
+
+function move(by) {
+  const card = document.querySelector(".map[id]")?.closest(".card") ?? document.querySelector(".card");
+  if (card) pinEverywhere(card, Math.min(Math.max(viewOf(card).step + by, 0), wordsOf(card).length || Infinity) || null);
+}
+
 function force(view, place) {
+  const before = { ...view.forced };
+  undoings.push(() => (view.forced = before));
   if (place) view.forced[view.step] = place;
   else delete view.forced[view.step];
+  outdate();
+}
+
+function outdate() {
+  element("answer").classList.add("stale");
   refresh();
 }
 
 function type(sentence) {
   if (box.value !== sentence) box.value = sentence;
+  keep("sentence", sentence);
   views = new Map();
-  refresh();
+  undoings = [];
+  outdate();
 }
 
-const nextOffer = () => offers[++offered % offers.length];
-box.oninput = () => type(box.value);
-element("another").onclick = () => type(nextOffer());
+let growing = Promise.resolve(); // so that each of several quick clicks counts
 element("longer").onclick = () => {
-  const { joiner } = box.dataset;
-  const [start, more] = [box.value.trim(), nextOffer()];
-  if (!start) type(more);
-  else if (!joiner.trim()) type(start + joiner + more);
-  else type(start.replace(/[.!?]$/, "") + joiner + more[0].toLowerCase() + more.slice(1));
+  growing = growing.then(async () => {
+    const before = box.value;
+    const answer = await ask("longer");
+    if (answer?.error) show(answer);
+    else if (answer && box.value === before) type(answer.sentence);
+  });
+};
+box.oninput = () => type(box.value);
+element("another").onclick = () => type(offers[++offered % offers.length]);
+element("back").onclick = () => move(-1);
+element("on").onclick = () => move(1);
+element("undo").onclick = () => {
+  undoings.pop()?.();
+  outdate();
 };
 
 element("answer").addEventListener("pin", ({ target }) => {
   if (!target.id) return; // self-attention
-  viewOf(target).step = target.matches(".pinned") ? Number(target.dataset.active) + 1 : null;
-  refresh();
+  pinEverywhere(target.closest(".card"), target.matches(".pinned") ? Number(target.dataset.active) + 1 : null);
 });
 element("answer").addEventListener("change", ({ target }) => force(viewOf(target), Number(target.value)));
 element("answer").addEventListener("click", ({ target }) => {
-  const button = target.closest("button");
-  if (target.matches(".map[id].pinned [data-column]")) force(viewOf(target), Number(target.dataset.column) + 1);
-  if (!button) return;
-  const view = viewOf(button);
-  if (button.dataset.move) view.step = Math.max(view.step + Number(button.dataset.move), 0) || null;
-  else view.forced = {};
-  refresh();
+  if (target.matches("[data-can-force] .map[id].pinned [data-column]")) force(viewOf(target), Number(target.dataset.column) + 1);
 });
+addEventListener("hashchange", () => location.reload());
 
 setInterval(async () => {
   try {
@@ -100,4 +145,5 @@ setInterval(async () => {
     element("gone").hidden = false;
   }
 }, 2000);
+box.value = kept.get("sentence") ?? box.value;
 refresh();

@@ -1,33 +1,90 @@
 const root = document.documentElement;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
-if (!("chosen" in root.dataset) && navigator.language.startsWith("zh")) root.lang = "zh";
-document.getElementById("language").onclick = () => (root.lang = root.lang === "en" ? "zh" : "en");
+// The address holds what a reload or a shared link should keep.
+const kept = new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
+function keep(name, value) {
+  kept.set(name, value);
+  try {
+    history.replaceState(null, "", `#${kept}`);
+  } catch {} // Safari limits how often this may be called
+}
 
-for (const button of all("[data-sort]")) {
-  let direction = -1;
-  button.onclick = () => {
-    const value = (example) => example.dataset[button.dataset.sort];
-    direction = -direction;
-    document.getElementById("examples").append(...all(".example").sort((a, b) => direction * (value(a) - value(b))));
+const titles = { en: document.title, zh: document.querySelector("title").dataset.zh };
+function speak(language) {
+  root.lang = language;
+  document.title = titles[language];
+  markOverflow();
+}
+if (["en", "zh"].includes(kept.get("language"))) speak(kept.get("language"));
+else speak(!("chosen" in root.dataset) && navigator.language.startsWith("zh") ? "zh" : root.lang);
+document.getElementById("language").onclick = () => {
+  speak(root.lang === "en" ? "zh" : "en");
+  keep("language", root.lang);
+};
+for (const link of all("nav a")) {
+  link.onclick = (event) => {
+    event.preventDefault(); // its anchor would take the language's place in the address
+    document.querySelector(link.hash).scrollIntoView();
   };
 }
 
-// Light up what one row's token looked at: in the source line, and in words above each head's grid.
+function markOverflow() {
+  for (const note of all(".more")) {
+    const { scrollWidth, clientWidth } = note.previousElementSibling;
+    note.hidden = scrollWidth <= clientWidth + 1;
+  }
+}
+addEventListener("resize", markOverflow);
+document.addEventListener("toggle", markOverflow, true);
+addEventListener("beforeprint", () => all("details:not(.on-screen)").forEach((details) => (details.open = true)));
+
+for (const button of all("[data-sort]")) {
+  button.onclick = () => {
+    const value = (example) => Number(example.dataset[button.dataset.sort]);
+    const examples = all(".example");
+    const isAscending = examples.every((example, n) => !n || value(examples[n - 1]) <= value(example));
+    examples.sort((a, b) => (isAscending ? value(b) - value(a) : value(a) - value(b)));
+    document.getElementById("examples").append(...examples);
+  };
+}
+
+// Light up what one row's token looked at: in the source line, and in each head's line of the list.
 function light(map, row) {
   const read = all(".read .token", map);
   const written = all(".written .token", map)[row];
   if (!written) return;
   map.dataset.active = row;
-  all("[data-row]", map).forEach((each) => each.classList.toggle("active", Number(each.dataset.row) === row));
+  map.querySelector("output").textContent = written.textContent;
+  all(".active", map).forEach((part) => part.classList.remove("active"));
+  all(`[data-row="${row}"]`, map).forEach((part) => part.classList.add("active"));
   read.forEach((token) => token.style.setProperty("--weight", 0));
-  for (const figure of all("figure", map)) {
-    const cells = all(".active [data-at]", figure).map((cell) => [read[cell.dataset.at], Number(cell.getAttribute("opacity"))]);
-    const [token, weight] = cells.sort((a, b) => b[1] - a[1])[0] ?? [];
-    figure.querySelector("output").textContent = token ? `${written.textContent} → ${token.textContent} ${weight.toFixed(2)}` : "";
-    if (figure.matches(".mean")) cells.forEach(([each, share]) => each.style.setProperty("--weight", share));
-  }
+  const lines = all(".chosen dd", map);
+  all(".grid", map).forEach((grid, head) => {
+    const cells = all(".active [data-at]", grid).map((cell) => [read[cell.dataset.at], Number(cell.getAttribute("opacity"))]);
+    cells.sort((a, b) => b[1] - a[1]);
+    if (!head) cells.forEach(([token, weight]) => token.style.setProperty("--weight", weight));
+    lines[head].replaceChildren(...cells.slice(0, 3).map(weighed), cells.length > 3 ? "…" : "");
+  });
 }
+
+function weighed([token, weight]) {
+  const span = document.createElement("span");
+  span.textContent = `${token.textContent} ${weight.toFixed(2)}`;
+  span.style.setProperty("--weight", weight);
+  return span;
+}
+
+// Scroll the grid, but not the page, to the heaviest cell of the lit row.
+function reveal(map) {
+  const figure = map.querySelector(".mean");
+  const [cell] = all(".active [data-at]", figure).sort((a, b) => b.getAttribute("opacity") - a.getAttribute("opacity"));
+  if (!cell) return;
+  const [inner, outer] = [cell.getBoundingClientRect(), figure.getBoundingClientRect()];
+  figure.scrollBy(inner.left - outer.left - 0.65 * outer.width, inner.top - outer.top - 0.55 * outer.height);
+}
+
+all(".map").forEach((map) => light(map, 0));
 
 // A pinned token stays lit wherever the pointer goes.
 function pin(map, pinned) {
@@ -46,11 +103,8 @@ document.addEventListener("click", ({ target }) => {
   const map = row.closest(".map");
   const again = map.matches(".pinned") && map.dataset.active === row.dataset.row;
   light(map, Number(row.dataset.row));
+  if (row.matches(".token")) reveal(map);
   pin(map, !again);
-});
-
-document.addEventListener("focusin", ({ target }) => {
-  if (target.matches(".map")) light(target, Number(target.dataset.active ?? 0));
 });
 
 document.addEventListener("keydown", (event) => {
@@ -59,6 +113,7 @@ document.addEventListener("keydown", (event) => {
   const move = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
   if (move) {
     light(map, Number(map.dataset.active) + move);
+    reveal(map);
     if (map.matches(".pinned")) pin(map, true);
   } else if (["Enter", " ", "Escape"].includes(event.key)) {
     pin(map, event.key !== "Escape" && !map.matches(".pinned"));
