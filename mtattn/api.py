@@ -106,6 +106,7 @@ def evaluate(
     """What `mtattn eval --json` prints, for the run's test pairs or for these (source, reference) pairs."""
     from mtattn.analysis import evaluation
     from mtattn.analysis.benchmark import Benchmark, Scoring
+    from mtattn.arguments import as_list
     from mtattn.config.decoding import Decoding
     from mtattn.metrics.comparison import Comparison, System
     from mtattn.render.result import Result
@@ -116,7 +117,7 @@ def evaluate(
     test = None if pairs is None else HeldOut.of([Pair(*map(clean, pair)) for pair in pairs], merge=True)
     profile, decoding = translator.profile, Decoding(beam, length_penalty)
     scoring = Scoring.chosen(profile, metric, tokenize, lowercase)
-    benchmark = Benchmark.chosen(profile, scoring, test, buckets, join)
+    benchmark = Benchmark.chosen(profile, scoring, test, buckets, None if join is None else as_list(join))
     scores, _ = evaluation.evaluate(translator.for_scoring(), benchmark, decoding, details, split_sentences)
     return Result(
         scores.to_json(), Comparison([profile.describe(System(at_home(run).resolve().name, scores))])

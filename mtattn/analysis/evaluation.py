@@ -71,11 +71,14 @@ def evaluate(
         unknown_rate = translator.unknown_rate([sources[row] for row in rows])
         capped = sum(best[row].capped for row in rows)
         completed.append(replace(known, unknown_rate=unknown_rate, capped=capped, training_share=share))
-    return with_diagnostics(replace(scores, details=completed), translator, benchmark), best
+    return with_diagnostics(replace(scores, details=completed), translator, benchmark, split), best
 
 
-def with_diagnostics(scores: Scores, translator: "BaseTranslator", benchmark: Benchmark) -> Scores:
-    if not benchmark.has_references:
+def with_diagnostics(
+    scores: Scores, translator: "BaseTranslator", benchmark: Benchmark, split: bool
+) -> Scores:
+    """They feed the model whole inputs, so they would say nothing of translations that were split."""
+    if split or not benchmark.has_references:
         return scores
     diagnostics = translator.diagnose(benchmark.test.pairs, benchmark.groups, bool(benchmark.spans))
     return replace(scores, diagnostics=diagnostics)

@@ -34,7 +34,9 @@ def examine(
         if own and translator.has_attention and not split:
             with suppress(UserError):  # it is blank, or too long to show
                 own[0] = replace(own[0], attention=translator.attention_map(own[0].source, decoding=decoding))
-    system = _system(name, with_diagnostics(scores, translator, benchmark), by_bucket, benchmark, outputs)
+    system = _system(
+        name, with_diagnostics(scores, translator, benchmark, split), by_bucket, benchmark, outputs
+    )
     return translator.profile.describe(replace(system, capped=sum(hypothesis.capped for hypothesis in best)))
 
 

@@ -1,5 +1,6 @@
 """Translate sentences joined and alone, to see what a long input loses and what splitting it recovers."""
 
+import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ from mtattn.text.tokenizers import TooLongError
 if TYPE_CHECKING:
     from mtattn.decoding.interface import BaseTranslator, Hypothesis
 
+log = logging.getLogger(__name__)
+
 
 def translate_joined(
     translator: "BaseTranslator", benchmark: Benchmark, decoding: Decoding, split: bool
@@ -22,6 +25,12 @@ def translate_joined(
     inputs, sentences = benchmark.test.sources, benchmark.sentences
     languages, metric = benchmark.scoring.languages, benchmark.scoring.metric
     parts = [split_sentences(text, languages.source) for text in inputs]
+    found, joined = sum(map(len, parts)), sum(end - start for start, end in benchmark.spans)
+    if found < 0.9 * joined:
+        log.warning(
+            f"splitting finds only {found:,} of the {joined:,} joined sentences, so it cannot help much. "
+            "It needs sentences that end with a full stop or the like"
+        )
     # Most parts are the sentences again, so the split translations cost next to nothing.
     texts = list(
         dict.fromkeys([*sentences, *(part for own in parts for part in own), *([] if split else inputs)])
@@ -32,7 +41,9 @@ def translate_joined(
         }
     except TooLongError as error:
         cause = error.at("a joined input").partition(". ")[0]
-        raise UserError(f"{cause}. Give --join smaller sizes, or add --split-sentences.") from None
+        if error.index < len(set(sentences)):
+            raise TooLongError(sentences.index(texts[error.index]), error.tokens, error.limit) from None
+        raise UserError(f"{cause}. Give --join smaller sizes.") from None
 
     def from_parts(own: list[str]) -> "Hypothesis":
         text = languages.target.join(known[part].text for part in own)

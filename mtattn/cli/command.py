@@ -10,6 +10,8 @@ from typer.core import TyperCommand
 from mtattn.errors import UserError
 from mtattn.shell import at_home
 
+ARGUMENTS = "mtattn.arguments"  # the key under which a command finds itself as it was typed
+
 
 class Command(TyperCommand):
     """It drops no flag. By itself, typer keeps the last value of one that is given twice."""
@@ -19,6 +21,7 @@ class Command(TyperCommand):
         for flag in given:
             if given.count(flag) > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
                 raise UserError(f"{flag.opts[0]} is given twice, but takes one value. Keep one.")
+        ctx.meta[ARGUMENTS] = [ctx.info_name, *args]
         return super().parse_args(ctx, args)
 
 

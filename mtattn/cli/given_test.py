@@ -8,10 +8,12 @@ from pathlib import Path
 from mtattn.analysis.benchmark import Benchmark, Scoring
 from mtattn.analysis.opening import Opening
 from mtattn.cli import options
+from mtattn.cli.terminal import say
 from mtattn.config.schema import AlignedFiles, column_pair
 from mtattn.corpus.reading import Reading, describe, read_held_out, read_sentences, read_translations
 from mtattn.errors import UserError
 from mtattn.runs.profile import Profile, RunProfile
+from mtattn.runs.run import is_pretrained
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import HeldOut, Pair, kept_pairs
 from mtattn.text.tokenizers import TooLongError
@@ -62,14 +64,22 @@ class GivenTest:
         return test
 
     def benchmark(self, profile: Profile, scoring: Scoring, edges: Sequence[int] | None = None) -> Benchmark:
-        if not self.has_references and scoring.metric.name != profile.metric:
-            raise UserError("without --reference there is nothing to score. Leave --metric out.")
+        if not self.has_references and (scoring.metric.name != profile.metric or scoring.metric.lowercase):
+            raise UserError(
+                "without --reference there is nothing to score. Leave out --metric and --lowercase."
+            )
         return Benchmark.chosen(profile, scoring, self.held_out(scoring.languages), edges, self.sizes)
 
     def profile_for_hypotheses(self, folder: Path | None, opening: Opening, split: bool) -> Profile:
         """Outputs from files need no model: only the languages, and perhaps a run's test pairs."""
         if self.sizes or split or opening.prefix is not None:
             raise UserError("--join, --split-sentences and --prefix need a model, and --hypotheses has none.")
+        if folder and is_pretrained(folder):
+            raise UserError(
+                f"--hypotheses are scored as they are, so {folder} would do nothing. Leave it out."
+            )
+        if opening.device != "auto":
+            say("warning: --device has no effect on --hypotheses")
         if opening.languages and self.files and not folder:
             return Profile("--hypotheses", Languages.named(*opening.languages))
         if opening.languages:

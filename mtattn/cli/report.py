@@ -4,12 +4,14 @@ from typing import Annotated
 import typer
 
 from mtattn.cli import options
+from mtattn.cli.command import ARGUMENTS
 from mtattn.errors import UserError
 from mtattn.files import check_writable, write_atomically
 from mtattn.shell import quoted
 
 
 def report(
+    context: typer.Context,
     folder: options.RunOrComparison = None,
     out: Annotated[
         Path | None,
@@ -43,11 +45,10 @@ def report(
     from mtattn.render.words import is_transformer
 
     options.check_output(out, (".html", ".htm"))
-    given, language = (
-        GivenTest.chosen(source, references, pairs, columns, encoding, join),
-        options.read_language(language),
-    )
+    given = GivenTest.chosen(source, references, pairs, columns, encoding, join)
+    language = options.read_language(language)
     opening = options.opening(device, allow_import, prefix, languages)
+    is_own_test = not (given.files or hypotheses or join or split_sentences)
     if hypotheses:
         if beam is not None:
             raise UserError("--beam needs a model, and --hypotheses has none. Leave it out.")
@@ -60,7 +61,7 @@ def report(
         comparison, title = Comparison(systems, HYPOTHESES), ", ".join(path.name for path in hypotheses)
     else:
         folder = options.run_or_comparison(folder)
-        saved, out = Saved.open(folder), _place(out, folder if folder.is_dir() else Path())
+        saved, out = Saved.open(folder), _place(out, folder if is_own_test and folder.is_dir() else Path())
         decoding, systems = Decoding(saved.beam if beam is None else beam), []
         for name, translator in saved.translators(opening, every_seed=True):
             if not systems:
@@ -75,18 +76,7 @@ def report(
 
     from mtattn.render.pages import report_page
 
-    flags = [("--source", source), *(("--reference", path) for path in references or []), ("--pairs", pairs)]
-    flags += [("--hypotheses", path) for path in hypotheses or []]
-    named = [
-        *flags,
-        ("--columns", columns),
-        ("--languages", languages),
-        ("--prefix", prefix),
-        ("--join", join),
-    ]
-    words = [f"{flag} {quoted(value)}" for flag, value in named if value is not None]
-    words += ["--split-sentences"] if split_sentences else []
-    command = " ".join(["mtattn report", *([quoted(title)] if folder else []), *words]) if words else None
+    command = None if is_own_test else " ".join(["mtattn", *map(quoted, context.meta[ARGUMENTS])])
     write_atomically(out, report_page(comparison, title, language, command))
     print(out)
 

@@ -5,13 +5,15 @@ docs/corpus.md states every rule that is here.
 
 import itertools
 import logging
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from mtattn.corpus.contents import contents_of
+from mtattn.corpus.contents import NOT_TEXT, contents_of
 from mtattn.corpus.formats.table import Row, Table
 from mtattn.corpus.headers import TITLE_ROWS, header_rows
 from mtattn.corpus.labels import looks_finished, read_label
+from mtattn.corpus.row_languages import spread_by_language
 from mtattn.corpus.separators import with_checked_separators
 from mtattn.errors import UserError, counted, listing
 from mtattn.text.identify import CLEAR, evidence_for
@@ -20,7 +22,7 @@ from mtattn.text.pairs import Ledger, Pair, sample
 
 log = logging.getLogger(__name__)
 
-Side = list[int]  # its column, or several if no row fills more than one, as en-US and en-GB may be
+Side = list[int]  # its column, or several of which most rows fill just one, as en-US and en-GB may be
 _MOST_TRIED = 50  # pairs of columns
 
 
@@ -36,6 +38,8 @@ def choose_columns(
     table = replace(table, rows=table.rows[start:])
     if table.separator:
         table = with_checked_separators(table, close_gaps=not (asked or start))
+    if not sides:
+        table, header = spread_by_language(table, header)
     chooser = _Chooser(table, header, contents_of(table.rows), (languages.source, languages.target), option)
     source, target = sides or chooser.choose()
     if others := chooser.contents.keys() - {*source, *target}:
@@ -84,11 +88,16 @@ class _Chooser:
         labels = {column: read_label(cell) for column, cell in cells.items()}
         columns = language.best_matches({column: label.language for column, label in labels.items()})
         columns = columns or [column for column, cell in cells.items() if cell.casefold() == language.tag]
+        if len(self.contents) > 2 and not self._is_task(role):  # "id" above numbers is not Indonesian
+            columns = [column for column in columns if self.contents.get(column) not in NOT_TEXT]
         preferences: list[Callable[[int], bool]] = [
             lambda column: self.contents.get(column) in ("text", "notes"),
             lambda column: labels[column].role == role,
             lambda column: str(labels[column].language) == str(language),
+            lambda column: getattr(labels[column].language, "script", None) == language.script,
+            lambda column: cells[column].casefold() == language.name,
         ]
+        columns.sort(key=lambda column: [not prefers(column) for prefers in preferences])
         while len(columns) > 1 and self._are_rivals(columns):
             if not preferences:
                 raise self._refusal(f"several columns could be {language}")
@@ -98,7 +107,13 @@ class _Chooser:
         return columns
 
     def _are_rivals(self, columns: Side) -> bool:
-        return any(sum(bool(row.cell(column)) for column in columns) > 1 for row in self.table.rows)
+        counts = Counter(sum(bool(row.cell(column)) for column in columns) for row in self.table.rows)
+        return counts.total() - counts[0] > 2 * counts[1]
+
+    def _is_task(self, role: int) -> bool:
+        """Numbers may be one side of a task such as dates, but they are not German."""
+        language = self.languages[role]
+        return language.character_tokens or not tag_of_code(language.tag) or len(set(self.languages)) == 1
 
     def _names_a_language(self, column: int) -> bool:
         return read_label(self.header.cell(column)).is_surely_a_language
@@ -147,11 +162,9 @@ class _Chooser:
         )
 
     def _require_sentences(self, column: int, other: int, role: int) -> None:
-        """Numbers may be one side of a task such as dates, but they are not German."""
         language, rows = self.languages[role], sample(self.table.rows)
-        is_task = language.character_tokens or not tag_of_code(language.tag) or len(set(self.languages)) == 1
         is_named = read_label(self.header.cell(column)).role is not None
-        if is_task or is_named or self.contents[column] in ("text", "notes"):
+        if self._is_task(role) or is_named or self.contents[column] in ("text", "notes"):
             return
         beside_sentences = 2 * sum(looks_finished(row.cell(other)) for row in rows) > len(rows)
         if beside_sentences or self._names_a_language(other):
@@ -168,7 +181,7 @@ class _Chooser:
 def _text_in(side: Side) -> Callable[[Row], str]:
     if len(side) == 1:
         return lambda row: row.cell(side[0])
-    return lambda row: "".join(map(row.cell, side))
+    return lambda row: next(filter(None, map(row.cell, side)), "")
 
 
 def _asked_for(table: Table, columns: tuple[str, str]) -> tuple[int | None, list[Side]]:

@@ -11,7 +11,7 @@ from mtattn.text.pairs import sample
 
 NOT_TEXT = {
     "numbers": re.compile(r"[\W\d_]*\d[\W\d_]*+|-?[\d.]+e[-+]?\d+", re.IGNORECASE),
-    "ids": re.compile(r"(?=.*\d)[\w.:#/-]+(?<!\.)", re.ASCII),
+    "ids": re.compile(r"(?=.*\d)[\w.:#/-]+(?<!\.)|\w+([._]\w\w+)+", re.ASCII),
     "addresses": re.compile(r"(https?://|www\.)\S+|[\w.+-]+@[\w.-]+|CC[- ](BY|0)\b.*"),
 }
 

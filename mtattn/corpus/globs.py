@@ -1,5 +1,6 @@
 """From the entries of data.train to files, where a path may have wildcards."""
 
+import re
 from collections.abc import Sequence
 from os.path import commonprefix, exists
 from pathlib import Path
@@ -35,7 +36,8 @@ def matches(path: Path) -> list[Path]:
     except ValueError:
         found = []
     # As in a shell, hidden files do not count. Nor does the lock that Excel keeps beside an open workbook.
-    if not (found := [file for file in found if not file.name.startswith((".", "~$"))]):
+    found = [file for file in found if not re.search(r"(^|/)(\.|~\$)", file.relative_to(folder).as_posix())]
+    if not found:
         raise UserError(f"no file matches {path}. Check the pattern and its folder.")
     return sorted(found, key=str)
 

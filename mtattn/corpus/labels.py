@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from mtattn.text.languages import Language, tag_of_code, tag_of_name
@@ -28,8 +28,15 @@ class Label:
 
     @property
     def is_surely_a_language(self) -> bool:
-        """ "new" and "old" are codes too, but of languages that have no code of two letters."""
-        return self.language is not None and (not self.by_code or len(self.language.tag) == 2)
+        """ "new" and "old" are codes too, but of languages that few speak."""
+        import langcodes
+
+        if self.language is None:
+            return False
+        tag = self.language.tag
+        return (
+            not self.by_code or len(tag) == 2 or langcodes.Language.get(tag).speaking_population() > 2_000_000
+        )
 
 
 @lru_cache(maxsize=4096)
@@ -45,6 +52,10 @@ def read_label(cell: str) -> Label:
 
 def _read_whole(cell: str) -> Label:
     cell = unicodedata.normalize("NFKC", cell)
+    outside = re.sub(r"(?<=\w) ?\([\w ]+\)$", "", cell)  # as in Serbian (Latin)
+    if outside != cell and (label := _read_whole(outside)).language:
+        inside = re.findall(r"\w+", cell.removeprefix(outside).casefold())
+        return replace(label, language=label.language.variety(cell.casefold(), inside))
     words = [word.casefold() for word in _WORD.split(cell) if word]
     roles = [(_SOURCE, 0), (_TARGET, 1), (_TRANSLATION, 1), (_TEXT, 0)]
     role = next((role for names, role in roles if names.intersection(words)), None)
@@ -52,7 +63,9 @@ def _read_whole(cell: str) -> Label:
     if not rest:
         return Label(None, role)
     name, *subtags = rest  # such as zh-Hans-CN, or English (US)
-    if len(subtags) > 2 or any(len(subtag) > 4 for subtag in subtags) or re.search(r"\w \w", cell):
+    has_variant = re.search(r"\b[a-z]{2,3}(-[a-z]{2,4})+-[a-z]{5,8}$", cell.casefold())  # ca-ES-valencia
+    is_no_tag = len(subtags) > 2 or any(len(subtag) > 4 for subtag in subtags) or re.search(r"\w \w", cell)
+    if is_no_tag and not has_variant:
         name, subtags = " ".join(rest), []
     if tag := tag_of_code(name) or _exactly_named(name):
         return Label(Language(tag).variety(cell.casefold(), subtags), role, by_code=bool(tag_of_code(name)))
@@ -72,7 +85,7 @@ def _exactly_named(name: str) -> str | None:
     """The library also takes "Germany" and "English tea" for languages, by how they begin."""
     import langcodes
 
-    if not (tag := tag_of_name(name)):
+    if len(name.encode()) < 3 or not (tag := tag_of_name(name)):
         return None
     usual = {
         langcodes.Language.get(tag).display_name(reader).casefold()

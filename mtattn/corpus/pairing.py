@@ -6,6 +6,8 @@ from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Ledger, Pair
 
+_LONGEST_CUE = 8000  # milliseconds
+
 
 def paired(source: Side, target: Side, languages: Languages) -> Ledger:
     name = f"{source.name} and {target.name}"
@@ -49,6 +51,7 @@ def _by_time(source: Side, target: Side, languages: Languages) -> list[Pair]:
     units: list[tuple[list[str], list[str]]] = []
     unit_start = unit_end = -1
     for start, end, role, text in sorted(cues, key=lambda cue: cue[0]):
+        end = min(end, start + _LONGEST_CUE)  # or else one "[music]" would swallow a whole scene
         overlap = min(end, unit_end) - start
         if 2 * overlap < min(end - start, unit_end - unit_start) or overlap < 0:
             units.append(([], []))

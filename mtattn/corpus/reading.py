@@ -1,6 +1,7 @@
 """Read sentence pairs from any number of tables and aligned files."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -137,8 +138,12 @@ def _aligned_members(files: Sequence[File], path: Path, languages: Languages) ->
 
 
 def _of_two_sets(source: File, target: File) -> bool:
-    """As dev.en and train.de are. en/train.en and de/train.de are one."""
-    return Path(source.name).stem != Path(target.name).stem
+    """As dev.en and train.de are."""
+    parts = [
+        re.findall(r"(?<![a-z])(train|dev|val|valid|test|tst)(?![a-z])", file.name)
+        for file in (source, target)
+    ]
+    return parts[0] != parts[1]
 
 
 def _read_side(path: Path, reading: Reading) -> Side:

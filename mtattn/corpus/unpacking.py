@@ -18,7 +18,7 @@ from mtattn.text.lines import Encoding, codec_of, is_clean, stream_lines, stream
 
 MAX_EXPANSION, _SLACK = 50, 2_000_000  # real text expands 3 to 20 times
 _START_BYTES = 1 << 16
-_NOTICE = re.compile(r"(^|/)(\.(?!/)|__MACOSX|_about|readme|licen[cs]e|copying|citation)|/$", re.IGNORECASE)
+_NOTICE = re.compile(r"(^|/)(\.(?!/)|__MACOSX|_about|readme|licen[cs]e|copying|citation\b)|/$", re.IGNORECASE)
 _BINARY = {
     rb"%PDF-": "a PDF",
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file",

@@ -31,7 +31,10 @@ def score_records(comparison: Comparison) -> list[list[object]]:
     ranges.append((ranges[0][0], ranges[-1][1], scores.sentences))
     names = "system bucket min max sentences unseen metric score low high gain gain_low gain_high p"
     rows: list[list[object]] = [[*names.split()]]
-    for series in comparison.series:
+    if scores.joined:
+        rows[0] += ["length_ratio", "dropped", "score_if_split"]
+    for series, (first, *_) in zip(comparison.series, comparison.by_name.values(), strict=True):
+        losses = [[row.length_ratio, row.dropped, row.score_if_split] for row in first.scores.joined or []]
         for number, (cell, where) in enumerate(zip(series.cells, ranges, strict=True), 1):
             score = astuple(cell.score)[:3] if cell else [None] * 3
             gain = astuple(cell.gain) if cell and cell.gain else [None] * 4
@@ -39,6 +42,7 @@ def score_records(comparison: Comparison) -> list[list[object]]:
             rows.append(
                 [series.name, bucket, *where, cell and cell.unseen, scores.metric.name, *score, *gain]
             )
+            rows[-1] += losses[number - 1] if number <= len(losses) else []
     return rows
 
 

@@ -50,6 +50,7 @@ def report_page(
         comparison=comparison,
         charts=charts,
         records=score_records(comparison),
+        is_training=command is None,
         command=command or _command(comparison, title),
     ).encode()
 

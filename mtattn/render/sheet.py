@@ -21,8 +21,11 @@ class Sheet:
 
 def comparison_sheet(comparison: Comparison, details: bool = True) -> Sheet:
     """Without `details`, just the scores."""
-    scores, names = comparison.test_set, list(comparison.by_name)
-    header = [scores.unit, "inputs" if scores.unit == JOINED else "sentences", *names]
+    scores = comparison.test_set
+    if scores.joined and len(comparison.systems) == 1:
+        header, rows = joined_rows(scores)
+        return Sheet(header, {scores.metric.label: rows}, [f"Signature: {scores.signature}"])
+    header = score_header(comparison)
     sections = {scores.metric.label: score_rows(comparison)}
     if not details:
         return Sheet(header, sections, [*_notes(comparison)])
@@ -32,6 +35,11 @@ def comparison_sheet(comparison: Comparison, details: bool = True) -> Sheet:
     if facts := fact_rows(comparison):
         sections[""] = facts
     return Sheet(header, sections, [*_notes(comparison), *_notes_on_details(comparison)])
+
+
+def score_header(comparison: Comparison) -> list[str]:
+    unit = comparison.test_set.unit
+    return [unit, "inputs" if unit == JOINED else "sentences", *comparison.by_name]
 
 
 def score_rows(comparison: Comparison) -> Rows:

@@ -10,7 +10,11 @@ from typing import TypeVar
 from mtattn.config.schema import DataConfig
 
 # What people write for a language, though no standard does; and the varieties that are written like Chinese.
-_CUSTOMARY = {"jp": "ja"} | dict.fromkeys(["cn", "chs", "cht", "yue", "wuu", "lzh", "汉语", "漢語"], "zh")
+_CUSTOMARY = {"jp": "ja", "nb": "no", "romaji": "ja"}
+_CUSTOMARY |= dict.fromkeys(
+    ["cn", "chs", "cht", "yue", "wuu", "lzh", "汉语", "漢語", "简体", "繁體", "繁体", "pinyin"], "zh"
+)
+_SCRIPTS = {"latn": r"\b(latin|pinyin|romaji|romani[sz]ed)\b", "cyrl": r"\bcyrillic\b"}
 _CHINESE_SCRIPTS = {
     "hant": r"traditional|cht|繁|正體|(?<![a-z])(tw|hk|mo)(?![a-z])",
     "hans": r"simplified|chs|[简簡]|[^a-z](cn|sg)(?![a-z])",
@@ -30,6 +34,7 @@ class Language:
     character_tokens: bool = field(default=False, compare=False)
     script: str | None = field(default=None, compare=False)  # such as "hant", if the name implies one
     region: str | None = field(default=None, compare=False)  # such as "tw"
+    name: str = field(default="", compare=False)  # as it was written
 
     @classmethod
     def named(cls, name: str, character_tokens: bool = False) -> "Language":
@@ -44,24 +49,25 @@ class Language:
 
     def variety(self, name: str, subtags: Sequence[str]) -> "Language":
         """With the script and region that its name states. All are in lower case."""
-        region = next((subtag for subtag in subtags if re.fullmatch(r"[a-z]{2}|\d{3}", subtag)), None)
+        region: str | None = next(
+            (subtag for subtag in subtags if re.fullmatch(r"[a-z]{2}|\d{3}", subtag)), None
+        )
         script = next(filter(_is_script, subtags), None)
-        if self.tag == "zh" and not script:
-            scripts = (script for script, signs in _CHINESE_SCRIPTS.items() if re.search(signs, name))
-            script = next(scripts, None)
-        return replace(self, script=script, region=region)
+        if not region and (found := re.search(r"\((.+)\)", name)):
+            region = _region_named(found[1])
+        signs = _SCRIPTS | _CHINESE_SCRIPTS if self.tag == "zh" else {} if self.tag == "la" else _SCRIPTS
+        script = script or next((script for script, sign in signs.items() if re.search(sign, name)), None)
+        return replace(self, script=script, region=region, name=name)
 
     def best_matches(self, labels: Mapping[Key, "Language | None"]) -> list[Key]:
-        """The labels that name this language: of those, with its script if any has, and then its region."""
+        """The labels of this language and no other script. Another region counts only if ours is absent."""
         found = {
             key: label
             for key, label in labels.items()
             if label and label.tag == self.tag and len({label.script, self.script} - {None}) < 2
         }
-        if self.script:
-            found = {key: label for key, label in found.items() if label.script == self.script} or found
-        if self.region:
-            found = {key: label for key, label in found.items() if label.region == self.region} or found
+        if self.region and any(label.region == self.region for label in found.values()):
+            found = {key: label for key, label in found.items() if label.region in (None, self.region)}
         return list(found)
 
     def __str__(self) -> str:
@@ -110,6 +116,15 @@ class Languages:
     def of(cls, data: DataConfig) -> "Languages":
         sides = zip((data.source_lang, data.target_lang), data.token_kinds, strict=True)
         return cls(*(Language.named(name or "", kind == "characters") for name, kind in sides))
+
+
+def _region_named(name: str) -> str | None:
+    import langcodes
+
+    try:
+        return (langcodes.find_name("territory", name, "en").territory or "").lower()
+    except LookupError:
+        return None
 
 
 def _is_script(subtag: str) -> bool:

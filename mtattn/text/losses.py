@@ -10,13 +10,13 @@ from mtattn.text.languages import UNSPACED
 # What a translation must copy as it is.
 _LITERALS = {
     "an address": r"(?:https?://|ftp://|www\.)[!#-;=?-~]*[\w/]|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
-    r"|(?<![\w.-])[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|edu|gov|io|de|cn)\b",
-    "a tag": r"</?[A-Za-z][\w:-]*(?:\s[^<>]{0,200})?/?>|&\w{2,8};",
-    "a placeholder": r"(?<!\d)%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?l{0,2}[sdifxu@](?![A-Za-z])|(?<!\d)%\d\b"
-    r"|[$%]?\{\{?\s?[\w.:!]{0,40}\s?\}\}?|\$[A-Za-z_]\w+|%[A-Z_]+%",
+    r"|(?<![\w.-])[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|edu|gov|io|de|cn|uk|fr|ch|eu|ru|jp)\b",
+    "a tag": r"</?[A-Za-z][\w:-]*(?:\s[^<>]{0,200})?/?>",
+    "a placeholder": r"(?<!\d)%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?l{0,2}[csdifxu@](?![A-Za-z])"
+    r"|(?<!\d)%\d\b|[$%]?\{\{?\s?[\w.:!]{0,40}\s?\}\}?|\$[A-Za-z_]\w+|%[A-Z_]+%",
 }
 _LITERAL = re.compile("|".join(f"({pattern})" for pattern in _LITERALS.values()), re.ASCII)
-_NUMBER = re.compile(r"\d+(?:[.,' ]\d{3}(?!\d))*")
+_NUMBER = re.compile(r"\d{1,3}(?:(?:,\d\d)*[.,' ]\d{3}(?!\d))+|\d+")
 _SPELT_OUT = 12  # numbers up to this are often written as words
 _CHINESE_NUMERAL = re.compile("[〇零一二两兩三四五六七八九十百千万萬亿億]")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?，。]+")
@@ -36,7 +36,7 @@ def lost_items(source: str, translation: str) -> Iterator[tuple[str, str]]:
 
 def has_loop(text: str) -> bool:
     """Whether a phrase comes three times in a row, or a single word four times."""
-    words = _WORD.findall(text.casefold())
+    words = [word for word in _WORD.findall(text.casefold()) if not word.isnumeric()]
     if len(words) - len(set(words)) < 3:
         return False
     for size in range(1, _LONGEST_LOOP + 1):
@@ -52,7 +52,7 @@ def style_of(text: str) -> str | None:
     """How a source is written, if not as sentences usually are."""
     if text and not any(map(str.isalnum, text)):
         return WORDLESS
-    if sum(character.lower() != character.upper() for character in text[:100]) < len(text[:100]) / 2:
+    if sum(character.lower() != character.title() for character in text[:100]) < len(text[:100]) / 2:
         return None  # most of it is in a script without case
     if text.islower():
         return "in lower case"
@@ -80,7 +80,7 @@ def lost_number(source: str, translation: str) -> str | None:
     ours, theirs = numbers(source), numbers(translation)
     lost = sorted(ours - theirs)
     if not theirs - ours:  # with no other number in its place
-        spelt_out = _CHINESE_NUMERAL.search(translation)
+        spelt_out = _CHINESE_NUMERAL.search(translation.replace("一", ""))
         lost = [
             number for number in lost if not (spelt_out or (len(number) < 3 and int(number) <= _SPELT_OUT))
         ]

@@ -74,3 +74,13 @@ def test_any_systems_output_gets_a_report_with_its_worst_sentences(cli, pairs):
 )
 def test_what_cannot_take_effect_is_refused(cli, numbers_run, pairs, flags, message):
     assert message in cli("eval", numbers_run, "--source=source", "--reference=reference", *flags.split()).err
+
+
+def test_exports_have_the_losses_and_the_reports_command_is_the_one_typed(cli, numbers_run, pairs):
+    flags = ["--source=source", "--reference=reference", "--join=1,2", "--beam=2"]
+    Path("source").write_text(Path("source").read_text().replace(".", ""))
+    said = cli("eval", numbers_run, *flags, "--export=a.csv", "--export=a.md").err
+    assert "splitting finds only" in said
+    assert all("dropped" in Path(name).read_text("utf-8") for name in ("a.csv", "a.md"))
+    assert cli("report", numbers_run, *flags).out == "report.html\n"
+    assert "--beam=2</code>" in Path("report.html").read_text("utf-8")

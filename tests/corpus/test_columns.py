@@ -98,6 +98,8 @@ def test_text_that_is_already_cut_up_gets_a_warning(read, line, cause, caplog):
         ("Simplified Chinese\tTraditional Chinese", "zh-HK", "zh-CN"),
         ("sr-Latn\tsr-Cyrl", "sr-Cyrl", "sr-Latn"),
         ("pt-PT\tpt-BR", "pt-BR", "pt-PT"),
+        ("Serbian (Cyrillic)\tSerbian (Latin)", "sr-Latn", "sr-Cyrl"),
+        ("Portuguese (Portugal)\tPortuguese (Brazil)", "pt-BR", "pt-PT"),
         ("phones\tFrench", "fr", "phones"),
     ],
 )
@@ -124,3 +126,7 @@ def test_labels_that_do_not_settle_it_are_refused(read, header, row, message):
 def test_numbers_may_be_one_side_of_a_task(read):
     pairs = read("number,English\n21,twenty-one\n4,four\n", languages=Languages.named("digits", "en"))
     assert pairs == [("21", "twenty-one"), ("4", "four")]
+
+
+def test_a_column_of_ids_is_not_indonesian(read):
+    assert read(table("{n},{en},{de}", "id,source,target"), languages=Languages.named("en", "id")) == PAIRS

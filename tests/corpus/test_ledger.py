@@ -249,6 +249,8 @@ def test_subtitles_are_paired_by_time(ledger):
         ([zipped(**{"dev.en": "a\n", "train.de": "b\n"})], "not one set"),
         (["version https://git-lfs.github.com/spec/v1\noid sha256:0\n"], "Git LFS pointer"),
         ([b"\xff\xff\xff\xff\x10\x02\0\0"], "Arrow file"),
+        (["<resources>\n", "<resources>\n"], "XML without"),
+        ([tmx(each(tu("en", "ceb")))], "no column of de"),
         (["<!DOCTYPE html>\n<html>"], "web page"),
         ([subtitles(["Hello."])], "subtitles in one language"),
         ([subtitles(["Hello."]), "Hallo.\n"], "different formats"),
@@ -277,7 +279,7 @@ def test_a_cell_that_excel_shows_otherwise_is_named(read, value, style, caplog):
         book.active["B7"].number_format = book.active["C7"].number_format = style
 
     read(workbook([*PAIRS, ("A number", "Eine Zahl", value)], format_cells))
-    assert caplog.text == ""
+    assert "is read as" not in caplog.text
     read(workbook([*PAIRS, ("A number", value)], format_cells))
     assert "cell B7 is read as" in caplog.text
 
@@ -343,3 +345,34 @@ def test_a_list_can_come_from_set_or_from_python(cli, parts):
 )
 def test_a_list_that_is_wrong_is_refused(cli, parts, train, message):
     assert message in cli("data", "stats", "--config", parts(train)).err
+
+
+def test_languages_that_each_row_states_are_followed(ledger):
+    rows = [("en", "de", *PAIRS[0]), ("de", "en", *PAIRS[1][::-1]), ("en", "fr", "Hello.", "Bonjour.")]
+    read = ledger("source_lang,target_lang,source,target\n" + "".join(",".join(row) + "\n" for row in rows))
+    assert (read.kept, read.skipped) == (PAIRS[:2], {"it has other languages, but no de": 1})
+
+
+def test_a_region_in_some_units_costs_none_of_the_others(read):
+    both = tu("en-US").replace("</tu>", '<tuv xml:lang="en-GB"><seg>Other.</seg></tuv></tu>')
+    content = tmx(each(tu("en-US"), PAIRS[:5]), each(both.replace('"de"', '"de-DE"'), PAIRS[5:]))
+    assert read(content, languages=Languages.named("en", "de-DE")) == PAIRS
+
+
+def test_a_language_with_one_plural_form_pairs_it_with_the_plural(read):
+    header = 'msgid ""\nmsgstr "Language: zh_CN\\nPlural-Forms: nplurals=1; plural=0;\\n"\n\n'
+    entry = 'msgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] "%d 个文件"\n'
+    assert read(header + entry, languages=Languages.named("en", "zh")) == [("%d files", "%d 个文件")]
+
+
+def test_the_other_fields_of_a_record_are_no_sentences(read):
+    english, german = (
+        "".join(json.dumps({"id": n, "lang": tag, "text": pair[side]}) + "\n" for n, pair in enumerate(PAIRS))
+        for side, tag in enumerate(["en", "de"])
+    )
+    assert read(english, german) == PAIRS
+    assert read(json.dumps([{"source": "web", "original_language": "en", "turns": TURNS}])) == PAIRS
+    assert read("Rain?\nSun?\n", '{"intent": "rain"}\n{"intent": "sun"}\n')[0] == (
+        "Rain?",
+        '{"intent": "rain"}',
+    )

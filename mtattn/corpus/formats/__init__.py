@@ -4,6 +4,7 @@ A reader gives the file's units with the file's own labels, and knows nothing of
 """
 
 import logging
+import re
 
 from mtattn.corpus.formats import binary, catalogues, delimited, json_records, markup, subtitles
 from mtattn.corpus.formats.side import Side
@@ -20,6 +21,12 @@ _TABLES = [
     (markup.is_xml, markup.read_xml),
     (catalogues.is_po, catalogues.read_po),
 ]
+_UNREAD = {  # as lines, their markup would pass for sentences
+    "XML without <seg> elements": r"<\?xml|<resources",
+    "JSON with comments": r"(//.*\s+)+[\[{]",
+    "a list of key=value": r'(([#!/].*)?\n)*("?\w+([._]\w+)+"? ?=.*\n(([#!/].*)?\n)*){3}',
+    "a file of SubViewer subtitles": r"\d+:\d\d:\d\d\.\d+,\d+:\d\d",
+}
 _SIDES = [
     (markup.has_segments, markup.read_segments),
     (subtitles.is_subtitles, subtitles.read_subtitles),
@@ -48,6 +55,11 @@ def read_side(file: File) -> Side:
 
 def _read_lines(file: File) -> Side:
     top = file.text_start().splitlines()[:100]
+    for kind, pattern in _UNREAD.items():
+        if re.match(pattern, "\n".join(top)):
+            raise UserError(
+                f"{file.name} is {kind}, which mtattn does not read. Convert it to JSON, PO or SRT."
+            )
     if sum("\t" in line.strip() or " ||| " in line for line in top) > max(2, 0.9 * len(top)):
         log.warning(f"{file.name} looks like a table, but each whole line is read as one sentence")
     return Side(file.name, [clean(line) for line in file.lines()])

@@ -1,10 +1,12 @@
 """A program's messages: gettext's PO, which has both languages, and JSON, which has a file for each."""
 
+import gettext
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from mtattn.corpus.formats.json_records import json_values
+from mtattn.corpus.formats.records import TEXT_KEYS
 from mtattn.corpus.formats.side import Side
 from mtattn.corpus.formats.table import Excluded, Table
 from mtattn.corpus.labels import read_label
@@ -13,7 +15,6 @@ from mtattn.errors import UserError
 from mtattn.text.lines import clean
 
 _LANGUAGE_KEYS = ("lang", "language", "locale", "@@locale")
-_MESSAGE_KEYS = ("message", "defaultMessage", "text", "translation", "string", "value", "sentence")
 _NOTE_KEYS = ("description", "placeholders", "comment", "context")
 _ID_KEYS = ("id", "key")
 
@@ -34,12 +35,14 @@ def read_po(file: File) -> Table:
     except (OSError, ValueError, IndexError) as error:
         raise UserError(f"{file.name} is not a valid PO file: {error}. Correct it.") from None
     source_label = f"source.{catalogue.metadata.get('X-Source-Language', '')}".strip(".")
-    target_label = f"target.{catalogue.metadata.get('Language', '').replace('@latin', '-Latn')}"
+    target_label = "target." + re.sub(r"@(.+)", r" (\1)", catalogue.metadata.get("Language", ""))
+    singular = _singular_form(catalogue.metadata.get("Plural-Forms", ""))
 
     def units() -> Iterator[object]:
         for entry in catalogue:
             for form, text in (entry.msgstr_plural or {0: entry.msgstr}).items():
-                unit = {source_label: entry.msgid_plural if form else entry.msgid, target_label: text}
+                source = entry.msgid if form == singular else entry.msgid_plural or entry.msgid
+                unit = {source_label: source, target_label: text}
                 if entry.obsolete or entry.fuzzy:
                     yield Excluded(unit, f"it is marked as {'obsolete' if entry.obsolete else 'fuzzy'}")
                 else:
@@ -48,7 +51,21 @@ def read_po(file: File) -> Table:
     return Table.of_records(file.name, units())
 
 
+def _singular_form(rule: str) -> int | None:
+    """Which plural form stands for "one". Chinese has none, and Arabic's first is for zero."""
+    try:
+        form_of = gettext.c2py(rule.partition("plural=")[2].strip("; "))
+        return form_of(1) if any(form_of(number) != form_of(1) for number in (2, 5)) else None
+    except (ValueError, ZeroDivisionError):
+        return 0
+
+
 def is_json_catalogue(start: str) -> bool:
+    """Lines of JSON without any text field may be what a model is to write, so they stay lines."""
+    if (line := re.match(r"(\{.*\})\s*\n\s*\{", start)) and not any(
+        f'"{key}"' in line[1] for key in TEXT_KEYS
+    ):
+        return False
     return bool(re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*"([^"\\\n]|\\.)*"\s*[,\]]\s*("|$)', start))
 
 
@@ -56,7 +73,7 @@ def read_json_catalogue(file: File) -> Side:
     values = list(json_values(file))
     document, label = _unwrapped(values[0] if len(values) == 1 else values)
     if isinstance(document, list) and not any(_id_of(item) for item in document):  # so they pair by order
-        texts = [[text for _, text in _messages(item, ".")] for item in document]
+        texts = [[text for _, text in _messages(item, "", is_record=True)] for item in document]
         if any(len(own) > 1 for own in texts):
             raise UserError(f"{file.name} has several texts in a record. Give it alone, as a table.")
         return Side(file.name, ["".join(own) for own in texts], label=label)
@@ -83,18 +100,19 @@ def _unwrapped(document: Any) -> tuple[Any, str]:
     return document, ""
 
 
-def _messages(value: Any, path: str) -> Iterator[tuple[str, str]]:
+def _messages(value: Any, path: str, is_record: bool = False) -> Iterator[tuple[str, str]]:
     """Each text with its id. A message's description, and any key that starts with @, is no text."""
     if isinstance(value, list):
         for number, item in enumerate(value):
-            fields = {key: item[key] for key in item if key not in _ID_KEYS} if _id_of(item) else item
-            yield from _messages(fields, f"{path}.{_id_of(item) or number}")
+            yield from _messages(item, f"{path}.{_id_of(item) or number}", is_record=True)
     elif isinstance(value, dict):
-        own = [key for key in _MESSAGE_KEYS if isinstance(value.get(key), str)]
-        is_one_message = len(own) == 1 and value.keys() <= {*own, *_NOTE_KEYS}
-        for key in own if path and is_one_message else value:
-            if not key.startswith("@"):
-                yield from _messages(value[key], f"{path}.{key}")
+        own = [key for key in TEXT_KEYS if isinstance(value.get(key), str)]
+        if len(own) == 1 and (is_record or (path and value.keys() <= {*own, *_NOTE_KEYS})):
+            yield path, clean(value[own[0]])
+            return
+        for key, item in value.items():
+            if not key.startswith("@") and not (is_record and key in _ID_KEYS):
+                yield from _messages(item, f"{path}.{key}")
     elif isinstance(value, str):
         yield path, clean(value)
 

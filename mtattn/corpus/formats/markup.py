@@ -17,7 +17,11 @@ from mtattn.text.lines import clean
 Records = Iterator[object]  # each has a text for each language
 
 _FORMATTING = {"bpt", "ept", "ph", "it", "ut", "x", "cp"}  # these stand for the document's tags, not words
-_BREAK = re.compile(r"(\w+:|x-|x-html-)?(lb|br|pb|cb|tab)|<br\b[^<>]*>|\s+|\\[nt]|000[9ad]", re.IGNORECASE)
+_BREAK = re.compile(
+    r"(\w+:|x-|x-html-)?(lb|br|pb|cb|tab|line-?break)|<br\b[^<>]*>|\s+|&nbsp;"
+    r"|\\[nt]|000[9ad]|\{?\\(line|par|tab) ?\}?",
+    re.IGNORECASE,
+)
 _BREAK_ATTRIBUTES = ("type", "ctype", "subType", "equiv", "equiv-text", "disp", "hex")
 _UNTRANSLATED = {"new", "needs-translation", "needs-l10n", "initial"}
 _CONFIRMED = {"translated", "reviewed", "signed-off", "final"}
@@ -80,13 +84,18 @@ def _tmx(root: Element) -> Records:
 
 
 def _xliff(root: Element) -> Records:
+    for holder in root.iter("unit"):  # version 2 keeps what a placeholder stands for apart from it
+        originals = {data.get("id"): data.text for data in holder.iter("data")}
+        for placeholder in holder.iter("ph"):
+            placeholder.text = originals.get(placeholder.get("dataRef"))
     for file in root.iter("file"):
         source_label = "source." + (file.get("source-language") or root.get("srcLang", ""))
         target_label = "target." + (file.get("target-language") or root.get("trgLang", ""))
         for element, is_locked in _xliff_units(file, is_locked=False):
             reason = 'it is marked translate="no"' if is_locked else _why_unfinished(element)
             for source, target in _segments(element):
-                unit = {source_label: _text(source), target_label: _text(target)}
+                own = None if target is None else target.get("lang")
+                unit = {source_label: _text(source), f"target.{own}" if own else target_label: _text(target)}
                 yield Excluded(unit, reason) if reason else unit
 
 

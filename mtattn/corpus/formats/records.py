@@ -8,6 +8,7 @@ from mtattn.corpus.labels import read_label
 from mtattn.text.lines import clean
 
 Unit = dict[str, str]
+TEXT_KEYS = ("message", "defaultMessage", "text", "translation", "string", "value", "sentence")
 _LANGUAGE_KEYS = ("language", "lang", "locale")
 
 
@@ -19,7 +20,7 @@ def units_of(record: Any) -> list[Unit]:
     unit: Unit = {}
     inner: list[Unit] = []
     _flatten(record, "", unit, inner)
-    if not inner or _labels_in(unit) > 1:
+    if not inner or _has_both_sides(unit):
         return [unit]
     return [own if all(map(str.isdecimal, own)) else unit | own for own in inner]
 
@@ -40,17 +41,18 @@ def _flatten(value: Any, key: str, unit: Unit, inner: list[Unit]) -> None:
 def _labelled_texts(value: dict[str, Any] | list[Any]) -> list[tuple[Any, Any]]:
     """Each language with its text, where the language is a value and not a key."""
     if isinstance(value, dict):  # {"language": ["de", "en"], "translation": [...]}
-        languages, texts = value.get("language"), value.get("translation")
-        return (
-            list(zip(languages, texts, strict=False))
-            if isinstance(languages, list) and isinstance(texts, list)
-            else []
-        )
+        languages = value.get("language") or value.get("languages")
+        texts = value.get("translation") or value.get("texts") if languages else None
+        are_lists = isinstance(languages, list) and isinstance(texts, list)
+        return list(zip(languages or [], texts or [], strict=False)) if are_lists else []
     if is_list_of(value, tuple):  # a map in Parquet, or a unit of TMX
         return value
-    for key in _LANGUAGE_KEYS:  # [{"lang": "de", "text": ...}, ...]
-        if is_list_of(value, dict) and all(key in item and len(item) == 2 for item in value):
-            return [(item[key], text) for item in value for name, text in item.items() if name != key]
+    first = value[0] if is_list_of(value, dict) else {}  # [{"lang": "de", "text": ...}, ...]
+    for tag in filter(first.__contains__, _LANGUAGE_KEYS):
+        others = [key for key in first if key != tag]
+        texts = others if len(others) == 1 else [key for key in others if key in TEXT_KEYS]
+        if len(texts) == 1:
+            return [(item.get(tag), item.get(texts[0])) for item in value]
     return []
 
 
@@ -65,13 +67,17 @@ def _units_by_language(labelled: list[tuple[Any, Any]]) -> list[Unit]:
 
 def _is_a_pair(item: Any) -> bool:
     if isinstance(item, dict):
-        return any(_labels_in(unit) > 1 for unit in units_of(item))
+        return any(_has_both_sides(unit) for unit in units_of(item))
     return is_list_of(item, str) and len(item) == 2
 
 
-def _labels_in(keys: Iterable[str]) -> int:
+def _has_both_sides(keys: Iterable[str]) -> bool:
     """`id` and `no` are codes of languages too, but seldom meant so."""
-    return sum(read_label(key).says_anything and key.rpartition(".")[2] not in ("id", "no") for key in keys)
+    labels = [read_label(key) for key in keys if key.rpartition(".")[2] not in ("id", "no")]
+    return (
+        len({str(label.language) if label.is_surely_a_language else label.role for label in labels} - {None})
+        > 1
+    )
 
 
 def is_list_of(value: Any, kind: Any) -> bool:
