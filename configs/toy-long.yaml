@@ -13,10 +13,9 @@ model:
   source_init_std: 1  # no toy word is rare
   dropout: 0
 training:
-  max_steps: 700
-  curriculum: 300
-  checkpoint_every: 350
-  batch_tokens: 800
-  learning_rate: 2e-2
-  weight_decay: 0.3
+  max_steps: 1400
+  curriculum: 400
+  checkpoint_every: 700
+  batch_tokens: 500
+  learning_rate: 6e-3  # at the toy config's higher rate, local attention learns less well
   threads: 1  # the matrices are too small to share out

@@ -97,7 +97,7 @@ def test_the_commands_run(page, cli, small):
         if "serve" in arguments:
             arguments.append("--no-browser")
         if "--config" in arguments:
-            arguments = [re.sub(r"^1,2,3$", "1", word) for word in arguments]
+            arguments = ["1" if word == "1,2,3" else word for word in arguments]
             arguments += [word for setting in SMALL for word in ("--set", setting)]
             arguments += ["--set=data.toy_lengths=71"] * ("toy-long" in arguments)
         if "--step" in arguments:  # a model this young may end its sentence at once
