@@ -83,7 +83,11 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if commands(page) and page.name != "guide.zh.md"],
+    [
+        pytest.param(page, marks=[pytest.mark.slow] if page.name == "results.md" else [])
+        for page in PAGES
+        if commands(page) and page.name != "guide.zh.md"
+    ],
     ids=lambda page: page.name,
 )
 def test_the_commands_run(page, cli, small):

@@ -98,6 +98,8 @@ def _set_languages(name: str, model: Any, tokenizer: Any, asked: tuple[str, str]
     codes = sorted(
         {match[1] or match[2] for match in found if match} | {*getattr(tokenizer, "lang_code_to_id", {})}
     )
+    if codes and not hasattr(tokenizer, "src_lang"):
+        log.warning(f"{name} has tokens for languages, but its tokeniser cannot be told which to use")
     if not (codes and hasattr(tokenizer, "src_lang")):
         own = Languages.named(
             getattr(tokenizer, "source_lang", None), getattr(tokenizer, "target_lang", None)

@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from mtattn.errors import UserError
@@ -27,7 +27,9 @@ def holds_nothing_trained(folder: Path) -> bool:
     """Its training ended before any save, perhaps for lack of memory. Another may take its place."""
     if not (folder / MANIFEST).exists() or any((folder / name).exists() for name in (WEIGHTS, STATE, LOG)):
         return False
-    return not Manifest.read(folder).finished
+    with suppress(UserError):
+        return not Manifest.read(folder).finished
+    return False
 
 
 def check_free(folder: Path) -> None:
