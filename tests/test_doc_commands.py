@@ -84,7 +84,7 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=[pytest.mark.slow] if page.name == "results.md" else [])
+        pytest.param(page, marks=[pytest.mark.slow] if page.name in ("results.md", "guide.md") else [])
         for page in PAGES
         if commands(page) and page.name != "guide.zh.md"
     ],
