@@ -29,7 +29,8 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """The test fails if the page logs anything, or asks for anything from elsewhere."""
-    page, events = browser.new_page(viewport={"width": 1920, "height": 1080}), []
+    as_it_is = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
+    page, events = browser.new_page(viewport={"width": 1920, "height": 1080}, **as_it_is), []
 
     def visit(where):
         address = where if str(where).startswith("http") else Path(where).resolve().as_uri()
