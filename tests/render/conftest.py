@@ -41,7 +41,7 @@ def visit(browser):
             ),
         )
         for event in ("console", "pageerror", "dialog"):
-            page.on(event, events.append)
+            page.on(event, lambda logged: events.append(logged))
         page.goto(address)
         return page
 
