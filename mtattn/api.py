@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mtattn.shell import at_home
+from mtattn.files import at_home
 
 if TYPE_CHECKING:
     from mtattn.decoding.interface import BaseTranslator

@@ -1,9 +1,12 @@
-"""Write files so that no stop, crash or full disk leaves half of one."""
+"""Write files safely, spell paths as a shell does, and find the files that come with mtattn."""
 
 import os
+import re
+import shlex
 import uuid
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from mtattn.errors import UserError
 
@@ -38,3 +41,28 @@ def check_writable(folder: Path, remedy: str = "Choose another folder.") -> None
         probe.unlink()
     except OSError as error:
         raise UserError(f"cannot write in {folder}: {error.strerror}. {remedy}") from None
+
+
+ON_WINDOWS = os.name == "nt"
+
+
+def quoted(word: Path | str) -> str:
+    """The word as it must be typed in this system's shell. On Windows, that is cmd or PowerShell."""
+    if not ON_WINDOWS:
+        return shlex.quote(str(word))
+    if re.fullmatch(r"[\w.:/\\=-]+", str(word)):
+        return str(word)
+    return '"' + re.sub(r'(\\*)("|$)', r"\1\1\2\2", str(word)) + '"'
+
+
+def at_home(path: str | os.PathLike[str]) -> Path:
+    """Windows shells leave a ~ as it is, and so do others after an "="."""
+    first, *rest = Path(path).parts or [""]
+    return Path.home().joinpath(*rest) if first == "~" else Path(path)
+
+
+def shipped(folder: Literal["configs", "data"]) -> dict[str, Path]:
+    """The YAML files of a folder, by name. A wheel has them inside the package, a checkout beside it."""
+    package = Path(__file__).parent
+    root = package / "_shipped" if (package / "_shipped").is_dir() else package.parent
+    return {path.stem: path for path in sorted((root / folder).glob("*.yaml"))}

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtattn.config.schema import ATTENTION_KINDS, ModelConfig
+from mtattn.config.kinds import ATTENTION_KINDS
+from mtattn.config.schema import ModelConfig
 from mtattn.model.seq2seq import Seq2Seq
 
 CAPPED = """

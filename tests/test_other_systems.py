@@ -11,10 +11,10 @@ import torch
 
 import mtattn
 from mtattn import cli as commands
-from mtattn import shell
-from mtattn.cli.terminal import encoding_for
+from mtattn import files
+from mtattn.cli.common import encoding_for
 from mtattn.errors import UserError, memory_explained
-from mtattn.model.devices import choose_device
+from mtattn.model.batching import choose_device
 from mtattn.model.recurrent import Bidirectional
 from mtattn.training.distributed import join_process_group
 
@@ -67,7 +67,7 @@ def test_a_sentence_is_never_expanded_but_a_path_may_start_at_home(cli, numbers_
 
 def test_a_windows_console_gets_utf_8_whatever_is_asked(monkeypatch):
     console = type("Console", (io.StringIO,), {"isatty": lambda _: True})()
-    monkeypatch.setattr(shell, "ON_WINDOWS", True)
+    monkeypatch.setattr(files, "ON_WINDOWS", True)
     assert [encoding_for(each, "gb18030") for each in (console, io.StringIO())] == ["utf-8", "gb18030"]
 
 
@@ -88,8 +88,8 @@ def test_a_run_with_windows_own_encoding_opens_anywhere(cli, numbers_run):
     ],
 )
 def test_a_suggested_command_is_quoted_for_windows(monkeypatch, word, typed):
-    monkeypatch.setattr(shell, "ON_WINDOWS", True)
-    assert shell.quoted(word) == typed
+    monkeypatch.setattr(files, "ON_WINDOWS", True)
+    assert files.quoted(word) == typed
 
 
 def test_the_quotation_marks_that_cmds_echo_leaves_in_change_nothing(cli, toy_run):

@@ -10,7 +10,7 @@ import mtattn
 import mtattn.nn
 from mtattn.cli import app
 from mtattn.config.schema import KEYS
-from mtattn.config.shipped import shipped
+from mtattn.files import shipped
 
 LISTED = Path(__file__).with_name("public.txt")
 STORED = Path(__file__).parent / "stored/format-1"

@@ -7,7 +7,8 @@ from mtattn.analysis.benchmark import Benchmark
 from mtattn.analysis.evaluation import evaluate
 from mtattn.analysis.trace import Tracer
 from mtattn.config.decoding import Decoding
-from mtattn.decoding.interventions import UNCHANGED, HeadOff, Intervention, Shuffled, Uniform
+from mtattn.decoding.interventions import HeadOff, Shuffled, Uniform
+from mtattn.decoding.loop import UNCHANGED, Intervention
 from mtattn.errors import UserError
 from mtattn.metrics.comparison import WEIGHTS, Comparison, System
 from mtattn.runs.run import Run

@@ -9,14 +9,13 @@ from statistics import fmean
 import numpy as np
 
 from mtattn.config.schema import METRIC_NAMES, choose
-from mtattn.corpus.joining import divisible
 from mtattn.errors import UserError, counted, shortened
 from mtattn.metrics.buckets import Bucket, even_edges, fill_buckets, suitable_edges
 from mtattn.metrics.metric import METRICS, Bleu, Metric, Tally
 from mtattn.metrics.scores import JOINED
 from mtattn.runs.profile import Profile
 from mtattn.text.languages import UNSPACED, Languages
-from mtattn.text.pairs import HeldOut, sample
+from mtattn.text.pairs import HeldOut, divisible, sample
 from mtattn.toy.language import BUCKET_WIDTH, LONGEST_TESTED
 
 log = logging.getLogger(__name__)

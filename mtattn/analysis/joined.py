@@ -9,7 +9,7 @@ from mtattn.config.decoding import Decoding
 from mtattn.errors import UserError
 from mtattn.metrics.dropped import DropDetector, JoinedInput, JoinedSize
 from mtattn.metrics.metric import Bleu, length_ratio
-from mtattn.text.sentences import split_sentences
+from mtattn.text.languages import split_sentences
 from mtattn.text.tokenizers import TooLongError
 
 if TYPE_CHECKING:

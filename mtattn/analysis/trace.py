@@ -15,8 +15,8 @@ from torch.nn.functional import pad
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.decoding import search
 from mtattn.decoding.interface import Source, check_shown
-from mtattn.decoding.interventions import Forced, Intervention
-from mtattn.decoding.loop import Prefixes, decode
+from mtattn.decoding.interventions import Forced
+from mtattn.decoding.loop import Intervention, Prefixes, decode
 from mtattn.decoding.translator import Translator
 from mtattn.errors import NO_ATTENTION, UserError
 from mtattn.metrics.alignment import AttentionMap

@@ -4,15 +4,18 @@ import errno
 import os
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from mtattn import __version__
 from mtattn.cli import align, attend, compare, data, evaluate, explain, report, score, serve, train, translate
-from mtattn.cli.command import Command, with_home_paths
-from mtattn.cli.terminal import say, set_up_streams
+from mtattn.cli.common import ARGUMENTS, Command, say, set_up_streams, with_home_paths
 from mtattn.errors import UserError, memory_explained
+from mtattn.files import at_home
 
 app = typer.Typer(
     add_completion=False,

@@ -1,21 +1,21 @@
-from mtattn.cli import options
+from mtattn.cli import common
 
 
 def align(
-    folder: options.RunArgument = None,
-    source: options.Source = None,
-    reference: options.Reference = None,
-    pairs: options.Pairs = None,
-    columns: options.Columns = None,
-    encoding: options.FileEncoding = "utf-8",
-    device: options.Device = "auto",
-    allow_import: options.AllowImport = None,
+    folder: common.RunArgument = None,
+    source: common.Source = None,
+    reference: common.Reference = None,
+    pairs: common.Pairs = None,
+    columns: common.Columns = None,
+    encoding: common.FileEncoding = "utf-8",
+    device: common.Device = "auto",
+    allow_import: common.AllowImport = None,
 ) -> None:
     """Print a word alignment for each pair, as in "0-0 1-2"."""
     from mtattn.cli.given_test import GivenTest
 
     files = GivenTest.chosen(source, [reference], pairs, columns, encoding)
-    run = options.open_run(folder, allow_import)
+    run = common.open_run(folder, allow_import)
     run.require_attention()
     test = files.pairs(run.languages) or run.test_pairs()
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mtattn.cli import options
-from mtattn.cli.terminal import say
+from mtattn.cli import common
+from mtattn.cli.common import say
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import NO_ATTENTION, UserError, listing
 from mtattn.files import write_atomically
@@ -23,7 +23,7 @@ _ENDINGS = (".png", ".svg", ".html", ".json")
 
 def attend(
     text: Annotated[str, typer.Option(metavar="SENTENCE", help="The sentence to translate.")],
-    folder: options.Model = None,
+    folder: common.Model = None,
     reference: Annotated[
         str | None, typer.Option(metavar="SENTENCE", help="Follow this translation, not the model's own.")
     ] = None,
@@ -32,20 +32,18 @@ def attend(
         typer.Option(metavar="STEP=POSITION", help="Make that step look at that source token. Repeatable."),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help=f"Save as {listing(_ENDINGS)}.")] = None,
-    beam: options.Beam = GREEDY.beam,
-    length_penalty: options.LengthPenalty = GREEDY.length_penalty,
-    prefix: options.Prefix = None,
-    languages: options.LanguagePair = None,
-    device: options.Device = "auto",
-    allow_import: options.AllowImport = None,
-    as_json: options.Json = False,
+    beam: common.Beam = GREEDY.beam,
+    length_penalty: common.LengthPenalty = GREEDY.length_penalty,
+    prefix: common.Prefix = None,
+    languages: common.LanguagePair = None,
+    device: common.Device = "auto",
+    allow_import: common.AllowImport = None,
+    as_json: common.Json = False,
 ) -> None:
     """Show which source tokens each token of the translation looked at."""
     decoding, forced = Decoding(beam, length_penalty), _read_forced(force or [])
-    options.check_output(out, _ENDINGS)
-    translator = options.opening(device, allow_import, prefix, languages).translator(
-        options.or_newest(folder)
-    )
+    common.check_output(out, _ENDINGS)
+    translator = common.opening(device, allow_import, prefix, languages).translator(common.or_newest(folder))
     if not translator.has_attention:
         raise UserError(f"{translator.profile.name}: {NO_ATTENTION}")
     if reference is not None and decoding != GREEDY:

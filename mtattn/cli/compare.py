@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mtattn.cli import options
-from mtattn.cli.terminal import say, say_each_message_once, show
+from mtattn.cli import common
+from mtattn.cli.common import say, say_each_message_once, show
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
-from mtattn.shell import quoted
+from mtattn.files import quoted
 
 if TYPE_CHECKING:
     from mtattn.experiment.grid import Grid
@@ -32,7 +32,7 @@ def compare(
         list[str] | None,
         typer.Option("--seeds", metavar="SEEDS", help="Such as 1,2,3. Default: the config's seed."),
     ] = None,
-    overrides: options.Set = None,
+    overrides: common.Set = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder for the runs. Default: one under ./runs.")
     ] = None,
@@ -40,20 +40,20 @@ def compare(
         int | None,
         typer.Option(min=1, metavar="N", help="Models trained at once. Default: one a core, up to 4."),
     ] = None,
-    beam: options.Beam = GREEDY.beam,
-    metric: options.Metric = None,
-    language: options.PageLanguage = None,
+    beam: common.Beam = GREEDY.beam,
+    metric: common.Metric = None,
+    language: common.PageLanguage = None,
     details: Annotated[
         bool, typer.Option("--details", help="Add the differences, p-values, costs and a chart.")
     ] = False,
-    export: options.Export = None,
-    as_json: options.Json = False,
+    export: common.Export = None,
+    as_json: common.Json = False,
 ) -> None:
     """Train each kind of attention under equal conditions, and chart BLEU against length."""
     say_each_message_once()
     grid = _read_grid(config, overrides or [], attention or [], vary or [], seeds or [])
-    options.check_exports(export, [path for one in grid.configs.values() for path in one.data.paths])
-    language = options.read_language(language)
+    common.check_exports(export, [path for one in grid.configs.values() for path in one.data.paths])
+    language = common.read_language(language)
 
     from rich.text import Text
 
@@ -73,7 +73,7 @@ def compare(
     except Stopped as stop:
         say(f"stopped. Run the same command again to go on from what is saved in {stop.folder}")
         raise typer.Exit(stop.status) from None
-    options.write_exports(comparison, export)
+    common.write_exports(comparison, export)
     if as_json:
         print(json.dumps(comparison.to_json()))
     else:

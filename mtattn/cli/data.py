@@ -2,18 +2,17 @@ from typing import Annotated
 
 import typer
 
-from mtattn.cli import options
-from mtattn.cli.command import Command
-from mtattn.cli.terminal import show
+from mtattn.cli import common
+from mtattn.cli.common import Command, show
 
 app = typer.Typer(no_args_is_help=True, help="Look at a corpus, or download one.")
 
 
 @app.command(cls=Command)
 def sample(
-    config: options.Config,
+    config: common.Config,
     count: Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs.")] = 10,
-    overrides: options.Set = None,
+    overrides: common.Set = None,
 ) -> None:
     """Print test pairs: the source, a tab and the target."""
     from mtattn.config.loading import load_config
@@ -24,7 +23,7 @@ def sample(
 
 
 @app.command(cls=Command)
-def stats(config: options.Config, overrides: options.Set = None) -> None:
+def stats(config: common.Config, overrides: common.Set = None) -> None:
     """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
     from mtattn.config.loading import load_config
     from mtattn.config.unused_settings import warn_of_unused

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mtattn.cli import options
-from mtattn.cli.terminal import say, show
+from mtattn.cli import common
+from mtattn.cli.common import say, show
 from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
 
@@ -14,25 +14,25 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    folder: options.Model = None,
-    source: options.Source = None,
-    references: options.References = None,
-    pairs: options.Pairs = None,
-    columns: options.Columns = None,
-    encoding: options.FileEncoding = "utf-8",
-    hypotheses: options.Hypotheses = None,
-    languages: options.LanguagePair = None,
-    prefix: options.Prefix = None,
-    join: options.Join = None,
-    split_sentences: options.SplitSentences = False,
-    beam: options.Beam = GREEDY.beam,
-    length_penalty: options.LengthPenalty = GREEDY.length_penalty,
-    metric: options.Metric = None,
+    folder: common.Model = None,
+    source: common.Source = None,
+    references: common.References = None,
+    pairs: common.Pairs = None,
+    columns: common.Columns = None,
+    encoding: common.FileEncoding = "utf-8",
+    hypotheses: common.Hypotheses = None,
+    languages: common.LanguagePair = None,
+    prefix: common.Prefix = None,
+    join: common.Join = None,
+    split_sentences: common.SplitSentences = False,
+    beam: common.Beam = GREEDY.beam,
+    length_penalty: common.LengthPenalty = GREEDY.length_penalty,
+    metric: common.Metric = None,
     tokenize: Annotated[
         str | None, typer.Option(metavar="NAME", help="BLEU's tokeniser, such as intl. Default: by language.")
     ] = None,
     lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore case.")] = False,
-    buckets: options.Buckets = None,
+    buckets: common.Buckets = None,
     details: Annotated[
         bool, typer.Option("--details", help="Add chrF and the likely causes of a drop.")
     ] = False,
@@ -42,10 +42,10 @@ def evaluate(
             metavar="KIND", help="Replace the weights: uniform, shuffled or head-off=N. Repeatable."
         ),
     ] = None,
-    export: options.Export = None,
-    device: options.Device = "auto",
-    allow_import: options.AllowImport = None,
-    as_json: options.Json = False,
+    export: common.Export = None,
+    device: common.Device = "auto",
+    allow_import: common.AllowImport = None,
+    as_json: common.Json = False,
 ) -> None:
     """Score a model by source length, on its own test pairs or on yours."""
     from mtattn.analysis import evaluation
@@ -54,10 +54,10 @@ def evaluate(
     from mtattn.metrics.comparison import HYPOTHESES, Comparison, System
     from mtattn.runs.profile import Profile, RunProfile
 
-    decoding, edges = Decoding(beam, length_penalty), options.read_numbers("--buckets", buckets)
+    decoding, edges = Decoding(beam, length_penalty), common.read_numbers("--buckets", buckets)
     given = GivenTest.chosen(source, references, pairs, columns, encoding, join)
-    opening = options.opening(device, allow_import, prefix, languages)
-    options.check_exports(export, [*filter(None, [source, pairs, *(references or []), *(hypotheses or [])])])
+    opening = common.opening(device, allow_import, prefix, languages)
+    common.check_exports(export, [*filter(None, [source, pairs, *(references or []), *(hypotheses or [])])])
     if weights and (hypotheses or details or join or split_sentences or prefix or languages):
         raise UserError(
             "--weights goes with neither --hypotheses nor --details, --join, --split-sentences, --prefix or "
@@ -82,15 +82,15 @@ def evaluate(
         elif weights:
             from mtattn.analysis.ablation import ablate
 
-            run = options.open_run(folder, allow_import)
+            run = common.open_run(folder, allow_import)
             comparison = ablate(run, benchmark_for(RunProfile(run)), weights, decoding, device)
         else:
-            folder = options.or_newest(folder)
+            folder = common.or_newest(folder)
             translator = opening.translator(folder).for_scoring()
             benchmark = benchmark_for(translator.profile)
             scores, _ = evaluation.evaluate(translator, benchmark, decoding, details, split_sentences)
             comparison = Comparison([System(folder.resolve().name, scores)])
-    options.write_exports(comparison, export)
+    common.write_exports(comparison, export)
     _print(comparison, details, as_json)
 
 

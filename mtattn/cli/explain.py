@@ -3,28 +3,28 @@ from typing import Annotated
 
 import typer
 
-from mtattn.cli import options
-from mtattn.cli.terminal import say, show
+from mtattn.cli import common
+from mtattn.cli.common import say, show
 from mtattn.config.decoding import GREEDY
 from mtattn.errors import UserError
 
 
 def explain(
-    folder: options.RunArgument = None,
+    folder: common.RunArgument = None,
     text: Annotated[
         str | None, typer.Option(metavar="SENTENCE", help="The sentence. Without it: a tiny example.")
     ] = None,
     step: Annotated[int, typer.Option(min=1, metavar="N", help="Which token of the translation.")] = 1,
-    device: options.Device = "auto",
-    allow_import: options.AllowImport = None,
-    as_json: options.Json = False,
+    device: common.Device = "auto",
+    allow_import: common.AllowImport = None,
+    as_json: common.Json = False,
 ) -> None:
     """Walk through one step of the decoder, with the model's real numbers."""
     from mtattn.runs.folders import trained_runs
 
     if folder and text is None:
         raise UserError(f'give a sentence for {folder} to translate, as in --text "The dog sleeps."')
-    run = options.open_run(folder, allow_import) if text is not None and (folder or trained_runs()) else None
+    run = common.open_run(folder, allow_import) if text is not None and (folder or trained_runs()) else None
 
     from mtattn.analysis.explanation import explain_example, explain_step
     from mtattn.analysis.trace import Tracer

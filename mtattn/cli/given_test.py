@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mtattn.analysis.benchmark import Benchmark, Scoring
 from mtattn.analysis.opening import Opening
-from mtattn.cli import options
-from mtattn.cli.terminal import say
+from mtattn.cli import common
+from mtattn.cli.common import say
 from mtattn.config.schema import AlignedFiles, column_pair
 from mtattn.corpus.reading import Reading, describe, read_held_out, read_sentences, read_translations
 from mtattn.errors import UserError
@@ -37,12 +37,12 @@ class GivenTest:
         encoding: str,
         join: str | None = None,
     ) -> "GivenTest":
-        named, sizes = list(filter(None, references or [])), options.read_numbers("--join", join) or []
+        named, sizes = list(filter(None, references or [])), common.read_numbers("--join", join) or []
         is_half = (named and not source) or (source and not named and not sizes)
         if is_half or (source and pairs) or (columns and not pairs):
             raise UserError("give --source together with --reference, or else --pairs with any --columns.")
         try:
-            reading = Reading(options.read_encoding(encoding), column_pair(columns) if columns else None)
+            reading = Reading(common.read_encoding(encoding), column_pair(columns) if columns else None)
         except ValueError as error:
             raise UserError(f'--columns is "{columns}". {error}') from None
         if source and named:
@@ -90,7 +90,7 @@ class GivenTest:
             raise UserError(
                 "say which languages these are, as in --languages de,en, or name a run that has them."
             )
-        return RunProfile(options.open_run(folder, opening.allow_import))
+        return RunProfile(common.open_run(folder, opening.allow_import))
 
     def outputs(self, paths: Sequence[Path], benchmark: Benchmark) -> dict[str, list[str]]:
         return {str(path): read_translations(path, self.reading.encoding, benchmark.test) for path in paths}

@@ -3,16 +3,15 @@ from typing import Annotated
 
 import typer
 
-from mtattn.cli import options
-from mtattn.cli.command import ARGUMENTS
+from mtattn.cli import common
+from mtattn.cli.common import ARGUMENTS
 from mtattn.errors import UserError
-from mtattn.files import check_writable, write_atomically
-from mtattn.shell import quoted
+from mtattn.files import check_writable, quoted, write_atomically
 
 
 def report(
     context: typer.Context,
-    folder: options.RunOrComparison = None,
+    folder: common.RunOrComparison = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The page. Default: report.html in that folder, or here."),
@@ -20,20 +19,20 @@ def report(
     beam: Annotated[
         int | None, typer.Option(metavar="K", help="The beam's width. Default: the comparison's, or 1.")
     ] = None,
-    source: options.Source = None,
-    references: options.References = None,
-    pairs: options.Pairs = None,
-    columns: options.Columns = None,
-    encoding: options.FileEncoding = "utf-8",
-    hypotheses: options.Hypotheses = None,
-    languages: options.LanguagePair = None,
-    prefix: options.Prefix = None,
-    join: options.Join = None,
-    split_sentences: options.SplitSentences = False,
-    metric: options.Metric = None,
-    language: options.PageLanguage = None,
-    device: options.Device = "auto",
-    allow_import: options.AllowImport = None,
+    source: common.Source = None,
+    references: common.References = None,
+    pairs: common.Pairs = None,
+    columns: common.Columns = None,
+    encoding: common.FileEncoding = "utf-8",
+    hypotheses: common.Hypotheses = None,
+    languages: common.LanguagePair = None,
+    prefix: common.Prefix = None,
+    join: common.Join = None,
+    split_sentences: common.SplitSentences = False,
+    metric: common.Metric = None,
+    language: common.PageLanguage = None,
+    device: common.Device = "auto",
+    allow_import: common.AllowImport = None,
 ) -> None:
     """Write one HTML page about a model, a comparison or a file of translations, and print its path."""
     from mtattn.analysis.benchmark import Scoring
@@ -44,10 +43,10 @@ def report(
     from mtattn.metrics.comparison import HYPOTHESES, Comparison
     from mtattn.render.words import is_transformer
 
-    options.check_output(out, (".html", ".htm"))
+    common.check_output(out, (".html", ".htm"))
     given = GivenTest.chosen(source, references, pairs, columns, encoding, join)
-    language = options.read_language(language)
-    opening = options.opening(device, allow_import, prefix, languages)
+    language = common.read_language(language)
+    opening = common.opening(device, allow_import, prefix, languages)
     is_own_test = not (given.files or hypotheses or join or split_sentences)
     if hypotheses:
         if beam is not None:
@@ -60,7 +59,7 @@ def report(
         ]
         comparison, title = Comparison(systems, HYPOTHESES), ", ".join(path.name for path in hypotheses)
     else:
-        folder = options.run_or_comparison(folder)
+        folder = common.run_or_comparison(folder)
         saved, out = Saved.open(folder), _place(out, folder if is_own_test and folder.is_dir() else Path())
         decoding, systems = Decoding(saved.beam if beam is None else beam), []
         for name, translator in saved.translators(opening, every_seed=True):

@@ -1,24 +1,24 @@
 import json
 
-from mtattn.cli import options
+from mtattn.cli import common
 
 
 def score(
-    folder: options.RunArgument = None,
-    source: options.Source = None,
-    reference: options.Reference = None,
-    pairs: options.Pairs = None,
-    columns: options.Columns = None,
-    encoding: options.FileEncoding = "utf-8",
-    device: options.Device = "auto",
-    allow_import: options.AllowImport = None,
-    as_json: options.Json = False,
+    folder: common.RunArgument = None,
+    source: common.Source = None,
+    reference: common.Reference = None,
+    pairs: common.Pairs = None,
+    columns: common.Columns = None,
+    encoding: common.FileEncoding = "utf-8",
+    device: common.Device = "auto",
+    allow_import: common.AllowImport = None,
+    as_json: common.Json = False,
 ) -> None:
     """Print how likely a run finds each given translation: log-probability and perplexity."""
     from mtattn.cli.given_test import GivenTest
 
     files = GivenTest.chosen(source, [reference], pairs, columns, encoding)
-    run = options.open_run(folder, allow_import)
+    run = common.open_run(folder, allow_import)
     test = files.pairs(run.languages) or run.test_pairs()
 
     from mtattn.decoding.interface import Likelihood

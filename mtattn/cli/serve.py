@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from mtattn.cli import options
-from mtattn.cli.terminal import say
+from mtattn.cli import common
+from mtattn.cli.common import say
 
 
 def serve(
-    folder: options.RunOrComparison = None,
+    folder: common.RunOrComparison = None,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8765,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")
@@ -19,17 +19,17 @@ def serve(
         typer.Option(metavar="NAME", help="A further name to answer to, as behind a proxy. Repeatable."),
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open the page.")] = False,
-    language: options.PageLanguage = None,
-    prefix: options.Prefix = None,
-    languages: options.LanguagePair = None,
-    device: options.Device = "auto",
-    allow_import: options.AllowImport = None,
+    language: common.PageLanguage = None,
+    prefix: common.Prefix = None,
+    languages: common.LanguagePair = None,
+    device: common.Device = "auto",
+    allow_import: common.AllowImport = None,
 ) -> None:
     """Serve a page that translates as you type, and POST /translate for programs."""
     from mtattn.experiment.saved import Saved
 
-    folder, language = options.run_or_comparison(folder), options.read_language(language)
-    opening = options.opening(device, allow_import, prefix, languages)
+    folder, language = common.run_or_comparison(folder), common.read_language(language)
+    opening = common.opening(device, allow_import, prefix, languages)
     translators = dict(Saved.open(folder).translators(opening, every_seed=False))
     title = folder.resolve().name if folder.is_dir() else folder.as_posix()
 

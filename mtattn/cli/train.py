@@ -3,22 +3,22 @@ from typing import Annotated
 
 import typer
 
-from mtattn.cli import options
-from mtattn.cli.terminal import say
-from mtattn.shell import quoted
+from mtattn.cli import common
+from mtattn.cli.common import say
+from mtattn.files import quoted
 
 
 def train(
-    config: options.Config,
+    config: common.Config,
     out: Annotated[
         Path | None, typer.Option(metavar="RUN", help="The run's folder. Default: one under ./runs.")
     ] = None,
-    overrides: options.Set = None,
+    overrides: common.Set = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from what the run's folder holds.")] = False,
 ) -> None:
     """Train one model."""
     from mtattn.config.loading import load_config
-    from mtattn.config.shipped import shipped
+    from mtattn.files import shipped
     from mtattn.runs.run import Run
     from mtattn.signals import Stopped
     from mtattn.training.start import is_follower, start_training

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from mtattn.cli import options
-from mtattn.cli.terminal import encoding_for, say, set_output_encoding
+from mtattn.cli import common
+from mtattn.cli.common import encoding_for, say, set_output_encoding
 from mtattn.config.decoding import GREEDY, Decoding, Sampling
 from mtattn.errors import UserError
 
@@ -18,18 +18,18 @@ if TYPE_CHECKING:
 
 
 def translate(
-    folder: options.Model = None,
+    folder: common.Model = None,
     beam: Annotated[
         int | None, typer.Option(metavar="K", help="The beam's width. Default: 1 (greedy), or --nbest.")
     ] = None,
     nbest: Annotated[
         int | None, typer.Option(min=1, metavar="K", help="Print the K best, as line number, score and text.")
     ] = None,
-    length_penalty: options.LengthPenalty = GREEDY.length_penalty,
+    length_penalty: common.LengthPenalty = GREEDY.length_penalty,
     batch_size: Annotated[
         int, typer.Option(metavar="N", help="Sentences translated at once.")
     ] = GREEDY.batch_size,
-    split_sentences: options.SplitSentences = False,
+    split_sentences: common.SplitSentences = False,
     sample: Annotated[
         bool, typer.Option("--sample", help="Draw each token at random, by its probability.")
     ] = False,
@@ -45,11 +45,11 @@ def translate(
     encoding: Annotated[
         str, typer.Option(metavar="NAME", help="The encoding of stdin and stdout.")
     ] = "utf-8",
-    prefix: options.Prefix = None,
-    languages: options.LanguagePair = None,
-    device: options.Device = "auto",
-    allow_import: options.AllowImport = None,
-    as_json: options.Json = False,
+    prefix: common.Prefix = None,
+    languages: common.LanguagePair = None,
+    device: common.Device = "auto",
+    allow_import: common.AllowImport = None,
+    as_json: common.Json = False,
 ) -> None:
     """Translate stdin to stdout, line for line."""
     decoding = Decoding(
@@ -67,10 +67,8 @@ def translate(
         raise UserError("--nbest ranks whole translations, and --split-sentences joins parts. Give only one.")
     if not (sys.stdin and sys.stdout):
         raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
-    stream_encoding = options.read_encoding(encoding)
-    translator = options.opening(device, allow_import, prefix, languages).translator(
-        options.or_newest(folder)
-    )
+    stream_encoding = common.read_encoding(encoding)
+    translator = common.opening(device, allow_import, prefix, languages).translator(common.or_newest(folder))
     translator.warns_at_once = sys.stdin.isatty()
 
     from mtattn.text.lines import stream_lines

@@ -50,8 +50,3 @@ CELLS = {
     # The plain cell: s' = tanh(A [x; s] + b).
     "rnn": Cell("torch.nn.RNNCell", "torch.nn.RNN", gates=1),
 }
-
-
-def kinds_using(setting: str) -> list[str]:
-    """The kinds of attention that are built with this setting of the model."""
-    return [name for name, layer in ATTENTION_KINDS.items() if layer and setting in layer.arguments.values()]

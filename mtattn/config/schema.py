@@ -22,7 +22,7 @@ from pydantic import (
     model_validator,
 )
 
-from mtattn.config.kinds import ATTENTION_KINDS, CELLS, POSITIONS, kinds_using
+from mtattn.config.kinds import ATTENTION_KINDS, CELLS, POSITIONS
 from mtattn.errors import suggest
 
 METRIC_NAMES = ("bleu", "chrf", "exact", "cer", "wer")
@@ -43,6 +43,11 @@ def _plain_name(name: str) -> str:
 
 def one_of(*choices: str) -> AfterValidator:
     return AfterValidator(lambda name: choose(name, choices))
+
+
+def kinds_using(setting: str) -> list[str]:
+    """The kinds of attention that are built with this setting of the model."""
+    return [name for name, layer in ATTENTION_KINDS.items() if layer and setting in layer.arguments.values()]
 
 
 def attention_kind(name: str) -> str:

@@ -4,8 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from mtattn.config.kinds import kinds_using
-from mtattn.config.schema import Config, DataConfig
+from mtattn.config.schema import Config, DataConfig, kinds_using
 from mtattn.errors import listing
 
 log = logging.getLogger(__name__)

@@ -11,8 +11,7 @@ from typing import Any
 
 from mtattn.config.schema import AlignedFiles, DataConfig
 from mtattn.errors import UserError, listing, suggest
-from mtattn.files import check_writable
-from mtattn.shell import at_home
+from mtattn.files import at_home, check_writable
 from mtattn.text.languages import Languages
 
 log = logging.getLogger(__name__)

@@ -4,15 +4,13 @@ In real text the long sentences are also the hard ones. If the same test sentenc
 one, two or four at a time, any difference in BLEU is due to length alone.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
 from mtattn.config.schema import DataConfig
-from mtattn.errors import UserError
 from mtattn.text.languages import Languages
-from mtattn.text.pairs import Corpus, Item, Pair
+from mtattn.text.pairs import Corpus, Pair, divisible
 
 
 def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
@@ -46,17 +44,6 @@ def _with_joins(pairs: list[Pair], most: int, rng: Random) -> list[list[Pair]]:
         groups.append(shuffled[start : start + size])
         start += size
     return groups
-
-
-def divisible(pairs: list[Item], sizes: Sequence[int], option: str) -> list[Item]:
-    """As many of the first pairs as every size divides, so that each size gets the very same ones."""
-    multiple = math.lcm(*sizes)
-    if len(pairs) < multiple:
-        raise UserError(
-            f"{option} needs {multiple:,} test pairs or more, and there are {len(pairs):,}. "
-            "Give more pairs or fewer sizes."
-        )
-    return pairs[: len(pairs) - len(pairs) % multiple]
 
 
 def _join(pairs: Sequence[Pair], languages: Languages) -> Pair:

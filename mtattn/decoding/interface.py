@@ -18,10 +18,10 @@ from mtattn.metrics.scores import Diagnostics
 from mtattn.render.result import Result
 from mtattn.render.walkthrough import Walkthrough
 from mtattn.runs.profile import Profile
+from mtattn.text.languages import split_sentences
 from mtattn.text.lines import clean
 from mtattn.text.losses import WORDLESS, style_of
 from mtattn.text.pairs import Pair
-from mtattn.text.sentences import split_sentences
 from mtattn.text.tokenizers import TooLongError
 
 log = logging.getLogger(__name__)

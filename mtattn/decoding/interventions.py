@@ -10,21 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mtattn.model.protocol import Edit, Edits, observe
-
-
-class Intervention:
-    """This one changes nothing."""
-
-    def at(self, step: int, observed: bool = False) -> Edits:
-        """Steps count from 0. If the step is `observed`, every layer gives its weights."""
-        return lambda layer: self.edit(step, layer) or (observe if observed else None)
-
-    def edit(self, step: int, layer: int) -> Edit | None:
-        return None
-
-
-UNCHANGED = Intervention()
+from mtattn.decoding.loop import Intervention
+from mtattn.model.protocol import Edit
 
 
 class Uniform(Intervention):

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from mtattn.decoding.interventions import UNCHANGED, Intervention
-from mtattn.model.protocol import State, Step
+from mtattn.model.protocol import Edit, Edits, State, Step, observe
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.text.tokenizers import END, PAD, START, UNKNOWN
 
@@ -36,6 +35,20 @@ class Choice(NamedTuple):
 
 Chooser = Callable[[Tensor, Prefixes], Choice]  # from the log-probabilities (R, V) of the next token
 Recorder = Callable[[Step, Prefixes], None]  # is shown each step
+
+
+class Intervention:
+    """A change to the attention weights. This base class changes nothing; interventions.py has others."""
+
+    def at(self, step: int, observed: bool = False) -> Edits:
+        """Steps count from 0. If the step is `observed`, every layer gives its weights."""
+        return lambda layer: self.edit(step, layer) or (observe if observed else None)
+
+    def edit(self, step: int, layer: int) -> Edit | None:
+        return None
+
+
+UNCHANGED = Intervention()
 
 
 @dataclass(frozen=True)

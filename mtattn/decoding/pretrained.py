@@ -13,11 +13,10 @@ from mtattn.decoding import search
 from mtattn.decoding.interface import BaseTranslator, Hypothesis, Likelihood, Source, check_shown
 from mtattn.decoding.pretrained_loading import Pretrained
 from mtattn.metrics.alignment import AttentionMap
-from mtattn.model.devices import choose_device
-from mtattn.model.grouping import group
+from mtattn.model.batching import choose_device
 from mtattn.runs.profile import Profile
 from mtattn.text.lines import clean
-from mtattn.text.tokenizers import MAX_TOKENS, TooLongError
+from mtattn.text.tokenizers import MAX_TOKENS, TooLongError, group
 
 _BATCH_TOKENS = 3000  # of the sources, times the beam
 

@@ -12,8 +12,8 @@ import langcodes
 import transformers
 
 from mtattn.errors import UserError, listing, shortened
+from mtattn.files import at_home
 from mtattn.runs.run import PRETRAINED
-from mtattn.shell import at_home
 from mtattn.text.languages import Language, Languages
 
 log = logging.getLogger(__name__)

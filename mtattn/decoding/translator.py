@@ -12,18 +12,15 @@ from torch import Tensor
 from mtattn.config.decoding import Decoding
 from mtattn.decoding import search
 from mtattn.decoding.interface import BaseTranslator, Hypothesis, Likelihood, Source, cleaned
-from mtattn.decoding.interventions import UNCHANGED
-from mtattn.decoding.loop import Chooser, Decoded, Recorder, decode
+from mtattn.decoding.loop import UNCHANGED, Chooser, Decoded, Recorder, decode
 from mtattn.decoding.threads import parallel_map, replica
 from mtattn.errors import UserError
-from mtattn.model.batching import make_batch, source_tensors
-from mtattn.model.devices import choose_device
-from mtattn.model.grouping import group
+from mtattn.model.batching import choose_device, make_batch, source_tensors
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.profile import RunProfile
 from mtattn.runs.run import Run
 from mtattn.runs.weights import load_model
-from mtattn.text.tokenizers import END, MAX_TOKENS, UNKNOWN, Tokenizer, Tokenizers, encode_all
+from mtattn.text.tokenizers import END, MAX_TOKENS, UNKNOWN, Tokenizer, Tokenizers, encode_all, group
 
 # These keep a batch of very long sentences, or of wide beams, within memory.
 _SEARCH_TOKENS = {"recurrent": 40_000, "self-attention": 8000}  # by the encoder

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from mtattn.errors import counted, shortened
 from mtattn.render.words import Words, term
 from mtattn.runs.profile import Profile
+from mtattn.text.languages import split_sentences
 from mtattn.text.losses import NUMBER, WORDLESS, has_loop, lost_items, style_of
-from mtattn.text.sentences import split_sentences
 
 log = logging.getLogger(__name__)
 

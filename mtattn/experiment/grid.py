@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mtattn.config.kinds import USUAL_KINDS
-from mtattn.config.loading import Given, load_config, stem_of, vary
+from mtattn.config.loading import Given, load_config, read_override, stem_of, vary
 from mtattn.config.schema import Config, attention_kind, whole_number
-from mtattn.config.settings import read_override
 from mtattn.config.unused_settings import unused_keys, warn_of_unused
 from mtattn.errors import UserError, parsed
 from mtattn.metrics.comparison import ATTENTION, CONFIGS

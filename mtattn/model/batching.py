@@ -1,4 +1,4 @@
-"""Tensors from token ids."""
+"""Turn token ids into tensors, on the device where the model runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from mtattn.config.schema import device_name
+from mtattn.errors import UserError
 from mtattn.text.tokenizers import END, PAD, START
 
 Ids = Sequence[int]
@@ -38,3 +40,20 @@ def make_batch(sources: Sequence[Ids], targets: Sequence[Ids], device: torch.dev
 def _pad(rows: list[list[int]], device: torch.device) -> Tensor:
     width = max(map(len, rows))
     return torch.tensor([row + [PAD] * (width - len(row)) for row in rows], device=device)
+
+
+def choose_device(name: str) -> torch.device:
+    """The device for "auto", "cpu", "cuda" or "cuda:N"."""
+    try:
+        name = device_name(name)
+    except ValueError as error:
+        raise UserError(f'the device is "{name}". {error}') from None
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise UserError(
+            f'the device is "{name}", but torch finds {torch.cuda.device_count()} CUDA devices. '
+            'Choose "cpu", or install a CUDA build of torch.'
+        )
+    return device

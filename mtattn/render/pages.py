@@ -14,6 +14,7 @@ from markupsafe import Markup
 from rich.cells import cell_len
 
 from mtattn import __version__
+from mtattn.files import quoted
 from mtattn.metrics.alignment import AttentionMap, Panel, Weights
 from mtattn.metrics.comparison import ATTENTION, Comparison
 from mtattn.metrics.dropped import JoinedInput, JoinedSize
@@ -23,7 +24,6 @@ from mtattn.render.exports import as_csv, score_records
 from mtattn.render.figure import Chart, draw, learning_chart, position_chart, score_chart
 from mtattn.render.findings import explanation, findings
 from mtattn.render.map_figure import map_figure
-from mtattn.shell import quoted
 
 _VISIBLE = 0.01  # a lower weight is not drawn
 _COLOURS = {"#000000": "currentColor", "#e0e0e0": "var(--line)", "#f0f0f0": "var(--shade)"}

@@ -7,8 +7,7 @@ from typing import Any
 from mtattn.config.schema import FILE_KEYS
 from mtattn.errors import UserError, counted
 from mtattn.metrics.comparison import System
-from mtattn.runs.run import GRAMMAR, Run
-from mtattn.runs.seen import SeenSources
+from mtattn.runs.run import GRAMMAR, Run, SeenSources
 from mtattn.text.languages import Languages
 from mtattn.text.losses import WORDLESS
 from mtattn.text.pairs import HeldOut

@@ -3,10 +3,13 @@
 import codecs
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
 
 from mtattn import __version__
@@ -17,11 +20,10 @@ from mtattn.errors import NO_ATTENTION, UserError, listing
 from mtattn.files import write_atomically
 from mtattn.metrics.learning import Checkpoint
 from mtattn.metrics.metric import METRICS, Metric
-from mtattn.runs.seen import SeenSources
 from mtattn.text.languages import Languages
 from mtattn.text.lines import clean
 from mtattn.text.losses import shares_of_styles
-from mtattn.text.pairs import HeldOut, Pair
+from mtattn.text.pairs import HeldOut, Pair, identity
 from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
 
@@ -78,6 +80,27 @@ class Manifest(BaseModel):
 
     def write(self, folder: Path) -> None:
         write_atomically(folder / MANIFEST, f"{self.model_dump_json(indent=2)}\n".encode())
+
+
+@dataclass(frozen=True)
+class SeenSources:
+    """The sources of a training, as hashes. They are enough to notice a test that was in training."""
+
+    hashes: NDArray[np.uint64]  # sorted, and little-endian on every machine
+
+    @classmethod
+    def of(cls, sources: Iterable[str]) -> "SeenSources":
+        return cls(np.unique(_hashes(sources)))
+
+    @classmethod
+    def from_bytes(cls, saved: bytes) -> "SeenSources":
+        return cls(np.frombuffer(saved, "<u8", len(saved) // 8))
+
+    def union(self, other: "SeenSources") -> "SeenSources":
+        return SeenSources(np.union1d(self.hashes, other.hashes))
+
+    def contains(self, sources: Iterable[str]) -> list[bool]:
+        return np.isin(_hashes(sources), self.hashes).tolist()
 
 
 @dataclass(frozen=True)
@@ -256,3 +279,8 @@ def _why_no_run(folder: Path) -> str:
     if inside := sorted(str(path.parent) for path in folder.glob(f"*/{MANIFEST}")):
         return f"{folder} is not a run, but holds some. Name one of them, such as {listing(inside[:4])}."
     return f"{folder} is not a run: it has no {MANIFEST}. Name a folder that mtattn train wrote."
+
+
+def _hashes(sources: Iterable[str]) -> NDArray[np.uint64]:
+    digests = (hashlib.blake2b(identity(source).encode(), digest_size=8).digest() for source in sources)
+    return np.fromiter((int.from_bytes(digest, "little") for digest in digests), "<u8")

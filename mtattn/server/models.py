@@ -15,12 +15,12 @@ from mtattn.decoding.interface import BaseTranslator, Hypothesis
 from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.errors import UserError, suggest
 from mtattn.metrics.alignment import AttentionMap
-from mtattn.model.grouping import group
 from mtattn.render.walkthrough import Walkthrough
 from mtattn.render.words import Words, is_transformer, model_description
 from mtattn.server.turns import Turns
 from mtattn.text.lines import clean
 from mtattn.text.losses import WORDLESS, style_of
+from mtattn.text.tokenizers import group
 
 _OFFERS = 200
 _TOKENS_IN_A_TURN = 4000  # of a long request's sources, times its beam

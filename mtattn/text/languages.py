@@ -1,4 +1,4 @@
-"""What depends on the language: its names, how length is counted, and how BLEU finds words."""
+"""What depends on the language: its names, how length is counted, and where words and sentences end."""
 
 import re
 import unicodedata
@@ -160,3 +160,11 @@ def tag_of_name(name: str) -> str | None:
 def close_up(text: str) -> str:
     """Remove the spaces between Chinese or Japanese characters, which segmenters and subwords leave there."""
     return _STRAY_SPACE.sub("", text)
+
+
+def split_sentences(line: str, language: Language) -> list[str]:
+    """The library knows each language's abbreviations. A blank line is one blank sentence."""
+    import sentencex
+
+    sentences = (sentence.strip() for sentence in sentencex.segment(language.tag, line))
+    return list(filter(None, sentences)) or [line]

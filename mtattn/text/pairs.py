@@ -1,12 +1,14 @@
 """Sentences with their translations."""
 
 import hashlib
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple, TypeVar
 
+from mtattn.errors import UserError
 from mtattn.text.languages import Languages
 
 Item = TypeVar("Item")
@@ -98,6 +100,17 @@ def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
         if len(items) <= size
         else [items[row] for row in sorted(Random(0).sample(range(len(items)), size))]
     )
+
+
+def divisible(pairs: list[Item], sizes: Sequence[int], option: str) -> list[Item]:
+    """As many of the first pairs as every size divides, so that each size gets the very same ones."""
+    multiple = math.lcm(*sizes)
+    if len(pairs) < multiple:
+        raise UserError(
+            f"{option} needs {multiple:,} test pairs or more, and there are {len(pairs):,}. "
+            "Give more pairs or fewer sizes."
+        )
+    return pairs[: len(pairs) - len(pairs) % multiple]
 
 
 def checksum(pairs: Iterable[Pair]) -> str:

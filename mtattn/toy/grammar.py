@@ -17,7 +17,7 @@ from typing import Any
 
 import yaml
 
-from mtattn.config.syntax import place, read_yaml
+from mtattn.config.loading import place, read_yaml
 from mtattn.errors import UserError, listing
 from mtattn.text.lines import clean
 

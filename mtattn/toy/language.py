@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from mtattn.config.shipped import shipped
 from mtattn.errors import UserError, listing, suggest
+from mtattn.files import shipped
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Corpus, Pair, checksum
 from mtattn.toy.grammar import read_grammar

@@ -12,11 +12,10 @@ from mtattn.config.schema import DataConfig
 from mtattn.corpus.parts import load_corpus
 from mtattn.corpus.suspicions import check_task
 from mtattn.errors import UserError
-from mtattn.runs.run import WEIGHTS, Manifest, Run
-from mtattn.runs.seen import SeenSources
+from mtattn.runs.run import WEIGHTS, Manifest, Run, SeenSources
+from mtattn.text.languages import split_sentences
 from mtattn.text.losses import lost_number, numbers, shares_of_styles
 from mtattn.text.pairs import Corpus, sample
-from mtattn.text.sentences import split_sentences
 from mtattn.text.tokenizers import (
     MAX_TOKENS,
     MAX_WORDS,

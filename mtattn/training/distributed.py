@@ -9,7 +9,7 @@ import torch
 from torch import distributed, nn
 
 from mtattn.errors import UserError
-from mtattn.model.devices import choose_device
+from mtattn.model.batching import choose_device
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from mtattn.model.grouping import group
+from mtattn.text.tokenizers import group
 
 
 class Sentences:

@@ -11,8 +11,7 @@ from mtattn.config.loading import resolve, vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import MAX_COUNT, Config, TrainingConfig
 from mtattn.corpus.parts import announce
-from mtattn.runs.run import Manifest, Run
-from mtattn.runs.seen import SeenSources
+from mtattn.runs.run import Manifest, Run, SeenSources
 from mtattn.text.pairs import Corpus, Pair, sample
 from mtattn.text.tokenizers import (
     Tokenizers,

@@ -5,8 +5,8 @@ import pytest
 
 from mtattn.config.loading import dump_config, load_config
 from mtattn.config.schema import AlignedFiles
-from mtattn.config.shipped import shipped
 from mtattn.errors import UserError
+from mtattn.files import shipped
 
 TOY = "data:\n  toy: en-de\n"
 OWN = "# 配置\ndata:\n  source_lang: no\n  target_lang: en\n  train: {source: a.no, target: a.en}\n"

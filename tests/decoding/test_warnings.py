@@ -4,9 +4,8 @@ from hypothesis import strategies as st
 
 import mtattn
 from mtattn.decoding.warnings import TranslationWarnings
-from mtattn.text.languages import Language
+from mtattn.text.languages import Language, split_sentences
 from mtattn.text.losses import has_loop, lost_items, lost_number
-from mtattn.text.sentences import split_sentences
 
 
 @pytest.mark.parametrize(

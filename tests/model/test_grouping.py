@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtattn.model.grouping import group
+from mtattn.text.tokenizers import group
 
 
 @given(st.lists(st.integers(1, 30)), st.integers(1, 100), st.none() | st.integers(1, 5))

@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
-from mtattn.config.shipped import shipped
 from mtattn.errors import UserError
+from mtattn.files import shipped
 from mtattn.toy.grammar import read_grammar
 from mtattn.toy.language import ToyLanguage
 from mtattn.toy.sampler import Sampler

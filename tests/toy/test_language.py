@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtattn.config.shipped import shipped
+from mtattn.files import shipped
 from mtattn.text.tokenizers import ToyWords
 from mtattn.toy.grammar import read_grammar
 from mtattn.toy.language import ToyLanguage

@@ -1,14 +1,22 @@
-"""The arguments that several commands share."""
+"""What the commands share: their flags, and how they write. Results go to stdout, and all else to stderr."""
 
+import io
+import logging
+import re
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TextIO, TypeVar
 
 import typer
+from tqdm import tqdm
+from typer.core import TyperCommand
 
-from mtattn.cli.terminal import say
+from mtattn import files
 from mtattn.errors import UserError, listing, parsed
-from mtattn.files import write_atomically
+from mtattn.files import at_home, write_atomically
 
 if TYPE_CHECKING:
     from mtattn.analysis.opening import Opening
@@ -17,6 +25,9 @@ if TYPE_CHECKING:
     from mtattn.text.lines import Encoding
 
 Item = TypeVar("Item")
+
+ARGUMENTS = "mtattn.arguments"  # the key under which a command finds itself as it was typed
+
 
 Config = Annotated[
     str, typer.Option("--config", metavar="CONFIG", help="A YAML file, or a built-in config such as toy.")
@@ -105,6 +116,33 @@ Columns = Annotated[
 FileEncoding = Annotated[str, typer.Option("--encoding", metavar="NAME", help="The encoding of those files.")]
 
 
+class Command(TyperCommand):
+    """It drops no flag. By itself, typer keeps the last value of one that is given twice."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args([*args])
+        for flag in given:
+            if given.count(flag) > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
+                raise UserError(f"{flag.opts[0]} is given twice, but takes one value. Keep one.")
+        ctx.meta[ARGUMENTS] = [ctx.info_name, *args]
+        return super().parse_args(ctx, args)
+
+
+def with_home_paths(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with a ~ at the start of any path standing for the user's folder."""
+
+    def expanded(value: Any) -> Any:
+        if isinstance(value, list):
+            return [*map(expanded, value)]
+        return at_home(value) if isinstance(value, Path) else value
+
+    @wraps(command)
+    def run(**flags: Any) -> None:
+        command(**{name: expanded(value) for name, value in flags.items()})
+
+    return run
+
+
 def or_newest(folder: Path | None) -> Path:
     from mtattn.runs.folders import newest_run
 
@@ -191,3 +229,59 @@ def read_numbers(flag: str, text: str | None) -> list[int] | None:
     from mtattn.config.schema import whole_number
 
     return None if text is None else read_list(flag, text, whole_number)
+
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def set_up_streams() -> None:
+    set_output_encoding("utf-8")
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logger = logging.getLogger("mtattn")
+    logger.handlers = [_Handler()]
+    logger.setLevel(logging.INFO)
+
+
+def say_each_message_once() -> None:
+    """For a command that reads the same files, or meets the same trouble, for model after model."""
+    said = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        was_said = record.getMessage() in said
+        said.add(record.getMessage())
+        return not was_said
+
+    for handler in logging.getLogger("mtattn").handlers:
+        handler.addFilter(is_new)
+
+
+def encoding_for(stream: TextIO, asked: str) -> str:
+    """Python talks to a Windows console in UTF-8, whatever the code page."""
+    return "utf-8" if files.ON_WINDOWS and stream.isatty() else asked
+
+
+def set_output_encoding(name: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=encoding_for(sys.stdout, name), errors="backslashreplace")
+
+
+def say(message: str) -> None:
+    """Write a line to stderr, above any progress bar. Control characters in it are shown, not obeyed."""
+    with suppress(OSError):  # the terminal may have been closed, and there is still work to save
+        tqdm.write(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), file=sys.stderr)
+
+
+def show(result: "RenderableType") -> None:
+    from rich.console import Console
+
+    # A table that was squeezed into a narrow window would lose digits.
+    Console(markup=False, highlight=False, emoji=False, width=1000).print(result)
