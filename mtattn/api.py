@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mtattn.files import at_home
 
 if TYPE_CHECKING:
-    from mtattn.decoding.interface import BaseTranslator
+    from mtattn.translators.base import Translator
 
 StrPath = str | os.PathLike[str]
 Settings = Mapping[str, Any]  # nested as in a config file, or by dotted keys
@@ -22,11 +22,11 @@ def load(
     allow_import: str | None = None,
     prefix: str | None = None,
     languages: str | Sequence[str] | None = None,
-) -> "BaseTranslator":
+) -> "Translator":
     """Open a run folder, or "hf:NAME": `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
-    from mtattn.analysis.opening import Opening, language_pair
+    from mtattn.translators.loading import LoadOptions, language_pair
 
-    return Opening(device, allow_import, prefix, language_pair(languages)).translator(at_home(run))
+    return LoadOptions(device, allow_import, prefix, language_pair(languages)).translator(at_home(run))
 
 
 def train(
@@ -63,13 +63,13 @@ def compare(
     """Do what `mtattn compare` does, and return what it prints with --json."""
     from mtattn.arguments import as_config, as_list, as_text, assignments
     from mtattn.config.classes import GIVEN
-    from mtattn.config.decoding import Decoding
     from mtattn.config.loading import stem_of
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.grid import make_grid
     from mtattn.experiment.plan import make_plan
     from mtattn.experiment.workers import usual_processes
     from mtattn.render.result import Result
+    from mtattn.translators.base import Decoding
 
     configs = as_list(config)
     names = [as_config(each, f"config{n}" if configs[1:] else "config") for n, each in enumerate(configs, 1)]
@@ -104,20 +104,20 @@ def evaluate(
     split_sentences: bool = False,
 ) -> dict[str, Any]:
     """What `mtattn eval --json` prints, for the run's test pairs or for these (source, reference) pairs."""
-    from mtattn.analysis import evaluation
-    from mtattn.analysis.benchmark import Benchmark, Scoring
     from mtattn.arguments import as_list
-    from mtattn.config.decoding import Decoding
-    from mtattn.metrics.comparison import Comparison, System
+    from mtattn.evaluation import evaluate as evaluation
+    from mtattn.evaluation.results import Comparison, System
+    from mtattn.evaluation.test_set import Scoring, TestSet
     from mtattn.render.result import Result
     from mtattn.text.lines import clean
     from mtattn.text.pairs import HeldOut, Pair
+    from mtattn.translators.base import Decoding
 
     translator = load(run, device=device, allow_import=allow_import, prefix=prefix, languages=languages)
     test = None if pairs is None else HeldOut.of([Pair(*map(clean, pair)) for pair in pairs], merge=True)
     profile, decoding = translator.profile, Decoding(beam, length_penalty)
-    scoring = Scoring.chosen(profile, metric, tokenize, lowercase)
-    benchmark = Benchmark.chosen(profile, scoring, test, buckets, None if join is None else as_list(join))
+    scoring = Scoring.from_options(profile, metric, tokenize, lowercase)
+    benchmark = TestSet.from_options(profile, scoring, test, buckets, None if join is None else as_list(join))
     scores, _ = evaluation.evaluate(translator.for_scoring(), benchmark, decoding, details, split_sentences)
     return Result(
         scores.to_json(), Comparison([profile.describe(System(at_home(run).resolve().name, scores))])

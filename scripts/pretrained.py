@@ -11,10 +11,10 @@ from random import Random
 import transformers
 
 import mtattn
-from mtattn.config.decoding import Decoding, Sampling
 from mtattn.config.loading import load_config
 from mtattn.corpus.parts import load_corpus
-from mtattn.metrics.dropped import KEPT_SHARE, DropDetector
+from mtattn.evaluation.dropped import KEPT_SHARE, DropDetector
+from mtattn.translators.base import Decoding, Sampling
 
 MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
 CAPTIONS, GROUP, BATCH = 320, 8, 32

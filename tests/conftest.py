@@ -10,10 +10,10 @@ from hypothesis import settings
 from mtattn.cli import main
 from mtattn.config.loading import load_config
 from mtattn.corpus.download import CORPORA
-from mtattn.decoding.translator import Translator
 from mtattn.experiment import workers
 from mtattn.training.loop import train
 from mtattn.training.prepare import prepare
+from mtattn.translators.run import RunTranslator
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.register_profile("long", derandomize=False, deadline=None, max_examples=10_000, database=None)
@@ -71,7 +71,7 @@ def in_one_process(monkeypatch):
 @pytest.fixture
 def short_outputs(monkeypatch):
     """An untrained model would write on to the cap, which takes most of a test's time."""
-    monkeypatch.setattr(Translator, "_max_length", lambda *_: 6)
+    monkeypatch.setattr(RunTranslator, "_max_length", lambda *_: 6)
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,8 @@ import pytest
 
 from mtattn.config.schema import AlignedFiles
 from mtattn.corpus import parts
+from mtattn.evaluation import bootstrap
 from mtattn.experiment import compare
-from mtattn.metrics import bootstrap
 from mtattn.server import listening
 from mtattn.toy import language as toy
 

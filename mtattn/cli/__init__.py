@@ -4,18 +4,14 @@ import errno
 import os
 import sys
 from collections.abc import Callable
-from functools import wraps
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
 from mtattn import __version__
 from mtattn.cli import align, attend, compare, data, evaluate, explain, report, score, serve, train, translate
-from mtattn.cli.common import ARGUMENTS, Command, say, set_up_streams, with_home_paths
+from mtattn.cli.common import Command, say, set_up_streams, with_home_paths
 from mtattn.errors import UserError, memory_explained
-from mtattn.files import at_home
 
 app = typer.Typer(
     add_completion=False,

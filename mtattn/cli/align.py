@@ -12,18 +12,18 @@ def align(
     allow_import: common.AllowImport = None,
 ) -> None:
     """Print a word alignment for each pair, as in "0-0 1-2"."""
-    from mtattn.cli.given_test import GivenTest
+    from mtattn.evaluation.test_files import GivenTest
 
-    files = GivenTest.chosen(source, [reference], pairs, columns, encoding)
+    files = GivenTest.from_options(source, [reference], pairs, columns, encoding)
     run = common.open_run(folder, allow_import)
     run.require_attention()
     test = files.pairs(run.languages) or run.test_pairs()
 
-    from mtattn.analysis.links import word_links
-    from mtattn.analysis.trace import Tracer
+    from mtattn.inspection.links import word_links
     from mtattn.text.tokenizers import encode_all
+    from mtattn.translators.run import RunTranslator
 
-    tracer = Tracer.load(run, device)
+    tracer = RunTranslator.load(run, device)
     with files.named_in_errors():
         encode_all((pair.source for pair in test), tracer.tokenizers.source)
         encode_all((pair.target for pair in test), tracer.tokenizers.target)

@@ -9,12 +9,12 @@ import typer
 
 from mtattn.cli import common
 from mtattn.cli.common import say
-from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import NO_ATTENTION, UserError, listing
 from mtattn.files import write_atomically
+from mtattn.translators.base import GREEDY, Decoding
 
 if TYPE_CHECKING:
-    from mtattn.metrics.alignment import AttentionMap
+    from mtattn.inspection.maps import AttentionMap
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,9 @@ def attend(
     """Show which source tokens each token of the translation looked at."""
     decoding, forced = Decoding(beam, length_penalty), _read_forced(force or [])
     common.check_output(out, _ENDINGS)
-    translator = common.opening(device, allow_import, prefix, languages).translator(common.or_newest(folder))
+    translator = common.load_options(device, allow_import, prefix, languages).translator(
+        common.or_newest(folder)
+    )
     if not translator.has_attention:
         raise UserError(f"{translator.profile.name}: {NO_ATTENTION}")
     if reference is not None and decoding != GREEDY:

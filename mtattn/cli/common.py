@@ -8,23 +8,21 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 from tqdm import tqdm
 from typer.core import TyperCommand
 
 from mtattn import files
-from mtattn.errors import UserError, listing, parsed
+from mtattn.errors import UserError, listing
 from mtattn.files import at_home, write_atomically
 
 if TYPE_CHECKING:
-    from mtattn.analysis.opening import Opening
-    from mtattn.metrics.comparison import Comparison
+    from mtattn.evaluation.results import Comparison
     from mtattn.runs.run import Run
-    from mtattn.text.lines import Encoding
+    from mtattn.translators.loading import LoadOptions
 
-Item = TypeVar("Item")
 
 ARGUMENTS = "mtattn.arguments"  # the key under which a command finds itself as it was typed
 
@@ -158,10 +156,12 @@ def open_run(folder: Path | None, allow_import: str | None) -> "Run":
     return Run.open(or_newest(folder), allow_import)
 
 
-def opening(device: str, allow_import: str | None, prefix: str | None, languages: str | None) -> "Opening":
-    from mtattn.analysis.opening import Opening, language_pair
+def load_options(
+    device: str, allow_import: str | None, prefix: str | None, languages: str | None
+) -> "LoadOptions":
+    from mtattn.translators.loading import LoadOptions, language_pair
 
-    return Opening(device, allow_import, prefix, language_pair(languages))
+    return LoadOptions(device, allow_import, prefix, language_pair(languages))
 
 
 def run_or_comparison(folder: Path | None) -> Path:
@@ -205,30 +205,6 @@ def write_exports(comparison: "Comparison", paths: Sequence[Path] | None) -> Non
 
         write_atomically(path, exported(comparison, path.suffix.lower()[1:]))
         say(f"saved {path}")
-
-
-def read_encoding(name: str) -> "Encoding":
-    from mtattn.config.schema import encoding_name
-    from mtattn.text.lines import Encoding, codec_of
-
-    try:
-        encoding = Encoding(encoding_name(name))
-        codec_of(b"", encoding)
-        return encoding
-    except ValueError as error:
-        raise UserError(f'--encoding is "{name}". {error}') from None
-
-
-def read_list(flag: str, text: str, read: Callable[[str], Item]) -> list[Item]:
-    from mtattn.config.schema import split_list
-
-    return [parsed(flag, word, read) for word in split_list(text) or [""]]
-
-
-def read_numbers(flag: str, text: str | None) -> list[int] | None:
-    from mtattn.config.schema import whole_number
-
-    return None if text is None else read_list(flag, text, whole_number)
 
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import typer
 
 from mtattn.cli import common
 from mtattn.cli.common import say, say_each_message_once, show
-from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
 from mtattn.files import quoted
+from mtattn.translators.base import GREEDY, Decoding
 
 if TYPE_CHECKING:
     from mtattn.experiment.grid import Grid
@@ -57,11 +57,11 @@ def compare(
 
     from rich.text import Text
 
+    from mtattn.evaluation.findings import headline
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.plan import make_plan
     from mtattn.experiment.workers import usual_processes
     from mtattn.render.chart import comparison_chart
-    from mtattn.render.findings import headline
     from mtattn.render.tables import comparison_table
     from mtattn.runs.folders import FIGURES, REPORT
     from mtattn.signals import Stopped

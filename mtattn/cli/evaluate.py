@@ -5,12 +5,12 @@ import typer
 
 from mtattn.cli import common
 from mtattn.cli.common import say, show
-from mtattn.config.decoding import GREEDY, Decoding
 from mtattn.errors import UserError
+from mtattn.translators.base import GREEDY, Decoding
 
 if TYPE_CHECKING:
-    from mtattn.analysis.benchmark import Benchmark
-    from mtattn.metrics.comparison import Comparison
+    from mtattn.evaluation.results import Comparison
+    from mtattn.evaluation.test_set import TestSet
 
 
 def evaluate(
@@ -48,15 +48,15 @@ def evaluate(
     as_json: common.Json = False,
 ) -> None:
     """Score a model by source length, on its own test pairs or on yours."""
-    from mtattn.analysis import evaluation
-    from mtattn.analysis.benchmark import Scoring
-    from mtattn.cli.given_test import GivenTest
-    from mtattn.metrics.comparison import HYPOTHESES, Comparison, System
-    from mtattn.runs.profile import Profile, RunProfile
+    from mtattn.evaluation import evaluate as evaluation
+    from mtattn.evaluation.results import HYPOTHESES, Comparison, System
+    from mtattn.evaluation.test_files import GivenTest, read_numbers
+    from mtattn.evaluation.test_set import Scoring
+    from mtattn.translators.profile import Profile, RunProfile
 
-    decoding, edges = Decoding(beam, length_penalty), common.read_numbers("--buckets", buckets)
-    given = GivenTest.chosen(source, references, pairs, columns, encoding, join)
-    opening = common.opening(device, allow_import, prefix, languages)
+    decoding, edges = Decoding(beam, length_penalty), read_numbers("--buckets", buckets)
+    given = GivenTest.from_options(source, references, pairs, columns, encoding, join)
+    options = common.load_options(device, allow_import, prefix, languages)
     common.check_exports(export, [*filter(None, [source, pairs, *(references or []), *(hypotheses or [])])])
     if weights and (hypotheses or details or join or split_sentences or prefix or languages):
         raise UserError(
@@ -66,27 +66,27 @@ def evaluate(
     if not given.has_references and (details or export):
         raise UserError("--details and --export show scores, which need --reference. Add it.")
 
-    def benchmark_for(profile: Profile) -> "Benchmark":
-        return given.benchmark(profile, Scoring.chosen(profile, metric, tokenize, lowercase), edges)
+    def benchmark_for(profile: Profile) -> "TestSet":
+        return given.benchmark(profile, Scoring.from_options(profile, metric, tokenize, lowercase), edges)
 
     with given.named_in_errors():
         if hypotheses:
             if decoding != GREEDY:
                 say("warning: --beam and --length-penalty have no effect on --hypotheses")
-            benchmark = benchmark_for(given.profile_for_hypotheses(folder, opening, split_sentences))
+            benchmark = benchmark_for(given.profile_for_hypotheses(folder, options, split_sentences))
             systems = [
                 System(name, evaluation.score_translations(benchmark, outputs, details))
                 for name, outputs in given.outputs(hypotheses, benchmark).items()
             ]
             comparison = Comparison(systems, HYPOTHESES)
         elif weights:
-            from mtattn.analysis.ablation import ablate
+            from mtattn.inspection.weights import ablate
 
             run = common.open_run(folder, allow_import)
             comparison = ablate(run, benchmark_for(RunProfile(run)), weights, decoding, device)
         else:
             folder = common.or_newest(folder)
-            translator = opening.translator(folder).for_scoring()
+            translator = options.translator(folder).for_scoring()
             benchmark = benchmark_for(translator.profile)
             scores, _ = evaluation.evaluate(translator, benchmark, decoding, details, split_sentences)
             comparison = Comparison([System(folder.resolve().name, scores)])

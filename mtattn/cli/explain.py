@@ -5,8 +5,8 @@ import typer
 
 from mtattn.cli import common
 from mtattn.cli.common import say, show
-from mtattn.config.decoding import GREEDY
 from mtattn.errors import UserError
+from mtattn.translators.base import GREEDY
 
 
 def explain(
@@ -26,12 +26,12 @@ def explain(
         raise UserError(f'give a sentence for {folder} to translate, as in --text "The dog sleeps."')
     run = common.open_run(folder, allow_import) if text is not None and (folder or trained_runs()) else None
 
-    from mtattn.analysis.explanation import explain_example, explain_step
-    from mtattn.analysis.trace import Tracer
+    from mtattn.inspection.explanation import explain_example, explain_step
     from mtattn.render.walkthrough import walkthrough_text
+    from mtattn.translators.run import RunTranslator
 
     if run:
-        tracer = Tracer.load(run, device)
+        tracer = RunTranslator.load(run, device)
         walkthrough = explain_step(tracer, *tracer.ids(text or "", None, GREEDY), step)
     else:
         reason = "no --text was given" if text is None else "there is no trained run under ./runs"

@@ -35,24 +35,24 @@ def report(
     allow_import: common.AllowImport = None,
 ) -> None:
     """Write one HTML page about a model, a comparison or a file of translations, and print its path."""
-    from mtattn.analysis.benchmark import Scoring
-    from mtattn.analysis.examine import examine, examine_output
-    from mtattn.cli.given_test import GivenTest
-    from mtattn.config.decoding import Decoding
+    from mtattn.evaluation.evaluate import examine, examine_output
+    from mtattn.evaluation.results import HYPOTHESES, Comparison
+    from mtattn.evaluation.test_files import GivenTest
+    from mtattn.evaluation.test_set import Scoring
     from mtattn.experiment.saved import Saved
-    from mtattn.metrics.comparison import HYPOTHESES, Comparison
     from mtattn.render.words import is_transformer
+    from mtattn.translators.base import Decoding
 
     common.check_output(out, (".html", ".htm"))
-    given = GivenTest.chosen(source, references, pairs, columns, encoding, join)
+    given = GivenTest.from_options(source, references, pairs, columns, encoding, join)
     language = common.read_language(language)
-    opening = common.opening(device, allow_import, prefix, languages)
+    options = common.load_options(device, allow_import, prefix, languages)
     is_own_test = not (given.files or hypotheses or join or split_sentences)
     if hypotheses:
         if beam is not None:
             raise UserError("--beam needs a model, and --hypotheses has none. Leave it out.")
-        profile, out = given.profile_for_hypotheses(folder, opening, split_sentences), _place(out, Path())
-        benchmark = given.benchmark(profile, Scoring.chosen(profile, metric))
+        profile, out = given.profile_for_hypotheses(folder, options, split_sentences), _place(out, Path())
+        benchmark = given.benchmark(profile, Scoring.from_options(profile, metric))
         systems = [
             examine_output(name, benchmark, lines)
             for name, lines in given.outputs(hypotheses, benchmark).items()
@@ -62,9 +62,9 @@ def report(
         folder = common.run_or_comparison(folder)
         saved, out = Saved.open(folder), _place(out, folder if is_own_test and folder.is_dir() else Path())
         decoding, systems = Decoding(saved.beam if beam is None else beam), []
-        for name, translator in saved.translators(opening, every_seed=True):
+        for name, translator in saved.translators(options, every_seed=True):
             if not systems:
-                scoring = Scoring.chosen(translator.profile, metric or saved.metric)
+                scoring = Scoring.from_options(translator.profile, metric or saved.metric)
                 benchmark = given.benchmark(translator.profile, scoring)
             if len(saved.models) == 1 and is_transformer(translator.profile.settings):
                 name = "Transformer"

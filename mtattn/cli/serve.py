@@ -29,8 +29,8 @@ def serve(
     from mtattn.experiment.saved import Saved
 
     folder, language = common.run_or_comparison(folder), common.read_language(language)
-    opening = common.opening(device, allow_import, prefix, languages)
-    translators = dict(Saved.open(folder).translators(opening, every_seed=False))
+    options = common.load_options(device, allow_import, prefix, languages)
+    translators = dict(Saved.open(folder).translators(options, every_seed=False))
     title = folder.resolve().name if folder.is_dir() else folder.as_posix()
 
     from mtattn.server import app, listening

@@ -10,11 +10,11 @@ import typer
 
 from mtattn.cli import common
 from mtattn.cli.common import encoding_for, say, set_output_encoding
-from mtattn.config.decoding import GREEDY, Decoding, Sampling
 from mtattn.errors import UserError
+from mtattn.translators.base import GREEDY, Decoding, Sampling
 
 if TYPE_CHECKING:
-    from mtattn.decoding.interface import Hypothesis
+    from mtattn.translators.base import Hypothesis
 
 
 def translate(
@@ -67,8 +67,12 @@ def translate(
         raise UserError("--nbest ranks whole translations, and --split-sentences joins parts. Give only one.")
     if not (sys.stdin and sys.stdout):
         raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
-    stream_encoding = common.read_encoding(encoding)
-    translator = common.opening(device, allow_import, prefix, languages).translator(common.or_newest(folder))
+    from mtattn.evaluation.test_files import read_encoding
+
+    stream_encoding = read_encoding(encoding)
+    translator = common.load_options(device, allow_import, prefix, languages).translator(
+        common.or_newest(folder)
+    )
     translator.warns_at_once = sys.stdin.isatty()
 
     from mtattn.text.lines import stream_lines

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from mtattn.config.schema import DataConfig
 from mtattn.errors import counted
-from mtattn.metrics.metric import Bleu
+from mtattn.evaluation.metrics import Bleu
 from mtattn.text.identify import CLEAR, evidence_for
 from mtattn.text.languages import CJK, Language, Languages
 from mtattn.text.pairs import Corpus, Pair, sample

@@ -1,1 +1,1 @@
-"""From a trained model to translations: search, and the translator around it."""
+"""The decoding loop, the search and the interventions. They work on tensors, and know nothing of text."""

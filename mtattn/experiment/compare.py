@@ -4,22 +4,22 @@ import json
 import logging
 
 from mtattn import signals
-from mtattn.analysis.benchmark import Scoring
-from mtattn.config.decoding import Decoding
 from mtattn.errors import counted, listing
+from mtattn.evaluation.results import Comparison, System
+from mtattn.evaluation.test_set import Scoring
 from mtattn.experiment.plan import Job, Plan
 from mtattn.experiment.saved import listed_folders
 from mtattn.experiment.workers import run_jobs
 from mtattn.files import write_atomically
-from mtattn.metrics.comparison import Comparison, System
-from mtattn.metrics.learning import Checkpoint
 from mtattn.render.figure import draw, score_chart
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
 from mtattn.runs.folders import FIGURES, REPORT, RESULTS
-from mtattn.runs.profile import Profile
+from mtattn.runs.learning import Checkpoint
 from mtattn.text.languages import Languages
 from mtattn.training.resuming import earlier_run, warn_of_edits
+from mtattn.translators.base import Decoding
+from mtattn.translators.profile import Profile
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def compare(
         raise signals.Stopped(number, plan.folder)
 
     data = plan.jobs[0].config.data
-    scoring = Scoring.chosen(Profile(plan.folder.name, Languages.of(data)), metric or data.metric)
+    scoring = Scoring.from_options(Profile(plan.folder.name, Languages.of(data)), metric or data.metric)
     _warn_of_dropped(plan)
     for job in plan.jobs:
         if earlier := earlier_run(job.folder):

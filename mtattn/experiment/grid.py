@@ -10,7 +10,7 @@ from mtattn.config.loading import Given, load_config, read_override, stem_of, va
 from mtattn.config.schema import Config, attention_kind, whole_number
 from mtattn.config.unused_settings import unused_keys, warn_of_unused
 from mtattn.errors import UserError, parsed
-from mtattn.metrics.comparison import ATTENTION, CONFIGS
+from mtattn.evaluation.results import ATTENTION, CONFIGS
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import UserError, listing
+from mtattn.evaluation.results import ATTENTION, CONFIGS
 from mtattn.experiment.grid import Grid
 from mtattn.files import check_writable
-from mtattn.metrics.comparison import ATTENTION, CONFIGS
 from mtattn.runs.folders import RUNS, default_folders, holds_nothing_trained, is_free
 from mtattn.runs.overwriting import foreign_file
 from mtattn.runs.provenance import changed_code

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mtattn.analysis.opening import Opening
 from mtattn.errors import UserError
-from mtattn.metrics.comparison import ATTENTION
+from mtattn.evaluation.results import ATTENTION
 from mtattn.runs.folders import RESULTS
 from mtattn.runs.run import damaged, read_inside
+from mtattn.translators.loading import LoadOptions
 
 if TYPE_CHECKING:
-    from mtattn.decoding.interface import BaseTranslator
+    from mtattn.translators.base import Translator
 
 
 class _SavedSystem(BaseModel):
@@ -67,11 +67,11 @@ class Saved:
         names = [system.name for system in listed.systems]
         return cls(list(zip(names, places, strict=True)), listed.varied, listed.beam, listed.metric)
 
-    def translators(self, opening: Opening, every_seed: bool) -> Iterator[tuple[str, "BaseTranslator"]]:
+    def translators(self, options: LoadOptions, every_seed: bool) -> Iterator[tuple[str, "Translator"]]:
         """One at a time, each with its system's name."""
         loaded = set()
         for name, place in self.models:
             if every_seed or name not in loaded:
                 loaded.add(name)
-                translator = opening.translator(place)
+                translator = options.translator(place)
                 yield name or translator.profile.kind, translator

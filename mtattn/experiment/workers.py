@@ -15,15 +15,15 @@ from multiprocessing.connection import Connection
 from multiprocessing.queues import SimpleQueue
 
 from mtattn import signals
-from mtattn.analysis.benchmark import Benchmark, Scoring
-from mtattn.analysis.opening import Opening
-from mtattn.config.decoding import Decoding
 from mtattn.errors import UserError, memory_explained
+from mtattn.evaluation.results import System
+from mtattn.evaluation.test_set import Scoring, TestSet
 from mtattn.experiment.plan import Job
-from mtattn.metrics.comparison import System
-from mtattn.metrics.learning import Checkpoint, OnProgress
+from mtattn.runs.learning import Checkpoint, OnProgress
 from mtattn.training.prepare import prepare
 from mtattn.training.resuming import earlier_run
+from mtattn.translators.base import Decoding
+from mtattn.translators.loading import LoadOptions
 
 log = logging.getLogger(__name__)
 
@@ -132,11 +132,13 @@ def _work(index: int, job: Job, decoding: Decoding, scoring: Scoring, threads: i
 
 
 def _train_and_score(job: Job, decoding: Decoding, scoring: Scoring, report: OnProgress) -> System:
-    from mtattn.analysis.examine import examine
+    from mtattn.evaluation.evaluate import examine
     from mtattn.training.loop import train
 
     if not job.is_finished:
         earlier = earlier_run(job.folder)
         train(prepare(job.config, earlier) if earlier else job.prepared, job.folder, report, resume=True)
-    translator = Opening(job.config.training.device, job.config.model.custom_module).translator(job.folder)
-    return examine(translator, job.name, Benchmark.for_model(translator.profile, scoring), decoding)
+    translator = LoadOptions(job.config.training.device, job.config.model.custom_module).translator(
+        job.folder
+    )
+    return examine(translator, job.name, TestSet.for_model(translator.profile, scoring), decoding)

@@ -4,7 +4,7 @@ import math
 
 from rich.cells import cell_len, set_cell_size
 
-from mtattn.metrics.comparison import Cell, Comparison
+from mtattn.evaluation.results import Cell, Comparison
 
 _HEIGHT = 10  # rows, each of two half blocks
 _GAP = "   "

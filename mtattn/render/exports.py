@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
-from mtattn.metrics.comparison import Comparison
+from mtattn.evaluation.results import Comparison
 from mtattn.render.figure import draw, score_chart
 from mtattn.render.sheet import Sheet, comparison_sheet
 

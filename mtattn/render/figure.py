@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mtattn.metrics.comparison import Cell, Comparison
-from mtattn.metrics.positions import PARTS
+from mtattn.evaluation.results import Cell, Comparison
+from mtattn.inspection.diagnostics import PARTS
 from mtattn.render.pictures import drawing, save
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers do the same in print.

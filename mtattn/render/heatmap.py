@@ -5,7 +5,7 @@ from bisect import bisect
 
 from rich.cells import cell_len
 
-from mtattn.metrics.alignment import AttentionMap, Panel
+from mtattn.inspection.maps import AttentionMap, Panel
 
 _SHADES, _EDGES = ["· ", "░░", "▒▒", "▓▓", "██"], [0.05, 0.25, 0.5, 0.75]
 _CELL = 3  # columns: room for a Chinese character, and a gap

@@ -5,7 +5,7 @@ import textwrap
 
 from matplotlib.figure import Figure
 
-from mtattn.metrics.alignment import AttentionMap
+from mtattn.inspection.maps import AttentionMap
 from mtattn.render.pictures import drawing, save
 from mtattn.render.words import term
 

@@ -14,15 +14,15 @@ from markupsafe import Markup
 from rich.cells import cell_len
 
 from mtattn import __version__
+from mtattn.evaluation.dropped import JoinedInput, JoinedSize
+from mtattn.evaluation.findings import explanation, findings
+from mtattn.evaluation.results import ATTENTION, Comparison
 from mtattn.files import quoted
-from mtattn.metrics.alignment import AttentionMap, Panel, Weights
-from mtattn.metrics.comparison import ATTENTION, Comparison
-from mtattn.metrics.dropped import JoinedInput, JoinedSize
+from mtattn.inspection.maps import AttentionMap, Panel, Weights
 from mtattn.render import sheet, words
 from mtattn.render.differences import differences
 from mtattn.render.exports import as_csv, score_records
 from mtattn.render.figure import Chart, draw, learning_chart, position_chart, score_chart
-from mtattn.render.findings import explanation, findings
 from mtattn.render.map_figure import map_figure
 
 _VISIBLE = 0.01  # a lower weight is not drawn

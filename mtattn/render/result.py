@@ -4,8 +4,8 @@ from typing import Any
 
 import yaml
 
-from mtattn.metrics.alignment import AttentionMap
-from mtattn.metrics.comparison import Comparison
+from mtattn.evaluation.results import Comparison
+from mtattn.inspection.maps import AttentionMap
 
 
 class Result(dict[str, Any]):

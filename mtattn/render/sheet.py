@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from itertools import compress
 
 from mtattn.errors import counted
-from mtattn.metrics.bootstrap import Estimate
-from mtattn.metrics.comparison import ATTENTION, Cell, Comparison
-from mtattn.metrics.scores import JOINED, Scores
+from mtattn.evaluation.bootstrap import Estimate
+from mtattn.evaluation.results import ATTENTION, JOINED, Cell, Comparison, Scores
 
 Rows = list[list[str]]
 

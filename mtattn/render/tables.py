@@ -8,11 +8,10 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from mtattn.metrics.bootstrap import Estimate
-from mtattn.metrics.buckets import Bucket
-from mtattn.metrics.comparison import Comparison
-from mtattn.metrics.positions import PARTS
-from mtattn.metrics.scores import JOINED, Scores
+from mtattn.evaluation.bootstrap import Estimate
+from mtattn.evaluation.buckets import Bucket
+from mtattn.evaluation.results import JOINED, Comparison, Scores
+from mtattn.inspection.diagnostics import PARTS
 from mtattn.render.sheet import comparison_sheet, joined_rows
 
 _BAR_WIDTH = 25

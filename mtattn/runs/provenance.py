@@ -24,7 +24,7 @@ _TRAINING_CODE = (
     "text/tokenizers.py",
     "decoding/loop.py",
     "decoding/search.py",
-    "metrics/metric.py",
+    "evaluation/metrics.py",
 )
 
 

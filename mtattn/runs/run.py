@@ -17,9 +17,9 @@ from mtattn.config.classes import GIVEN
 from mtattn.config.loading import dump_config, load_config, resolve, vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import NO_ATTENTION, UserError, listing
+from mtattn.evaluation.metrics import METRICS, Metric
 from mtattn.files import write_atomically
-from mtattn.metrics.learning import Checkpoint
-from mtattn.metrics.metric import METRICS, Metric
+from mtattn.runs.learning import Checkpoint
 from mtattn.text.languages import Languages
 from mtattn.text.lines import clean
 from mtattn.text.losses import shares_of_styles

@@ -12,12 +12,12 @@ from flask import Flask, abort, request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from werkzeug.exceptions import HTTPException
 
-from mtattn.decoding.interface import MAX_SHOWN_TOKENS, TooLongToShowError
 from mtattn.errors import UserError
 from mtattn.render.pages import render
 from mtattn.server.models import Models, View
 from mtattn.server.turns import AbandonedError
 from mtattn.text.tokenizers import TooLongError
+from mtattn.translators.base import MAX_SHOWN_TOKENS, TooLongToShowError
 
 MAX_BYTES, MAX_SENTENCES = 1_000_000, 1000  # in a request
 LOOPBACK = ("localhost", "127.0.0.1", "::1")

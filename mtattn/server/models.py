@@ -10,17 +10,16 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
-from mtattn.config.decoding import GREEDY, Decoding
-from mtattn.decoding.interface import BaseTranslator, Hypothesis
-from mtattn.decoding.warnings import TranslationWarnings
 from mtattn.errors import UserError, suggest
-from mtattn.metrics.alignment import AttentionMap
+from mtattn.inspection.maps import AttentionMap
 from mtattn.render.walkthrough import Walkthrough
 from mtattn.render.words import Words, is_transformer, model_description
 from mtattn.server.turns import Turns
 from mtattn.text.lines import clean
 from mtattn.text.losses import WORDLESS, style_of
 from mtattn.text.tokenizers import group
+from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Translator
+from mtattn.translators.warnings import TranslationWarnings
 
 _OFFERS = 200
 _TOKENS_IN_A_TURN = 4000  # of a long request's sources, times its beam
@@ -54,7 +53,7 @@ def _stays() -> bool:
 
 
 class Models:
-    def __init__(self, translators: Mapping[str, BaseTranslator]) -> None:
+    def __init__(self, translators: Mapping[str, Translator]) -> None:
         self._translators = {name: translator.quiet() for name, translator in translators.items()}
         attending = (name for name, translator in translators.items() if translator.has_attention)
         self._leader = next(attending, next(iter(translators)))
@@ -116,7 +115,7 @@ class Models:
         """Every system's card. There are none if there is no word to translate."""
         sentence, source = clean(sentence), self._profile.languages.source
         views = {self._known(name): view for name, view in views.items()}
-        is_copied = style_of(sentence) == WORDLESS and self._profile.is_unused_to(WORDLESS)
+        is_copied = style_of(sentence) == WORDLESS and self._profile.rarely_saw(WORDLESS)
         with self.turns.take(has_left):
             if is_copied or not self._translators[self._leader].source_ids([sentence])[0]:
                 return {"cards": [], "sentence": sentence}

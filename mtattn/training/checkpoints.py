@@ -6,18 +6,18 @@ from statistics import fmean
 
 from torch.optim import Optimizer
 
-from mtattn.decoding.interface import Likelihood
-from mtattn.decoding.translator import Translator
 from mtattn.errors import UserError
-from mtattn.metrics.learning import Checkpoint
-from mtattn.metrics.metric import Bleu
+from mtattn.evaluation.metrics import Bleu
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.runs.learning import Checkpoint
 from mtattn.runs.run import WEIGHTS, Run
 from mtattn.runs.weights import write_tensors
 from mtattn.text.pairs import HeldOut
 from mtattn.training.curves import write_curves
 from mtattn.training.prepare import Prepared
 from mtattn.training.state import Progress, save_state
+from mtattn.translators.base import Likelihood
+from mtattn.translators.run import RunTranslator
 
 
 def check_finite(loss: float, step: int) -> None:
@@ -80,7 +80,7 @@ class Checkpointer:
     def _measure(self) -> tuple[float, float, float]:
         """The score and the BLEU of greedy decoding, and the loss for each token without label smoothing."""
         run, (sources, references) = self._run, zip(*self._prepared.dev, strict=True)
-        translator = Translator(self._model.eval(), self._prepared.tokenizers, run).quiet()
+        translator = RunTranslator(self._model.eval(), self._prepared.tokenizers, run).quiet()
         total = sum(translator.score(sources, references), Likelihood(0, 0))
         check_finite(total.log_probability, self._progress.step)
         dev = HeldOut.of(self._prepared.dev, run.config.data.merges_references("dev"))

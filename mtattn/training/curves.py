@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mtattn.errors import UserError
-from mtattn.metrics.learning import Checkpoint
+from mtattn.runs.learning import Checkpoint
 
 
 def check_tensorboard() -> None:

@@ -13,10 +13,10 @@ import torch
 from mtattn import signals
 from mtattn.config.schema import TrainingConfig
 from mtattn.errors import UserError, counted
-from mtattn.metrics.learning import OnProgress, last_rise
 from mtattn.model.custom import check_layer
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.folders import check_free, locked
+from mtattn.runs.learning import OnProgress, last_rise
 from mtattn.runs.run import WEIGHTS, Run
 from mtattn.runs.weights import load_model, read_tensors
 from mtattn.training.checkpoints import Checkpointer, check_finite

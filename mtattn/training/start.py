@@ -6,11 +6,11 @@ from pathlib import Path
 
 from mtattn.config.schema import Config
 from mtattn.config.unused_settings import warn_of_unused
+from mtattn.evaluation.metrics import METRICS
 from mtattn.files import check_writable
-from mtattn.metrics.learning import Checkpoint
-from mtattn.metrics.metric import METRICS
 from mtattn.render.progress import progress_bar
 from mtattn.runs.folders import check_free, default_folder
+from mtattn.runs.learning import Checkpoint
 from mtattn.runs.run import WEIGHTS
 from mtattn.training.prepare import prepare
 from mtattn.training.resuming import changed_settings, earlier_run, warn_of_edits, why_finished

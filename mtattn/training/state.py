@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt, TypeAdapter
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from mtattn.metrics.learning import Checkpoint
+from mtattn.runs.learning import Checkpoint
 from mtattn.runs.run import STATE, Run, damaged
 from mtattn.runs.weights import read_tensors, write_tensors
 

@@ -10,14 +10,14 @@ from matplotlib.font_manager import FontManager
 from rich.cells import cell_len
 
 import mtattn
-from mtattn.analysis.trace import Tracer
-from mtattn.metrics.alignment import AttentionMap
+from mtattn.inspection.maps import AttentionMap
 from mtattn.model.batching import source_tensors
 from mtattn.render import pictures
 from mtattn.render.heatmap import heatmap_text
 from mtattn.render.map_figure import map_figure
 from mtattn.runs.run import Run
 from mtattn.text.tokenizers import START
+from mtattn.translators.run import RunTranslator
 
 HOSTILE = "one <script>alert(1)</script> $x$ [bold]two[/bold] \x1b[2J \x1b]0;title\x07 $\\oops$"
 CHINESE = AttentionMap("a cat", "一只猫", [" a", " 猫"], ["一只", "猫"], np.eye(2, dtype=np.float32)[None])
@@ -33,7 +33,7 @@ def test_the_weights_are_those_of_decoding_step_by_step(cli, numbers_run):
         ["one", "two", "five", "</s>"],
         ["fünf", "zwei", "eins", "</s>"],
     )
-    tracer = Tracer.load(Run.open(numbers_run), "cpu")
+    tracer = RunTranslator.load(Run.open(numbers_run), "cpu")
     encoded = tracer.model.encoder(*source_tensors([tracer.tokenizers.source.encode("one two five")], "cpu"))
     state, token = tracer.model.decoder.start(encoded), torch.tensor([START])
     for row in result["weights"][0]:

@@ -7,17 +7,17 @@ from xml.etree import ElementTree
 import pytest
 
 import mtattn
-from mtattn.analysis.benchmark import Scoring
-from mtattn.config.decoding import GREEDY
 from mtattn.config.loading import load_config
 from mtattn.errors import UserError
+from mtattn.evaluation.test_set import Scoring
 from mtattn.experiment.grid import Grid
 from mtattn.experiment.plan import make_plan
 from mtattn.experiment.workers import run_jobs
 from mtattn.runs import provenance
-from mtattn.runs.profile import Profile
 from mtattn.runs.run import Run
 from mtattn.text.languages import Languages
+from mtattn.translators.base import GREEDY
+from mtattn.translators.profile import Profile
 
 QUICK = ["--set", "training.max_steps=40", "--set", "training.threads=1"]
 
@@ -150,7 +150,7 @@ def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
             killed.append(multiprocessing.active_children()[0].kill())
 
     with pytest.raises(UserError, match="died"):
-        run_jobs(plan.jobs, GREEDY, Scoring.chosen(Profile("", Languages.of(config.data))), 2, kill_one)
+        run_jobs(plan.jobs, GREEDY, Scoring.from_options(Profile("", Languages.of(config.data))), 2, kill_one)
     assert multiprocessing.active_children() == []
 
 

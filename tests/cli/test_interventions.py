@@ -8,9 +8,9 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import mtattn
-from mtattn.analysis.trace import Tracer
 from mtattn.decoding.interventions import Shuffled
 from mtattn.runs.run import Run
+from mtattn.translators.run import RunTranslator
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,10 @@ def test_replacing_the_weights_costs_bleu(cli, numbers_run):
 
 
 def test_shuffled_weights_do_not_depend_on_the_batch(numbers_run):
-    tracer, sentences = Tracer.load(Run.open(numbers_run)).under(Shuffled()), ["one two six", "ten " * 6]
+    tracer, sentences = (
+        RunTranslator.load(Run.open(numbers_run)).under(Shuffled()),
+        ["one two six", "ten " * 6],
+    )
     assert tracer.translate(sentences) == tracer.translate(sentences, batch_size=1)
 
 

@@ -3,10 +3,9 @@ import re
 import pytest
 from rich.console import Console
 
-from mtattn.metrics.buckets import fill_buckets
-from mtattn.metrics.comparison import Comparison, System
-from mtattn.metrics.metric import Bleu
-from mtattn.metrics.scores import Scores
+from mtattn.evaluation.buckets import fill_buckets
+from mtattn.evaluation.metrics import Bleu
+from mtattn.evaluation.results import Comparison, Scores, System
 from mtattn.render.chart import comparison_chart
 from mtattn.render.tables import comparison_table
 

@@ -6,10 +6,9 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
-from mtattn.metrics.buckets import fill_buckets
-from mtattn.metrics.comparison import HYPOTHESES, Comparison, System
-from mtattn.metrics.metric import Bleu
-from mtattn.metrics.scores import Scores
+from mtattn.evaluation.buckets import fill_buckets
+from mtattn.evaluation.metrics import Bleu
+from mtattn.evaluation.results import HYPOTHESES, Comparison, Scores, System
 from mtattn.render.exports import exported
 
 NAMES = ["my_model 100% R&D", "=1+1", "@SUM(A1)", "-x|*y*", r"\input{x}#$^~<b>"]

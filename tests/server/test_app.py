@@ -15,16 +15,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mtattn
-from mtattn.analysis.opening import Opening
 from mtattn.experiment.saved import Saved
 from mtattn.runs.run import Run
 from mtattn.server.app import host_name, make_app
 from mtattn.server.models import Models
 from mtattn.server.turns import AbandonedError
+from mtattn.translators.loading import LoadOptions
 
 
 def models_of(folder):
-    return Models(dict(Saved.open(folder).translators(Opening("cpu"), every_seed=False)))
+    return Models(dict(Saved.open(folder).translators(LoadOptions("cpu"), every_seed=False)))
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import mtattn
-from mtattn.metrics import bootstrap
+from mtattn.evaluation import bootstrap
 from mtattn.render import pages
 from mtattn.runs.run import FORMAT, Run
 

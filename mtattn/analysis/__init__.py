@@ -1,1 +1,0 @@
-"""Look into a trained model: score it by length, trace its attention, and explain a step."""

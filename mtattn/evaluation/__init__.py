@@ -1,0 +1,1 @@
+"""Any systems and one test give one result. evaluate.py is the entry point."""

@@ -1,0 +1,1 @@
+"""Look inside a model: its maps, one step in numbers, diagnostics, and replaced weights."""

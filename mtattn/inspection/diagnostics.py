@@ -1,0 +1,133 @@
+"""Evidence for why a model scores as it does: where it errs, and whether it looks at the right words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtattn.evaluation.results import Diagnostics
+from mtattn.runs.run import Run
+from mtattn.text.pairs import Pair
+from mtattn.text.tokenizers import Tokenizer
+from mtattn.toy.sampler import Sentence
+
+if TYPE_CHECKING:
+    from mtattn.translators.run import RunTranslator
+
+
+def diagnose(
+    run: Run,
+    tracer: "RunTranslator",
+    pairs: Sequence[Pair],
+    groups: Sequence[list[int]],
+    is_joined: bool = False,
+) -> list[Diagnostics]:
+    """One for each group of the pairs' rows. The last group is all of them."""
+    sentences = _toy_sentences(run, pairs)
+    forced = tracer.teacher_force(pairs, with_weights=bool(sentences))
+    gold = [sentence.alignment for sentence in sentences]
+    diagonal = [diagonal_links(*sentence.lengths) for sentence in sentences]
+    found = [
+        strongest_links(each.weights, _word_of_token(sentence, tracer.tokenizers.target))
+        for each, sentence in zip(forced, sentences, strict=False)
+        if each.weights is not None
+    ]
+
+    references = [tracer.tokenizers.target.encode(pair.target) for pair in pairs]
+    blind: dict[int, NDArray[np.bool_]] = {}
+    # Joined buckets repeat the same sentences. Counting over all of them, the control would know its test.
+    pools = (groups[:-1] or groups) if is_joined else groups[-1:]
+    for pool in pools:
+        blind |= dict(zip(pool, blind_guesses([references[row] for row in pool]), strict=True))
+
+    def diagnosis(rows: list[int]) -> Diagnostics:
+        errors = (
+            alignment_error_rate([links[row] for row in rows], [gold[row] for row in rows]) if links else None
+            for links in (found, diagonal)
+        )
+        ours = accuracy_by_position([forced[row].right for row in rows])
+        return Diagnostics(
+            ours, next(errors), next(errors), accuracy_by_position([blind[row] for row in rows])
+        )
+
+    return [*map(diagnosis, groups)]
+
+
+def _toy_sentences(run: Run, pairs: Sequence[Pair]) -> list[Sentence]:
+    """The pairs with their true alignment, if they are all from the toy language's test part."""
+    toy = run.toy_language()
+    test = toy.test_sentences() if toy and toy.languages.source.has_spaces else []  # a token must be a word
+    known = {Pair(sentence.source, sentence.target): sentence for sentence in test}
+    return [known[pair] for pair in pairs] if all(pair in known for pair in pairs) else []
+
+
+def _word_of_token(sentence: Sentence, tokenizer: Tokenizer) -> list[int | None]:
+    """A Chinese word is several tokens, and a punctuation mark is no word."""
+    words: list[int | None] = []
+    count = 0
+    for text, writer in sentence.target_words:
+        words += [None if writer is None else count] * len(tokenizer.encode(text))
+        count += writer is not None
+    return words
+
+
+Links = set[tuple[int, int]]  # (i, j): source word i goes with target word j
+
+
+def strongest_links(weights: NDArray[np.float32], word_of_token: Sequence[int | None]) -> Links:
+    """Link each target word to the source word that its tokens and all heads weighed most.
+
+    The weights are (N, T, S), and the last of the source's tokens is END, which is no word.
+    """
+    rows: dict[int, list[int]] = {}
+    for token, word in enumerate(word_of_token):
+        if word is not None:
+            rows.setdefault(word, []).append(token)
+    return {(int(weights[:, tokens, :-1].sum((0, 1)).argmax()), word) for word, tokens in rows.items()}
+
+
+def diagonal_links(source_words: int, target_words: int) -> Links:
+    """The guess that needs no model: each target word goes with the source word as far along."""
+    return {(int((j + 0.5) * source_words / target_words), j) for j in range(target_words)}
+
+
+def alignment_error_rate(found: Sequence[Links], gold: Sequence[Links]) -> float | None:
+    """1 - 2 |found ∩ gold| / (|found| + |gold|) (Och and Ney 2003, with every gold link sure)."""
+    links = sum(map(len, [*found, *gold]))
+    return 1 - 2 * sum(len(a & b) for a, b in zip(found, gold, strict=True)) / links if links else None
+
+
+PARTS = 10
+_FOLDS = 5
+
+
+def accuracy_by_position(sentences: Sequence[NDArray[np.bool_]]) -> list[float | None]:
+    """The share of right tokens in each tenth of the sentences. A token lies where its middle does."""
+    right, seen = np.zeros(PARTS), np.zeros(PARTS)
+    for tokens in filter(len, sentences):
+        parts = (2 * np.arange(len(tokens)) + 1) * PARTS // (2 * len(tokens))
+        right += np.bincount(parts, tokens, PARTS)
+        seen += np.bincount(parts, minlength=PARTS)
+    return [float(hits / count) if count else None for hits, count in zip(right, seen, strict=True)]
+
+
+def blind_guesses(references: Sequence[Sequence[int]]) -> list[NDArray[np.bool_]]:
+    """Which tokens a model that cannot see the source gets right: the control for accuracy by position.
+
+    It guesses what most often followed the last two tokens, or else the last one, in other references.
+    """
+    histories = [[*zip([-1, -1, *tokens], [-1, *tokens], tokens, strict=False)] for tokens in references]
+    right = [np.zeros(0, bool)] * len(references)
+    for fold in range(_FOLDS):
+        followers: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
+        others = Counter(each for row, own in enumerate(histories) if row % _FOLDS != fold for each in own)
+        for (a, b, token), count in others.items():
+            for before in ((a, b), (b,), ()):
+                followers[before][token] += count
+        best = {before: max(counts, key=counts.__getitem__) for before, counts in followers.items()}
+        for row in range(fold, len(references), _FOLDS):
+            guesses = [best.get((a, b), best.get((b,), best.get(()))) == c for a, b, c in histories[row]]
+            right[row] = np.array(guesses, bool)
+    return right

@@ -1,0 +1,80 @@
+"""Where attention looked, and how far that is from the true word alignment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Weights = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One head's weights: where each row's token looked."""
+
+    title: str  # empty if it is the only one
+    rows: list[str]
+    columns: list[str]
+    weights: Weights
+
+
+@dataclass(frozen=True)
+class AttentionMap:
+    sentence: str
+    translation: str
+    source: list[str]  # tokens; one that begins a word has a space in front
+    target: list[str]
+    weights: Weights  # (N, T, S): the heads of all layers, from the lowest layer up
+    layers: int = 1
+    encoder_weights: Sequence[Weights] = ()  # (N, S, S) for each layer of self-attention
+    decoder_weights: Sequence[Weights] = ()  # (N, T, T) likewise
+    is_reference: bool = False  # the translation was given to the model, not written by it
+    capped: bool = False  # it was cut off before the model ended it
+
+    @property
+    def source_labels(self) -> list[str]:
+        return [*map(label, self.source)]
+
+    @property
+    def target_labels(self) -> list[str]:
+        return [*map(label, self.target)]
+
+    @property
+    def panels(self) -> dict[str, list[Panel]]:
+        """For each kind of attention that the model has, every head of every layer."""
+        source, target = self.source_labels, self.target_labels
+        kinds = {
+            "cross-attention": (target, source, np.split(self.weights, self.layers)),
+            "encoder self-attention": (source, source, self.encoder_weights),
+            "decoder self-attention": (target, ["<s>", *target[:-1]], self.decoder_weights),
+        }
+        return {
+            kind: [
+                Panel(_title(layer, len(layers), head, len(heads)), rows, columns, weights)
+                for layer, heads in enumerate(layers, 1)
+                for head, weights in enumerate(heads, 1)
+            ]
+            for kind, (rows, columns, layers) in kinds.items()
+            if layers
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "source": self.source_labels,
+            "target": self.target_labels,
+            "weights": self.weights.tolist(),
+            "translation": self.translation,
+            "layers": self.layers,
+            "encoder_weights": [each.tolist() for each in self.encoder_weights],
+            "decoder_weights": [each.tolist() for each in self.decoder_weights],
+        }
+
+
+def _title(layer: int, layers: int, head: int, heads: int) -> str:
+    return ", ".join([f"layer {layer}"] * (layers > 1) + [f"head {head}"] * (heads > 1))
+
+
+def label(token: str) -> str:
+    return token.strip() or "_"  # a token may be a space alone

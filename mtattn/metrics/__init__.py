@@ -1,1 +1,0 @@
-"""Scores, their intervals and their breakdown by length. Nothing here imports torch."""

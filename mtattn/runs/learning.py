@@ -1,0 +1,37 @@
+"""How a model does while it trains."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mtattn.evaluation.metrics import Metric
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One line of the run's log."""
+
+    step: int
+    seconds: float
+    tokens_per_second: float  # since the last checkpoint
+    learning_rate: float
+    train_loss: float  # the mean since the last checkpoint, with label smoothing
+    dev_loss: float
+    dev_bleu: float
+    best: bool  # these weights were saved
+    dev_score: float | None = None  # by the run's metric. A log without it is of a run scored by BLEU
+
+    @property
+    def score(self) -> float:
+        return self.dev_bleu if self.dev_score is None else self.dev_score
+
+
+# Told the number of each step when it is done, and each checkpoint.
+OnProgress = Callable[[int | Checkpoint], None]
+
+
+def last_rise(checkpoints: list[Checkpoint], metric: Metric) -> float | None:
+    """How much the dev score improved in the last quarter of training, if by 1 or more and the loss too."""
+    last = checkpoints[-1]
+    before = next((each for each in reversed(checkpoints) if each.step <= 0.76 * last.step), last)
+    rise = metric.better * (last.score - before.score)
+    return rise if rise >= 1 and last.dev_loss < before.dev_loss else None
