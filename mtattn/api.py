@@ -2,31 +2,126 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mtattn.errors import UserError
 from mtattn.files import at_home
 
 if TYPE_CHECKING:
-    from mtattn.translators.base import Translator
+    from mtattn.text.pairs import Pair
+    from mtattn.translators.base import Decoding, Hypothesis, Likelihood, Name, Translator
 
 StrPath = str | os.PathLike[str]
 Settings = Mapping[str, Any]  # nested as in a config file, or by dotted keys
+# A run folder, "hf:NAME", "cmd:PROGRAM", a file of translations, or a function that translates a list.
+SystemName = StrPath | Callable[[list[str]], Iterable[str]]
+
+
+class LoadedSystem:
+    """A translator, as `mtattn.load` gives it.
+
+    Unknown words, and whatever a translation may have lost, are warnings of the "mtattn" logger.
+    """
+
+    def __init__(self, translator: "Translator") -> None:
+        self._translator = translator
+        self.parameters = translator.parameters  # how many numbers it has learnt, if that is known
+
+    def translate(
+        self,
+        sentences: Iterable[str],
+        *,
+        beam: int = 1,
+        length_penalty: float = 1.0,
+        batch_size: int = 128,
+        split_sentences: bool = False,
+    ) -> list[str]:
+        """Return one translation for each sentence, in order. Blank gives blank."""
+        from mtattn.translators.base import Decoding
+
+        ranked = self._rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
+        return [hypotheses[0].text for hypotheses in ranked]
+
+    def nbest(
+        self,
+        sentences: Iterable[str],
+        *,
+        beam: int,
+        length_penalty: float = 1.0,
+        batch_size: int = 128,
+        split_sentences: bool = False,
+    ) -> "list[list[Hypothesis]]":
+        """Return each sentence's `beam` translations, the best first.
+
+        Blank gives a single blank one. A line that is split gives a single one too: its parts' best, joined.
+        """
+        from mtattn.translators.base import Decoding, Model
+
+        self._translator.require(Model, "nbest")
+        return self._rank(
+            sentences, Decoding(beam, length_penalty, batch_size, with_scores=True), split_sentences
+        )
+
+    def score(self, sources: Iterable[str], targets: Iterable[str]) -> "list[Likelihood]":
+        """Say how likely the model finds each target as the translation of its source."""
+        from mtattn.translators.base import Model, cleaned
+
+        sources, targets = cleaned(sources), cleaned(targets)
+        if len(sources) != len(targets):
+            raise UserError(
+                f"there are {len(sources):,} sources but {len(targets):,} targets. Give one for each."
+            )
+        return self._translator.require(Model, "score").score(sources, targets)
+
+    def attend(
+        self,
+        text: str,
+        *,
+        reference: str | None = None,
+        beam: int = 1,
+        force: Mapping[int, int] | None = None,
+    ) -> dict[str, Any]:
+        """Return what `mtattn attend --json` prints. `force` maps steps to source tokens, both from 1."""
+        from mtattn.render.result import Result
+        from mtattn.translators.base import Decoding
+        from mtattn.translators.run import forced_map
+
+        found = forced_map(self._translator, text, reference, Decoding(beam), force or {})
+        return Result(found.to_json(), found)
+
+    def _rank(self, sentences: Iterable[str], decoding: "Decoding", split: bool) -> "list[list[Hypothesis]]":
+        from mtattn.translators.warnings import TranslationWarnings
+
+        warnings = TranslationWarnings(self._translator.profile)
+        ranked = self._translator.rank(sentences, decoding, split, warnings=warnings)
+        warnings.warn()
+        return ranked
 
 
 def load(
-    run: StrPath,
+    run: SystemName,
     *,
     device: str = "auto",
     allow_import: str | None = None,
     prefix: str | None = None,
     languages: str | Sequence[str] | None = None,
-) -> "Translator":
-    """Open a run folder, or "hf:NAME": `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
-    from mtattn.translators.loading import LoadOptions, language_pair
+) -> LoadedSystem:
+    """Open a system, as in `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
+    from mtattn.translators.base import LoadOptions, open_systems
 
-    return LoadOptions(device, allow_import, prefix, language_pair(languages)).translator(at_home(run))
+    return LoadedSystem(*open_systems([_name_of(run)], LoadOptions(device, allow_import, prefix, languages)))
+
+
+def _name_of(system: object) -> "Name":
+    if isinstance(system, str | os.PathLike):
+        return os.fspath(system)
+    if not callable(system):
+        raise UserError(
+            f'{system!r:.80} is not a system. Give a run\'s folder, "hf:NAME", "cmd:PROGRAM" or a function.'
+        )
+    return system
 
 
 def train(
@@ -42,11 +137,12 @@ def train(
     """
     from mtattn.arguments import as_config, assignments
     from mtattn.config.loading import load_config, stem_of
+    from mtattn.render.progress import progress_bar
     from mtattn.training.start import start_training
 
     name = as_config(config)
     loaded = load_config(name, assignments(settings))
-    return start_training(loaded, at_home(out) if out else None, stem_of(name), resume)
+    return start_training(loaded, at_home(out) if out else None, stem_of(name), resume, progress_bar)
 
 
 def compare(
@@ -68,7 +164,7 @@ def compare(
     from mtattn.experiment.grid import make_grid
     from mtattn.experiment.plan import make_plan
     from mtattn.experiment.workers import usual_processes
-    from mtattn.render.result import Result
+    from mtattn.render.result import Result, comparison_json
     from mtattn.translators.base import Decoding
 
     configs = as_list(config)
@@ -82,12 +178,12 @@ def compare(
     here = hasattr(sys.modules["__main__"], "__file__")
     here = here or any(kind in GIVEN or kind.startswith("__main__.") for kind in kinds)
     comparison = experiment.compare(plan, decoding, metric, 0 if here else usual_processes())
-    return Result(comparison.to_json(), comparison)
+    return Result(comparison_json(comparison), comparison)
 
 
 def evaluate(
-    run: StrPath,
-    pairs: Iterable[tuple[str, str]] | None = None,
+    run: SystemName | LoadedSystem | Sequence[SystemName | LoadedSystem],
+    pairs: Iterable[tuple[str, str] | str] | None = None,
     *,
     beam: int = 1,
     length_penalty: float = 1.0,
@@ -103,22 +199,47 @@ def evaluate(
     join: Sequence[int] | None = None,
     split_sentences: bool = False,
 ) -> dict[str, Any]:
-    """What `mtattn eval --json` prints, for the run's test pairs or for these (source, reference) pairs."""
-    from mtattn.arguments import as_list
-    from mtattn.evaluation import evaluate as evaluation
-    from mtattn.evaluation.results import Comparison, System
-    from mtattn.evaluation.test_set import Scoring, TestSet
-    from mtattn.render.result import Result
-    from mtattn.text.lines import clean
-    from mtattn.text.pairs import HeldOut, Pair
-    from mtattn.translators.base import Decoding
+    """Return what `mtattn eval --json` prints, for one system or for a list of them.
 
-    translator = load(run, device=device, allow_import=allow_import, prefix=prefix, languages=languages)
-    test = None if pairs is None else HeldOut.of([Pair(*map(clean, pair)) for pair in pairs], merge=True)
-    profile, decoding = translator.profile, Decoding(beam, length_penalty)
-    scoring = Scoring.from_options(profile, metric, tokenize, lowercase)
-    benchmark = TestSet.from_options(profile, scoring, test, buckets, None if join is None else as_list(join))
-    scores, _ = evaluation.evaluate(translator.for_scoring(), benchmark, decoding, details, split_sentences)
-    return Result(
-        scores.to_json(), Comparison([profile.describe(System(at_home(run).resolve().name, scores))])
+    `pairs` are (source, reference), or sources alone. Without them, the test is the first run's own.
+    """
+    from mtattn.evaluation import evaluate as evaluation
+    from mtattn.evaluation.test_set import TestOptions, TestSet
+    from mtattn.render.result import Result, eval_json
+    from mtattn.translators.base import Decoding, LoadOptions, Profile, open_systems
+
+    given = list(run) if isinstance(run, list | tuple) and run else [run]
+    options = evaluation.EvalOptions(Decoding(beam, length_penalty), split_sentences, details)
+    sizes = [join] if isinstance(join, int) else join
+    wanted = TestOptions(
+        pairs=_pairs(pairs), metric=metric, tokenize=tokenize, lowercase=lowercase, edges=buckets, sizes=sizes
     )
+    load_options = LoadOptions(device, allow_import, prefix, languages)
+    opened = iter(
+        open_systems([_name_of(one) for one in given if not isinstance(one, LoadedSystem)], load_options)
+    )
+    translators = [one._translator if isinstance(one, LoadedSystem) else next(opened) for one in given]
+    systems, varied = evaluation.name_systems(translators)
+    profiles = [
+        *(each.profile for each in translators),
+        Profile("`languages`", load_options.stated_languages),
+    ]
+    comparison = evaluation.evaluate(systems, TestSet.from_options(profiles, wanted), options, varied)
+    return Result(eval_json(comparison, details), comparison)
+
+
+def _pairs(items: Iterable[tuple[str, str] | str] | None) -> "list[Pair] | None":
+    from mtattn.text.lines import clean
+    from mtattn.text.pairs import Pair
+
+    if items is None:
+        return None
+    if isinstance(items, str | os.PathLike):
+        raise UserError("`pairs` must be a list of (source, reference), or of sources. Read the file first.")
+    pairs = [(item, "") if isinstance(item, str) else tuple(item) for item in items]
+    for number, pair in enumerate(pairs, 1):
+        if [isinstance(side, str) for side in pair] != [True, True]:
+            raise UserError(
+                f"item {number} of `pairs` is {pair!r:.80}. Give two strings: (source, reference)."
+            )
+    return [Pair(*map(clean, pair)) for pair in pairs]

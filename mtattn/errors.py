@@ -53,6 +53,11 @@ def shortened(text: str, longest: int = 80) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
+def printable(text: str) -> str:
+    """Spell out the control characters in a user's text, so that they are shown and not obeyed."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
+
+
 def counted(number: int, noun: str) -> str:
     """ "1 line", "29,000 lines"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -17,7 +17,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
-from mtattn.experiment.saved import Saved
+from mtattn.experiment.saved import listed_folders
 from mtattn.runs.run import Run
 
 TYPISTS, IDLE, BULK = 60, 300, 1000
@@ -67,7 +67,8 @@ def measure(server: "subprocess.Popen[str]", address: str, sentences: list[str])
 
 
 if __name__ == "__main__":
-    test = Run.open(Saved.open(Path(sys.argv[1])).models[0][1]).test_sentences().sources
+    folder = Path(sys.argv[1])  # of a run or a comparison
+    test = Run.open(folder / next(iter(listed_folders(folder)), "")).test_sentences().sources
     serving = [sys.executable, "-m", "mtattn", "serve", sys.argv[1], "--port=0", "--no-browser"]
     with subprocess.Popen(serving, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -10,18 +10,18 @@ from random import Random
 
 import transformers
 
-import mtattn
 from mtattn.config.loading import load_config
 from mtattn.corpus.parts import load_corpus
 from mtattn.evaluation.dropped import KEPT_SHARE, DropDetector
-from mtattn.translators.base import Decoding, Sampling
+from mtattn.translators.base import Decoding, LoadOptions, Sampling
+from mtattn.translators.pretrained import open_pretrained
 
 MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
 CAPTIONS, GROUP, BATCH = 320, 8, 32
 
 
 def measure(captions: list[str], thresholds: list[float]) -> None:
-    translator = mtattn.load(f"hf:{MODEL}", prefix=PREFIX).quiet()
+    translator = open_pretrained(f"hf:{MODEL}", LoadOptions(prefix=PREFIX)).quiet()
     alone = translator.translate(captions)
     drawn = translator.rank(captions, Decoding(sampling=Sampling(seed=0, temperature=0.7)))
     known = [(own, ranked[0].text) for own, ranked in zip(alone, drawn, strict=True)]
@@ -44,7 +44,7 @@ def measure(captions: list[str], thresholds: list[float]) -> None:
 
 
 def race(captions: list[str]) -> None:
-    translator = mtattn.load(f"hf:{MODEL}", prefix=PREFIX).quiet()
+    translator = open_pretrained(f"hf:{MODEL}", LoadOptions(prefix=PREFIX)).quiet()
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(MODEL)
     started, theirs = time.perf_counter(), []

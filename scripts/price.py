@@ -14,13 +14,14 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-import mtattn
 from mtattn.config.kinds import ATTENTION_KINDS
 from mtattn.config.resolved import ResolvedModel
 from mtattn.model.batching import Batch
 from mtattn.model.context import make_context
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.run import Run
+from mtattn.translators.base import LoadOptions
+from mtattn.translators.run import open_run
 
 LENGTHS = [16, 64, 256, 512, 1024]
 FITTED = 3  # the exponent is fitted to this many of the longest
@@ -75,7 +76,10 @@ def print_table(title: str, measure: Callable[[Work], float]) -> None:
 
 def print_decoding(folder: Path) -> None:
     """A trained toy-long model, from text to text."""
-    translator, sources = mtattn.load(folder).quiet(), [pair.source for pair in Run.open(folder).test_pairs()]
+    translator, sources = (
+        open_run(folder, LoadOptions()).quiet(),
+        [pair.source for pair in Run.open(folder).test_pairs()],
+    )
     print("\n| Words | Seconds for 30 sentences | For one alone |\n| --- | --- | --- |")
     for length in (100, 1000):
         some = [each for each in sources if len(each.split()) == length]

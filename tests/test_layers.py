@@ -15,10 +15,14 @@ LAYERS = [
     {"api", "cli"},
     {"arguments", "server"},
     {"experiment"},
+    {"render"},
     {"training"},
-    {"render", "evaluation", "translators", "inspection", "runs", "corpus"},
-    {"decoding"},
-    {"model", "toy"},
+    {"evaluation"},
+    {"translators"},
+    {"inspection"},
+    {"decoding", "runs"},
+    {"corpus", "model"},
+    {"toy"},
     {"nn", "text"},
     {"config"},
     {"files"},
@@ -33,29 +37,36 @@ def test_imports_run_downwards():
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "mtattn":
                 for other in {f"{node.module}.{alias.name}".split(".")[1] for alias in node.names} - {own}:
-                    assert DEPTH[other] >= DEPTH[own], f"{path} imports {other}"
+                    assert DEPTH[other] > DEPTH[own], f"{path} imports {other}"
 
 
-def imports_torch(code):
-    script = f"import sys\ntry:\n    {code}\nexcept SystemExit:\n    pass\nprint('torch' in sys.modules)"
+def test_training_and_evaluation_never_load_render():
+    folders = ("training", "evaluation", "translators", "inspection", "decoding")
+    assert all(DEPTH[folder] > DEPTH["render"] for folder in folders)
+    assert not loads("mtattn.render", f"import {', '.join(modules_in(folders))}")
+    assert loads("mtattn.render", "import mtattn.experiment.compare")
+
+
+def modules_in(folders):
+    paths = [path for folder in folders for path in (PACKAGE / folder).rglob("[a-z]*.py")]
+    return [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in paths]
+
+
+def loads(module, code):
+    script = f"import sys\ntry:\n    {code}\nexcept SystemExit:\n    pass\nprint('{module}' in sys.modules)"
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     return output.split()[-1] == b"True"
 
 
 def test_the_parts_without_tensors_never_import_torch():
-    paths = [
-        path
-        for folder in ("corpus", "toy", "text", "evaluation", "render")
-        for path in (PACKAGE / folder).rglob("[a-z]*.py")
-    ]
-    names = (".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in paths)
-    assert not imports_torch(f"import {', '.join(names)}")
-    assert imports_torch("import mtattn.nn")
+    names = modules_in(("corpus", "toy", "text", "evaluation", "render"))
+    assert not loads("torch", f"import {', '.join(names)}")
+    assert loads("torch", "import mtattn.nn")
 
 
 @pytest.mark.parametrize("arguments", ["--help", "train --config toy --set model.atention=dot"])
 def test_help_and_config_errors_answer_without_torch(arguments):
-    assert not imports_torch(f"import mtattn.cli; mtattn.cli.main({arguments.split()})")
+    assert not loads("torch", f"import mtattn.cli; mtattn.cli.main({arguments.split()})")
 
 
 def test_version(cli):

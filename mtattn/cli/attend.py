@@ -9,9 +9,8 @@ import typer
 
 from mtattn.cli import common
 from mtattn.cli.common import say
-from mtattn.errors import NO_ATTENTION, UserError, listing
+from mtattn.errors import UserError, listing
 from mtattn.files import write_atomically
-from mtattn.translators.base import GREEDY, Decoding
 
 if TYPE_CHECKING:
     from mtattn.inspection.maps import AttentionMap
@@ -23,7 +22,7 @@ _ENDINGS = (".png", ".svg", ".html", ".json")
 
 def attend(
     text: Annotated[str, typer.Option(metavar="SENTENCE", help="The sentence to translate.")],
-    folder: common.Model = None,
+    name: common.System = None,
     reference: Annotated[
         str | None, typer.Option(metavar="SENTENCE", help="Follow this translation, not the model's own.")
     ] = None,
@@ -32,8 +31,8 @@ def attend(
         typer.Option(metavar="STEP=POSITION", help="Make that step look at that source token. Repeatable."),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help=f"Save as {listing(_ENDINGS)}.")] = None,
-    beam: common.Beam = GREEDY.beam,
-    length_penalty: common.LengthPenalty = GREEDY.length_penalty,
+    beam: common.Beam = 1,
+    length_penalty: common.LengthPenalty = 1.0,
     prefix: common.Prefix = None,
     languages: common.LanguagePair = None,
     device: common.Device = "auto",
@@ -41,21 +40,20 @@ def attend(
     as_json: common.Json = False,
 ) -> None:
     """Show which source tokens each token of the translation looked at."""
+    from mtattn.translators.base import GREEDY, Decoding, LoadOptions
+
     decoding, forced = Decoding(beam, length_penalty), _read_forced(force or [])
     common.check_output(out, _ENDINGS)
-    translator = common.load_options(device, allow_import, prefix, languages).translator(
-        common.or_newest(folder)
-    )
-    if not translator.has_attention:
-        raise UserError(f"{translator.profile.name}: {NO_ATTENTION}")
+    translator = common.open_system(name, LoadOptions(device, allow_import, prefix, languages))
     if reference is not None and decoding != GREEDY:
         log.warning("--beam and --length-penalty have no effect with --reference, since nothing is searched")
 
     from mtattn.render.heatmap import heatmap_text
+    from mtattn.translators.run import forced_map
 
-    attention = translator.forced_map(text, reference, decoding, forced)
+    attention = forced_map(translator, text, reference, decoding, forced)
     if forced and reference is None:
-        say(f"without --force: {translator.translate([text], beam=beam, length_penalty=length_penalty)[0]}")
+        say(f"without --force: {translator.translate([text], decoding)[0]}")
     if out:
         write_atomically(out, _as_file(attention, out.suffix.lower()[1:]))
         say(f"saved {out}")

@@ -2,10 +2,11 @@
 
 import io
 import logging
-import re
+import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
@@ -15,13 +16,17 @@ from tqdm import tqdm
 from typer.core import TyperCommand
 
 from mtattn import files
-from mtattn.errors import UserError, listing
+from mtattn.errors import UserError, listing, parsed, printable
 from mtattn.files import at_home, write_atomically
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
+
     from mtattn.evaluation.results import Comparison
+    from mtattn.evaluation.test_set import TestFiles
     from mtattn.runs.run import Run
-    from mtattn.translators.loading import LoadOptions
+    from mtattn.text.pairs import Pair
+    from mtattn.translators.base import LoadOptions, Profile, Translator
 
 
 ARGUMENTS = "mtattn.arguments"  # the key under which a command finds itself as it was typed
@@ -39,10 +44,18 @@ Set = Annotated[
 RunArgument = Annotated[
     Path | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest under ./runs.")
 ]
-Model = Annotated[
-    Path | None,
+System = Annotated[
+    str | None,
     typer.Argument(
-        metavar="[RUN]", help="A run folder, or hf:NAME for a pretrained model. Default: the newest run."
+        metavar="[SYSTEM]", help='A run folder, hf:NAME or "cmd:PROGRAM". Default: the newest run.'
+    ),
+]
+Systems = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[SYSTEM]...",
+        help='Run folders, hf:NAME, "cmd:PROGRAM" or files of translations; or one comparison. '
+        "Default: the newest under ./runs.",
     ),
 ]
 Prefix = Annotated[
@@ -66,12 +79,6 @@ Hypotheses = Annotated[
     list[Path] | None,
     typer.Option("--hypotheses", metavar="FILE", help="Score these translations, not a model's. Repeatable."),
 ]
-RunOrComparison = Annotated[
-    Path | None,
-    typer.Argument(
-        metavar="[RUN_OR_COMPARISON]", help="A folder, or hf:NAME. Default: the newest under ./runs."
-    ),
-]
 PageLanguage = Annotated[
     str | None,
     typer.Option("--language", metavar="en|zh", help="The page's language. Default: the browser's."),
@@ -88,7 +95,7 @@ LengthPenalty = Annotated[
 ]
 Metric = Annotated[
     str | None,
-    typer.Option("--metric", metavar="NAME", help="bleu, chrf, exact, cer or wer. Default: data.metric."),
+    typer.Option("--metric", metavar="NAME", help="Such as bleu, chrf or wer. Default: data.metric."),
 ]
 _EXPORTS = (".csv", ".md", ".tex", ".pdf", ".png", ".svg")
 Export = Annotated[
@@ -99,7 +106,9 @@ Buckets = Annotated[
     str | None,
     typer.Option("--buckets", metavar="EDGES", help="The longest length in each, such as 10,20,30."),
 ]
-Source = Annotated[Path | None, typer.Option("--source", metavar="FILE", help="Other source sentences.")]
+Source = Annotated[
+    Path | None, typer.Option("--source", metavar="FILE", help="Other sentences, or paragraphs.")
+]
 Reference = Annotated[
     Path | None, typer.Option("--reference", metavar="FILE", help="Their translations, line for line.")
 ]
@@ -156,22 +165,96 @@ def open_run(folder: Path | None, allow_import: str | None) -> "Run":
     return Run.open(or_newest(folder), allow_import)
 
 
-def load_options(
-    device: str, allow_import: str | None, prefix: str | None, languages: str | None
-) -> "LoadOptions":
-    from mtattn.translators.loading import LoadOptions, language_pair
+def open_system(name: str | None, options: "LoadOptions") -> "Translator":
+    from mtattn.translators.base import open_systems
 
-    return LoadOptions(device, allow_import, prefix, language_pair(languages))
+    return open_systems([or_newest(None) if name is None else name], options)[0]
 
 
-def run_or_comparison(folder: Path | None) -> Path:
+@dataclass(frozen=True)
+class Chosen:
+    """The systems that a command names, opened."""
+
+    systems: Sequence[tuple[str, "Translator"]]  # each with its name
+    varied: str
+    title: str
+    folder: Path | None = None  # if they are one run, or one comparison
+    is_comparison: bool = False
+    beam: int = 1  # that of the comparison
+    metric: str | None = None  # likewise
+    test_owner: "Profile | None" = None  # a run that only lends its test to --hypotheses
+
+    @property
+    def profiles(self) -> list["Profile"]:
+        return [*filter(None, [self.test_owner]), *(translator.profile for _, translator in self.systems)]
+
+
+def choose_systems(
+    given: Sequence[str],
+    hypotheses: Sequence[Path],
+    test: "TestFiles | None",
+    options: "LoadOptions",
+    or_comparison: bool = False,
+) -> Chosen:
+    """Open the systems. If none is named, take the newest run or, with `or_comparison`, its comparison."""
+    from mtattn.evaluation.evaluate import name_systems
     from mtattn.runs.folders import RESULTS, newest_run
+    from mtattn.translators.base import is_run, open_systems
 
-    if folder is None:
+    names: list[str | Path] = list(given)
+    if not (names or (hypotheses and test and test.entry)):
         run = newest_run()
-        folder = run.parent if (run.parent / RESULTS).is_file() else run
-        say(f"using the newest {'run' if folder == run else 'comparison'}, {folder}")
-    return folder
+        names = [run.parent if or_comparison and not hypotheses and (run.parent / RESULTS).is_file() else run]
+        say(f"using the newest {'run' if names == [run] else 'comparison'}, {names[0]}")
+    folder = at_home(names[0]) if len(names) == 1 else None
+    if folder and not hypotheses and os.path.isfile(folder / RESULTS):  # noqa: PTH113 - it never raises
+        from mtattn.experiment.saved import open_comparison
+
+        saved, systems = open_comparison(folder, options)
+        return Chosen(systems, saved.varied, folder.resolve().name, folder, True, saved.beam, saved.metric)
+    folder, owner = folder if folder and is_run(names[0]) else None, None
+    if folder and hypotheses:
+        from mtattn.translators.run import RunProfile
+
+        owner = RunProfile(open_run(folder, options.allow_import))
+        names, folder, options = [], None, replace(options, allow_import=None)
+    systems, varied = name_systems(open_systems(names, options, hypotheses))
+    title = printable(folder.resolve().name) if folder else ", ".join(name for name, _ in systems)
+    return Chosen([(title, systems[0][1])] if folder else systems, varied, title, folder, test_owner=owner)
+
+
+def test_files(
+    source: Path | None,
+    references: Sequence[Path | None] | None,
+    pairs: Path | None,
+    columns: str | None,
+    encoding: str,
+) -> "TestFiles":
+    from mtattn.evaluation.test_set import TestFiles
+    from mtattn.text.lines import Encoding
+
+    return TestFiles(source, [*filter(None, references or [])], pairs, columns, Encoding.from_flag(encoding))
+
+
+def given_pairs(files: "TestFiles", run: "Run") -> list["Pair"]:
+    """Read the pairs that `score` and `align` follow. Without any files, they are the run's test pairs."""
+    from mtattn.text.tokenizers import TooLongError, encode_all
+
+    if files.source and not files.references:
+        raise UserError("--source needs the translations to follow. Add --reference.")
+    pairs, tokenizers = files.pairs(run.languages) or run.test_pairs(), run.tokenizers()
+    try:
+        encode_all((pair.source for pair in pairs), tokenizers.source)
+        encode_all((pair.target for pair in pairs), tokenizers.target)
+    except TooLongError as error:
+        raise UserError(f"{files.name}: {error}") from None
+    return pairs
+
+
+def read_numbers(flag: str, text: str | None) -> list[int] | None:
+    from mtattn.config.schema import split_list, whole_number
+
+    return None if text is None else [parsed(flag, word, whole_number) for word in split_list(text) or [""]]
 
 
 def read_language(name: str | None) -> str | None:
@@ -205,12 +288,6 @@ def write_exports(comparison: "Comparison", paths: Sequence[Path] | None) -> Non
 
         write_atomically(path, exported(comparison, path.suffix.lower()[1:]))
         say(f"saved {path}")
-
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 class _Handler(logging.Handler):
@@ -253,7 +330,7 @@ def set_output_encoding(name: str) -> None:
 def say(message: str) -> None:
     """Write a line to stderr, above any progress bar. Control characters in it are shown, not obeyed."""
     with suppress(OSError):  # the terminal may have been closed, and there is still work to save
-        tqdm.write(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), file=sys.stderr)
+        tqdm.write(printable(message), file=sys.stderr)
 
 
 def show(result: "RenderableType") -> None:

@@ -9,7 +9,6 @@ from mtattn.cli import common
 from mtattn.cli.common import say, say_each_message_once, show
 from mtattn.errors import UserError
 from mtattn.files import quoted
-from mtattn.translators.base import GREEDY, Decoding
 
 if TYPE_CHECKING:
     from mtattn.experiment.grid import Grid
@@ -40,7 +39,7 @@ def compare(
         int | None,
         typer.Option(min=1, metavar="N", help="Models trained at once. Default: one a core, up to 4."),
     ] = None,
-    beam: common.Beam = GREEDY.beam,
+    beam: common.Beam = 1,
     metric: common.Metric = None,
     language: common.PageLanguage = None,
     details: Annotated[
@@ -55,16 +54,15 @@ def compare(
     common.check_exports(export, [path for one in grid.configs.values() for path in one.data.paths])
     language = common.read_language(language)
 
-    from rich.text import Text
-
-    from mtattn.evaluation.findings import headline
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.plan import make_plan
     from mtattn.experiment.workers import usual_processes
     from mtattn.render.chart import comparison_chart
-    from mtattn.render.tables import comparison_table
+    from mtattn.render.result import comparison_json
+    from mtattn.render.tables import comparison_table, findings_text
     from mtattn.runs.folders import FIGURES, REPORT
     from mtattn.signals import Stopped
+    from mtattn.translators.base import Decoding
 
     decoding = Decoding(beam)
     plan = make_plan(grid, out, "-".join(Path(name).stem for name in config)[:100])
@@ -75,12 +73,12 @@ def compare(
         raise typer.Exit(stop.status) from None
     common.write_exports(comparison, export)
     if as_json:
-        print(json.dumps(comparison.to_json()))
+        print(json.dumps(comparison_json(comparison)))
     else:
         show(comparison_table(comparison, details))
         if details:
             print(f"\n{comparison_chart(comparison, shutil.get_terminal_size().columns)}")
-        show(Text("".join(f"\n{sentence.en}" for sentence in headline(comparison)) + "\n"))
+        show(findings_text(comparison, language or "en") + "\n")
     module = plan.jobs[-1].config.model.custom_module
     flags = f" --allow-import {module}" if module else ""
     say(f"figure: {plan.folder / FIGURES[0]}")

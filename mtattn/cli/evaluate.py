@@ -1,20 +1,17 @@
 import json
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from mtattn.cli import common
-from mtattn.cli.common import say, show
+from mtattn.cli.common import show
 from mtattn.errors import UserError
-from mtattn.translators.base import GREEDY, Decoding
-
-if TYPE_CHECKING:
-    from mtattn.evaluation.results import Comparison
-    from mtattn.evaluation.test_set import TestSet
 
 
 def evaluate(
-    folder: common.Model = None,
+    names: common.Systems = None,
     source: common.Source = None,
     references: common.References = None,
     pairs: common.Pairs = None,
@@ -25,8 +22,8 @@ def evaluate(
     prefix: common.Prefix = None,
     join: common.Join = None,
     split_sentences: common.SplitSentences = False,
-    beam: common.Beam = GREEDY.beam,
-    length_penalty: common.LengthPenalty = GREEDY.length_penalty,
+    beam: common.Beam = 1,
+    length_penalty: common.LengthPenalty = 1.0,
     metric: common.Metric = None,
     tokenize: Annotated[
         str | None, typer.Option(metavar="NAME", help="BLEU's tokeniser, such as intl. Default: by language.")
@@ -34,7 +31,8 @@ def evaluate(
     lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore case.")] = False,
     buckets: common.Buckets = None,
     details: Annotated[
-        bool, typer.Option("--details", help="Add chrF and the likely causes of a drop.")
+        bool,
+        typer.Option("--details", help="Add chrF, the likely causes of a low score, and what was dropped."),
     ] = False,
     weights: Annotated[
         list[str] | None,
@@ -43,65 +41,53 @@ def evaluate(
         ),
     ] = None,
     export: common.Export = None,
+    language: Annotated[
+        str | None, typer.Option("--language", metavar="en|zh", help="The language of the findings.")
+    ] = None,
     device: common.Device = "auto",
     allow_import: common.AllowImport = None,
     as_json: common.Json = False,
 ) -> None:
-    """Score a model by source length, on its own test pairs or on yours."""
+    """Score any translators by source length, and find where they start to drop text."""
     from mtattn.evaluation import evaluate as evaluation
-    from mtattn.evaluation.results import HYPOTHESES, Comparison, System
-    from mtattn.evaluation.test_files import GivenTest, read_numbers
-    from mtattn.evaluation.test_set import Scoring
-    from mtattn.translators.profile import Profile, RunProfile
+    from mtattn.evaluation.test_set import TestOptions, TestSet
+    from mtattn.translators.base import Decoding, LoadOptions
 
-    decoding, edges = Decoding(beam, length_penalty), read_numbers("--buckets", buckets)
-    given = GivenTest.from_options(source, references, pairs, columns, encoding, join)
-    options = common.load_options(device, allow_import, prefix, languages)
-    common.check_exports(export, [*filter(None, [source, pairs, *(references or []), *(hypotheses or [])])])
-    if weights and (hypotheses or details or join or split_sentences or prefix or languages):
-        raise UserError(
-            "--weights goes with neither --hypotheses nor --details, --join, --split-sentences, --prefix or "
-            "--languages. Leave one out."
-        )
-    if not given.has_references and (details or export):
-        raise UserError("--details and --export show scores, which need --reference. Add it.")
+    options = evaluation.EvalOptions(Decoding(beam, length_penalty), split_sentences, details)
+    files = common.test_files(source, references, pairs, columns, encoding)
+    edges, sizes = common.read_numbers("--buckets", buckets), common.read_numbers("--join", join)
+    wanted = TestOptions(files, None, metric, tokenize, lowercase, edges, sizes)
+    language = common.read_language(language) or "en"
+    common.check_exports(export, [*files.paths, *(hypotheses or []), *map(Path, names or [])])
+    if weights and (hypotheses or len(names or []) > 1):
+        raise UserError("--weights compares one run with itself. Leave out the other systems.")
 
-    def benchmark_for(profile: Profile) -> "TestSet":
-        return given.benchmark(profile, Scoring.from_options(profile, metric, tokenize, lowercase), edges)
+    load = LoadOptions(device, allow_import, prefix, languages)
+    chosen = common.choose_systems(names or [], hypotheses or [], files, load)
+    if weights:
+        chosen = _with_weights(chosen, weights)
+    test = TestSet.from_options(chosen.profiles, wanted)
+    comparison = evaluation.evaluate(chosen.systems, test, options, chosen.varied)
 
-    with given.named_in_errors():
-        if hypotheses:
-            if decoding != GREEDY:
-                say("warning: --beam and --length-penalty have no effect on --hypotheses")
-            benchmark = benchmark_for(given.profile_for_hypotheses(folder, options, split_sentences))
-            systems = [
-                System(name, evaluation.score_translations(benchmark, outputs, details))
-                for name, outputs in given.outputs(hypotheses, benchmark).items()
-            ]
-            comparison = Comparison(systems, HYPOTHESES)
-        elif weights:
-            from mtattn.inspection.weights import ablate
-
-            run = common.open_run(folder, allow_import)
-            comparison = ablate(run, benchmark_for(RunProfile(run)), weights, decoding, device)
-        else:
-            folder = common.or_newest(folder)
-            translator = options.translator(folder).for_scoring()
-            benchmark = benchmark_for(translator.profile)
-            scores, _ = evaluation.evaluate(translator, benchmark, decoding, details, split_sentences)
-            comparison = Comparison([System(folder.resolve().name, scores)])
     common.write_exports(comparison, export)
-    _print(comparison, details, as_json)
-
-
-def _print(comparison: "Comparison", details: bool, as_json: bool) -> None:
-    from mtattn.render.tables import comparison_table, scores_table
-
-    alone = len(comparison.systems) == 1
     if as_json:
-        print(json.dumps((comparison.test_set if alone else comparison).to_json()))
-        return
-    show(scores_table(comparison.test_set) if alone else comparison_table(comparison))
-    for system in comparison.systems if details and not alone else []:
-        show(f"\n{system.name}")
-        show(scores_table(system.scores))
+        from mtattn.render.result import eval_json
+
+        print(json.dumps(eval_json(comparison, details, language)))
+    else:
+        from mtattn.render.tables import eval_text
+
+        show(eval_text(comparison, details, language))
+
+
+def _with_weights(chosen: common.Chosen, kinds: list[str]) -> common.Chosen:
+    """Make systems of one run: the run as it is, and the run with its weights replaced in each way."""
+    from mtattn.evaluation.results import WEIGHTS
+    from mtattn.translators.run import RunTranslator
+
+    (_, translator), *others = chosen.systems
+    if others:
+        raise UserError("--weights compares one run with itself. Name one run of this comparison.")
+    run = translator.require(RunTranslator, "--weights")
+    systems = [("as trained", run), *((kind, run.with_weights(kind)) for kind in dict.fromkeys(kinds))]
+    return replace(chosen, systems=systems, varied=WEIGHTS)

@@ -6,7 +6,6 @@ import typer
 from mtattn.cli import common
 from mtattn.cli.common import say, show
 from mtattn.errors import UserError
-from mtattn.translators.base import GREEDY
 
 
 def explain(
@@ -26,13 +25,13 @@ def explain(
         raise UserError(f'give a sentence for {folder} to translate, as in --text "The dog sleeps."')
     run = common.open_run(folder, allow_import) if text is not None and (folder or trained_runs()) else None
 
-    from mtattn.inspection.explanation import explain_example, explain_step
+    from mtattn.inspection.explanation import explain_example
     from mtattn.render.walkthrough import walkthrough_text
     from mtattn.translators.run import RunTranslator
 
     if run:
-        tracer = RunTranslator.load(run, device)
-        walkthrough = explain_step(tracer, *tracer.ids(text or "", None, GREEDY), step)
+        translator = RunTranslator.load(run, device)
+        walkthrough = translator.explain(translator.walk(text or ""), step)
     else:
         reason = "no --text was given" if text is None else "there is no trained run under ./runs"
         say(f"{reason}, so this is a tiny example")

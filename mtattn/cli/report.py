@@ -1,20 +1,20 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mtattn.cli import common
-from mtattn.cli.common import ARGUMENTS
-from mtattn.errors import UserError
+from mtattn.errors import UserError, printable
 from mtattn.files import check_writable, quoted, write_atomically
 
 
 def report(
     context: typer.Context,
-    folder: common.RunOrComparison = None,
+    names: common.Systems = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The page. Default: report.html in that folder, or here."),
+        typer.Option(metavar="FILE", help="The page. Default: report.html in the system's folder, or here."),
     ] = None,
     beam: Annotated[
         int | None, typer.Option(metavar="K", help="The beam's width. Default: the comparison's, or 1.")
@@ -34,49 +34,33 @@ def report(
     device: common.Device = "auto",
     allow_import: common.AllowImport = None,
 ) -> None:
-    """Write one HTML page about a model, a comparison or a file of translations, and print its path."""
-    from mtattn.evaluation.evaluate import examine, examine_output
-    from mtattn.evaluation.results import HYPOTHESES, Comparison
-    from mtattn.evaluation.test_files import GivenTest
-    from mtattn.evaluation.test_set import Scoring
-    from mtattn.experiment.saved import Saved
+    """Write one HTML page about any translators or a comparison, and print its path."""
+    from mtattn.evaluation.evaluate import EvalOptions, evaluate
+    from mtattn.evaluation.test_set import TestOptions, TestSet
     from mtattn.render.words import is_transformer
-    from mtattn.translators.base import Decoding
+    from mtattn.translators.base import Decoding, LoadOptions
 
-    common.check_output(out, (".html", ".htm"))
-    given = GivenTest.from_options(source, references, pairs, columns, encoding, join)
+    files = common.test_files(source, references, pairs, columns, encoding)
+    common.check_output(out, (".html", ".htm"), inputs=[*files.paths, *(hypotheses or [])])
+    wanted = TestOptions(files, metric=metric, sizes=common.read_numbers("--join", join))
     language = common.read_language(language)
-    options = common.load_options(device, allow_import, prefix, languages)
-    is_own_test = not (given.files or hypotheses or join or split_sentences)
-    if hypotheses:
-        if beam is not None:
-            raise UserError("--beam needs a model, and --hypotheses has none. Leave it out.")
-        profile, out = given.profile_for_hypotheses(folder, options, split_sentences), _place(out, Path())
-        benchmark = given.benchmark(profile, Scoring.from_options(profile, metric))
-        systems = [
-            examine_output(name, benchmark, lines)
-            for name, lines in given.outputs(hypotheses, benchmark).items()
-        ]
-        comparison, title = Comparison(systems, HYPOTHESES), ", ".join(path.name for path in hypotheses)
-    else:
-        folder = common.run_or_comparison(folder)
-        saved, out = Saved.open(folder), _place(out, folder if is_own_test and folder.is_dir() else Path())
-        decoding, systems = Decoding(saved.beam if beam is None else beam), []
-        for name, translator in saved.translators(options, every_seed=True):
-            if not systems:
-                scoring = Scoring.from_options(translator.profile, metric or saved.metric)
-                benchmark = given.benchmark(translator.profile, scoring)
-            if len(saved.models) == 1 and is_transformer(translator.profile.settings):
-                name = "Transformer"
-            with given.named_in_errors():
-                systems.append(examine(translator, name, benchmark, decoding, split_sentences))
-        comparison = Comparison(systems, saved.varied, decoding.beam)
-        title = folder.resolve().name if folder.is_dir() else folder.as_posix()
+    load = LoadOptions(device, allow_import, prefix, languages)
+    chosen = common.choose_systems(names or [], hypotheses or [], files, load, or_comparison=True)
+    home = None if files.entry or join or split_sentences else chosen.folder  # if the test is its own
+    out = _place(out, home or Path())
+
+    systems = chosen.systems
+    if chosen.folder and not chosen.is_comparison:
+        ((_, run),) = systems
+        systems = [("Transformer" if is_transformer(run.profile.settings) else run.profile.kind, run)]
+    test = TestSet.from_options(chosen.profiles, replace(wanted, metric=metric or chosen.metric))
+    options = EvalOptions(Decoding(chosen.beam if beam is None else beam), split_sentences, for_report=True)
+    comparison = evaluate(systems, test, options, chosen.varied)
 
     from mtattn.render.pages import report_page
 
-    command = None if is_own_test else " ".join(["mtattn", *map(quoted, context.meta[ARGUMENTS])])
-    write_atomically(out, report_page(comparison, title, language, command))
+    typed = " ".join(["mtattn", *map(quoted, context.meta[common.ARGUMENTS])])
+    write_atomically(out, report_page(comparison, chosen.title, language, None if home else printable(typed)))
     print(out)
 
 

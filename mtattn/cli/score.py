@@ -15,17 +15,14 @@ def score(
     as_json: common.Json = False,
 ) -> None:
     """Print how likely a run finds each given translation: log-probability and perplexity."""
-    from mtattn.evaluation.test_files import GivenTest
-
-    files = GivenTest.from_options(source, [reference], pairs, columns, encoding)
+    files = common.test_files(source, [reference], pairs, columns, encoding)
     run = common.open_run(folder, allow_import)
-    test = files.pairs(run.languages) or run.test_pairs()
+    test = common.given_pairs(files, run)
 
     from mtattn.translators.base import Likelihood
     from mtattn.translators.run import RunTranslator
 
-    with files.named_in_errors():
-        scored = RunTranslator.load(run, device).score(*zip(*test, strict=True))
+    scored = RunTranslator.load(run, device).score(*zip(*test, strict=True))
     total = sum(scored, Likelihood(0, 0))
 
     def fields(each: Likelihood) -> dict[str, float]:

@@ -18,14 +18,16 @@ def train(
 ) -> None:
     """Train one model."""
     from mtattn.config.loading import load_config
+    from mtattn.evaluation.metrics import metric_of
     from mtattn.files import shipped
+    from mtattn.render.progress import progress_bar
     from mtattn.runs.run import Run
     from mtattn.signals import Stopped
     from mtattn.training.start import is_follower, start_training
 
     settings = load_config(config, overrides or [])
     try:
-        folder = start_training(settings, out, Path(config).stem, resume)
+        folder = start_training(settings, out, Path(config).stem, resume, progress_bar)
     except Stopped as stop:
         words = ["--config", config, *(word for each in overrides or [] for word in ("--set", each))]
         if not is_follower():
@@ -35,7 +37,7 @@ def train(
         return
     run = Run.open(folder)
     best = [checkpoint.score for checkpoint in run.read_log() if checkpoint.best][-1]
-    print(f"Kept the best weights (dev {run.metric.label} {best:.1f}) in {folder}. Next:")
+    print(f"Kept the best weights (dev {metric_of(run.config.data).label} {best:.1f}) in {folder}. Next:")
     flags = "" if settings.data.toy else " --beam 5"
     if settings.model.custom_module:
         flags += f" --allow-import {settings.model.custom_module}"

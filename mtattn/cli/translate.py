@@ -1,5 +1,6 @@
 import io
 import json
+import math
 import os
 import random
 import sys
@@ -11,24 +12,21 @@ import typer
 from mtattn.cli import common
 from mtattn.cli.common import encoding_for, say, set_output_encoding
 from mtattn.errors import UserError
-from mtattn.translators.base import GREEDY, Decoding, Sampling
 
 if TYPE_CHECKING:
-    from mtattn.translators.base import Hypothesis
+    from mtattn.translators.base import Hypothesis, Sampling
 
 
 def translate(
-    folder: common.Model = None,
+    name: common.System = None,
     beam: Annotated[
         int | None, typer.Option(metavar="K", help="The beam's width. Default: 1 (greedy), or --nbest.")
     ] = None,
     nbest: Annotated[
         int | None, typer.Option(min=1, metavar="K", help="Print the K best, as line number, score and text.")
     ] = None,
-    length_penalty: common.LengthPenalty = GREEDY.length_penalty,
-    batch_size: Annotated[
-        int, typer.Option(metavar="N", help="Sentences translated at once.")
-    ] = GREEDY.batch_size,
+    length_penalty: common.LengthPenalty = 1.0,
+    batch_size: Annotated[int, typer.Option(metavar="N", help="Sentences translated at once.")] = 128,
     split_sentences: common.SplitSentences = False,
     sample: Annotated[
         bool, typer.Option("--sample", help="Draw each token at random, by its probability.")
@@ -52,6 +50,11 @@ def translate(
     as_json: common.Json = False,
 ) -> None:
     """Translate stdin to stdout, line for line."""
+    from mtattn.text.lines import Encoding, stream_lines
+    from mtattn.text.tokenizers import TooLongError
+    from mtattn.translators.base import Decoding, LoadOptions, Model
+    from mtattn.translators.warnings import TranslationWarnings
+
     decoding = Decoding(
         (nbest or 1) if beam is None else beam, length_penalty, batch_size, with_scores=bool(nbest or as_json)
     )
@@ -67,16 +70,11 @@ def translate(
         raise UserError("--nbest ranks whole translations, and --split-sentences joins parts. Give only one.")
     if not (sys.stdin and sys.stdout):
         raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
-    from mtattn.evaluation.test_files import read_encoding
-
-    stream_encoding = read_encoding(encoding)
-    translator = common.load_options(device, allow_import, prefix, languages).translator(
-        common.or_newest(folder)
-    )
-    translator.warns_at_once = sys.stdin.isatty()
-
-    from mtattn.text.lines import stream_lines
-    from mtattn.text.tokenizers import TooLongError
+    stream_encoding = Encoding.from_flag(encoding)
+    translator = common.open_system(name, LoadOptions(device, allow_import, prefix, languages))
+    if nbest:
+        translator.require(Model, "--nbest")
+    warnings = TranslationWarnings(translator.profile)
 
     set_output_encoding(stream_encoding.name)
     stream_encoding = replace(stream_encoding, name=encoding_for(sys.stdin, stream_encoding.name))
@@ -84,9 +82,11 @@ def translate(
         say(f"Type a sentence and press Enter. {'Ctrl-Z, then Enter' if os.name == 'nt' else 'Ctrl-D'} ends.")
 
     def answer(lines: list[str], done: int) -> None:
-        for index, ranked in enumerate(translator.rank(lines, decoding, split_sentences, first_line=done)):
+        for index, ranked in enumerate(translator.rank(lines, decoding, split_sentences, done, warnings)):
             print(_format(done + index + 1, lines[index], ranked, nbest, as_json))
         sys.stdout.flush()
+        if sys.stdin.isatty():
+            warnings.warn()
 
     done = 0
     try:
@@ -98,11 +98,12 @@ def translate(
                 raise UserError(error.at(f"stdin, line {done + error.index + 1}")) from None
             done += len(lines)
     finally:
-        if translator.warnings:
-            translator.warnings.warn()
+        warnings.warn()
 
 
-def _sampling(seed: int | None, temperature: float | None, top_k: int | None) -> Sampling:
+def _sampling(seed: int | None, temperature: float | None, top_k: int | None) -> "Sampling":
+    from mtattn.translators.base import Sampling
+
     if seed is None:
         seed = random.randrange(1_000_000)
         say(f"drawing with --seed {seed}")
@@ -111,7 +112,8 @@ def _sampling(seed: int | None, temperature: float | None, top_k: int | None) ->
 
 def _format(number: int, source: str, ranked: list["Hypothesis"], nbest: int | None, as_json: bool) -> str:
     if as_json:
-        hypotheses = [asdict(hypothesis) for hypothesis in ranked[: nbest or 1]]
+        unscored = {"score": None, "log_probability": None} if math.isnan(ranked[0].score) else {}
+        hypotheses = [asdict(hypothesis) | unscored for hypothesis in ranked[: nbest or 1]]
         return json.dumps({"source": source, "translation": ranked[0].text, "hypotheses": hypotheses})
     if nbest:
         return "\n".join(f"{number}\t{one.score:.4f}\t{one.text}" for one in ranked[:nbest])

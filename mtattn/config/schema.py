@@ -25,7 +25,14 @@ from pydantic import (
 from mtattn.config.kinds import ATTENTION_KINDS, CELLS, POSITIONS
 from mtattn.errors import suggest
 
-METRIC_NAMES = ("bleu", "chrf", "exact", "cer", "wer")
+# Each metric's class in evaluation/metrics.py. A new metric is one class there, and one line here.
+METRICS = {
+    "bleu": "Bleu",
+    "chrf": "Chrf",
+    "exact": "ExactMatch",
+    "cer": "CharacterErrorRate",
+    "wer": "WordErrorRate",
+}
 MAX_PARAMETERS, MAX_COUNT = 300_000_000, 10**9
 
 
@@ -165,7 +172,7 @@ class DataConfig(Section):
     columns: Annotated[tuple[str, str], BeforeValidator(column_pair)] | None = None
     encoding: Annotated[str, AfterValidator(encoding_name)] = "utf-8"
     tokens: Tokens | None = None
-    metric: Annotated[str, one_of(*METRIC_NAMES)] = "bleu"
+    metric: Annotated[str, one_of(*METRICS)] = "bleu"
     vocab_size: Annotated[int, Field(ge=10, le=100_000)] | None = None
     max_length: Annotated[int, Field(ge=1, le=1000)] = 100
     join_train: Joined = 1

@@ -11,6 +11,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,19 +82,16 @@ def _likeness(texts: Sequence[Sequence[str]]) -> Table:
     return np.triu(changes @ changes.T, k=2)
 
 
+class Misalignment(NamedTuple):
+    start: int  # about where it begins
+    shift: int | None  # how many lines further down each translation is. None if it is nowhere near
+    example: Pair
+
+
 def check_parallel(pairs: Sequence[Pair], name: str) -> None:
-    if len(pairs) < _FEWEST_PAIRS:
+    if not (found := find_misalignment(pairs)):
         return
-    count = min(-(-len(pairs) // _WINDOW), _MOST_WINDOWS)
-    starts = np.linspace(0, max(len(pairs) - _WINDOW, 0), count).astype(int).tolist()
-    shifts = [_shift_at(pairs, start) for start in starts]
-    wrong = [number for number, shift in enumerate(shifts) if shift != 0]
-    if not wrong:
-        return
-    # The window in which the trouble begins may show neither the old shift nor the new one.
-    shift = next((shifts[number] for number in wrong[:2] if shifts[number]), None)
-    start = _first_wrong(pairs, starts[max(wrong[0] - 1, 0)], starts[wrong[0]], shift)
-    if shift:
+    if shift := found.shift:
         problem = (
             f"each translation stands {counted(abs(shift), 'line')} too {'late' if shift > 0 else 'early'}"
         )
@@ -101,8 +99,23 @@ def check_parallel(pairs: Sequence[Pair], name: str) -> None:
     else:
         problem = "the two sides do not look like translations of each other"
         remedy = "Check that the files or columns belong together"
-    example = " → ".join(f'"{text[:60]}"' for text in pairs[min(start + 10, len(pairs) - 1)])
-    log.warning(f"{name}: from about line {start + 1:,}, {problem}. {remedy}. For example: {example}")
+    example = " → ".join(f'"{text[:60]}"' for text in found.example)
+    log.warning(f"{name}: from about line {found.start + 1:,}, {problem}. {remedy}. For example: {example}")
+
+
+def find_misalignment(pairs: Sequence[Pair]) -> Misalignment | None:
+    if len(pairs) < _FEWEST_PAIRS:
+        return None
+    count = min(-(-len(pairs) // _WINDOW), _MOST_WINDOWS)
+    starts = np.linspace(0, max(len(pairs) - _WINDOW, 0), count).astype(int).tolist()
+    shifts = [_shift_at(pairs, start) for start in starts]
+    wrong = [number for number, shift in enumerate(shifts) if shift != 0]
+    if not wrong:
+        return None
+    # The window in which the trouble begins may show neither the old shift nor the new one.
+    shift = next((shifts[number] for number in wrong[:2] if shifts[number]), None)
+    start = _first_wrong(pairs, starts[max(wrong[0] - 1, 0)], starts[wrong[0]], shift)
+    return Misalignment(start, shift, pairs[min(start + 10, len(pairs) - 1)])
 
 
 def _shift_at(pairs: Sequence[Pair], start: int) -> int | None:

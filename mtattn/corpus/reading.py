@@ -78,6 +78,11 @@ def read_translations(path: Path, encoding: Encoding, test: HeldOut) -> list[str
     for wanted in (test.firsts, [True] * len(test.sources)):
         if len(lines) >= len(wanted) and not any(lines[len(wanted) :]):
             return [line for line, first in zip(lines, wanted, strict=False) if first]
+    blank = [number for number, pair in zip(test.numbers, test.pairs, strict=True) if not any(pair)]
+    if blank and len(lines) == len(test.sources) - len(blank):
+        log.info(f"note: pair {blank[0]:,} of the test is a blank line, and {path} leaves blank lines out")
+        rest = iter(lines)
+        return [next(rest) if any(pair) else "" for pair in test.pairs]
     raise UserError(
         f"{path} has {counted(len(lines), 'line')} but the test has {counted(len(test.firsts), 'pair')}. "
         "It needs one translation for each, in the same order."

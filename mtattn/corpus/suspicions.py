@@ -3,18 +3,13 @@
 import logging
 import re
 from collections.abc import Sequence
-from statistics import fmean
 
-from mtattn.config.schema import DataConfig
-from mtattn.errors import counted
-from mtattn.evaluation.metrics import Bleu
 from mtattn.text.identify import CLEAR, evidence_for
 from mtattn.text.languages import CJK, Language, Languages
-from mtattn.text.pairs import Corpus, Pair, sample
+from mtattn.text.pairs import Pair, sample
 
 log = logging.getLogger(__name__)
 
-_FEW_PAIRS = 100
 _MARKERS = "Scores of such text are too high. Give it as people write it"
 # What shows a cause, in what share of the lines at least, and what to say of it.
 _SIGNS = [
@@ -80,20 +75,3 @@ def _has_its_script(text: str, language: Language) -> bool:
     letters = "".join(filter(str.isalpha, text))
     share = len(re.findall(f"[{CJK}]", letters)) / max(len(letters), 1)
     return share > 0.1 if language.tag in ("zh", "ja") else share < 0.5
-
-
-def check_task(corpus: Corpus, config: DataConfig) -> None:
-    """Say before training what would make its scores mean little."""
-    source, target = corpus.train[0] if corpus.first is None else corpus.first
-    log.info(f"the first pair: {source[:200]} → {target[:200]}")
-    if len(corpus.train) < _FEW_PAIRS:
-        log.warning(f"there are only {counted(len(corpus.train), 'training pair')}. A model needs thousands")
-    bleu = Bleu(corpus.languages.target.bleu_tokenizer)
-    if (
-        config.metric == "bleu"
-        and fmean(bleu.is_too_short(pair.target) for pair in sample(corpus.train)) > 0.5
-    ):
-        log.warning(
-            "most targets have under four words, too few for BLEU: even right ones would score near 0. "
-            "Set data.metric to exact or cer and, for single words, data.tokens to characters"
-        )

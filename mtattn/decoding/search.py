@@ -4,12 +4,15 @@ It gets each prefix's log-probabilities (R, V) for the next token, and the prefi
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mtattn.decoding.loop import Choice, Prefixes
+from mtattn.decoding.loop import Choice, Decoded, Intervention, Prefixes, Recorder, decode
+from mtattn.model.batching import make_batch
+from mtattn.model.seq2seq import Seq2Seq
 
 
 def greedy(log_probabilities: Tensor, prefixes: Prefixes) -> Choice:
@@ -69,3 +72,17 @@ def random_draws(seed: int, places: Sequence[tuple[int, int]], steps: int) -> Te
 def follow(log_probabilities: Tensor, prefixes: Prefixes, targets: Tensor) -> Choice:
     """Teacher forcing: write the given tokens (B, T), whatever the model would prefer."""
     return Choice(targets[prefixes.sentences, prefixes.step])
+
+
+@torch.inference_mode()
+def follow_all(
+    model: Seq2Seq,
+    sources: Sequence[list[int]],
+    targets: Sequence[list[int]],
+    intervention: Intervention,
+    record: Recorder | None = None,
+) -> list[Decoded]:
+    """Make the model write each of the targets, and then END."""
+    batch = make_batch(sources, targets, next(model.parameters()).device)
+    state, choose = model.start(batch.source, batch.lengths), partial(follow, targets=batch.target)
+    return [result for (result,) in decode(model, state, batch.real.sum(1), choose, intervention, record)]

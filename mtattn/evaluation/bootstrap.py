@@ -1,4 +1,9 @@
-"""How far a score depends on luck: on which sentences are in the test, and on the seeds of training."""
+"""How far a score depends on luck: on which sentences are in the test, and on the seeds of training.
+
+The bootstrap draws new tests from the inputs of the real one, and scores each (Koehn 2004). It knows only
+what those inputs show, so it is corrected for small tests and for rare events.
+tests/evaluation/test_bootstrap.py checks the result against a known truth.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,57 +11,100 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mtattn.evaluation.metrics import Tally
+from mtattn.evaluation.metrics import Metric, Tally
 
 RESAMPLES = 1000
+FEWEST_INPUTS = 20  # With fewer, an interval is too wide to say anything, or too narrow to be trusted.
+_MANY_INPUTS = 100
+_FEWEST_UNUSUAL = 6
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its 95% interval."""
+    """A value, with its 95% interval if there are enough inputs for one."""
 
     value: float
-    low: float
-    high: float
+    low: float | None = None
+    high: float | None = None
     p: float | None = None  # of a difference: the chance of one so large between equal systems
 
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return None if self.low is None or self.high is None else (self.low, self.high)
 
-def estimate(seeds: Sequence[Tally], baselines: Sequence[Tally] = ()) -> Estimate | None:
-    """A system's mean score over its seeds, less any baseline's. None if there is too little to score.
 
-    All are scored on the same resamples of the sentences, and a baseline has the same seeds in the same
-    order. So a difference is paired by both.
-    """
-    if not seeds[0].metric.can_score(seeds[0].counts):
+@dataclass(frozen=True)
+class Resampled:
+    """One system's score on some inputs, and on tests that were drawn from those inputs."""
+
+    metric: Metric
+    value: float
+    of_inputs: NDArray[np.float64]  # the score of each input alone
+    of_draws: NDArray[np.float64] | None  # None if there are too few inputs
+    rarest: int  # how many inputs have the rarest thing that the metric counts, such as a matching 4-gram
+
+
+def resample(tally: Tally) -> Resampled | None:
+    """Score the draws, or return None if there is too little to score. Every system gets the same draws."""
+    if not tally.metric.can_score(tally.counts):
         return None
-    rng = np.random.default_rng(0)
-    scores = _resample([*seeds, *baselines], rng)
-    if baselines:
-        scores = scores[:, : len(seeds)] - scores[:, len(seeds) :]
-    draws = scores[1:].mean(1) + _luck_of_seeds(scores[0], rng)
-    if not baselines:
-        draws = draws.clip(0, 100 if seeds[0].metric.better > 0 else None)
-    low, high = np.percentile(draws, [2.5, 97.5])
-    across = min((draws <= 0).sum(), (draws >= 0).sum())
-    p = min(2 * (int(across) + 1) / (RESAMPLES + 1), 1.0) if baselines else None
-    return Estimate(float(scores[0].mean()), float(low), float(high), p)
+    counts, rng = tally.independent_counts, np.random.default_rng(0)
 
+    def scores(sums: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+        return np.array([tally.metric.score(row.tolist()) for row in sums])
 
-def _resample(tallies: Sequence[Tally], rng: np.random.Generator) -> NDArray[np.float64]:
-    """A column for each tally: its score as it is, and then on each draw with replacement."""
-    counts, metric = np.hstack([each.independent_counts for each in tallies]), tallies[0].metric
     size = len(counts)
     draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
-    sums = np.array([counts.sum(0), *(times @ counts for times in draws)])
-    return np.array([[*map(metric.score, row)] for row in sums.reshape(len(sums), len(tallies), -1).tolist()])
+    of_draws = scores([times @ counts for times in draws]) if size >= FEWEST_INPUTS else None
+    if of_draws is not None and size <= _MANY_INPUTS:
+        # A small sample understates its own spread. This is about the correction that Student's t makes.
+        of_draws = tally.score + (of_draws - tally.score) * (1 + 2 / size)
+    rarest = int(np.count_nonzero(counts, axis=0).min())
+    return Resampled(tally.metric, tally.score, scores(list(counts)), of_draws, rarest)
 
 
-def _luck_of_seeds(scores: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.float64] | float:
-    """How far the mean of all possible seeds may lie from the mean of these.
+def estimate(seeds: Sequence[Resampled], baselines: Sequence[Resampled] = ()) -> Estimate:
+    """Estimate a system's mean score over its seeds, less that of any baseline.
+
+    A baseline has the same draws, and the same seeds in the same order. So a difference is paired by both.
+    """
+
+    def paired(field: str) -> NDArray[np.float64]:
+        ours, theirs = (np.array([getattr(each, field) for each in group]) for group in (seeds, baselines))
+        return ours - theirs if baselines else ours
+
+    values, everyone = paired("value"), [*seeds, *baselines]
+    if any(each.of_draws is None for each in everyone):
+        return Estimate(float(values.mean()))
+    draws = paired("of_draws").mean(0) + _luck_of_seeds(values)
+    margin = _margin_for_the_unseen(paired("of_inputs").mean(0), max(each.rarest for each in everyone))
+    low, high = np.percentile(draws, [2.5, 97.5]) + np.array([-margin, margin])
+    if not baselines:
+        best = 100 if seeds[0].metric.better > 0 else np.inf
+        return Estimate(float(values.mean()), float(max(low, 0)), float(min(high, best)))
+    across = min((draws <= margin).sum(), (draws >= -margin).sum())
+    p = min(2 * (int(across) + 1) / (RESAMPLES + 1), 1.0)
+    return Estimate(float(values.mean()), float(low), float(high), p)
+
+
+def _margin_for_the_unseen(scores: NDArray[np.float64], rarest: int) -> float:
+    """Return the points to add on each side of an interval, if it hangs on a handful of the inputs.
+
+    That is so if all the others have the same score, or if none of the others has the rarest count. The draws
+    then hardly differ, yet the test may have missed more of such inputs. A kind that n inputs never show can
+    still make up 3 / n of all inputs (the "rule of three").
+    """
+    _, times = np.unique(scores.round(6), return_counts=True)
+    return 300 / len(scores) if min(len(scores) - times.max(), rarest) < _FEWEST_UNUSUAL else 0.0
+
+
+def _luck_of_seeds(scores: NDArray[np.float64]) -> NDArray[np.float64] | float:
+    """Draw how far the mean of all possible seeds may lie from the mean of these.
 
     Resampling three seeds would understate that. Student's t allows for how little they tell of their spread.
     Seeds also differ because each errs on other sentences. That part counts twice, so intervals err wide.
     """
     if len(scores) == 1:
         return 0.0
-    return rng.standard_t(len(scores) - 1, RESAMPLES) * scores.std(ddof=1) / np.sqrt(len(scores))
+    draws = np.random.default_rng(1).standard_t(len(scores) - 1, RESAMPLES)
+    return draws * scores.std(ddof=1) / np.sqrt(len(scores))

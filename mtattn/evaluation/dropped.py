@@ -7,73 +7,82 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from mtattn.evaluation.metrics import Metric
 from mtattn.text.languages import UNSPACED
+from mtattn.text.lines import is_wordless
 
 KEPT_SHARE = 0.25  # of a sentence's weight must be found. Chosen with scripts/pretrained.py on dev data
+MAX_LENGTH = 5000  # of an input, in words or characters. The alignment grows with the square of it.
 _STEM = 5  # letters, so that "roten" matches "rotem"
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?\"()，。！？、；：]+")
+_TIE_BREAK = 1e-4
 
 
 @dataclass(frozen=True)
-class JoinedInput:
+class Passage:
+    """An input of several sentences, and what its translation lost."""
+
     sentences: Sequence[str]
     alone: Sequence[str]  # the translation of each by itself
     output: str  # of all at once
     dropped: list[bool]
 
 
-@dataclass(frozen=True)
-class JoinedSize:
-    """All the test sentences, in groups of one size."""
+class ShareDropped(Metric):
+    """Its two counts are the sentences that were dropped, and those that were tested."""
 
-    size: int
-    inputs: list[JoinedInput]
-    length_ratio: float | None  # to the references or, without them, to the translations made alone
-    score_if_split: float | None
-
-    @property
-    def dropped(self) -> float:
-        return float(np.mean([one.dropped for one in self.inputs]))
+    label, better = "dropped", -1
 
 
 class DropDetector:
-    """Aligns the translations made alone with the joined output, in order and word by word.
+    """Aligns the translations made alone with the whole output, in order and word by word.
 
     A word can be matched only once, so a dropped sentence cannot borrow the words of a similar one. Rare
     words weigh more, since "a man" proves little.
     """
 
     def __init__(self, translations: Sequence[str]) -> None:
+        """`translations` has every sentence of the test, translated alone. They show which words are rare."""
         counts = Counter(stem for translation in translations for stem in set(_stems(translation)))
         self._weights = {stem: math.log(1 + len(translations) / count) for stem, count in counts.items()}
 
-    def dropped(self, alone: Sequence[str], output: str) -> list[bool]:
-        return [share < KEPT_SHARE for share in self.shares_found(alone, output)]
+    def examine(self, sentences: Sequence[str], alone: Sequence[str], output: str) -> Passage:
+        """A sentence that gets no translation even by itself counts as dropped too."""
+        shares = zip(sentences, self.shares_found(alone, output), strict=True)
+        dropped = [share < KEPT_SHARE and not is_wordless(sentence) for sentence, share in shares]
+        return Passage(sentences, alone, output, dropped)
 
     def shares_found(self, alone: Sequence[str], output: str) -> list[float]:
         sentences = [_stems(translation) for translation in alone]
-        wanted = [stem for stems in sentences for stem in stems]
+        wanted, written = [stem for stems in sentences for stem in stems], _stems(output)
         weights = np.array([self._weights[stem] for stem in wanted])
         owners = np.repeat(range(len(sentences)), [len(stems) for stems in sentences])
-        found = _heaviest_common_subsequence(wanted, weights.tolist(), _stems(output))
+        is_whole = wanted == written
+        found = [*range(len(wanted))] if is_whole else _heaviest_common_subsequence(wanted, weights, written)
         totals = np.bincount(owners, weights, len(sentences))
         matched = np.bincount(owners[found], weights[found], len(sentences))
-        return [float(part / total) if total else 1.0 for part, total in zip(matched, totals, strict=True)]
+        return [float(part / total) if total else 0.0 for part, total in zip(matched, totals, strict=True)]
 
 
 def _stems(text: str) -> list[str]:
     return [word[:_STEM] for word in _WORD.findall(text.casefold())]
 
 
-def _heaviest_common_subsequence(wanted: list[str], weights: list[float], output: list[str]) -> list[int]:
-    """The places in `wanted` of its words. best[i, j] is the weight for the first i and the first j words."""
-    words = np.array(output, dtype=str)
+def _heaviest_common_subsequence(
+    wanted: list[str], weights: NDArray[np.float64], output: list[str]
+) -> list[int]:
+    """Return the places in `wanted` of the words that the output keeps.
+
+    best[i, j] is the greatest weight that the first i wanted words and the first j output words share. Where
+    a word could match in several places, it goes to the one where its neighbours match too.
+    """
+    same = np.pad(np.array(wanted, dtype=str)[:, None] == np.array(output, dtype=str), 1)
     best = np.zeros((len(wanted) + 1, len(output) + 1))
-    for i, (word, weight) in enumerate(zip(wanted, weights, strict=True)):
-        best[i + 1, 1:] = np.maximum.accumulate(
-            np.maximum(best[i, 1:], best[i, :-1] + weight * (words == word))
-        )
+    for i, weight in enumerate(weights):
+        gain = same[i + 1, 1:-1] * (weight + _TIE_BREAK * same[i, :-2] + _TIE_BREAK * same[i + 2, 2:])
+        best[i + 1, 1:] = np.maximum.accumulate(np.maximum(best[i, 1:], best[i, :-1] + gain))
     places, i, j = [], len(wanted), len(output)
     while i and j:
         if best[i, j] == best[i - 1, j]:

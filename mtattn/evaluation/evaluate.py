@@ -1,234 +1,313 @@
-"""Score translations by the length of their source."""
+"""Run any systems on one test. `evaluate` is the entry point of every command and function that scores."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from itertools import chain
 
-from mtattn.errors import UserError
-from mtattn.evaluation.buckets import Bucket
-from mtattn.evaluation.dropped import DropDetector, JoinedInput, JoinedSize
-from mtattn.evaluation.metrics import Bleu, Chrf, length_ratio
-from mtattn.evaluation.results import JOINED, Details, Overlap, Sample, Scores, System
+import numpy as np
+
+from mtattn.corpus.parallel import find_misalignment
+from mtattn.errors import UserError, counted, printable, shortened
+from mtattn.evaluation.dropped import MAX_LENGTH, DropDetector, Passage, ShareDropped
+from mtattn.evaluation.metrics import Bleu, Chrf, Tally, length_ratio
+from mtattn.evaluation.results import (
+    ATTENTION,
+    HYPOTHESES,
+    SYSTEMS,
+    Comparison,
+    Details,
+    Measure,
+    Overlap,
+    Sample,
+    System,
+)
 from mtattn.evaluation.test_set import TestSet
-from mtattn.text.languages import split_sentences
+from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import TooLongError
-from mtattn.translators.base import Decoding
-from mtattn.translators.profile import Profile
-
-if TYPE_CHECKING:
-    from mtattn.translators.base import Hypothesis, Translator
+from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Model, Profile, Translator, joined
+from mtattn.translators.given import Outputs
 
 log = logging.getLogger(__name__)
-
-
-def score_translations(benchmark: TestSet, hypotheses: list[str], details: bool = False) -> Scores:
-    """Score what any system wrote."""
-    references, metric = benchmark.test.references, benchmark.scoring.metric
-    tally = benchmark.tally(metric, hypotheses)
-    options = metric.tokenizer, metric.lowercase
-    bleu = tally if isinstance(metric, Bleu) else benchmark.tally(Bleu(*options), hypotheses)
-    sizes = set(map(len, references))
-    signature = metric.signature(sizes.pop() if len(sizes) == 1 else "var")
-    scores = Scores(tally, bleu, benchmark.buckets, signature, benchmark.unit)
-    scores = replace(scores, has_references=benchmark.has_references, languages=benchmark.scoring.languages)
-    if not details:
-        return scores
-    chrf = Chrf(*options).tally(hypotheses, references)
-    explained = [
-        Details(chrf[rows].score if rows else None, length_ratio(bleu[rows])) for rows in benchmark.groups
-    ]
-    return replace(scores, details=explained)
-
-
-def evaluate(
-    translator: "Translator",
-    benchmark: TestSet,
-    decoding: Decoding,
-    details: bool = False,
-    split: bool = False,
-) -> tuple[Scores, list["Hypothesis"]]:
-    """Translate with the model, and score that. Also returns the translations."""
-    profile, sources, joined = translator.profile, benchmark.test.sources, None
-    if benchmark.sentences:
-        best, joined = translate_joined(translator, benchmark, decoding, split)
-    else:
-        best = [ranked[0] for ranked in translator.rank(sources, decoding, split)]
-    scores = score_translations(benchmark, [hypothesis.text for hypothesis in best], details)
-    trained = _trained(profile, benchmark)
-    scores = replace(
-        scores,
-        longest_trained=max(trained, default=None),
-        parameters=translator.parameters,
-        overlap=_overlap(profile, benchmark, scores),
-        joined=joined,
-    )
-    if scores.overlap:
-        log.warning(f"{profile.name}: {scores.overlap_warning}")
-    if scores.details is None:
-        return scores, best
-
-    shares = [*(_share(trained, bucket) for bucket in benchmark.buckets), None]
-    completed = []
-    for known, rows, share in zip(scores.details, benchmark.groups, shares, strict=True):
-        unknown_rate = translator.unknown_rate([sources[row] for row in rows])
-        capped = sum(best[row].capped for row in rows)
-        completed.append(replace(known, unknown_rate=unknown_rate, capped=capped, training_share=share))
-    return with_diagnostics(replace(scores, details=completed), translator, benchmark, split), best
-
-
-def with_diagnostics(scores: Scores, translator: "Translator", benchmark: TestSet, split: bool) -> Scores:
-    """They feed the model whole inputs, so they would say nothing of translations that were split."""
-    if split or not benchmark.has_references:
-        return scores
-    diagnostics = translator.diagnose(benchmark.test.pairs, benchmark.groups, bool(benchmark.spans))
-    return replace(scores, diagnostics=diagnostics)
-
-
-def _overlap(profile: Profile, benchmark: TestSet, scores: Scores) -> Overlap | None:
-    seen = profile.seen_sources().contains(benchmark.sentences or benchmark.test.sources)
-    if benchmark.sentences:
-        seen = [any(seen[start:end]) for start, end in benchmark.spans]
-    if not (any(seen) and benchmark.has_references):
-        return None
-    rest = scores.tally[[row for row, was_seen in enumerate(seen) if not was_seen]]
-    return Overlap(sum(seen), None if all(seen) else rest.score)
-
-
-def _trained(profile: Profile, benchmark: TestSet) -> Mapping[int, int]:
-    """How many training pairs there were of each length, if that is known in the benchmark's unit."""
-    if benchmark.unit == JOINED:
-        return profile.train_joins
-    return profile.train_lengths if benchmark.unit == profile.languages.source.unit else {}
-
-
-def _share(histogram: Mapping[int, int], bucket: Bucket) -> float | None:
-    inside = sum(count for length, count in histogram.items() if bucket.min <= length <= bucket.max)
-    return inside / sum(histogram.values()) if histogram else None
-
-
-if TYPE_CHECKING:
-    from mtattn.translators.base import Hypothesis, Translator
-
-
-def translate_joined(
-    translator: "Translator", benchmark: TestSet, decoding: Decoding, split: bool
-) -> tuple[list["Hypothesis"], list[JoinedSize]]:
-    """Each input's translation, and what each size of group lost."""
-    inputs, sentences = benchmark.test.sources, benchmark.sentences
-    languages, metric = benchmark.scoring.languages, benchmark.scoring.metric
-    parts = [split_sentences(text, languages.source) for text in inputs]
-    found, joined = sum(map(len, parts)), sum(end - start for start, end in benchmark.spans)
-    if found < 0.9 * joined:
-        log.warning(
-            f"splitting finds only {found:,} of the {joined:,} joined sentences, so it cannot help much. "
-            "It needs sentences that end with a full stop or the like"
-        )
-    # Most parts are the sentences again, so the split translations cost next to nothing.
-    texts = list(
-        dict.fromkeys([*sentences, *(part for own in parts for part in own), *([] if split else inputs)])
-    )
-    try:
-        known = {
-            text: ranked[0] for text, ranked in zip(texts, translator.rank(texts, decoding), strict=True)
-        }
-    except TooLongError as error:
-        cause = error.at("a joined input").partition(". ")[0]
-        if error.index < len(set(sentences)):
-            raise TooLongError(sentences.index(texts[error.index]), error.tokens, error.limit) from None
-        raise UserError(f"{cause}. Give --join smaller sizes.") from None
-
-    def from_parts(own: list[str]) -> "Hypothesis":
-        text = languages.target.join(known[part].text for part in own)
-        return replace(known[own[0]], text=text, capped=any(known[part].capped for part in own))
-
-    if_split = list(map(from_parts, parts))
-    best = if_split if split else [known[text] for text in inputs]
-    alone = [known[sentence].text for sentence in sentences]
-    detector = DropDetector(alone)
-    examined = [
-        JoinedInput(
-            sentences[start:end],
-            alone[start:end],
-            output.text,
-            detector.dropped(alone[start:end], output.text),
-        )
-        for (start, end), output in zip(benchmark.spans, best, strict=True)
-    ]
-    standards = benchmark.test.references
-    if not benchmark.has_references:
-        standards = [(languages.target.join(one.alone),) for one in examined]
-    lengths = Bleu(metric.tokenizer).tally([output.text for output in best], standards)
-    split_tally = benchmark.tally(metric, [output.text for output in if_split])
-    return best, [
-        JoinedSize(
-            bucket.max,
-            [examined[row] for row in bucket.rows],
-            length_ratio(lengths[bucket.rows]),
-            split_tally[bucket.rows].score if benchmark.has_references and not split else None,
-        )
-        for bucket in benchmark.buckets
-    ]
-
-
-if TYPE_CHECKING:
-    from mtattn.translators.base import Translator
 
 _SAMPLES = 3  # from each bucket
 _WORST = 5
 _LONGEST_SAMPLE = 150
-_CHRF = Chrf()
 
 
-def examine(
-    translator: "Translator", name: str, benchmark: TestSet, decoding: Decoding, split: bool = False
-) -> System:
-    translator = translator.for_scoring(warn_of_capped=False)  # the table counts those
-    scores, best = evaluate(translator, benchmark, decoding, split=split)
-    outputs = [hypothesis.text for hypothesis in best]
-    by_bucket = _samples(benchmark, outputs)
-    # The shortest bucket and the longest that training covers get a map, unless they were not read whole.
-    shortest = next(index for index, bucket in enumerate(scores.buckets) if bucket.rows)
-    for own in (by_bucket[index] for index in {shortest, scores.longest_seen}):
-        if own and translator.has_attention and not split:
-            with suppress(UserError):  # it is blank, or too long to show
-                own[0] = replace(own[0], attention=translator.attention_map(own[0].source, decoding=decoding))
-    system = _system(
-        name, with_diagnostics(scores, translator, benchmark, split), by_bucket, benchmark, outputs
+@dataclass(frozen=True)
+class EvalOptions:
+    decoding: Decoding = GREEDY  # for the systems that search
+    split: bool = False  # translate each sentence of an input by itself
+    details: bool = False  # add what may explain a low score
+    for_report: bool = False  # add examples, maps and learning curves
+
+
+def evaluate(
+    systems: Sequence[tuple[str, Translator]], test: TestSet, options: EvalOptions, varied: str = ATTENTION
+) -> Comparison:
+    """Translate the test with each named system, and measure what it wrote."""
+    translators = [translator for _, translator in systems]
+    _check_options(translators, test, options)
+    results = [_evaluate_one(printable(name), translator, test, options) for name, translator in systems]
+    return Comparison(results, varied, options.decoding.beam, options.split)
+
+
+def name_systems(translators: Sequence[Translator]) -> tuple[list[tuple[str, Translator]], str]:
+    """Give each translator a name of its own, and say what varies between them."""
+    named: dict[str, Translator] = {}
+    for translator in translators:
+        name, number = translator.profile.name, 1
+        while name in named:
+            number += 1
+            name = f"{translator.profile.name} ({number})"
+        named[name] = translator
+    if all(isinstance(translator, Outputs) for translator in translators):
+        return list(named.items()), HYPOTHESES
+    return list(named.items()), SYSTEMS if len(named) > 1 else ATTENTION
+
+
+def _check_options(translators: Sequence[Translator], test: TestSet, options: EvalOptions) -> None:
+    """Refuse what cannot be done now, and not after minutes of translating."""
+    for outputs in (each for each in translators if isinstance(each, Outputs)):
+        if options.split:
+            raise outputs.refusal("--split-sentences")
+        if test.was_joined_here:
+            raise outputs.refusal("--join")
+        if not test.has_references:
+            raise outputs.refusal("a test without --reference")
+    if options.decoding != GREEDY and not any(isinstance(each, Model) for each in translators):
+        log.warning(
+            "--beam and --length-penalty have no effect here, since they are for runs and pretrained models"
+        )
+    if all(isinstance(each, Outputs) for each in translators):
+        return
+    for row, (sentences, length) in enumerate(zip(test.sentences, test.lengths, strict=True)):
+        if (
+            length > MAX_LENGTH
+            and len(sentences) > 1
+            and not (options.split and sentences == test.parts[row])
+        ):
+            raise UserError(
+                f"{test.files.name}: the input at line {test.inputs.numbers[row]:,} has {length:,} "
+                f"{test.languages.source.unit}, and dropped text is looked for in at most {MAX_LENGTH:,}. "
+                "Cut it into paragraphs, or give --join smaller sizes."
+            )
+    if test.was_joined_here:
+        longest = test.buckets[-1].rows
+        found, there = (sum(len(cut[row]) for row in longest) for cut in (test.parts, test.sentences))
+        if found < 0.9 * there:
+            log.warning(
+                f"splitting finds only {found:,} of the {there:,} joined sentences, so it cannot help much. "
+                "It needs sentences that end with a full stop or the like"
+            )
+
+
+def _evaluate_one(name: str, translator: Translator, test: TestSet, options: EvalOptions) -> System:
+    if isinstance(translator, Outputs):
+        best = translator.read(test.inputs, test.files.encoding)
+        system = _scored(name, test, best)
+    else:
+        whole, known = _translate(translator, test, options)
+        if_split = [joined([[known[part]] for part in own], test.languages.target)[0] for own in test.parts]
+        best = whole or if_split
+        system = _scored(name, test, best)
+        if test.is_joined or any(len(sentences) > 1 for sentences in test.sentences):
+            system = _with_dropped(system, known, [hypothesis.text for hypothesis in if_split])
+    profile = translator.profile
+    system = replace(
+        system,
+        training=profile.training(with_log=options.for_report),
+        parameters=translator.parameters,
+        longest_trained=max(_trained(profile, test), default=None),
+        overlap=_overlap(profile, system),
     )
-    return translator.profile.describe(replace(system, capped=sum(hypothesis.capped for hypothesis in best)))
+    _warn_of_outputs(system, translator, best, options)
+    if options.details and test.has_references:
+        system = replace(system, details=_details(system, translator, best))
+    # Diagnostics feed the model whole inputs, so they would say nothing of translations that were split.
+    if (options.details or options.for_report) and test.has_references and not options.split:
+        system = replace(
+            system, diagnostics=translator.diagnose(test.inputs.pairs, test.groups, bool(test.spans))
+        )
+    return _with_samples(system, translator, options) if options.for_report else system
 
 
-def examine_output(name: str, benchmark: TestSet, outputs: list[str]) -> System:
-    """Of a system that is known only by what it wrote."""
-    return _system(
-        name, score_translations(benchmark, outputs), _samples(benchmark, outputs), benchmark, outputs
+def _translate(
+    translator: Translator, test: TestSet, options: EvalOptions
+) -> tuple[list[Hypothesis], dict[str, Hypothesis]]:
+    """Translate the whole inputs, unless they are to be split, and each of their sentences by itself.
+
+    It is one call, so that a program starts only once. Returns the first as a list, and all by their text.
+    """
+    inputs = [] if options.split else test.inputs.sources
+    whole = set(inputs)
+    texts = [
+        *inputs,
+        *dict.fromkeys(text for text in chain(*test.sentences, *test.parts) if text not in whole),
+    ]
+    try:
+        ranked = translator.rank(texts, options.decoding if isinstance(translator, Model) else GREEDY)
+    except TooLongError as error:
+        raise _too_long(error, texts[error.index], translator, test) from None
+    best = [hypotheses[0] for hypotheses in ranked]
+    return best[: len(inputs)], dict(zip(texts, best, strict=True))
+
+
+def _too_long(error: TooLongError, text: str, translator: Translator, test: TestSet) -> UserError:
+    row = next(
+        row
+        for row, source in enumerate(test.inputs.sources)
+        if text in (source, *test.sentences[row], *test.parts[row])
     )
+    if test.was_joined_here and text not in chain(test.lines, *test.sentences):
+        cause = error.at("a joined input").partition(". ")[0]
+        return UserError(f"{translator.profile.name}: {cause}. Give --join smaller sizes.")
+    return UserError(f"{test.files.name}: {error.at(f'sentence {test.inputs.numbers[row]}')}")
 
 
-def _system(
-    name: str, scores: Scores, by_bucket: list[list[Sample]], benchmark: TestSet, outputs: list[str]
-) -> System:
-    # The dropped sentences say more of joined inputs than any score does.
-    rows = [] if scores.joined else [row for row, source in enumerate(benchmark.test.sources) if source]
-    everything = [_sample(benchmark, outputs, row) for row in rows]
-    worst = sorted((sample for sample in everything if sample.score < 100), key=lambda sample: sample.score)
-    return System(name, scores, samples=[sample for own in by_bucket for sample in own], worst=worst[:_WORST])
+def _scored(name: str, test: TestSet, best: Sequence[Hypothesis]) -> System:
+    outputs, metric = [hypothesis.text for hypothesis in best], test.metric
+    tallies: dict[Measure, Tally] = {}
+    if test.has_references:
+        tallies["score"] = tallies["bleu"] = test.tally(metric, outputs)
+        if not isinstance(metric, Bleu):
+            tallies["bleu"] = test.tally(Bleu(metric.tokenizer, metric.lowercase), outputs)
+    capped = sum(hypothesis.capped for hypothesis in best)
+    return System(name, test, outputs, tallies, lengths=tallies.get("bleu"), capped=capped)
 
 
-def _samples(benchmark: TestSet, outputs: list[str]) -> list[list[Sample]]:
-    """From each bucket, a few of middling length. Very long ones are left out, unless there are no others."""
-    sources, language = benchmark.test.sources, benchmark.scoring.languages.source
+def _with_dropped(system: System, known: Mapping[str, Hypothesis], if_split: list[str]) -> System:
+    """Add what the inputs of several sentences lost, and what splitting them would give."""
+    test, tallies = system.test, dict(system.tallies)
+    alone = [[known[sentence].text for sentence in sentences] for sentences in test.sentences]
+    detector = DropDetector([translation for row in test.distinct_rows for translation in alone[row]])
+
+    def examined(outputs: Sequence[str]) -> dict[int, Passage]:
+        return {
+            row: detector.examine(sentences, alone[row], outputs[row])
+            for row, sentences in enumerate(test.sentences)
+            if len(sentences) > 1
+        }
+
+    def tally(passages: Mapping[int, Passage]) -> Tally:
+        counts = np.zeros((len(alone), 2))
+        for row, passage in passages.items():
+            counts[row] = sum(passage.dropped), len(passage.dropped)
+        return test.with_spans(Tally(ShareDropped(), counts))
+
+    passages, lengths = examined(system.outputs), system.lengths
+    tallies["dropped"], tallies["dropped_if_split"] = tally(passages), tally(examined(if_split))
+    if test.has_references:
+        tallies["score_if_split"] = test.tally(test.metric, if_split)
+    else:
+        standards = [[test.languages.target.join(translations)] for translations in alone]
+        lengths = Bleu(test.metric.tokenizer).tally(system.outputs, standards)
+    return replace(system, tallies=tallies, passages=passages, lengths=lengths)
+
+
+def _trained(profile: Profile, test: TestSet) -> Mapping[int, int]:
+    """Return how many training pairs there were of each length, if that is known in the test's unit."""
+    if test.is_joined:
+        return profile.train_joins
+    return profile.train_lengths if test.unit == profile.languages.source.unit else {}
+
+
+def _overlap(profile: Profile, system: System) -> Overlap | None:
+    """Count the test's sentences that were in training, and score the rest."""
+    test, rows = system.test, system.test.distinct_rows
+    sources = test.lines or [test.inputs.sources[row] for row in rows]
+    seen = profile.seen_sources().contains(sources)
+    if not (any(seen) and test.has_references):
+        return None
+    spans = [test.spans[row] if test.lines else (place, place + 1) for place, row in enumerate(rows)]
+    rest = [row for row, (start, end) in zip(rows, spans, strict=True) if not any(seen[start:end])]
+    score = system.tallies["score"][rest].score if rest else None
+    remedy = "Test on others" if score is None else f"Without them, {test.metric.label} is {score:.1f}"
+    log.warning(
+        f"{profile.name}: {sum(seen):,} of the {len(sources):,} test sources were in the training data of "
+        f"this run, or of one that it started from. {remedy}"
+    )
+    return Overlap(sum(seen), score)
+
+
+def _warn_of_outputs(
+    system: System, translator: Translator, best: Sequence[Hypothesis], options: EvalOptions
+) -> None:
+    """Name the failures that a low score would not explain."""
+    name, test = translator.profile.name, system.test
+    pairs = [*map(Pair, test.inputs.sources, system.outputs)]
+
+    def example(pair: Pair) -> str:
+        return f'For example: "{shortened(pair.source)}" → "{shortened(pair.target)}"'
+
+    capped = [pair for pair, hypothesis in zip(pairs, best, strict=True) if hypothesis.capped]
+    if capped and not options.for_report:  # A report counts them itself.
+        count = counted(len(capped), "translation")
+        log.warning(f"{name}: cut off {count} that ran on far past the source's length. {example(capped[0])}")
+    empty = [pair for pair in pairs if pair.source and not pair.target]
+    if 2 * len(empty) > sum(bool(pair.source) for pair in pairs):
+        count = counted(len(empty), "line")
+        remedy = "The model needs more pairs or more training" if system.training.run else "Check the system"
+        log.warning(f"{name}: most translations are empty: {count}. {remedy}. {example(empty[0])}")
+    elif system.copies_source:
+        log.warning(
+            f"{name}: most outputs are the sources, copied. Check that this is the right system or file"
+        )
+    if not isinstance(translator, Model):  # A model cannot mix up its lines.
+        found = find_misalignment([pairs[row] for row in test.distinct_rows])
+        if found:
+            log.warning(
+                f"{name}: from about line {found.start + 1:,}, the outputs do not seem to match the sources. "
+                f"Check that they are in the same order. {example(found.example)}"
+            )
+
+
+def _details(system: System, translator: Translator, best: Sequence[Hypothesis]) -> list[Details]:
+    test, trained = system.test, _trained(translator.profile, system.test)
+    chrf = test.tally(Chrf(test.metric.tokenizer, test.metric.lowercase), system.outputs)
+    in_buckets = [sum(n for length, n in trained.items() if b.min <= length <= b.max) for b in test.buckets]
+    shares = [count / sum(trained.values()) if trained else None for count in in_buckets]
+    return [
+        Details(
+            chrf[rows].score if rows else None,
+            length_ratio(system.tallies["bleu"][rows]),
+            translator.unknown_rate([test.inputs.sources[row] for row in rows]),
+            sum(best[row].capped for row in rows) if isinstance(translator, Model) else None,
+            share,
+        )
+        for rows, share in zip(test.groups, [*shares, None], strict=True)
+    ]
+
+
+def _with_samples(system: System, translator: Translator, options: EvalOptions) -> System:
+    """Add a few inputs of middling length from each bucket, some of them with maps, and the worst inputs."""
+    test, chrf = system.test, Chrf()
+
+    def sample(row: int) -> Sample:
+        source, references, output = (
+            test.inputs.sources[row],
+            test.inputs.references[row],
+            system.outputs[row],
+        )
+        score = chrf.score(list(chrf.count(output, references)))
+        return Sample(source, references[0], output, test.lengths[row], test.languages.source.unit, score)
+
     by_bucket: list[list[Sample]] = []
-    for bucket in benchmark.buckets:
-        rows = sorted(bucket.rows, key=lambda row: language.length(sources[row]))
-        own = [_sample(benchmark, outputs, row) for row in rows[len(rows) // 2 :][:_SAMPLES]]
-        by_bucket.append([sample for sample in own if sample.length <= _LONGEST_SAMPLE or not any(by_bucket)])
-    return by_bucket
-
-
-def _sample(benchmark: TestSet, outputs: list[str], row: int) -> Sample:
-    source, references = benchmark.test.sources[row], benchmark.test.references[row]
-    language, score = benchmark.scoring.languages.source, _CHRF.score(_CHRF.count(outputs[row], references))
-    return Sample(source, references[0], outputs[row], language.length(source), language.unit, score, None)
+    for bucket in test.buckets:
+        rows = sorted(bucket.rows, key=test.lengths.__getitem__)[len(bucket.rows) // 2 :][:_SAMPLES]
+        is_first = not any(by_bucket)  # Very long inputs are left out, unless there are no others.
+        by_bucket.append([sample(row) for row in rows if test.lengths[row] <= _LONGEST_SAMPLE or is_first])
+    # The shortest bucket and the longest that training covers get a map, unless they were not read whole.
+    shortest = next(index for index, bucket in enumerate(test.buckets) if bucket.rows)
+    for own in (by_bucket[index] for index in {shortest, system.longest_seen}):
+        if own and isinstance(translator, Model) and translator.has_attention and not options.split:
+            with suppress(UserError):  # it is blank, or too long to show
+                found = translator.attention_map(own[0].source, decoding=options.decoding)
+                own[0] = replace(own[0], attention=found)
+    # The dropped sentences say more of joined inputs than any score does.
+    sources = test.inputs.sources if test.has_references and not test.is_joined else []
+    everything = [sample(row) for row, source in enumerate(sources) if source]
+    worst = sorted((each for each in everything if each.score < 100), key=lambda each: each.score)
+    return replace(system, samples=list(chain(*by_bucket)), worst=worst[:_WORST])

@@ -2,44 +2,53 @@
 
 Each is a function of a few counts, summed over the sentences. Keeping each sentence's counts lets us
 score any subset, or any resample, without reading the text again.
+
+To add a metric, write a subclass of `Metric` here, and add a line to `METRICS` in config/schema.py.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
+from mtattn.config.schema import METRICS, DataConfig
 from mtattn.errors import UserError
-
-if TYPE_CHECKING:  # `translate` scores nothing, and need not wait for sacreBLEU
-    from sacrebleu.metrics.bleu import BLEU
-    from sacrebleu.metrics.chrf import CHRF
+from mtattn.text.bilingual import Bilingual
+from mtattn.text.languages import Languages
 
 References = Sequence[str]  # of one sentence
-Counts = NDArray[np.int64]  # a row for each sentence
+Counts = NDArray[np.float64]  # a row for each sentence
 _DIRECTION_MARKS = re.compile(r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")  # they steer display only
 _ORDER = 4
 
 
 @dataclass(frozen=True)
 class Metric:
+    """A subclass needs a `label` and `count`. By default, the score is the first count over the second."""
+
     tokenizer: str = "13a"  # sacreBLEU's name for how BLEU finds words
     lowercase: bool = False
 
-    name: ClassVar[str]
     label: ClassVar[str]
+    chinese_label: ClassVar[str | None] = None  # if it is not the same
     better: ClassVar[int] = 1  # -1 for an error rate
+    meaning: ClassVar[Bilingual | None] = None  # for a report
+    usual: ClassVar[tuple[int, int] | None] = None  # roughly what good systems score on real text
 
-    def count(self, hypothesis: str, references: References) -> list[int]:
+    @property
+    def name(self) -> str:
+        return next(name for name, kind in METRICS.items() if kind == type(self).__name__)
+
+    def count(self, hypothesis: str, references: References) -> Sequence[float]:
         raise NotImplementedError
 
-    def score(self, sums: list[int]) -> float:
-        """In percent."""
+    def score(self, sums: list[float]) -> float:
+        """Turn the summed counts into a score in percent."""
         return 100 * sums[0] / max(sums[1], 1)
 
     def can_score(self, counts: Counts) -> bool:
@@ -53,16 +62,19 @@ class Metric:
             self.count(self._plain(hypothesis), [*map(self._plain, each)])
             for hypothesis, each in zip(hypotheses, references, strict=True)
         ]
-        return Tally(self, np.array(rows, dtype=np.int64).reshape(-1, len(self.count("", [""]))))
+        return Tally(self, np.array(rows, dtype=float).reshape(len(rows), -1 if rows else 2))
 
     def _plain(self, text: str) -> str:
         text = " ".join(_DIRECTION_MARKS.sub("", text).split())
         return text.lower() if self.lowercase else text
 
+    def __reduce__(self) -> tuple[type, tuple[str, bool]]:
+        return type(self), (self.tokenizer, self.lowercase)  # sacreBLEU's objects need not cross processes
+
 
 @dataclass(frozen=True)
 class Tally:
-    """What a metric counted in each sentence."""
+    """What a metric counted in each input."""
 
     metric: Metric
     counts: Counts
@@ -73,7 +85,7 @@ class Tally:
 
     @property
     def independent_counts(self) -> Counts:
-        """Rows that share a sentence are added up, so that a resample takes all of them or none."""
+        """Add up the rows that share a sentence, so that a resample takes all of them or none."""
         if self.spans is None:
             return self.counts
         order = self.spans[:, 0].argsort(kind="stable")
@@ -87,16 +99,21 @@ class Tally:
 
 
 class Bleu(Metric):
-    """Counts: the output's length, the nearest reference's, the matching 1- to 4-grams, and all of them."""
+    """It counts the output's length, the nearest reference's, the matching 1- to 4-grams, and all n-grams."""
 
-    name, label = "bleu", "BLEU"
+    label, usual = "BLEU", (25, 45)
+    meaning = Bilingual(
+        "BLEU, from 0 to 100, measures how many runs of 1 to 4 words a translation shares with a reference "
+        "translation. Higher is better.",
+        "BLEU（0 到 100）衡量译文中连续 1 到 4 个词的片段有多少也出现在参考译文里，越高越好。",
+    )
 
-    def count(self, hypothesis: str, references: References) -> list[int]:
+    def count(self, hypothesis: str, references: References) -> Sequence[float]:
         score = self._sacrebleu.corpus_score([hypothesis], [[each] for each in references])
         return [score.sys_len, score.ref_len, *score.counts, *score.totals]
 
-    def score(self, sums: list[int]) -> float:
-        output_length, reference_length, *ngrams = sums
+    def score(self, sums: list[float]) -> float:
+        output_length, reference_length, *ngrams = map(int, sums)
         matches, totals = ngrams[:_ORDER], ngrams[_ORDER:]
         score = self._sacrebleu.compute_bleu(matches, totals, output_length, reference_length, "exp")
         return min(score.score, 100.0)  # rounding takes a perfect score a hair over
@@ -106,16 +123,16 @@ class Bleu(Metric):
         return bool((counts[:, 1] >= _ORDER).any())
 
     def signature(self, references: int | str) -> str:
-        metric = type(self._sacrebleu)(tokenize=self.tokenizer, lowercase=self.lowercase)
-        metric.corpus_score([""], [[""]])  # it has no signature until it has scored
-        return str(metric.get_signature()).replace("nrefs:1", f"nrefs:{references}")
+        return _signature(
+            type(self._sacrebleu)(tokenize=self.tokenizer, lowercase=self.lowercase), references
+        )
 
     def is_too_short(self, reference: str) -> bool:
         return self.count("", [reference])[1] < _ORDER
 
     @cached_property
-    def _sacrebleu(self) -> "BLEU":
-        from sacrebleu.metrics.bleu import BLEU
+    def _sacrebleu(self) -> Any:
+        from sacrebleu.metrics.bleu import BLEU  # `translate` scores nothing, and need not wait for this
 
         try:
             return BLEU(tokenize=self.tokenizer, force=True)
@@ -124,48 +141,54 @@ class Bleu(Metric):
                 f'the tokeniser {self.tokenizer} needs: pip install "sacrebleu[{self.tokenizer[:2]}]"'
             ) from None
 
-    def __reduce__(self) -> tuple[type, tuple[str, bool]]:
-        return Bleu, (self.tokenizer, self.lowercase)  # sacreBLEU's tokenisers need not cross processes
-
 
 class Chrf(Metric):
     """An F-score of character n-grams (Popović 2015). sacreBLEU offers its counts only privately."""
 
-    name, label = "chrf", "chrF"
+    label, usual = "chrF", (50, 70)
+    meaning = Bilingual(
+        "chrF, from 0 to 100, measures how many runs of characters a translation shares with a reference "
+        "translation. Higher is better.",
+        "chrF（0 到 100）衡量译文中的连续字符片段有多少也出现在参考译文里，越高越好。",
+    )
+
+    def count(self, hypothesis: str, references: References) -> Sequence[float]:
+        return self._sacrebleu._extract_corpus_statistics([hypothesis], [[each] for each in references])[0]
+
+    def score(self, sums: list[float]) -> float:
+        return self._sacrebleu._compute_f_score(sums)
+
+    def signature(self, references: int | str) -> str:
+        return _signature(type(self._sacrebleu)(lowercase=self.lowercase), references)
 
     @cached_property
-    def _sacrebleu(self) -> "CHRF":
+    def _sacrebleu(self) -> Any:
         from sacrebleu.metrics.chrf import CHRF
 
         return CHRF()
 
-    def count(self, hypothesis: str, references: References) -> list[int]:
-        return self._sacrebleu._extract_corpus_statistics([hypothesis], [[each] for each in references])[0]
-
-    def score(self, sums: list[int]) -> float:
-        return self._sacrebleu._compute_f_score(sums)
-
-    def signature(self, references: int | str) -> str:
-        metric = type(self._sacrebleu)(lowercase=self.lowercase)
-        metric.corpus_score([""], [[""]])
-        return str(metric.get_signature()).replace("nrefs:1", f"nrefs:{references}")
-
 
 class ExactMatch(Metric):
-    """The share of outputs that equal a reference."""
+    label, chinese_label = "exact match", "完全匹配率"
+    meaning = Bilingual(
+        "Exact match is the percentage of outputs that equal a reference. Higher is better.",
+        "完全匹配率是与参考答案完全相同的输出所占的百分比，越高越好。",
+    )
 
-    name, label = "exact", "exact match"
-
-    def count(self, hypothesis: str, references: References) -> list[int]:
+    def count(self, hypothesis: str, references: References) -> Sequence[float]:
         return [hypothesis in references, 1]
 
 
 class CharacterErrorRate(Metric):
     """The insertions, deletions and substitutions that lead to the nearest reference, over its length."""
 
-    name, label, better = "cer", "CER", -1
+    label, better = "CER", -1
+    meaning = Bilingual(
+        "CER is the percentage of characters that must be changed to reach the reference. Lower is better.",
+        "CER 是为得到参考答案而必须改动的字符所占的百分比，越低越好。",
+    )
 
-    def count(self, hypothesis: str, references: References) -> list[int]:
+    def count(self, hypothesis: str, references: References) -> Sequence[float]:
         ours, theirs = self.units(hypothesis), map(self.units, references)
         counts = ([Levenshtein.distance(ours, each), len(each)] for each in theirs)
         return min(counts, key=lambda each: each[0] / max(each[1], 1))
@@ -175,15 +198,31 @@ class CharacterErrorRate(Metric):
 
 
 class WordErrorRate(CharacterErrorRate):
-    name, label = "wer", "WER"
+    label = "WER"
+    meaning = Bilingual(
+        "WER is the percentage of words that must be changed to reach the reference. Lower is better.",
+        "WER 是为得到参考答案而必须改动的词所占的百分比，越低越好。",
+    )
 
     def units(self, text: str) -> Sequence[str]:
         return text.split()
 
 
-METRICS = {each.name: each for each in (Bleu, Chrf, ExactMatch, CharacterErrorRate, WordErrorRate)}
+def metric_named(name: str, tokenizer: str, lowercase: bool = False) -> Metric:
+    return globals()[METRICS[name]](tokenizer, lowercase)
+
+
+def metric_of(data: DataConfig) -> Metric:
+    """Return the metric by which a training chooses its best weights."""
+    return metric_named(data.metric, Languages.of(data).target.bleu_tokenizer)
 
 
 def length_ratio(bleu: Tally) -> float | None:
     output_length, reference_length = bleu.counts.sum(0)[:2].tolist()
     return output_length / reference_length if reference_length else None
+
+
+def _signature(metric: Any, references: int | str) -> str:
+    """Return the signature of one of sacreBLEU's metrics, which has none until it has scored something."""
+    metric.corpus_score([""], [[""]])
+    return str(metric.get_signature()).replace("nrefs:1", f"nrefs:{references}")

@@ -1,169 +1,291 @@
-"""What is scored, and how: the test sentences in their buckets, and the metric."""
+"""The test: its inputs and references, their buckets of length, and the metric that scores them."""
 
+import itertools
 import logging
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean, median
 
 import numpy as np
 
-from mtattn.config.schema import METRIC_NAMES, choose
+from mtattn.config.schema import METRICS, AlignedFiles, choose, column_pair
+from mtattn.corpus.reading import Reading, describe, read_held_out, read_sentences, read_translations
 from mtattn.errors import UserError, counted, shortened
-from mtattn.evaluation.buckets import Bucket, even_edges, fill_buckets, suitable_edges
-from mtattn.evaluation.metrics import METRICS, Bleu, Metric, Tally
-from mtattn.evaluation.results import JOINED
-from mtattn.text.languages import UNSPACED, Languages
-from mtattn.text.pairs import HeldOut, divisible, sample
+from mtattn.evaluation.metrics import Bleu, Metric, Tally, metric_named
+from mtattn.text.languages import UNSPACED, Languages, split_sentences
+from mtattn.text.lines import Encoding
+from mtattn.text.pairs import HeldOut, Pair, divisible, kept_pairs, sample
 from mtattn.toy.language import BUCKET_WIDTH, LONGEST_TESTED
-from mtattn.translators.profile import Profile
+from mtattn.translators.base import Profile
 
 log = logging.getLogger(__name__)
 
+JOINED = "sentences joined"  # the unit of length in a joined test
 _TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")  # those that download nothing
+_MOST_BUCKETS = 7
+_WELL_FILLED = 30
+_FAR_LONGER = 3  # times the median
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """How to measure. The systems of a comparison share one."""
+class TestFiles:
+    """The files that the user named in place of a run's own test."""
 
-    languages: Languages
-    metric: Metric
+    source: Path | None = None
+    references: Sequence[Path] = ()
+    table: Path | None = None
+    columns: str | None = None
+    encoding: Encoding = field(default_factory=Encoding)
 
-    @classmethod
-    def from_options(
-        cls, profile: Profile, metric: str | None = None, tokenize: str | None = None, lowercase: bool = False
-    ) -> "Scoring":
-        """As suits the model, but for what is given here."""
+    def __post_init__(self) -> None:
+        if self.references and not self.source:
+            raise UserError("--reference needs the sentences that it translates. Add --source.")
+        if self.source and self.table:
+            raise UserError("--source cannot be used with --pairs, which holds the sources. Leave one out.")
+        if self.columns and not self.table:
+            raise UserError("--columns names the columns of a table. Give that table with --pairs.")
 
+    @property
+    def entry(self) -> Path | AlignedFiles | None:
+        if self.source and self.references:
+            return AlignedFiles(source=self.source, target=self.references[0])
+        return self.source or self.table
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*filter(None, [self.source, self.table, *self.references])]
+
+    @property
+    def name(self) -> str:
+        return describe(self.entry) if self.entry else "the test pairs"
+
+    def pairs(self, languages: Languages) -> list[Pair] | None:
+        """Read the sources with their first references. Return None if no file was named."""
+        if self.entry is None:
+            return None
+        if self.source and not self.references:
+            return [Pair(source, "") for source in read_sentences(self.source, self.encoding)]
+        try:
+            reading = Reading(self.encoding, column_pair(self.columns) if self.columns else None)
+        except ValueError as error:
+            raise UserError(f'--columns is "{self.columns}". {error}') from None
+        return kept_pairs(read_held_out(self.entry, languages, reading))
+
+    def held_out(self, languages: Languages) -> HeldOut | None:
+        if (pairs := self.pairs(languages)) is None:
+            return None
+        test = HeldOut.of(pairs, merge=bool(self.table))
+        more = [read_translations(path, self.encoding, test) for path in self.references[1:]]
+        # A blank line is no reference. As one of length 0, it would excuse any output for being short.
+        ways = (filter(None, [*own, *others]) for own, *others in zip(test.references, *more, strict=True))
+        return replace(test, references=[tuple(each) or ("",) for each in ways])
+
+
+@dataclass(frozen=True)
+class TestOptions:
+    """What the user said about the test. What is left open is chosen to suit the systems."""
+
+    files: TestFiles = field(default_factory=TestFiles)
+    pairs: Sequence[Pair] | None = None  # in place of files
+    metric: str | None = None
+    tokenize: str | None = None
+    lowercase: bool = False
+    edges: Sequence[int] | None = None  # of the buckets
+    sizes: Sequence[int] | None = None  # of the groups to join
+
+    def __post_init__(self) -> None:
+        if self.sizes and (self.edges or min(self.sizes) < 1):
+            raise UserError("--join takes sizes from 1, such as 1,4,16, and makes its own buckets.")
+        if self.edges and min(self.edges) < 1:
+            raise UserError("a bucket's edge is the longest length in it, so it must be 1 or more.")
+
+    def metric_for(self, languages: Languages, default: str) -> Metric:
         def choice(flag: str, name: str, choices: Sequence[str]) -> str:
             try:
                 return choose(name, choices)
             except ValueError as error:
                 raise UserError(f'{flag} is "{name}". {error}') from None
 
-        languages = profile.languages
-        if not languages.target.tag:
-            raise UserError(f"say which languages {profile.name} translates, as in --languages en,de.")
-        kind = METRICS[choice("--metric", metric or profile.metric, METRIC_NAMES)]
-        tokenizer = choice("--tokenize", tokenize or languages.target.bleu_tokenizer, _TOKENIZERS)
-        if kind.name == "wer" and not languages.target.has_spaces:
+        name = choice("--metric", self.metric or default, list(METRICS))
+        tokenizer = choice("--tokenize", self.tokenize or languages.target.bleu_tokenizer, _TOKENIZERS)
+        if name == "wer" and not languages.target.has_spaces:
             log.warning(
                 f'"{languages.target.tag}" has no spaces, so wer takes a sentence for a word. Use cer'
             )
-        return cls(languages, kind(tokenizer, lowercase))
+        return metric_named(name, tokenizer, self.lowercase)
+
+
+@dataclass(frozen=True)
+class Bucket:
+    min: int
+    max: int
+    rows: list[int]  # which sentences are in it
+
+    @property
+    def label(self) -> str:
+        return f"{self.min}-{self.max}" if self.min < self.max else str(self.max)
 
 
 @dataclass(frozen=True)
 class TestSet:
-    """Test sentences, sorted into buckets."""
-
-    test: HeldOut
-    scoring: Scoring
+    inputs: HeldOut
+    languages: Languages
+    metric: Metric
     buckets: list[Bucket]
-    unit: str
-    spans: Sequence[tuple[int, int]] = ()  # of joined inputs: which sentences each is made of
-    sentences: Sequence[str] = ()  # those, if they are known apart
+    unit: str  # of length: "words", "characters" or JOINED
+    files: TestFiles
+    is_toy: bool = False
+    spans: Sequence[tuple[int, int]] = ()  # for each joined input, the range of the lines that it is made of
+    lines: Sequence[str] = ()  # the lines that were joined, if they are known
+    was_joined_here: bool = False  # by --join, and not when a run was trained
 
     @classmethod
-    def from_options(
-        cls,
-        profile: Profile,
-        scoring: Scoring,
-        test: HeldOut | None,
-        edges: Sequence[int] | None,
-        sizes: Sequence[int] | None,
-    ) -> "TestSet":
-        """From --buckets and --join."""
-        if not sizes:
-            return cls.for_model(profile, scoring, test, edges)
-        if edges or min(sizes) < 1:
-            raise UserError("--join takes sizes from 1, such as 1,4,16, and makes its own buckets.")
-        return cls.joined(profile, scoring, test, sizes)
-
-    @classmethod
-    def by_length(cls, test: HeldOut, scoring: Scoring, edges: Sequence[int] | None) -> "TestSet":
-        if not test.sources:
-            raise UserError("there are no test pairs. Give at least one.")
-        if edges and min(edges) < 1:
-            raise UserError("a bucket's edge is the longest length in it, so it must be 1 or more.")
-        _check_tokenizer(scoring.metric, [references[0] for references in test.references])
-        lengths = [*map(scoring.languages.source.length, test.sources)]
-        buckets = fill_buckets(lengths, sorted(set(edges)) if edges else suitable_edges(lengths))
-        return cls(test, scoring, buckets, scoring.languages.source.unit)
-
-    @classmethod
-    def for_model(
-        cls,
-        profile: Profile,
-        scoring: Scoring,
-        test: HeldOut | None = None,
-        edges: Sequence[int] | None = None,
-    ) -> "TestSet":
-        """The model's own test pairs and the buckets that suit it, unless others are given."""
-        joins, long = ({}, ()) if test else (profile.test_joins, profile.toy_lengths or ())
-        test = test or profile.test_sentences()
-        spans = [(size * n, size * (n + 1)) for size, count in joins.items() for n in range(count)]
-        if joins and not edges:
-            sizes = [end - start for start, end in spans]
-            buckets = [
-                Bucket(size, size, [row for row, n in enumerate(sizes) if n == size]) for size in joins
-            ]
-            return cls(test, scoring, buckets, JOINED, spans)
-        if profile.toy_lengths is not None and not edges:
-            longest = (
-                LONGEST_TESTED if long else max(map(scoring.languages.source.length, test.sources), default=0)
+    def from_options(cls, profiles: Sequence[Profile], options: TestOptions) -> "TestSet":
+        """Make the one test for all these systems. Unless the user gave one, it is the first run's own."""
+        leader = _leader(profiles)
+        languages, metric = leader.languages, options.metric_for(leader.languages, leader.metric)
+        given = options.files.held_out(languages)
+        if options.pairs is not None:
+            given = HeldOut.of(options.pairs, merge=True)
+        inputs = given or leader.test_sentences()
+        if not any(inputs.sources):
+            raise UserError(f"there is no sentence in {options.files.name}. Give at least one.")
+        is_toy = not given and leader.toy_lengths is not None
+        test = cls(inputs, languages, metric, [], languages.source.unit, options.files, is_toy)
+        if test.has_references:
+            _check_tokenizer(metric, [references[0] for references in inputs.references])
+        elif options.metric or options.lowercase:
+            raise UserError(
+                "without --reference there is nothing to score. Leave out --metric and --lowercase."
             )
-            even = cls.by_length(test, scoring, [*even_edges(longest, BUCKET_WIDTH), *long])
-            return replace(
-                even, buckets=[replace(b, min=b.max) if b.max in long else b for b in even.buckets]
-            )
-        return replace(cls.by_length(test, scoring, edges), spans=spans)
 
-    @classmethod
-    def joined(
-        cls, profile: Profile, scoring: Scoring, test: HeldOut | None, sizes: Sequence[int]
-    ) -> "TestSet":
-        """The same sentences in groups of each size, so that length alone differs."""
-        singles = profile.test_joins.get(1, 0) if test is None and profile.test_joins else None
-        test, sizes = test or profile.test_sentences(), sorted(set(sizes))
-        rows = divisible(
-            [row for row, source in enumerate(test.sources[:singles]) if source], sizes, "--join"
-        )
-        if len(rows) < len(test.sources[:singles]):
+        joins = {} if given else leader.test_joins
+        if options.sizes and joins and 1 not in joins:
+            raise UserError(
+                f"the test of {leader.name} is joined already, and its data.join_test has no size 1. So "
+                "--join has no single sentences to join. Give them with --source and --reference."
+            )
+        if options.sizes:
+            return test._joined(sorted(set(options.sizes)), inputs.sources[: joins.get(1)])
+        if joins:
+            spans = [(size * n, size * (n + 1)) for size, count in joins.items() for n in range(count)]
+            test = replace(test, spans=spans, lines=inputs.sources[: joins.get(1, 0)])
+        if joins and not options.edges:
+            return test._by_size()
+        if leader.toy_lengths is not None and not options.edges:
+            return test._in_toy_buckets(leader.toy_lengths if is_toy else ())
+        edges = sorted(set(options.edges)) if options.edges else suitable_edges(test.lengths)
+        return replace(test, buckets=fill_buckets(test.lengths, edges))
+
+    def _in_toy_buckets(self, far_lengths: Sequence[int]) -> "TestSet":
+        edges = even_edges(LONGEST_TESTED if far_lengths else max(self.lengths), BUCKET_WIDTH)
+        buckets = fill_buckets(self.lengths, sorted({*edges, *far_lengths}))
+        return replace(self, buckets=[replace(b, min=b.max) if b.max in far_lengths else b for b in buckets])
+
+    def _joined(self, sizes: Sequence[int], sources: Sequence[str]) -> "TestSet":
+        """Put the same sentences in groups of each size, so that length alone differs."""
+        filled = [row for row, source in enumerate(sources) if source]
+        rows = divisible(filled, sizes, "--join")
+        if len(rows) < len(filled):
             log.info(
                 f"using the first {len(rows):,} sentences that are not blank, since each size divides that"
             )
-        sentences, references = [test.sources[row] for row in rows], [test.references[row] for row in rows]
-        if any(map(any, references)):
-            _check_tokenizer(scoring.metric, [ways[0] for ways in references])
-        source, target = scoring.languages.source, scoring.languages.target
-        inputs, buckets = HeldOut([], [], []), []
-        spans: list[tuple[int, int]] = []
-        for size in sizes:
-            buckets.append(Bucket(size, size, list(range(len(spans), len(spans) + len(rows) // size))))
-            spans += [(start, start + size) for start in range(0, len(rows), size)]
+        lines, references = [sources[row] for row in rows], [self.inputs.references[row] for row in rows]
+        spans = [(start, start + size) for size in sizes for start in range(0, len(rows), size)]
+        inputs = HeldOut([], [], [], [self.inputs.numbers[rows[start]] for start, _ in spans])
         for start, end in spans:
             own = references[start:end]
             versions = range(max(map(len, own)))  # a sentence with fewer references repeats its own
-            inputs.sources.append(source.join(sentences[start:end]))
+            inputs.sources.append(self.languages.source.join(lines[start:end]))
             inputs.references.append(
-                tuple(target.join(ways[n % len(ways)] for ways in own) for n in versions)
+                tuple(self.languages.target.join(ways[n % len(ways)] for ways in own) for n in versions)
             )
-        return cls(inputs, scoring, buckets, JOINED, spans, sentences)
+        return replace(self, inputs=inputs, spans=spans, lines=lines, was_joined_here=True)._by_size()
+
+    def _by_size(self) -> "TestSet":
+        rows: dict[int, list[int]] = {}
+        for row, (start, end) in enumerate(self.spans):
+            rows.setdefault(end - start, []).append(row)
+        return replace(self, buckets=[Bucket(size, size, own) for size, own in rows.items()], unit=JOINED)
 
     @property
-    def has_references(self) -> bool:
-        return any(map(any, self.test.references))
+    def is_joined(self) -> bool:
+        return self.unit == JOINED
 
-    def tally(self, metric: Metric, hypotheses: Sequence[str]) -> Tally:
-        tally = metric.tally(hypotheses, self.test.references)
-        return replace(tally, spans=np.array(self.spans)) if self.spans else tally
+    @property
+    def axis(self) -> str:
+        return self.unit if self.is_joined else f"source length in {self.unit}"
+
+    @cached_property
+    def has_references(self) -> bool:
+        return any(map(any, self.inputs.references))
 
     @property
     def groups(self) -> list[list[int]]:
-        """The rows of each bucket, then all rows."""
-        return [*(bucket.rows for bucket in self.buckets), list(range(len(self.test.sources)))]
+        """The rows of each bucket, and then all rows."""
+        return [*(bucket.rows for bucket in self.buckets), list(range(len(self.inputs.sources)))]
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        """The length of each input, in words or characters."""
+        return [*map(self.languages.source.length, self.inputs.sources)]
+
+    def median_length(self, bucket: Bucket) -> int:
+        return round(median(self.lengths[row] for row in bucket.rows))
+
+    @cached_property
+    def parts(self) -> list[list[str]]:
+        """The pieces into which --split-sentences cuts each input."""
+        return [split_sentences(source, self.languages.source) for source in self.inputs.sources]
+
+    @cached_property
+    def sentences(self) -> list[list[str]]:
+        """The sentences of each input. Where lines were joined, the end of a line also ends a sentence."""
+        if not self.lines:
+            return self.parts
+        of_lines = [split_sentences(line, self.languages.source) for line in self.lines]
+        return [[*itertools.chain(*of_lines[start:end])] for start, end in self.spans]
+
+    @property
+    def signature(self) -> str:
+        sizes = set(map(len, self.inputs.references))
+        return self.metric.signature(sizes.pop() if len(sizes) == 1 else "var")
+
+    @property
+    def distinct_rows(self) -> list[int]:
+        """The rows that hold each of the test's sentences once. In a joined test, they are the first size."""
+        size = self.spans[0][1] if self.spans else None
+        return [row for row in self.groups[-1] if not size or self.spans[row][1] - self.spans[row][0] == size]
+
+    @cached_property
+    def copy_score(self) -> float:
+        """The score of a system that only copies its source."""
+        rows, sources, references = self.distinct_rows, self.inputs.sources, self.inputs.references
+        return self.metric.tally([sources[row] for row in rows], [references[row] for row in rows]).score
+
+    def tally(self, metric: Metric, outputs: Sequence[str]) -> Tally:
+        return self.with_spans(metric.tally(outputs, self.inputs.references))
+
+    def with_spans(self, tally: Tally) -> Tally:
+        return replace(tally, spans=np.array(self.spans)) if self.spans else tally
+
+
+def _leader(profiles: Sequence[Profile]) -> Profile:
+    """Choose the system whose languages, metric and test count: the first run, if there is one."""
+    known = [profile for profile in profiles if profile.languages.target.tag]
+    if not known:
+        raise UserError(f"say which languages {profiles[0].name} is for, as in --languages de,en.")
+    leader = next((profile for profile in known if profile.has_test), known[0])
+    for other in known:
+        if other.languages != leader.languages:
+            raise UserError(
+                f"{leader.name} is for {leader.languages}, and {other.name} is for {other.languages}. "
+                "Systems in one test must have the same languages."
+            )
+    return leader
 
 
 def _check_tokenizer(metric: Metric, references: Sequence[str]) -> None:
@@ -178,8 +300,47 @@ def _check_tokenizer(metric: Metric, references: Sequence[str]) -> None:
     if len(unspaced) > 0.01 * len(references):
         log.warning(
             f"BLEU's tokeniser {metric.tokenizer} does not suit {counted(len(unspaced), 'reference')} "
-            f"without "
-            f'spaces, such as "{shortened(unspaced[0], 40)}", so errors there hardly count. Score each '
-            f"language "
-            "by itself, or add --metric chrf"
+            f'without spaces, such as "{shortened(unspaced[0], 40)}", so errors there hardly count. '
+            "Score each language by itself, or add --metric chrf"
         )
+
+
+def fill_buckets(lengths: Sequence[int], edges: Sequence[int]) -> list[Bucket]:
+    """A bucket up to each edge, and one more for any sentences past the last."""
+    longest = max(lengths)
+    highs = [*edges, longest] if not edges or longest > edges[-1] else list(edges)
+    lows = [min(1, *lengths), *(high + 1 for high in highs[:-1])]
+    return [
+        Bucket(low, high, [row for row, length in enumerate(lengths) if low <= length <= high])
+        for low, high in zip(lows, highs, strict=True)
+    ]
+
+
+def even_edges(longest: int, width: int) -> list[int]:
+    return list(range(width, longest + width, width))
+
+
+def suitable_edges(lengths: Sequence[int]) -> list[int]:
+    """Round edges that give a handful of buckets, with the thin ones at either end merged inwards.
+
+    If most inputs would share the first while some are far longer, the buckets grow wider instead.
+    """
+    usual, median = np.percentile(lengths, [98, 50])
+    width = next(width for width in _round_numbers() if usual <= width * _MOST_BUCKETS)
+    fewest = min(_WELL_FILLED, max(1, len(lengths) // 4))
+    edges = [
+        edge
+        for edge in even_edges(max(lengths), width)
+        if fewest <= sum(length <= edge for length in lengths) <= len(lengths) - fewest
+    ]
+    is_crowded = not edges or edges[0] >= median
+    if not (is_crowded and usual > _FAR_LONGER * median):
+        return edges
+    growing = {
+        next(edge for edge in _round_numbers() if edge >= max(length, median / 2)) for length in set(lengths)
+    }
+    return sorted(growing)[:-1]
+
+
+def _round_numbers() -> Iterator[int]:
+    return (step * 10**power for power in itertools.count() for step in (1, 2, 5))

@@ -6,7 +6,7 @@ import logging
 from mtattn import signals
 from mtattn.errors import counted, listing
 from mtattn.evaluation.results import Comparison, System
-from mtattn.evaluation.test_set import Scoring
+from mtattn.evaluation.test_set import TestOptions
 from mtattn.experiment.plan import Job, Plan
 from mtattn.experiment.saved import listed_folders
 from mtattn.experiment.workers import run_jobs
@@ -14,12 +14,12 @@ from mtattn.files import write_atomically
 from mtattn.render.figure import draw, score_chart
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
+from mtattn.render.result import comparison_json
 from mtattn.runs.folders import FIGURES, REPORT, RESULTS
 from mtattn.runs.learning import Checkpoint
 from mtattn.text.languages import Languages
 from mtattn.training.resuming import earlier_run, warn_of_edits
 from mtattn.translators.base import Decoding
-from mtattn.translators.profile import Profile
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,8 @@ def compare(
         raise signals.Stopped(number, plan.folder)
 
     data = plan.jobs[0].config.data
-    scoring = Scoring.from_options(Profile(plan.folder.name, Languages.of(data)), metric or data.metric)
+    test = TestOptions(metric=metric or data.metric)
+    test.metric_for(Languages.of(data), data.metric)  # A wrong name is refused now, and not after training.
     _warn_of_dropped(plan)
     for job in plan.jobs:
         if earlier := earlier_run(job.folder):
@@ -41,9 +42,9 @@ def compare(
         if job.is_finished:
             log.info(f"reusing {job.folder}")
     with signals.handling(stop, *signals.STOPS):
-        systems = _run_with_bar(plan, decoding, scoring, processes)
+        systems = _run_with_bar(plan, decoding, test, processes)
     comparison = Comparison(systems, plan.varied, decoding.beam)
-    write_atomically(plan.folder / RESULTS, json.dumps(comparison.to_json(), indent=2).encode())
+    write_atomically(plan.folder / RESULTS, json.dumps(comparison_json(comparison), indent=2).encode())
     for name in FIGURES:
         write_atomically(plan.folder / name, draw(score_chart(comparison), name.rpartition(".")[2]))
     write_atomically(plan.folder / REPORT, report_page(comparison, plan.folder.resolve().name, language))
@@ -59,7 +60,7 @@ def _warn_of_dropped(plan: Plan) -> None:
         )
 
 
-def _run_with_bar(plan: Plan, decoding: Decoding, scoring: Scoring, processes: int) -> list[System]:
+def _run_with_bar(plan: Plan, decoding: Decoding, test: TestOptions, processes: int) -> list[System]:
     new = [job for job in plan.jobs if not job.is_finished]
     if new:
         steps = sum(job.config.training.max_steps for job in new)
@@ -74,7 +75,7 @@ def _run_with_bar(plan: Plan, decoding: Decoding, scoring: Scoring, processes: i
             elif progress.step == job.config.training.max_steps:
                 log.info(f"trained {job.folder.name} in {progress.seconds:.0f} s")
 
-        return run_jobs(plan.jobs, decoding, scoring, processes, report)
+        return run_jobs(plan.jobs, decoding, test, processes, report)
 
 
 def _cost_of_step(job: Job) -> int:

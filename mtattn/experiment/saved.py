@@ -1,20 +1,13 @@
-"""A comparison that is on disk already, or a single model in its place."""
+"""A comparison that is on disk already."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field, ValidationError
 
 from mtattn.errors import UserError
-from mtattn.evaluation.results import ATTENTION
 from mtattn.runs.folders import RESULTS
 from mtattn.runs.run import damaged, read_inside
-from mtattn.translators.loading import LoadOptions
-
-if TYPE_CHECKING:
-    from mtattn.translators.base import Translator
+from mtattn.translators.base import LoadOptions, Translator, open_systems
 
 
 class _SavedSystem(BaseModel):
@@ -27,7 +20,7 @@ class _SavedSystem(BaseModel):
         return PureWindowsPath(self.run).name
 
 
-class _Saved(BaseModel):
+class Saved(BaseModel):
     varied: str
     beam: int
     metric: str | None = None
@@ -35,43 +28,25 @@ class _Saved(BaseModel):
 
 
 def listed_folders(folder: Path) -> list[str]:
-    """Those of the runs in a comparison's results, if the results can be read."""
+    """Return the run folders that comparison.json lists, or none if it is unreadable."""
     try:
         return [system.folder_name for system in _read(folder).systems]
     except UserError:
         return []
 
 
-def _read(folder: Path) -> _Saved:
+def _read(folder: Path) -> Saved:
     try:
-        return _Saved.model_validate_json(read_inside(folder, RESULTS))
+        return Saved.model_validate_json(read_inside(folder, RESULTS))
     except ValidationError:
         raise damaged(folder / RESULTS) from None
 
 
-@dataclass(frozen=True)
-class Saved:
-    models: list[tuple[str | None, Path]]  # each with its system's name, if it is one of a comparison
-    varied: str = ATTENTION
-    beam: int = 1
-    metric: str | None = None
-
-    @classmethod
-    def open(cls, folder: Path) -> "Saved":
-        if not (folder / RESULTS).is_file():
-            return cls([(None, folder)])
-        listed = _read(folder)
-        places = [folder / system.folder_name for system in listed.systems]
-        if any(place.resolve().parent != folder.resolve() for place in places):
-            raise UserError(f"{folder / RESULTS} leads to a run outside its folder. Copy the runs into it.")
-        names = [system.name for system in listed.systems]
-        return cls(list(zip(names, places, strict=True)), listed.varied, listed.beam, listed.metric)
-
-    def translators(self, options: LoadOptions, every_seed: bool) -> Iterator[tuple[str, "Translator"]]:
-        """One at a time, each with its system's name."""
-        loaded = set()
-        for name, place in self.models:
-            if every_seed or name not in loaded:
-                loaded.add(name)
-                translator = options.translator(place)
-                yield name or translator.profile.kind, translator
+def open_comparison(folder: Path, options: LoadOptions) -> tuple[Saved, list[tuple[str, Translator]]]:
+    """Read a comparison's results, and open each of its runs under the name of its system."""
+    saved = _read(folder)
+    places = [folder / system.folder_name for system in saved.systems]
+    if any(place.resolve().parent != folder.resolve() for place in places):
+        raise UserError(f"{folder / RESULTS} leads to a run outside its folder. Copy the runs into it.")
+    names = [system.name for system in saved.systems]
+    return saved, list(zip(names, open_systems(places, options), strict=True))

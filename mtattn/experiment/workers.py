@@ -16,14 +16,14 @@ from multiprocessing.queues import SimpleQueue
 
 from mtattn import signals
 from mtattn.errors import UserError, memory_explained
+from mtattn.evaluation.evaluate import EvalOptions, evaluate
 from mtattn.evaluation.results import System
-from mtattn.evaluation.test_set import Scoring, TestSet
+from mtattn.evaluation.test_set import TestOptions, TestSet
 from mtattn.experiment.plan import Job
 from mtattn.runs.learning import Checkpoint, OnProgress
 from mtattn.training.prepare import prepare
 from mtattn.training.resuming import earlier_run
-from mtattn.translators.base import Decoding
-from mtattn.translators.loading import LoadOptions
+from mtattn.translators.base import Decoding, LoadOptions, open_systems
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +44,13 @@ def usual_processes() -> int:
 def run_jobs(
     jobs: Sequence[Job],
     decoding: Decoding,
-    scoring: Scoring,
+    test: TestOptions,
     processes: int,
     report: Callable[[Job, int | Checkpoint], None],
 ) -> list[System]:
     """Train each job unless it is finished, and score it. If one fails, the others save and stop."""
     if not processes:
-        return [_train_and_score(job, decoding, scoring, partial(report, job)) for job in jobs]
+        return [_train_and_score(job, decoding, test, partial(report, job)) for job in jobs]
     spawn = multiprocessing.get_context("spawn")  # the one method that every system has
     workers, messages = min(processes, len(jobs)), spawn.SimpleQueue()
     theirs, lifeline = spawn.Pipe(duplex=False)  # the workers end when it closes, as it does if we die
@@ -60,7 +60,7 @@ def run_jobs(
         try:
             with signals.handling(signal.SIG_IGN, signal.SIGINT):  # so that Ctrl-C cannot break a start-up
                 backwards = reversed([*enumerate(jobs)])  # the quick baseline then fills the last gap
-                futures = [pool.submit(_work, *each, decoding, scoring, threads) for each in backwards][::-1]
+                futures = [pool.submit(_work, *each, decoding, test, threads) for each in backwards][::-1]
                 pool.submit(int)  # the pool notices a worker's death only from the next submission on
             while True:
                 done, pending = wait(futures, timeout=0.1)
@@ -119,26 +119,25 @@ def _set_up(messages: "SimpleQueue[tuple[int, Message]]", lifeline: Connection) 
     logging.getLogger("mtattn").setLevel(logging.INFO)
 
 
-def _work(index: int, job: Job, decoding: Decoding, scoring: Scoring, threads: int) -> System:
+def _work(index: int, job: Job, decoding: Decoding, test: TestOptions, threads: int) -> System:
     import torch
 
     torch.set_num_threads(threads)
     _outbox.job = index
     try:
         with memory_explained():
-            return _train_and_score(job, decoding, scoring, _outbox.send)
+            return _train_and_score(job, decoding, test, _outbox.send)
     except KeyboardInterrupt:  # it has saved, and must not go on to the next job
         os._exit(1)
 
 
-def _train_and_score(job: Job, decoding: Decoding, scoring: Scoring, report: OnProgress) -> System:
-    from mtattn.evaluation.evaluate import examine
+def _train_and_score(job: Job, decoding: Decoding, test: TestOptions, report: OnProgress) -> System:
     from mtattn.training.loop import train
 
     if not job.is_finished:
         earlier = earlier_run(job.folder)
         train(prepare(job.config, earlier) if earlier else job.prepared, job.folder, report, resume=True)
-    translator = LoadOptions(job.config.training.device, job.config.model.custom_module).translator(
-        job.folder
-    )
-    return examine(translator, job.name, TestSet.for_model(translator.profile, scoring), decoding)
+    options = LoadOptions(job.config.training.device, job.config.model.custom_module)
+    (translator,) = open_systems([job.folder], options)
+    own_test = TestSet.from_options([translator.profile], test)
+    return evaluate([(job.name, translator)], own_test, EvalOptions(decoding, for_report=True)).systems[0]

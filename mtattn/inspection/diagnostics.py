@@ -1,41 +1,63 @@
 """Evidence for why a model scores as it does: where it errs, and whether it looks at the right words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mtattn.evaluation.results import Diagnostics
-from mtattn.runs.run import Run
 from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import Tokenizer
+from mtattn.toy.language import ToyLanguage
 from mtattn.toy.sampler import Sentence
 
-if TYPE_CHECKING:
-    from mtattn.translators.run import RunTranslator
+Links = set[tuple[int, int]]  # (i, j): source word i goes with target word j
+PARTS = 10
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """What the model does when it is fed the references. Only toy sentences have a true alignment."""
+
+    accuracy_by_position: list[float | None]
+    alignment_error: float | None
+    diagonal_error: float | None
+    blind_accuracy_by_position: list[float | None]  # of a model that cannot see the source
+
+
+@dataclass(frozen=True)
+class TeacherForced:
+    """What a model did when it was fed a reference, token by token."""
+
+    right: NDArray[np.bool_]  # (T,): whether it would have written that token itself; END is left out
+    weights: NDArray[np.float32] | None  # (1, T + 1, S + 1): the heads' mean, with END on both sides
+
+
+TeacherForce = Callable[[Sequence[Pair], bool], list[TeacherForced]]  # The flag asks for the weights too.
 
 
 def diagnose(
-    run: Run,
-    tracer: "RunTranslator",
+    teacher_force: TeacherForce,
+    tokenizer: Tokenizer,
+    toy: ToyLanguage | None,
     pairs: Sequence[Pair],
     groups: Sequence[list[int]],
-    is_joined: bool = False,
+    is_joined: bool,
 ) -> list[Diagnostics]:
-    """One for each group of the pairs' rows. The last group is all of them."""
-    sentences = _toy_sentences(run, pairs)
-    forced = tracer.teacher_force(pairs, with_weights=bool(sentences))
+    """Diagnose each group of the pairs' rows. The last group is all of them. `tokenizer` is the target's."""
+    sentences = _toy_sentences(toy, pairs)
+    forced = teacher_force(pairs, bool(sentences))
     gold = [sentence.alignment for sentence in sentences]
     diagonal = [diagonal_links(*sentence.lengths) for sentence in sentences]
     found = [
-        strongest_links(each.weights, _word_of_token(sentence, tracer.tokenizers.target))
+        strongest_links(each.weights, _word_of_token(sentence, tokenizer))
         for each, sentence in zip(forced, sentences, strict=False)
         if each.weights is not None
     ]
 
-    references = [tracer.tokenizers.target.encode(pair.target) for pair in pairs]
+    references = [tokenizer.encode(pair.target) for pair in pairs]
     blind: dict[int, NDArray[np.bool_]] = {}
     # Joined buckets repeat the same sentences. Counting over all of them, the control would know its test.
     pools = (groups[:-1] or groups) if is_joined else groups[-1:]
@@ -55,9 +77,8 @@ def diagnose(
     return [*map(diagnosis, groups)]
 
 
-def _toy_sentences(run: Run, pairs: Sequence[Pair]) -> list[Sentence]:
+def _toy_sentences(toy: ToyLanguage | None, pairs: Sequence[Pair]) -> list[Sentence]:
     """The pairs with their true alignment, if they are all from the toy language's test part."""
-    toy = run.toy_language()
     test = toy.test_sentences() if toy and toy.languages.source.has_spaces else []  # a token must be a word
     known = {Pair(sentence.source, sentence.target): sentence for sentence in test}
     return [known[pair] for pair in pairs] if all(pair in known for pair in pairs) else []
@@ -71,9 +92,6 @@ def _word_of_token(sentence: Sentence, tokenizer: Tokenizer) -> list[int | None]
         words += [None if writer is None else count] * len(tokenizer.encode(text))
         count += writer is not None
     return words
-
-
-Links = set[tuple[int, int]]  # (i, j): source word i goes with target word j
 
 
 def strongest_links(weights: NDArray[np.float32], word_of_token: Sequence[int | None]) -> Links:
@@ -97,10 +115,6 @@ def alignment_error_rate(found: Sequence[Links], gold: Sequence[Links]) -> float
     """1 - 2 |found ∩ gold| / (|found| + |gold|) (Och and Ney 2003, with every gold link sure)."""
     links = sum(map(len, [*found, *gold]))
     return 1 - 2 * sum(len(a & b) for a, b in zip(found, gold, strict=True)) / links if links else None
-
-
-PARTS = 10
-_FOLDS = 5
 
 
 def accuracy_by_position(sentences: Sequence[NDArray[np.bool_]]) -> list[float | None]:

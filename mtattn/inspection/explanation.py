@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from mtattn.errors import UserError, counted
 from mtattn.inspection.maps import label
-from mtattn.inspection.meanings import meaning
+from mtattn.inspection.trace import Walk
+from mtattn.inspection.walkthrough import Quantity, Walkthrough, meaning
 from mtattn.model.decoder import RecurrentState
 from mtattn.model.protocol import Step
+from mtattn.model.seq2seq import Seq2Seq
 from mtattn.model.transformer import TransformerState
 from mtattn.nn import (
     AdditiveAttention,
@@ -23,13 +24,10 @@ from mtattn.nn import (
     MultiHeadAttention,
 )
 from mtattn.nn.memory import history_for
-from mtattn.render.walkthrough import Quantity, Walkthrough
-from mtattn.render.words import Words
+from mtattn.text.bilingual import Bilingual
+from mtattn.text.tokenizers import Tokenizers
 
-if TYPE_CHECKING:
-    from mtattn.translators.run import RunTranslator
-
-DescribeAttention = Callable[[Words, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
+DescribeAttention = Callable[[Bilingual, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
 
 _LIKELIEST = 5
 
@@ -56,22 +54,21 @@ def explain_example() -> Walkthrough:
 
 @torch.inference_mode()
 def explain_step(
-    tracer: "RunTranslator", source: list[int], target: list[int], step: int, forced: bool = False
+    model: Seq2Seq, tokenizers: Tokenizers, walked: Walk, step: int, forced: bool
 ) -> Walkthrough:
-    """The step, counted from 1, at which the model writes that token of `target`."""
+    """Explain one step of the walk. Steps count from 1."""
+    source, target, encoded, steps = walked
     if step > len(target):
         raise UserError(
             f"--step is {step}, but this translation takes {counted(len(target), 'step')}. Lower it."
         )
-    model, tokenizers = tracer.model, tracer.tokenizers
-    _, _, encoded, steps = tracer.walk(source, target[:step])
-    logits, _, after = steps[-1]
-    before = steps[-2].state if step > 1 else model.decoder.start(encoded)
+    logits, _, after = steps[step - 1]
+    before = steps[step - 2].state if step > 1 else model.decoder.start(encoded)
     words = [*map(label, tokenizers.source.pieces(source))]
     written = tokenizers.target.pieces(target[: step - 1])
 
     def describe_attention(
-        asks: Words, query: Tensor, memory: Memory, context: Tensor, weights: Tensor | None
+        asks: Bilingual, query: Tensor, memory: Memory, context: Tensor, weights: Tensor | None
     ) -> list[Quantity]:
         if model.attention is None or weights is None:
             return [_rows("context", meaning("summary"), context[:, 0], ["c"])]
@@ -87,7 +84,7 @@ def explain_step(
     else:
         assert isinstance(before, RecurrentState)
         quantities = _recurrent_step(
-            before, steps[-1], step, model.config.query == "current", describe_attention
+            before, steps[step - 1], step, model.config.query == "current", describe_attention
         )
     if forced:
         quantities = [replace(q, meaning=meaning("forced")) if q.name == "weights" else q for q in quantities]
@@ -151,7 +148,9 @@ def _attention(
     heads = [f"head {number}" for number in range(1, weights.shape[1] + 1)] if weights.shape[1] > 1 else []
     rows = _each(heads, asking)
 
-    def by_key(name: str, meaning: Words, values: Tensor, names: list[str], bars: bool = False) -> Quantity:
+    def by_key(
+        name: str, meaning: Bilingual, values: Tensor, names: list[str], bars: bool = False
+    ) -> Quantity:
         if len(asking) > 1:
             return Quantity(name, meaning, values.cpu().numpy(), names, offered)
         columns = heads if len(names) > 1 else [""]
@@ -186,7 +185,7 @@ def _attention(
     ]
 
 
-def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> Words:
+def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> Bilingual:
     """An exact formula is shown only if it gives the layer's own scores, as the layer may be edited."""
     if isinstance(layer, AdditiveAttention) and torch.allclose(
         layer.w_v(_pairs(q, k))[..., 0], scores, atol=1e-5
@@ -206,7 +205,7 @@ def _pairs(q: Tensor, k: Tensor) -> Tensor:
     return (q.unsqueeze(3) + k.unsqueeze(2)).tanh()
 
 
-def _rows(name: str, meaning: Words, values: Tensor, rows: list[str]) -> Quantity:
+def _rows(name: str, meaning: Bilingual, values: Tensor, rows: list[str]) -> Quantity:
     return Quantity(name, meaning, values.cpu().numpy(), rows)
 
 

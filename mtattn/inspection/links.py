@@ -6,22 +6,24 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from mtattn.inspection.diagnostics import TeacherForce
 from mtattn.text.languages import Language, Languages
 from mtattn.text.pairs import Pair
-from mtattn.text.tokenizers import UNKNOWN, Tokenizer
-from mtattn.translators.run import RunTranslator
+from mtattn.text.tokenizers import UNKNOWN, Tokenizer, Tokenizers
 
 _AT_ONCE = 2000  # pairs, so that the weights of a large file need not all be in memory
 
 
-def word_links(tracer: RunTranslator, languages: Languages, pairs: Sequence[Pair]) -> Iterator[str]:
+def word_links(
+    teacher_force: TeacherForce, tokenizers: Tokenizers, languages: Languages, pairs: Sequence[Pair]
+) -> Iterator[str]:
     """For each pair, every target word with the source word that its tokens and all heads weighed most."""
     for start in range(0, len(pairs), _AT_ONCE):
         some = pairs[start : start + _AT_ONCE]
-        for pair, forced in zip(some, tracer.teacher_force(some, with_weights=True), strict=True):
+        for pair, forced in zip(some, teacher_force(some, True), strict=True):
             assert forced.weights is not None
-            source = _membership(pair.source, languages.source, tracer.tokenizers.source)
-            target = _membership(pair.target, languages.target, tracer.tokenizers.target)
+            source = _membership(pair.source, languages.source, tokenizers.source)
+            target = _membership(pair.target, languages.target, tokenizers.target)
             scores = target.T @ forced.weights[0, :-1, :-1] @ source
             best = (scores > 0) & (scores >= scores.max(1, keepdims=True, initial=0))
             yield " ".join(f"{i}-{j}" for i, j in np.argwhere(best.T))

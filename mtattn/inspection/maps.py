@@ -1,4 +1,4 @@
-"""Where attention looked, and how far that is from the true word alignment."""
+"""An attention map: where each token of a translation looked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,21 +1,23 @@
 """Feed the model a translation step by step, and note what it attended to."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch.nn.functional import pad
 
+from mtattn.decoding import search
+from mtattn.decoding.loop import Intervention, Prefixes, decode
+from mtattn.inspection.diagnostics import TeacherForced
+from mtattn.inspection.maps import AttentionMap
 from mtattn.model.encoder import Encoded
 from mtattn.model.protocol import Step
-
-
-@dataclass(frozen=True)
-class TeacherForced:
-    """The model was fed a reference, token by token."""
-
-    right: NDArray[np.bool_]  # (T,): whether it would have written that token itself; END is left out
-    weights: NDArray[np.float32] | None  # (1, T + 1, S + 1): the heads' mean, with END on both sides
+from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.transformer import TransformerState
+from mtattn.text.tokenizers import END, Tokenizers
 
 
 class Walk(NamedTuple):
@@ -25,3 +27,79 @@ class Walk(NamedTuple):
     target: list[int]
     encoded: Encoded
     steps: list[Step]  # at which the model wrote each token of `target`
+
+
+@torch.inference_mode()
+def walk(model: Seq2Seq, source: list[int], target: list[int], intervention: Intervention) -> Walk:
+    """Make the model write `target`, and keep every step."""
+    tensor = partial(torch.tensor, device=next(model.parameters()).device)
+    encoded = model.encoder(tensor([source]), tensor([len(source)]))
+    steps: list[Step] = []
+    decode(
+        model,
+        model.decoder.start(encoded),
+        tensor([len(target)]),
+        partial(search.follow, targets=tensor([target])),
+        intervention,
+        record=lambda step, _: steps.append(step),
+    )
+    return Walk(source, target, encoded, steps)
+
+
+def map_of(sentence: str, walked: Walk, tokenizers: Tokenizers) -> AttentionMap:
+    """Gather the weights of a walk through a model that has attention."""
+    source, target, encoded, steps = walked
+    cross = [step.weights[0] for step in steps if step.weights is not None]
+    own_weights = _decoder_self_weights(steps)
+    return AttentionMap(
+        sentence,
+        tokenizers.target.decode([token for token in target if token != END]),
+        tokenizers.source.pieces(source),
+        tokenizers.target.pieces(target),
+        torch.stack(cross, 1).cpu().numpy(),
+        max(len(own_weights), 1),
+        [weights[0].cpu().numpy() for weights in encoded.self_weights],
+        [weights.cpu().numpy() for weights in own_weights],
+        capped=target[-1] != END,
+    )
+
+
+def teacher_force(
+    model: Seq2Seq,
+    sources: Sequence[list[int]],
+    targets: Sequence[list[int]],
+    intervention: Intervention,
+    with_weights: bool,
+) -> list[TeacherForced]:
+    """Feed the model a batch of targets, and note at each step what it would have written itself."""
+    with_weights = with_weights and model.attention is not None
+    B, T, S = len(sources), max(map(len, targets)) + 1, max(map(len, sources)) + 1
+    guesses = np.zeros((B, T), np.int64)
+    maps = np.zeros((B, 1, T, S if with_weights else 0), np.float32)
+
+    def record(step: Step, prefixes: Prefixes) -> None:
+        rows = prefixes.sentences.cpu().numpy()
+        guesses[rows, prefixes.step] = step.logits.max(-1).indices.cpu().numpy()
+        if with_weights and step.weights is not None:
+            maps[rows, 0, prefixes.step] = step.weights.mean(1).cpu().numpy()
+
+    search.follow_all(model, sources, targets, intervention, record)
+    return [
+        TeacherForced(
+            right=guesses[row, : len(target)] == target,
+            weights=maps[row, :, : len(target) + 1, : len(source) + 1] if with_weights else None,
+        )
+        for row, (source, target) in enumerate(zip(sources, targets, strict=True))
+    ]
+
+
+def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
+    """(N, T, T) for each layer of a Transformer's decoder. Each step sees one token more than the last."""
+    rows_by_layer = defaultdict(list)
+    for step in steps:
+        layers = step.state.layers if isinstance(step.state, TransformerState) else []
+        for number, layer in enumerate(layers):
+            assert layer.trace is not None
+            row = layer.trace.self_weights[0]  # (N, 1, tokens so far)
+            rows_by_layer[number].append(pad(row, (0, len(steps) - row.shape[-1])))
+    return [torch.cat(rows, dim=1) for rows in rows_by_layer.values()]

@@ -13,8 +13,8 @@ _AXIS_WIDTH = len("100 │")
 
 def comparison_chart(comparison: Comparison, width: int) -> str:
     """As many charts side by side as fit in `width` columns, and the others below."""
-    buckets, series = comparison.test_set.buckets, comparison.series
-    highest = max((cell.score.value for each in series for cell in each.by_length if cell), default=0)
+    buckets, series = comparison.test.buckets, comparison.series
+    highest = max((cell.score.value for each in series for cell in each.cells()[:-1] if cell), default=0)
     top = max(10, 10 * math.ceil(highest / 10))
     name_width = max(cell_len(each.name) for each in series)
     column = max(2, math.ceil(name_width / len(buckets)))
@@ -25,7 +25,7 @@ def comparison_chart(comparison: Comparison, width: int) -> str:
         [
             set_cell_size(each.name, panel),
             *(
-                "".join(_block(cell, row, top) * column for cell in each.by_length)
+                "".join(_block(cell, row, top) * column for cell in each.cells()[:-1])
                 for row in reversed(range(_HEIGHT))
             ),
             "─" * panel,
@@ -35,7 +35,7 @@ def comparison_chart(comparison: Comparison, width: int) -> str:
     ]
     ticks = {0: str(top), _HEIGHT // 2: str(top // 2)}
     axis = [
-        comparison.test_set.metric.label.split()[0].ljust(_AXIS_WIDTH),
+        comparison.test.metric.label.split()[0].ljust(_AXIS_WIDTH),
         *(f"{ticks.get(row, ''):>3} │" for row in range(_HEIGHT)),
         "  0 └",
         " " * _AXIS_WIDTH,
@@ -45,7 +45,7 @@ def comparison_chart(comparison: Comparison, width: int) -> str:
     for start in range(0, len(panels), across):
         rows = zip(axis, *panels[start : start + across], strict=True)
         lines += [(tick + _GAP.join(parts)).rstrip() for tick, *parts in rows]
-    return "\n".join([*lines, f"{' ' * _AXIS_WIDTH}{comparison.test_set.axis}"])
+    return "\n".join([*lines, " " * _AXIS_WIDTH + comparison.test.axis])
 
 
 def _block(cell: Cell | None, row: int, top: int) -> str:

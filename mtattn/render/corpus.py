@@ -6,7 +6,7 @@ from rich.text import Text
 
 from mtattn.corpus.statistics import CorpusStatistics
 from mtattn.errors import counted
-from mtattn.evaluation.buckets import fill_buckets, suitable_edges
+from mtattn.evaluation.test_set import fill_buckets, suitable_edges
 from mtattn.render.tables import bar, plain_table
 from mtattn.text.pairs import Ledger
 

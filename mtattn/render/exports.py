@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
+from mtattn.evaluation.findings import findings
 from mtattn.evaluation.results import Comparison
 from mtattn.render.figure import draw, score_chart
-from mtattn.render.sheet import Sheet, comparison_sheet
+from mtattn.render.tables import Sheet, sheet_of
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 _LATEX |= {mark: f"${mark}$" for mark in "<>|"} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -20,29 +21,32 @@ def exported(comparison: Comparison, file_format: str) -> bytes:
     if file_format == "csv":
         return as_csv(score_records(comparison))
     if write := {"md": _markdown, "tex": _latex}.get(file_format):
-        return "".join(f"{line}\n" for line in write(comparison_sheet(comparison))).encode()
+        sheet = sheet_of(comparison)
+        sheet.notes.extend(sentence.en.replace("`", "") for sentence in findings(comparison))
+        return "".join(f"{line}\n" for line in write(sheet)).encode()
     return draw(score_chart(comparison), file_format)
 
 
 def score_records(comparison: Comparison) -> list[list[object]]:
-    """A header, and a row of plain numbers for each system and length."""
-    scores = comparison.test_set
-    ranges = [(b.min, b.max, len(b.rows)) for b in scores.buckets]
-    ranges.append((ranges[0][0], ranges[-1][1], scores.sentences))
+    """Make a header, and a row of plain numbers for each system and length."""
+    test = comparison.test
+    # Buckets get numbers, since a spreadsheet would take "1-10" for a date.
+    places: list[tuple[object, ...]] = [(n, b.min, b.max, len(b.rows)) for n, b in enumerate(test.buckets, 1)]
+    if not test.spans:
+        places.append(("all", test.buckets[0].min, test.buckets[-1].max, len(test.inputs.sources)))
     names = "system bucket min max sentences unseen metric score low high gain gain_low gain_high p"
-    rows: list[list[object]] = [[*names.split()]]
-    if scores.joined:
-        rows[0] += ["length_ratio", "dropped", "score_if_split"]
-    for series, (first, *_) in zip(comparison.series, comparison.by_name.values(), strict=True):
-        losses = [[row.length_ratio, row.dropped, row.score_if_split] for row in first.scores.joined or []]
-        for number, (cell, where) in enumerate(zip(series.cells, ranges, strict=True), 1):
+    with_dropped = comparison.tests_dropping or test.is_joined
+    rows: list[list[object]] = [
+        [*names.split(), *["length_ratio", "dropped", "score_if_split"] * with_dropped]
+    ]
+    for series in comparison.series:
+        shares = [share and share / 100 for share in series.means("dropped")]
+        losses = zip(series.first.length_ratios, shares, series.means("score_if_split"), strict=True)
+        for place, cell, lost in zip(places, series.cells(), losses, strict=False):
             score = astuple(cell.score)[:3] if cell else [None] * 3
             gain = astuple(cell.gain) if cell and cell.gain else [None] * 4
-            bucket = "all" if number == len(ranges) else number  # a spreadsheet would take "1-10" for a date
-            rows.append(
-                [series.name, bucket, *where, cell and cell.unseen, scores.metric.name, *score, *gain]
-            )
-            rows[-1] += losses[number - 1] if number <= len(losses) else []
+            rows.append([series.name, *place, cell and cell.unseen, test.metric.name, *score, *gain])
+            rows[-1] += lost * with_dropped
     return rows
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,12 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mtattn.evaluation.results import Cell, Comparison
+from mtattn.evaluation.results import Cell, Comparison, Measure
 from mtattn.inspection.diagnostics import PARTS
 from mtattn.render.pictures import drawing, save
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers do the same in print.
 _COLOURS = ["#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+_WIDEST_NAME = 40
 _MARKERS, _DASHES = "os^Dvp", ["-", "-", "--", ":", "-."]
 
 
@@ -39,40 +41,47 @@ class Chart:
     unseen_note: str = "longer than\nany in\ntraining"
 
 
-def score_chart(comparison: Comparison) -> Chart:
-    scores, seeds = comparison.test_set, len(comparison.seeds)
+def score_chart(comparison: Comparison, measure: Measure | None = None) -> Chart:
+    """Chart a measure against length: by default the score or, without references, the share dropped."""
+    test, seeds = comparison.test, len(comparison.seeds)
+    measure = measure or ("score" if test.has_references else "dropped")
     lines = []
     for series in comparison.series:
-        values, lows, highs = zip(*map(_point, series.by_length), strict=True)
-        unseen = [place for place, cell in enumerate(series.by_length) if cell and cell.unseen]
+        cells = series.cells(measure)[:-1]
+        values, lows, highs = zip(*map(_point, cells), strict=True)
+        unseen = [place for place, cell in enumerate(cells) if cell and cell.unseen]
         lines.append(Line(series.name, range(len(values)), values, (lows, highs), unseen))
     band = f"{f'mean of {seeds} seeds, ' * (seeds > 1)}bands are 95% intervals"
+    label = test.metric.label if measure == "score" else "Sentences dropped (%)"
     return Chart(
         lines,
-        scores.axis.capitalize(),
-        scores.metric.label,
-        f"{scores.metric.label} by source length ({band})",
+        test.axis.capitalize(),
+        label,
+        f"{label} by source length ({band})",
         ", ".join(key.rpartition(".")[2].lstrip("-") for key in comparison.varied.split(", ")),
-        [bucket.label for bucket in scores.buckets],
-        next((place for place, bucket in enumerate(scores.buckets) if comparison.is_unseen(bucket)), None),
+        [bucket.label for bucket in test.buckets],
+        next((place for place, bucket in enumerate(test.buckets) if comparison.is_unseen(bucket)), None),
     )
 
 
 def position_chart(comparison: Comparison, bucket: int) -> Chart:
-    middles, lines = [(part + 0.5) * 100 / PARTS for part in range(PARTS)], []
-    for name, systems in comparison.by_name.items():
-        shares = [(each.scores.diagnostics or [])[bucket].accuracy_by_position for each in systems]
-        lines.append(Line(name, middles, (100 * np.array(shares, dtype=float)).mean(0).tolist()))
-    blind = (comparison.test_set.diagnostics or [])[bucket].blind_accuracy_by_position
+    """Chart the accuracy by position of the systems that have been diagnosed, and of the blind control."""
+    middles, lines, blind = [(part + 0.5) * 100 / PARTS for part in range(PARTS)], [], None
+    for series in comparison.series:
+        if found := [system.diagnostics[bucket] for system in series.seeds if system.diagnostics]:
+            shares = np.array([each.accuracy_by_position for each in found], dtype=float)
+            lines.append(Line(series.name, middles, (100 * shares).mean(0).tolist()))
+            blind = blind or found[0].blind_accuracy_by_position
     lines.append(Line("blind", middles, (100 * np.array(blind, dtype=float)).tolist()))
     return Chart(lines, "Position in the translation (%)", "Next token right (%)")
 
 
 def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
-    """Of each system's first seed."""
+    """Chart one field of the log of each system's first seed."""
     lines = [
-        Line(name, [point.step for point in first.log], [getattr(point, field) for point in first.log])
-        for name, (first, *_) in comparison.by_name.items()
+        Line(series.name, [point.step for point in log], [getattr(point, field) for point in log])
+        for series in comparison.series
+        if (log := series.first.training.log)
     ]
     return Chart(lines, "Step", label)
 
@@ -92,8 +101,9 @@ def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
             )
             if line.band:
                 axes.fill_between(line.xs, *line.band, color=colour, alpha=0.15, linewidth=0)
+                axes.vlines(line.xs, *line.band, color=colour, alpha=0.3)  # A lone interval makes no band.
         _lay_out_axes(axes, chart)
-        names = [line.name for line in chart.lines]
+        names = [textwrap.fill(line.name, _WIDEST_NAME) for line in chart.lines]
         if small:
             figure.patch.set_visible(False)
             axes.patch.set_visible(False)
@@ -129,4 +139,4 @@ def _label_axes(axes: Axes, chart: Chart) -> None:
 def _point(cell: Cell | None) -> tuple[float, float, float]:
     if cell is None:
         return math.nan, math.nan, math.nan
-    return cell.score.value, cell.score.low, cell.score.high
+    return cell.score.value, *(cell.score.interval or (math.nan, math.nan))

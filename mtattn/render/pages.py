@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import PureWindowsPath
@@ -14,12 +14,13 @@ from markupsafe import Markup
 from rich.cells import cell_len
 
 from mtattn import __version__
-from mtattn.evaluation.dropped import JoinedInput, JoinedSize
-from mtattn.evaluation.findings import explanation, findings
+from mtattn.evaluation.dropped import Passage
+from mtattn.evaluation.findings import explanation, findings, further_findings
+from mtattn.evaluation.metrics import Chrf
 from mtattn.evaluation.results import ATTENTION, Comparison
 from mtattn.files import quoted
 from mtattn.inspection.maps import AttentionMap, Panel, Weights
-from mtattn.render import sheet, words
+from mtattn.render import tables, words
 from mtattn.render.differences import differences
 from mtattn.render.exports import as_csv, score_records
 from mtattn.render.figure import Chart, draw, learning_chart, position_chart, score_chart
@@ -37,10 +38,12 @@ def report_page(
     comparison: Comparison, title: str, language: str | None = None, command: str | None = None
 ) -> bytes:
     """Without a `language`, the page opens in the browser's. By default, `command` trains anew."""
-    charts = {"score": score_chart(comparison)} if comparison.test_set.has_references else {}
-    if comparison.test_set.diagnostics:
-        charts["positions"] = position_chart(comparison, comparison.test_set.longest_seen)
-    if comparison.systems[0].log:
+    charts = {"score": score_chart(comparison)} if comparison.test.has_references else {}
+    if comparison.tests_dropping:
+        charts["dropped"] = score_chart(comparison, "dropped")
+    if diagnosed := next((system for system in comparison.systems if system.diagnostics), None):
+        charts["positions"] = position_chart(comparison, diagnosed.longest_seen)
+    if any(system.training.log for system in comparison.systems):
         charts["dev_score"] = learning_chart(comparison, "score", "dev score")
         charts["dev_loss"] = learning_chart(comparison, "dev_loss", "dev loss")
     return render(
@@ -65,7 +68,7 @@ def map_fragment(attention: AttentionMap) -> str:
 def scores_fragment(comparison: Comparison) -> str:
     language, chart = words.notebook_language(), score_chart(comparison)
     if language == "zh":
-        unit = words.term(comparison.test_set.unit).zh
+        unit = words.term(comparison.test.unit).zh
         chart = replace(
             chart,
             x_label=f"原文长度（{unit}）",
@@ -84,7 +87,7 @@ def render(template: str, only: str | None = None, **values: object) -> str:
 
 def _command(comparison: Comparison, folder: str) -> str:
     """It trains the same models again, from the configs that their runs hold."""
-    firsts = [systems[0] for systems in comparison.by_name.values()]
+    firsts = [series.first.training for series in comparison.series]
     runs = [PureWindowsPath(system.run or "").name for system in firsts]
     if len(comparison.systems) == 1 and runs[0] in (folder, ""):
         return f"mtattn train --config {quoted(f'{folder}/config.yaml')}"
@@ -92,7 +95,7 @@ def _command(comparison: Comparison, folder: str) -> str:
     if comparison.varied == ATTENTION or len(firsts) == 1:
         flags[1:] = [("--attention", ",".join(system.attention or "" for system in firsts))]
     flags += [("--seeds", ",".join(map(str, comparison.seeds))), ("--beam", str(comparison.beam))]
-    flags.append(("--metric", comparison.test_set.metric.name))
+    flags.append(("--metric", comparison.test.metric.name))
     return " ".join(["mtattn compare", *(f"{flag} {quoted(value)}" for flag, value in flags)])
 
 
@@ -120,8 +123,8 @@ def _with_names(sentence: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in enumerate(parts))
 
 
-def _worst_joined(sizes: Sequence[JoinedSize]) -> list[JoinedInput]:
-    inputs = [one for size in sizes for one in size.inputs if any(one.dropped)]
+def _worst_passages(passages: Mapping[int, Passage]) -> list[Passage]:
+    inputs = [one for one in passages.values() if any(one.dropped)]
     return sorted(inputs, key=lambda one: (-sum(one.dropped), len(one.dropped)))
 
 
@@ -172,7 +175,7 @@ def _environment(only: str | None) -> jinja2.Environment:
         names=_with_names,
         cell_len=cell_len,
         file_name=lambda name: re.sub(r"[^\w.-]+", "_", name),
-        worst_joined=_worst_joined,
+        worst_passages=_worst_passages,
         visible=_visible,
         mean=_mean_panel,
         chart_records=_chart_records,
@@ -183,10 +186,12 @@ def _environment(only: str | None) -> jinja2.Environment:
     environment.globals.update(
         t=t,
         words=words,
-        sheet=sheet,
+        tables=tables,
         differences=differences,
         findings=findings,
+        further_findings=further_findings,
         explanation=explanation,
+        chrf=Chrf,
         version=__version__,
     )
     return environment

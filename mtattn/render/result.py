@@ -1,11 +1,24 @@
-"""Results that are the dicts of `--json`, and draw themselves in a notebook."""
+"""A result as the dict that `--json` prints. From Python, that dict also draws itself in a notebook."""
 
+from dataclasses import asdict, replace
+from itertools import compress
 from typing import Any
 
 import yaml
 
-from mtattn.evaluation.results import Comparison
+from mtattn.evaluation.findings import findings
+from mtattn.evaluation.results import Comparison, Measure, Series, System
 from mtattn.inspection.maps import AttentionMap
+
+Fields = dict[str, Any]
+
+# For each measure, the names of its value and of the two ends of its interval.
+_NAMES: dict[Measure, tuple[str, str, str]] = {
+    "bleu": ("bleu", "low", "high"),
+    "score": ("score", "score_low", "score_high"),
+    "dropped": ("dropped", "dropped_low", "dropped_high"),
+}
+_P_VALUES: dict[Measure, str] = {"score": "p", "dropped": "dropped_p"}
 
 
 class Result(dict[str, Any]):
@@ -26,3 +39,100 @@ class Result(dict[str, Any]):
 
 for _dumper in (yaml.Dumper, yaml.SafeDumper):  # PyYAML goes by the exact type
     _dumper.add_representer(Result, yaml.SafeDumper.represent_dict)
+
+
+def eval_json(comparison: Comparison, details: bool = False, language: str = "en") -> Fields:
+    """Describe a single system by itself, and several as a comparison."""
+    if len(comparison.systems) > 1:
+        return comparison_json(comparison, details, language)
+    return _system_json(comparison.systems[0], comparison, details, language)
+
+
+def comparison_json(comparison: Comparison, details: bool = False, language: str = "en") -> Fields:
+    baselines = {
+        id(system): baseline
+        for series in comparison.series
+        for system, baseline in zip(series.seeds, series.baselines, strict=False)
+    }
+    systems = []
+    for system in comparison.systems:
+        training = system.training
+        fields: Fields = {"name": system.name, "attention": training.attention, "seed": training.seed}
+        fields |= {"run": training.run, **_system_json(system, comparison, details, language)}
+        if baseline := baselines.get(id(system)):
+            gains = _estimates(Series([system], [baseline]))
+            for entry, gain in zip([*fields["buckets"], fields], gains, strict=True):
+                entry["gain"] = gain
+        systems.append(fields)
+    return {
+        "varied": comparison.varied,
+        "beam": comparison.beam,
+        "metric": comparison.test.metric.name,
+        "findings": [getattr(each, language) for each in findings(comparison)],
+        "systems": systems,
+        "means": [*map(_series_json, comparison.series)],
+    }
+
+
+def _series_json(series: Series) -> Fields:
+    *buckets, overall = (cell and asdict(cell) for cell in series.cells())
+    return {"name": series.name, "seconds": series.seconds, "all": overall, "buckets": buckets}
+
+
+def _system_json(system: System, comparison: Comparison, details: bool, language: str) -> Fields:
+    test = system.test
+    *buckets, whole = groups = _estimates(Series([system]))
+    for index, bucket in enumerate(test.buckets):
+        place = {"min": bucket.min, "max": bucket.max, "sentences": len(bucket.rows)}
+        groups[index] = buckets[index] = place | buckets[index] | {"unseen": system.is_unseen(bucket)}
+    whole |= {
+        "metric": test.metric.name,
+        "signature": test.signature,
+        "sentences": len(system.outputs),
+        "parameters": system.parameters,
+        "unit": test.unit,
+        "overlap": system.overlap and asdict(system.overlap),
+        "findings": [getattr(each, language) for each in findings(replace(comparison, systems=[system]))],
+    }
+    for index, fields in enumerate(groups):
+        fields |= asdict(system.details[index]) if system.details else {}
+        fields |= asdict(system.diagnostics[index]) if system.diagnostics else {}
+    if test.is_joined and "dropped" in system.tallies:
+        whole["joined"] = [
+            {
+                "size": bucket.max,
+                "length": test.median_length(bucket),
+                "score": fields["score"],
+                "length_ratio": ratio,
+                "dropped": fields["dropped"] or 0.0,  # A single sentence is its own standard.
+                "score_if_split": if_split,
+            }
+            for bucket, fields, ratio, if_split in zip(
+                test.buckets, buckets, system.length_ratios, system.values("score_if_split"), strict=False
+            )
+        ]
+    if details:
+        whole["inputs"] = [
+            {
+                "line": test.inputs.numbers[row],
+                "sentences": list(passage.sentences),
+                "output": passage.output,
+                "dropped": list(compress(passage.sentences, passage.dropped)),
+            }
+            for row, passage in system.passages.items()
+        ]
+    return whole | {"buckets": buckets}
+
+
+def _estimates(series: Series) -> list[Fields]:
+    """Give each group's measures with their intervals. With a baseline, give the differences from it."""
+    groups: list[Fields] = [{} for _ in series.first.test.groups]
+    for measure, names in _NAMES.items():
+        scale = 100 if measure == "dropped" else 1  # That is a share from 0 to 1.
+        for fields, cell in zip(groups, series.cells(measure), strict=True):
+            found = (cell.gain if series.baselines else cell.score) if cell else None
+            values = (found.value, found.low, found.high) if found else (None, None, None)
+            fields |= {name: value and value / scale for name, value in zip(names, values, strict=True)}
+            if series.baselines and measure in _P_VALUES:
+                fields[_P_VALUES[measure]] = found.p if found else None
+    return groups

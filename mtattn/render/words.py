@@ -1,11 +1,12 @@
-"""Pages are in English and Chinese. Each sentence stands beside its translation; these terms recur."""
+"""The terms that recur on the pages, in English and Chinese."""
 
 import locale
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
+from mtattn.text.bilingual import Bilingual
 from mtattn.text.languages import Language, tag_of_code
 
 _TERMS = {
@@ -27,6 +28,8 @@ _TERMS = {
     "95% interval": "95% 区间",
     "length ratio": "长度比",
     "dropped": "丢掉的句子",
+    "dropped, difference": "丢句比例的差距",
+    "Sentences dropped (%)": "丢掉的句子（%）",
     "Position in the translation (%)": "在译文中的位置（%）",
     "Next token right (%)": "下一个词元的正确率（%）",
     "dev score": "开发集分数",
@@ -58,16 +61,11 @@ _PATTERNS = {
 }
 
 
-class Words(NamedTuple):
-    en: str
-    zh: str
-
-
-def term(english: str) -> Words:
+def term(english: str) -> Bilingual:
     chinese = english
     for pattern, replacement in _PATTERNS.items():
         chinese = re.sub(pattern, replacement, chinese)
-    return Words(english, _TERMS.get(english, chinese))
+    return Bilingual(english, _TERMS.get(english, chinese))
 
 
 def notebook_language() -> str:
@@ -76,73 +74,48 @@ def notebook_language() -> str:
     return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 
 
-def language_name(language: Language) -> Words:
+def language_name(language: Language) -> Bilingual:
     import langcodes
 
     if not tag_of_code(language.tag):
-        return Words(language.tag, language.tag)
-    return Words(*map(langcodes.Language.get(language.tag).display_name, ("en", "zh")))
+        return Bilingual(language.tag, language.tag)
+    return Bilingual(*map(langcodes.Language.get(language.tag).display_name, ("en", "zh")))
 
 
 def is_transformer(settings: Mapping[str, Any]) -> bool:
     return settings.get("model.encoder") == settings.get("model.decoder") == "self-attention"
 
 
-def model_description(settings: Mapping[str, Any]) -> Words:
+def model_description(settings: Mapping[str, Any]) -> Bilingual:
     """Nothing for a system whose insides are unknown."""
     if "model.attention" not in settings:
-        return Words("", "")
-    own = Words("Its attention is a class of the user's own.", "它的注意力是用户自己写的类。")
+        return Bilingual("", "")
+    own = Bilingual("Its attention is a class of the user's own.", "它的注意力是用户自己写的类。")
     kind = _KINDS.get(settings["model.attention"], own)
     if not is_transformer(settings):
         return kind
-    return Words(
+    return Bilingual(
         f"A Transformer: its words also attend to each other, in place of being read in turn. {kind.en}",
         f"Transformer：句中的词不是依次读入，而是彼此做注意力。{kind.zh}",
     )
 
 
 _KINDS = {
-    "none": Words(
+    "none": Bilingual(
         "No attention: it writes from one summary of the source.", "没有注意力：只凭原文的一个摘要来写。"
     ),
-    "additive": Words(
+    "additive": Bilingual(
         "A small network decides which source words to look at.", "由一个小网络决定看原文的哪些词。"
     ),
-    "dot": Words(
+    "dot": Bilingual(
         "It looks at the source words whose vectors match its own.", "看向量与自身最相符的那些原文词。"
     ),
-    "multi-head": Words(
+    "multi-head": Bilingual(
         "Several heads look at the source at once, each in its own way.", "几个头同时看原文，各看各的。"
     ),
-    "local": Words("It looks near the place where it looked last.", "在上一次看的位置附近接着看。"),
-    "linear": Words(
+    "local": Bilingual("It looks near the place where it looked last.", "在上一次看的位置附近接着看。"),
+    "linear": Bilingual(
         "It folds the source into a table of fixed size, and looks in that.",
         "把原文折叠成大小固定的表，再从中查找。",
-    ),
-}
-
-METRICS = {
-    "bleu": Words(
-        "BLEU, from 0 to 100, measures how many runs of 1 to 4 words a translation shares with a reference "
-        "translation. Higher is better.",
-        "BLEU（0 到 100）衡量译文中连续 1 到 4 个词的片段有多少也出现在参考译文里，越高越好。",
-    ),
-    "chrf": Words(
-        "chrF, from 0 to 100, measures how many runs of characters a translation shares with a reference "
-        "translation. Higher is better.",
-        "chrF（0 到 100）衡量译文中的连续字符片段有多少也出现在参考译文里，越高越好。",
-    ),
-    "exact": Words(
-        "Exact match is the percentage of outputs that equal a reference. Higher is better.",
-        "完全匹配率是与参考答案完全相同的输出所占的百分比，越高越好。",
-    ),
-    "cer": Words(
-        "CER is the percentage of characters that must be changed to reach the reference. Lower is better.",
-        "CER 是为得到参考答案而必须改动的字符所占的百分比，越低越好。",
-    ),
-    "wer": Words(
-        "WER is the percentage of words that must be changed to reach the reference. Lower is better.",
-        "WER 是为得到参考答案而必须改动的词所占的百分比，越低越好。",
     ),
 }

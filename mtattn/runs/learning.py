@@ -1,9 +1,9 @@
 """How a model does while it trains."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-
-from mtattn.evaluation.metrics import Metric
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,18 @@ class Checkpoint:
         return self.dev_bleu if self.dev_score is None else self.dev_score
 
 
+# Opens a display for so much work. That yields a function, to call with a run's folder and its work so far.
+ShowProgress = Callable[[int], AbstractContextManager[Callable[[Path, int], None]]]
 # Told the number of each step when it is done, and each checkpoint.
 OnProgress = Callable[[int | Checkpoint], None]
 
 
-def last_rise(checkpoints: list[Checkpoint], metric: Metric) -> float | None:
-    """How much the dev score improved in the last quarter of training, if by 1 or more and the loss too."""
+def last_rise(checkpoints: list[Checkpoint], better: int) -> float | None:
+    """Return how much the dev score improved in the last quarter of training, if it clearly did.
+
+    `better` is 1 for a score, and -1 for an error rate.
+    """
     last = checkpoints[-1]
     before = next((each for each in reversed(checkpoints) if each.step <= 0.76 * last.step), last)
-    rise = metric.better * (last.score - before.score)
+    rise = better * (last.score - before.score)
     return rise if rise >= 1 and last.dev_loss < before.dev_loss else None

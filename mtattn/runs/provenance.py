@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mtattn import __version__
 from mtattn.config.classes import joint_fingerprint
+from mtattn.config.schema import METRICS
 from mtattn.runs.run import Run
 
 _PACKAGE = Path(__file__).parent.parent
@@ -24,7 +25,6 @@ _TRAINING_CODE = (
     "text/tokenizers.py",
     "decoding/loop.py",
     "decoding/search.py",
-    "evaluation/metrics.py",
 )
 
 
@@ -34,23 +34,38 @@ class Change:
     is_upgrade: bool = False  # and not the user's edit
 
 
-def changed_code(run: Run, only_own_class: bool = False) -> list[Change]:
-    """A run that is too old to have noted its code has no changes."""
-    began, classes = run.manifest, run.config.model.own_classes
-    changes = []
-    if began.attention_sha256 not in (None, joint_fingerprint(classes)):
-        changes.append(Change(f"the code of {' or '.join(classes)}"))
-    if not only_own_class and began.model_sha256 not in (None, training_fingerprint()):
+def changed_code(run: Run) -> list[Change]:
+    """List the code that has changed. A run that is too old to have noted its code has no changes."""
+    began, changes = run.manifest, [*filter(None, [changed_own_class(run)])]
+    if began.model_sha256 not in (None, training_fingerprint(run.config.data.metric)):
         changes.append(Change("mtattn's training code", is_upgrade=began.mtattn != __version__))
     return changes
 
 
+def changed_own_class(run: Run) -> Change | None:
+    classes = run.config.model.own_classes
+    if run.manifest.attention_sha256 in (None, joint_fingerprint(classes)):
+        return None
+    return Change(f"the code of {' or '.join(classes)}")
+
+
 @cache
-def training_fingerprint() -> str:
-    """It changes with all code that affects training, but not with its comments, docstrings or layout."""
+def training_fingerprint(metric: str = "bleu") -> str:
+    """Hash all the code that affects a training with this metric, without comments, docstrings or layout."""
     files = [file for pattern in _TRAINING_CODE for file in sorted(_PACKAGE.glob(pattern))]
-    parts = [part for file in files for part in _parts(ast.parse(file.read_bytes()))]
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+    code = [*(ast.parse(file.read_bytes()) for file in files), *_metric_classes(METRICS[metric])]
+    return hashlib.sha256(ascii(list(_parts(code))).encode()).hexdigest()
+
+
+def _metric_classes(name: str) -> list[ast.ClassDef]:
+    """Return a metric's class and its base classes. Other metrics may change without harm to the run."""
+    module = ast.parse((_PACKAGE / "evaluation/metrics.py").read_bytes())
+    needed, classes = {name}, []
+    for node in reversed(module.body):  # A base class stands above its subclasses.
+        if isinstance(node, ast.ClassDef) and node.name in needed:
+            classes.append(node)
+            needed |= set(map(ast.unparse, node.bases))
+    return classes
 
 
 def _parts(node: object) -> Iterator[object]:

@@ -17,7 +17,6 @@ from mtattn.config.classes import GIVEN
 from mtattn.config.loading import dump_config, load_config, resolve, vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import NO_ATTENTION, UserError, listing
-from mtattn.evaluation.metrics import METRICS, Metric
 from mtattn.files import write_atomically
 from mtattn.runs.learning import Checkpoint
 from mtattn.text.languages import Languages
@@ -28,7 +27,6 @@ from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
 
 FORMAT = 2
-PRETRAINED = "hf:"  # before the name of a model that is no run
 MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
 WEIGHTS, STATE = "model.safetensors", "resume.safetensors"
 TEST_SOURCE, TEST_REFERENCE = "test.source.txt", "test.reference.txt"
@@ -175,10 +173,6 @@ class Run:
     def languages(self) -> Languages:
         return Languages.of(self.config.data)
 
-    @property
-    def metric(self) -> Metric:
-        return METRICS[self.config.data.metric](self.languages.target.bleu_tokenizer)
-
     def tokenizers(self) -> Tokenizers:
         def read(side: str, kind: str) -> Tokenizer:
             name = f"{side}.{KINDS[kind].suffix}"
@@ -262,18 +256,14 @@ def _checksum(content: bytes) -> str:
     return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip()).hexdigest()
 
 
-def is_pretrained(name: Path) -> bool:
-    return str(name).startswith(PRETRAINED)
-
-
 def _why_no_run(folder: Path) -> str:
-    if any(part.startswith(PRETRAINED) for part in folder.parts):  # a config has made its path absolute
+    if any(part.startswith(("hf:", "cmd:")) for part in folder.parts):  # a config makes its paths absolute
         return (
-            "a pretrained model works with eval, translate, attend, report and serve. Fine-tuning "
-            "(training.init_from), --weights, score, align and explain need a run that mtattn trained."
+            "a pretrained model or a program works with eval, translate, report and serve. Fine-tuning "
+            "(training.init_from), score, align and explain need a run that mtattn trained."
         )
     if (folder / "config.json").is_file():
-        return f"{folder} is not a run. If it holds a model for transformers, write {PRETRAINED}{folder}"
+        return f"{folder} is not a run. If it holds a model for transformers, write hf:{folder}"
     if not folder.exists():
         return f"there is no folder {folder}. Name one that mtattn train wrote."
     if inside := sorted(str(path.parent) for path in folder.glob(f"*/{MANIFEST}")):

@@ -12,13 +12,15 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from mtattn.errors import UserError, suggest
 from mtattn.inspection.maps import AttentionMap
-from mtattn.render.walkthrough import Walkthrough
-from mtattn.render.words import Words, is_transformer, model_description
+from mtattn.inspection.walkthrough import Walkthrough
+from mtattn.render.words import is_transformer, model_description
 from mtattn.server.turns import Turns
+from mtattn.text.bilingual import Bilingual
 from mtattn.text.lines import clean
 from mtattn.text.losses import WORDLESS, style_of
 from mtattn.text.tokenizers import group
-from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Translator
+from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Model, Translator
+from mtattn.translators.run import RunTranslator
 from mtattn.translators.warnings import TranslationWarnings
 
 _OFFERS = 200
@@ -38,10 +40,10 @@ class View(BaseModel):
 class Card:
     name: str
     title: str
-    description: Words
+    description: Bilingual
     translation: str
     reference: str | None  # of the right ones, the translation itself if it is among them
-    warnings: list[Words]
+    warnings: list[Bilingual]
     can_force: bool
     forced: Mapping[int, int]
     attention: AttentionMap | None
@@ -50,6 +52,18 @@ class Card:
 
 def _stays() -> bool:
     return False
+
+
+def _token_counts(translator: Translator, sentences: list[str]) -> list[int]:
+    """Count each sentence's tokens. Of a system that is no model, count the words or characters."""
+    if isinstance(translator, Model):
+        return [*map(len, translator.source_ids(sentences))]
+    return [*map(translator.profile.languages.source.length, sentences)]
+
+
+def _check_length(translator: Translator, sentence: str) -> None:
+    if isinstance(translator, Model):
+        translator.shown_ids(sentence)  # This refuses a sentence that is too long for a map.
 
 
 class Models:
@@ -71,7 +85,8 @@ class Models:
 
     def introduction(self) -> dict[str, Any]:
         """What the page offers before anything is typed."""
-        vocabulary = self._translators[self._leader].vocabulary()
+        leader = self._translators[self._leader]
+        vocabulary = leader.vocabulary() if isinstance(leader, RunTranslator) else []
         return {"languages": self._profile.languages, "offers": self._offers, "vocabulary": vocabulary}
 
     def longer(self, sentence: str, has_left: Callable[[], bool] = _stays) -> str:
@@ -79,7 +94,7 @@ class Models:
         sentence = clean(sentence)
         with self.turns.take(has_left):
             if sentence and style_of(sentence) != WORDLESS:
-                self._translators[self._leader].shown_ids(sentence)  # which refuses one that is too long
+                _check_length(self._translators[self._leader], sentence)
             if self._toy:
                 return self._toy.lengthened(sentence, Random(sentence))
         return self._profile.languages.source.join([sentence, Random(sentence).choice(self._offers)])
@@ -91,7 +106,7 @@ class Models:
         name, decoding = self._known(system or self._leader), Decoding(beam)
         translator, sentences = self._translators[name], list(map(clean, sentences))
         with self.turns.take(has_left):
-            lengths = [len(ids) + 1 for ids in translator.source_ids(sentences)]
+            lengths = [count + 1 for count in _token_counts(translator, sentences)]
             unknown = dict.fromkeys(item for sentence in sentences for item in translator.unknown(sentence))
         order = sorted(range(len(sentences)), key=lengths.__getitem__)
         best: dict[int, Hypothesis] = {}
@@ -115,9 +130,9 @@ class Models:
         """Every system's card. There are none if there is no word to translate."""
         sentence, source = clean(sentence), self._profile.languages.source
         views = {self._known(name): view for name, view in views.items()}
-        is_copied = style_of(sentence) == WORDLESS and self._profile.rarely_saw(WORDLESS)
+        leader = self._translators[self._leader]
         with self.turns.take(has_left):
-            if is_copied or not self._translators[self._leader].source_ids([sentence])[0]:
+            if leader.copies(sentence) or not _token_counts(leader, [sentence])[0]:
                 return {"cards": [], "sentence": sentence}
             cards = [self._card(name, sentence, views.get(name, View())) for name in self._translators]
             unknown = self._around_unknown(sentence)
@@ -134,10 +149,15 @@ class Models:
 
     def _card(self, name: str, sentence: str, view: View) -> Card:
         translator = self._translators[name]
-        translator.shown_ids(sentence)  # which refuses one that is too long
+        _check_length(translator, sentence)
         if view.forced:
-            translator = translator.forcing(sentence, view.forced)
-        attention = translator.attention_map(sentence) if translator.has_attention else None
+            translator = translator.require(RunTranslator, "forcing").forcing(sentence, view.forced)
+        attention = walkthrough = None
+        if isinstance(translator, Model) and translator.has_attention:
+            attention = translator.attention_map(sentence)
+        if isinstance(translator, RunTranslator) and view.step:
+            walked = translator.walk(sentence)
+            walkthrough = translator.explain(walked, min(view.step, len(walked.target)))
         if attention:
             translation, capped = attention.translation, attention.capped
         else:
@@ -151,10 +171,10 @@ class Models:
             translation,
             translation if translation in references else next(iter(references), None),
             TranslationWarnings(translator.profile).of_one(sentence, translation, capped),
-            translator.can_force,
+            isinstance(translator, RunTranslator) and translator.has_attention,
             view.forced,
             attention,
-            translator.walkthrough(sentence, view.step) if view.step else None,
+            walkthrough,
         )
 
     def _around_unknown(self, sentence: str) -> list[str]:
@@ -162,9 +182,8 @@ class Models:
         leader = self._translators[self._leader]
         if not (unknown := "|".join(map(re.escape, set(leader.unknown(sentence))))):
             return []
-        return re.split(
-            rf"(?<!\w)({unknown})(?!\w)" if leader.unknown_unit == "words" else f"({unknown})", sentence
-        )
+        are_words = isinstance(leader, Model) and leader.unknown_unit == "words"
+        return re.split(rf"(?<!\w)({unknown})(?!\w)" if are_words else f"({unknown})", sentence)
 
     def _known(self, name: str) -> str:
         if name not in self._translators:

@@ -112,6 +112,9 @@ class Languages:
     def named(cls, source: str | None, target: str | None) -> "Languages":
         return cls(Language.named(source or ""), Language.named(target or ""))
 
+    def __str__(self) -> str:
+        return f"{self.source} to {self.target}"
+
     @classmethod
     def of(cls, data: DataConfig) -> "Languages":
         sides = zip((data.source_lang, data.target_lang), data.token_kinds, strict=True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import webencodings
 
+from mtattn.config.schema import encoding_name
 from mtattn.errors import UserError
 
 MAX_LINE_CHARACTERS = 1_000_000
@@ -28,6 +29,15 @@ class Encoding:
     name: str = "utf-8"
     option: str = "--encoding"  # where the user can name another
 
+    @classmethod
+    def from_flag(cls, name: str) -> "Encoding":
+        try:
+            encoding = cls(encoding_name(name))
+        except ValueError as error:
+            raise UserError(f'--encoding is "{name}". {error}') from None
+        codec_of(b"", encoding)  # This refuses an encoding that only Windows has.
+        return encoding
+
 
 def clean(text: str) -> str:
     """The same text for all that looks the same: composed letters, single spaces, nothing invisible."""
@@ -35,6 +45,11 @@ def clean(text: str) -> str:
     # Composing takes quadratic time over a run of accents, so a very long text goes piece by piece.
     pieces = _PIECE.findall(text) if len(text) > 5000 else [text]
     return " ".join("".join(unicodedata.normalize("NFC", piece) for piece in pieces).split())
+
+
+def is_wordless(text: str) -> bool:
+    """Tell whether a text has marks but no letter or digit, as "---" has."""
+    return bool(text) and not any(map(str.isalnum, text))
 
 
 def is_clean(text: str) -> bool:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mtattn.text.languages import UNSPACED
+from mtattn.text.lines import is_wordless
 
 # What a translation must copy as it is.
 _LITERALS = {
@@ -50,7 +51,7 @@ def has_loop(text: str) -> bool:
 
 def style_of(text: str) -> str | None:
     """How a source is written, if not as sentences usually are."""
-    if text and not any(map(str.isalnum, text)):
+    if is_wordless(text):
         return WORDLESS
     if sum(character.lower() != character.title() for character in text[:100]) < len(text[:100]) / 2:
         return None  # most of it is in a script without case

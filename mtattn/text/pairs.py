@@ -26,6 +26,7 @@ class HeldOut:
     sources: list[str]
     references: list[tuple[str, ...]]
     firsts: list[bool]  # for each pair that was read, whether it is the first of its sentence
+    numbers: list[int]  # for each sentence, the number of its first pair, from 1
 
     @classmethod
     def of(cls, pairs: Sequence[Pair], merge: bool) -> "HeldOut":
@@ -37,12 +38,13 @@ class HeldOut:
         ways: dict[str, dict[str, None]] = defaultdict(dict)
         for source, target in filter(all, pairs if merge else []):
             ways[source][target] = None
-        held_out, seen = cls([], [], []), set()
-        for source, target in pairs:
+        held_out, seen = cls([], [], [], []), set()
+        for number, (source, target) in enumerate(pairs, 1):
             several = len(ways[source]) > 1
             held_out.firsts.append(not (several and source in seen))
             seen.add(source)
             if held_out.firsts[-1]:
+                held_out.numbers.append(number)
                 held_out.sources.append(source)
                 held_out.references.append(tuple(ways[source]) if several else (target,))
         return held_out
@@ -103,11 +105,12 @@ def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
 
 
 def divisible(pairs: list[Item], sizes: Sequence[int], option: str) -> list[Item]:
-    """As many of the first pairs as every size divides, so that each size gets the very same ones."""
+    """Take as many of the first pairs as every size divides, so that each size gets the very same ones."""
     multiple = math.lcm(*sizes)
     if len(pairs) < multiple:
+        needed = f"{multiple:,} test pairs or more" if multiple < 10**9 else "over a billion test pairs"
         raise UserError(
-            f"{option} needs {multiple:,} test pairs or more, and there are {len(pairs):,}. "
+            f"{option} needs {needed}, so that each size divides them, and there are {len(pairs):,}. "
             "Give more pairs or fewer sizes."
         )
     return pairs[: len(pairs) - len(pairs) % multiple]

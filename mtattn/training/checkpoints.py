@@ -7,7 +7,7 @@ from statistics import fmean
 from torch.optim import Optimizer
 
 from mtattn.errors import UserError
-from mtattn.evaluation.metrics import Bleu
+from mtattn.evaluation.metrics import Bleu, metric_of
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.learning import Checkpoint
 from mtattn.runs.run import WEIGHTS, Run
@@ -34,6 +34,7 @@ class Checkpointer:
     ) -> None:
         self._run, self._prepared, self._progress = run, prepared, progress
         self._model, self._optimizer = model, optimizer
+        self._metric = metric_of(run.config.data)
         self._tokens, self._since = 0, time.monotonic()
         self._started = self._since - progress.seconds
         self._publish()  # the last process may have been killed before it did
@@ -48,7 +49,7 @@ class Checkpointer:
         """Score the model as it is now, and keep it if it is the best yet: by its score, then its loss."""
         progress, before = self._progress, self._progress.best
         speed = self._tokens / max(time.monotonic() - self._since, 1e-3)
-        (dev_score, dev_bleu, dev_loss), better = self._measure(), self._run.metric.better
+        (dev_score, dev_bleu, dev_loss), better = self._measure(), self._metric.better
         best = not before or (better * dev_score, -dev_loss) > (better * before.score, -before.dev_loss)
         seconds, train_loss = time.monotonic() - self._started, fmean(progress.losses)
         checkpoint = Checkpoint(
@@ -84,7 +85,7 @@ class Checkpointer:
         total = sum(translator.score(sources, references), Likelihood(0, 0))
         check_finite(total.log_probability, self._progress.step)
         dev = HeldOut.of(self._prepared.dev, run.config.data.merges_references("dev"))
-        outputs, metric, bleu = translator.translate(dev.sources), run.metric, Bleu(run.metric.tokenizer)
+        outputs, metric, bleu = translator.translate(dev.sources), self._metric, Bleu(self._metric.tokenizer)
         scores = {kind: kind.tally(outputs, dev.references).score for kind in {metric, bleu}}
         self._model.train()
         return scores[metric], scores[bleu], -total.log_probability / total.tokens

@@ -10,8 +10,8 @@ from statistics import fmean
 
 from mtattn.config.schema import DataConfig
 from mtattn.corpus.parts import load_corpus
-from mtattn.corpus.suspicions import check_task
-from mtattn.errors import UserError
+from mtattn.errors import UserError, counted
+from mtattn.evaluation.metrics import Bleu
 from mtattn.runs.run import WEIGHTS, Manifest, Run, SeenSources
 from mtattn.text.languages import split_sentences
 from mtattn.text.losses import lost_number, numbers, shares_of_styles
@@ -34,6 +34,9 @@ from mtattn.training.fine_tuning import inherit_tokenizers
 log = logging.getLogger(__name__)
 
 
+_FEW_PAIRS = 100
+
+
 @dataclass(frozen=True)
 class Data:
     """What configs share if they differ only in the model and its training."""
@@ -48,7 +51,7 @@ class Data:
 
 def prepare_data(config: DataConfig, earlier: Run | None = None, parent: Run | None = None) -> Data:
     corpus = load_corpus(config)
-    check_task(corpus, config)
+    _check_task(corpus, config)
     defaults = _corpus_defaults(config, corpus)
     if earlier:
         tokenizers = earlier.tokenizers()
@@ -77,6 +80,23 @@ def prepare_data(config: DataConfig, earlier: Run | None = None, parent: Run | N
     if parent:
         seen = seen.union(parent.seen_sources())
     return Data(corpus, tokenizers, train, manifest, seen, defaults)
+
+
+def _check_task(corpus: Corpus, config: DataConfig) -> None:
+    """Say before training what would make its scores mean little."""
+    source, target = corpus.train[0] if corpus.first is None else corpus.first
+    log.info(f"the first pair: {source[:200]} → {target[:200]}")
+    if len(corpus.train) < _FEW_PAIRS:
+        log.warning(f"there are only {counted(len(corpus.train), 'training pair')}. A model needs thousands")
+    bleu = Bleu(corpus.languages.target.bleu_tokenizer)
+    if (
+        config.metric == "bleu"
+        and fmean(bleu.is_too_short(pair.target) for pair in sample(corpus.train)) > 0.5
+    ):
+        log.warning(
+            "most targets have under four words, too few for BLEU: even right ones would score near 0. "
+            "Set data.metric to exact or cer and, for single words, data.tokens to characters"
+        )
 
 
 def _learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:

@@ -13,6 +13,7 @@ import torch
 from mtattn import signals
 from mtattn.config.schema import TrainingConfig
 from mtattn.errors import UserError, counted
+from mtattn.evaluation.metrics import metric_of
 from mtattn.model.custom import check_layer
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.folders import check_free, locked
@@ -56,9 +57,10 @@ def train(
                 raise signals.Stopped(stopped_by, folder)
             if run:
                 run.finish()
-                if prepared.default_budget and (rise := last_rise(progress.checkpoints, run.metric)):
+                metric = metric_of(config.data)
+                if prepared.default_budget and (rise := last_rise(progress.checkpoints, metric.better)):
                     log.warning(
-                        f"the default budget of {progress.step:,} steps ended with dev {run.metric.label} "
+                        f"the default budget of {progress.step:,} steps ended with dev {metric.label} "
                         f"still improving (by {rise:.1f} in the last quarter). For a better model, train "
                         f"anew with a higher training.max_steps, such as {2 * progress.step}"
                     )

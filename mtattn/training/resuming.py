@@ -97,7 +97,11 @@ def identified(manifest: Manifest, config: Config, earlier: Run | None) -> Manif
     start = json.dumps([settings, manifest.data_sha256, manifest.parent_sha256, attention])
     identity = hashlib.sha256(start.encode()).hexdigest()[:16]
     return manifest.model_copy(
-        update={"identity": identity, "attention_sha256": attention, "model_sha256": training_fingerprint()}
+        update={
+            "identity": identity,
+            "attention_sha256": attention,
+            "model_sha256": training_fingerprint(config.data.metric),
+        }
     )
 
 

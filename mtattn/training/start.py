@@ -1,4 +1,4 @@
-"""From a config to a trained run, with a progress bar."""
+"""From a config to a trained run."""
 
 import logging
 import os
@@ -6,11 +6,10 @@ from pathlib import Path
 
 from mtattn.config.schema import Config
 from mtattn.config.unused_settings import warn_of_unused
-from mtattn.evaluation.metrics import METRICS
+from mtattn.evaluation.metrics import metric_of
 from mtattn.files import check_writable
-from mtattn.render.progress import progress_bar
 from mtattn.runs.folders import check_free, default_folder
-from mtattn.runs.learning import Checkpoint
+from mtattn.runs.learning import Checkpoint, ShowProgress
 from mtattn.runs.run import WEIGHTS
 from mtattn.training.prepare import prepare
 from mtattn.training.resuming import changed_settings, earlier_run, warn_of_edits, why_finished
@@ -23,7 +22,9 @@ def is_follower() -> bool:
     return "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
 
 
-def start_training(config: Config, out: Path | None, name: str, resume: bool) -> Path:
+def start_training(
+    config: Config, out: Path | None, name: str, resume: bool, show_progress: ShowProgress
+) -> Path:
     """Returns the run's folder. Without `out`, that is named after `name`."""
     name = f"{name}-{config.model.attention}"
     folder = out or default_folder(name, resume)
@@ -55,11 +56,11 @@ def start_training(config: Config, out: Path | None, name: str, resume: bool) ->
         folder = default_folder(name, resume)  # another training may have taken it meanwhile
     steps = prepared.config.training.max_steps
     log.info(f"training {folder} for {steps:,} steps")
-    with progress_bar(0 if is_follower() else steps) as advance:
+    with show_progress(0 if is_follower() else steps) as advance:
 
         def report(progress: int | Checkpoint) -> None:
             if isinstance(progress, Checkpoint):
-                log.info(_describe(progress, METRICS[config.data.metric].label))
+                log.info(_describe(progress, metric_of(prepared.config.data).label))
             else:
                 advance(folder, progress)
 

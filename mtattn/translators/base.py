@@ -1,29 +1,64 @@
-"""Text in, text out: all that the commands know of a translator."""
+"""What a translator is, and how one is opened by its name.
+
+Every translator turns texts into texts. A `Model` can also search, score and show its attention. To add a
+kind of translator, write a subclass in a file of its own, and add a line to `KINDS`.
+"""
 
 import copy
 import logging
 import math
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import Path
+from pkgutil import resolve_name
 from statistics import fmean
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
-from mtattn.errors import NO_ATTENTION, UserError, shortened
-from mtattn.evaluation.results import Diagnostics
-from mtattn.inspection.maps import AttentionMap
-from mtattn.render.result import Result
-from mtattn.render.walkthrough import Walkthrough
-from mtattn.text.languages import split_sentences
-from mtattn.text.lines import clean
-from mtattn.text.losses import WORDLESS, style_of
-from mtattn.text.pairs import Pair
+from mtattn.config.schema import split_list
+from mtattn.errors import UserError, printable, shortened
+from mtattn.files import at_home
+from mtattn.runs.learning import Checkpoint
+from mtattn.runs.run import Manifest, SeenSources
+from mtattn.text.languages import Language, Languages, split_sentences
+from mtattn.text.lines import clean, is_wordless
+from mtattn.text.losses import WORDLESS
+from mtattn.text.pairs import HeldOut, Pair
 from mtattn.text.tokenizers import TooLongError
-from mtattn.translators.profile import Profile
-from mtattn.translators.warnings import TranslationWarnings
+
+if TYPE_CHECKING:
+    from mtattn.inspection.diagnostics import Diagnostics
+    from mtattn.inspection.maps import AttentionMap
+    from mtattn.toy.language import ToyLanguage
+    from mtattn.translators.warnings import TranslationWarnings
+
+log = logging.getLogger(__name__)
 
 MAX_BEAM = 200
+MAX_SHOWN_TOKENS = 300  # on each side of a map
+_MOST_NAMED = 20  # unknown words in one warning
+
+Able = TypeVar("Able", bound="Translator")
+Function = Callable[[list[str]], Iterable[str]]
+Name = str | Path | Function  # of a system
+Place = tuple[int, int]  # the number of a sentence's line, and its own number within that line
+
+
+class Kind(NamedTuple):
+    opener: str  # a class or a function, which is called with the system's name and the LoadOptions
+    options: tuple[str, ...] = ()  # the fields of LoadOptions that it uses, besides the languages
+
+
+# By the prefix of a system's name. The modules are named and not imported, since some are slow to import.
+KINDS = {
+    "hf:": Kind("mtattn.translators.pretrained.open_pretrained", ("device", "prefix")),
+    "cmd:": Kind("mtattn.translators.program.Program"),
+}
+_RUN = Kind("mtattn.translators.run.open_run", ("device", "allow_import"))
+_FILE = Kind("mtattn.translators.given.Outputs")
+_FUNCTION = Kind("mtattn.translators.given.PythonFunction")
 
 
 @dataclass(frozen=True)
@@ -39,6 +74,8 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Decoding:
+    """How a model searches for a translation."""
+
     beam: int = 1
     length_penalty: float = 1.0
     batch_size: int = 128
@@ -61,18 +98,12 @@ class Decoding:
 GREEDY = Decoding()
 
 
-log = logging.getLogger(__name__)
-
-MAX_SHOWN_TOKENS = 300  # on each side of a map
-_MOST_NAMED = 20  # unknown words in one warning
-
-
 @dataclass(frozen=True)
 class Hypothesis:
     text: str
-    score: float  # what hypotheses are ranked by: log_probability / tokens ** length_penalty
-    log_probability: float
-    capped: bool  # it was cut off before the model ended it
+    score: float = math.nan  # what hypotheses are ranked by: log_probability / tokens ** length_penalty
+    log_probability: float = math.nan
+    capped: bool = False  # it was cut off before the model ended it
 
 
 @dataclass(frozen=True)
@@ -88,181 +119,181 @@ class Likelihood:
         return Likelihood(self.log_probability + other.log_probability, self.tokens + other.tokens)
 
 
-class Source(NamedTuple):
-    ids: list[int]
-    place: tuple[int, int] = (0, 0)  # its line's number, and its own within the line
+@dataclass(frozen=True)
+class Training:
+    """How a run was trained. For any other system, every field is empty."""
+
+    attention: str | None = None
+    seed: int | None = None
+    run: str | None = None  # the folder
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    finished: bool = True
+    log: Sequence[Checkpoint] = ()
+
+
+class Profile:
+    """What is known of a system's languages, training and test. Of most systems, little is known."""
+
+    metric = "bleu"
+    has_test = False
+    settings: Mapping[str, Any] = {}
+    train_lengths: Mapping[int, int] = {}  # source length: number of pairs
+    train_joins: Mapping[int, int] = {}
+    test_joins: Mapping[int, int] = {}
+    toy_lengths: Sequence[int] | None = None  # those past the usual ones, if its task is a toy language
+    reads_several_sentences = False
+    rewrites_numbers = False
+
+    def __init__(self, name: str, languages: Languages) -> None:
+        self.name, self.languages = printable(name), languages
+        self.kind = self.name  # what a page calls it
+
+    def rarely_saw(self, style: str) -> bool:
+        """Tell whether sources that are written in this style were rare in training."""
+        return style == WORDLESS
+
+    def seen_sources(self) -> SeenSources:
+        return SeenSources.of([])
+
+    def test_sentences(self) -> HeldOut:
+        raise UserError(
+            f"{self.name} has no test pairs of its own. Give --source and --reference, or --pairs."
+        )
+
+    def toy_language(self) -> "ToyLanguage | None":
+        return None
+
+    def training(self, with_log: bool) -> Training:
+        return Training()
 
 
 class Translator(ABC):
-    """A model with its tokenisers. Get one from `mtattn.load`.
+    """A system that turns texts into texts. A subclass needs only `_rank`."""
 
-    Unknown words, and whatever a translation may have lost, are warnings of the "mtattn" logger.
-    """
-
-    can_force = False  # its attention weights can be replaced
-    has_attention = True
-    unknown_unit = "characters"  # what `unknown` lists
+    offered_by: ClassVar[str]  # which systems are of this class, for a message
+    parameters: int | None = None  # how many numbers it has learnt
+    has_attention = False
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.warnings: TranslationWarnings | None = TranslationWarnings(profile)
-        self.warns_at_once = True  # or else when the caller asks `warnings` to
-        self._reported: set[str] = set()
-
-    # What each kind of model must say.
-
-    @property
-    @abstractmethod
-    def parameters(self) -> int:
-        """How many numbers the model has learnt."""
 
     @abstractmethod
-    def unknown(self, sentence: str) -> list[str]:
-        """The words or characters that the model cannot read."""
+    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+        """Return each sentence's translations, the best first. No sentence is blank."""
 
-    @abstractmethod
-    def source_ids(self, sentences: Sequence[str]) -> list[list[int]]:
-        """The tokens that the model reads: none for a blank sentence. One of too many is a TooLongError."""
+    def require(self, kind: type[Able], wanted: str) -> Able:
+        """Return this translator if it has the abilities of `kind`. Otherwise refuse what was `wanted`."""
+        if not isinstance(self, kind):
+            raise UserError(f"{wanted} works only on {kind.offered_by}, not on {self.profile.name}.")
+        return self
 
-    @abstractmethod
-    def _rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
-        """Each one's translations, the best first. No source is blank."""
-
-    @abstractmethod
-    def _score(self, sources: list[str], targets: list[str]) -> list[Likelihood]: ...
-
-    # What only some can.
-
-    def attention_map(
-        self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
-    ) -> AttentionMap:
-        """Along the reference, or else along the translation that the search chooses."""
-        raise UserError(NO_ATTENTION)
-
-    def forcing(self, sentence: str, positions: Mapping[int, int]) -> Self:
-        """A copy in which step k attends only to source token `positions[k]`. Both count from 1."""
-        raise UserError(f"--force works only on runs that mtattn trained, not on {self.profile.name}.")
-
-    def walkthrough(self, sentence: str, step: int) -> Walkthrough | None:
-        return None
-
-    def diagnose(
-        self, pairs: Sequence[Pair], groups: Sequence[list[int]], is_joined: bool
-    ) -> list[Diagnostics] | None:
-        return None
-
-    def unknown_rate(self, sentences: Sequence[str]) -> float | None:
-        return None
-
-    def vocabulary(self) -> list[str]:
-        """All the words that it knows, if they are few enough to show."""
-        return []
-
-    # What follows for all.
-
-    def translate(
-        self,
-        sentences: Iterable[str],
-        *,
-        beam: int = GREEDY.beam,
-        length_penalty: float = GREEDY.length_penalty,
-        batch_size: int = GREEDY.batch_size,
-        split_sentences: bool = False,
-    ) -> list[str]:
-        """One translation for each sentence, in order. Blank gives blank."""
-        ranked = self.rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
-        return [hypotheses[0].text for hypotheses in ranked]
-
-    def nbest(
-        self,
-        sentences: Iterable[str],
-        *,
-        beam: int,
-        length_penalty: float = GREEDY.length_penalty,
-        batch_size: int = GREEDY.batch_size,
-        split_sentences: bool = False,
-    ) -> list[list[Hypothesis]]:
-        """For each sentence its `beam` translations, the best first.
-
-        Blank gives a single blank one. A line that is split gives a single one too: its parts' best, joined.
-        """
-        decoding = Decoding(beam, length_penalty, batch_size, with_scores=True)
-        return self.rank(sentences, decoding, split_sentences)
+    def translate(self, lines: Iterable[str], decoding: Decoding = GREEDY) -> list[str]:
+        return [ranked[0].text for ranked in self.rank(lines, decoding)]
 
     def rank(
-        self, lines: Iterable[str], decoding: Decoding, split: bool = False, first_line: int = 0
+        self,
+        lines: Iterable[str],
+        decoding: Decoding,
+        split: bool = False,
+        first_line: int = 0,
+        warnings: "TranslationWarnings | None" = None,
     ) -> list[list[Hypothesis]]:
-        """`nbest` for any way of decoding. What is drawn for a line depends on its number."""
+        """Return each line's translations, the best first. A blank line gives one blank translation.
+
+        With `split`, each sentence is translated by itself. `first_line` is the number of the first line,
+        since what sampling draws depends on it. `warnings` is shown each sentence with its translation.
+        """
+        if replace(decoding, with_scores=False) != GREEDY:
+            self.require(Model, "a beam, a length penalty, a batch size or sampling")
         language = self.profile.languages.source
         parts = [split_sentences(line, language) if split else [line] for line in cleaned(lines)]
         sentences = list(chain(*parts))
         places = [(line, part) for line, own in enumerate(parts, first_line) for part in range(len(own))]
-        # A model that never saw a line such as "---" would invent a sentence for it, so that is copied.
-        copies = self.profile.rarely_saw(WORDLESS)
-        read = ["" if copies and style_of(sentence) == WORDLESS else sentence for sentence in sentences]
+        read = [index for index, sentence in enumerate(sentences) if not self.copies(sentence)]
+        ranked = [[Hypothesis(sentence, 0.0, 0.0)] for sentence in sentences]
         try:
-            encoded = self.source_ids(read)
-        except TooLongError as error:
-            line, _ = places[error.index]
-            raise TooLongError(line - first_line, error.tokens, error.limit) from None
-        sources = [Source(ids, place) for ids, place in zip(encoded, places, strict=True) if ids]
-        found = iter(self._rank_sources(sources, decoding))
-        ranked = [
-            next(found) if ids else [Hypothesis("" if text else sentence, 0.0, 0.0, capped=False)]
-            for sentence, text, ids in zip(sentences, read, encoded, strict=True)
-        ]
-        if self.warnings:
-            for sentence, (best, *_) in zip(sentences, ranked, strict=True):
-                self.warnings.note(sentence, best.text, best.capped)
-            if self.warns_at_once:
-                self.warnings.warn()
-        unread = iter(ranked)
-        return [self._join([next(unread) for _ in own]) for own in parts]
-
-    def _join(self, parts: list[list[Hypothesis]]) -> list[Hypothesis]:
-        if len(parts) == 1:
-            return parts[0]
-        best = [ranked[0] for ranked in parts]
-        joined = Hypothesis(
-            self.profile.languages.target.join(part.text for part in best),
-            fmean(part.score for part in best),
-            sum(part.log_probability for part in best),
-            any(part.capped for part in best),
-        )
-        return [joined]
-
-    def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Likelihood]:
-        """How likely the model finds each target as the translation of its source."""
-        sources, targets = cleaned(sources), cleaned(targets)
-        if len(sources) != len(targets):
-            raise UserError(
-                f"there are {len(sources):,} sources but {len(targets):,} targets. Give one for each."
+            found = (
+                self._rank([sentences[i] for i in read], [places[i] for i in read], decoding) if read else []
             )
-        return self._score(sources, targets)
+        except TooLongError as error:
+            line, _ = places[read[error.index]]
+            raise TooLongError(line - first_line, error.tokens, error.limit) from None
+        for index, hypotheses in zip(read, found, strict=True):
+            ranked[index] = hypotheses
+        if warnings:
+            for sentence, (best, *_) in zip(sentences, ranked, strict=True):
+                warnings.note(sentence, best.text, best.capped)
+        unread = iter(ranked)
+        return [joined([next(unread) for _ in own], self.profile.languages.target) for own in parts]
 
-    def attend(
-        self,
-        text: str,
-        *,
-        reference: str | None = None,
-        beam: int = 1,
-        force: Mapping[int, int] | None = None,
-    ) -> Result:
-        """What `mtattn attend --json` prints. `force` maps steps to source tokens, both counted from 1."""
-        found = self.forced_map(text, reference, Decoding(beam), force or {})
-        return Result(found.to_json(), found)
+    def copies(self, sentence: str) -> bool:
+        """Tell whether the sentence is passed on as it is, without being translated."""
+        return not sentence
 
-    def forced_map(
-        self, sentence: str, reference: str | None, decoding: Decoding, positions: Mapping[int, int]
-    ) -> AttentionMap:
-        translator = self.forcing(sentence, positions) if positions else self
-        found = translator.attention_map(sentence, reference, decoding)
-        if wrong := [step for step in positions if not 1 <= step <= len(found.target)]:
-            raise UserError(f"cannot force step {wrong[0]}: there are only steps 1 to {len(found.target)}.")
-        return found
+    def unknown(self, sentence: str) -> list[str]:
+        """List the words or characters of the sentence that the system is known to be unable to read."""
+        return []
+
+    def unknown_rate(self, sentences: Sequence[str]) -> float | None:
+        """Return the share of the sentences' tokens that the system never saw, if that is known."""
+        return None
+
+    def diagnose(
+        self, pairs: Sequence[Pair], groups: Sequence[list[int]], is_joined: bool
+    ) -> "list[Diagnostics] | None":
+        """Say where the system goes wrong in each group of the pairs' rows, if it can be looked into."""
+        return None
+
+    def quiet(self) -> Self:
+        """Return the same translator, without its warnings about unknown words."""
+        return self
+
+
+class Source(NamedTuple):
+    ids: list[int]
+    place: Place = (0, 0)
+
+
+class Model(Translator):
+    """A translator that works on tokens, so that it can search, give scores and show its attention."""
+
+    offered_by = "runs and pretrained models"
+    has_attention = True
+    unknown_unit = "characters"  # what `unknown` lists
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile)
+        self._reported: set[str] | None = set()  # the unknown words so far. None if they are not reported
+
+    @abstractmethod
+    def source_ids(self, sentences: Sequence[str]) -> list[list[int]]:
+        """Return the tokens that the model reads. A sentence with too many raises TooLongError."""
+
+    @abstractmethod
+    def _rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
+        """Return each source's translations, the best first. Every source has tokens."""
+
+    @abstractmethod
+    def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[Likelihood]:
+        """Say how likely the model finds each target as the translation of its source."""
+
+    @abstractmethod
+    def attention_map(
+        self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
+    ) -> "AttentionMap":
+        """Trace the attention along the reference, or else along the translation that the search chooses."""
+
+    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+        sources = [Source(*each) for each in zip(self.source_ids(sentences), places, strict=True)]
+        found = iter(self._rank_sources([source for source in sources if source.ids], decoding))
+        return [next(found) if source.ids else [Hypothesis("", 0.0, 0.0)] for source in sources]
+
+    def copies(self, sentence: str) -> bool:
+        # A model that never saw a line such as "---" would invent a sentence for it.
+        return not sentence or (is_wordless(sentence) and self.profile.rarely_saw(WORDLESS))
 
     def shown_ids(self, sentence: str) -> list[int]:
-        """`source_ids` for a map, which has a limit of its own."""
+        """Return the tokens of a sentence for a map, which has a lower limit than translating has."""
         (ids,) = self.source_ids(cleaned([sentence]))
         if not ids:
             raise UserError("the sentence has no words. Give one after --text, in quotation marks.")
@@ -270,19 +301,15 @@ class Translator(ABC):
         return ids
 
     def quiet(self) -> Self:
-        """The same model, which neither warns nor keeps count of what it has met."""
         changed = copy.copy(self)
-        changed.warnings = None
-        return changed
-
-    def for_scoring(self, warn_of_capped: bool = True) -> Self:
-        changed = copy.copy(self)
-        changed.warnings = TranslationWarnings(self.profile, scored=True, of_capped=warn_of_capped)
+        changed._reported = None
         return changed
 
     def _warn_of_unknown(self, items: Iterable[str], unit: str, fate: str = "") -> None:
-        """Of each only once."""
-        if self.warnings and (new := [item for item in dict.fromkeys(items) if item not in self._reported]):
+        """Warn about unknown words, naming each word only once."""
+        if self._reported is None:
+            return
+        if new := [item for item in dict.fromkeys(items) if item not in self._reported]:
             self._reported.update(new)
             named = ", ".join(shortened(item, 30) for item in new[:_MOST_NAMED])
             more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
@@ -304,3 +331,77 @@ def cleaned(sentences: Iterable[str]) -> list[str]:
     if isinstance(sentences, str):
         raise TypeError("expected a list of sentences, not one string: write [sentence]")
     return [*map(clean, sentences)]
+
+
+def joined(parts: list[list[Hypothesis]], language: Language) -> list[Hypothesis]:
+    """Put the best translations of a line's sentences together. A single sentence keeps all of its own."""
+    if len(parts) == 1:
+        return parts[0]
+    best = [ranked[0] for ranked in parts]
+    whole = Hypothesis(
+        language.join(part.text for part in best),
+        fmean(part.score for part in best),
+        sum(part.log_probability for part in best),
+        any(part.capped for part in best),
+    )
+    return [whole]
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """What the user said about opening systems. Each kind of system uses the options that apply to it."""
+
+    device: str = "auto"
+    allow_import: str | None = None
+    prefix: str | None = None
+    languages: str | Sequence[str] | None = None
+
+    @property
+    def language_names(self) -> tuple[str, str] | None:
+        if self.languages is None:
+            return None
+        names = split_list(self.languages) if isinstance(self.languages, str) else list(self.languages)
+        if len(names) != 2:
+            raise UserError(f'--languages takes two tags, such as de,en, not "{self.languages}".')
+        return names[0], names[1]
+
+    @property
+    def stated_languages(self) -> Languages:
+        """The languages that were given. Their tags are empty if none were."""
+        return Languages.named(*self.language_names or (None, None))
+
+
+def open_systems(
+    names: Sequence[Name], options: LoadOptions, outputs: Sequence[Path] = ()
+) -> list[Translator]:
+    """Open each named system, and then each file of `outputs`.
+
+    A string can start a program, so it must come from the user. What mtattn finds in a folder or in a stored
+    file is passed as a Path, which is always opened as a run.
+    """
+    wanted = [*((name, _kind_of(name)) for name in names), *((str(path), _FILE) for path in outputs)]
+    used = {option for _, kind in wanted for option in kind.options}
+    if options.prefix is not None and "prefix" not in used:
+        raise UserError("--prefix is for a pretrained model, and no system here is one. Leave it out.")
+    if options.allow_import and "allow_import" not in used:
+        raise UserError("--allow-import is for a run, and no system here is one. Leave it out.")
+    if options.device != "auto" and "device" not in used:
+        log.warning("--device has no effect here, since it is for runs and pretrained models")
+    return [resolve_name(kind.opener)(name, options) for name, kind in wanted]
+
+
+def is_run(name: Name) -> bool:
+    return _kind_of(name) == _RUN
+
+
+def _kind_of(name: Name) -> Kind:
+    if callable(name):
+        return _FUNCTION
+    if isinstance(name, str):
+        for prefix, kind in KINDS.items():
+            if name.startswith(prefix):
+                return kind
+        if os.path.isfile(at_home(name)):  # noqa: PTH113 - Path.is_file raises for too long a name
+            return _FILE
+    Manifest.read(at_home(name))  # A mistyped name is refused now, before any model is loaded.
+    return _RUN

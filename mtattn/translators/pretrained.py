@@ -1,6 +1,7 @@
 """The translator of a pretrained model. It searches with transformers' own `generate`."""
 
 import copy
+import importlib.util
 import logging
 import math
 import re
@@ -12,7 +13,6 @@ from typing import Any
 
 import langcodes
 import torch
-import transformers
 from torch import Tensor
 
 from mtattn.decoding import search
@@ -20,7 +20,6 @@ from mtattn.errors import UserError, listing, shortened
 from mtattn.files import at_home
 from mtattn.inspection.maps import AttentionMap
 from mtattn.model.batching import choose_device
-from mtattn.runs.run import PRETRAINED
 from mtattn.text.languages import Language, Languages
 from mtattn.text.lines import clean
 from mtattn.text.tokenizers import MAX_TOKENS, TooLongError, group
@@ -29,12 +28,13 @@ from mtattn.translators.base import (
     Decoding,
     Hypothesis,
     Likelihood,
+    LoadOptions,
+    Model,
+    Profile,
     Sampling,
     Source,
-    Translator,
     check_shown,
 )
-from mtattn.translators.profile import Profile
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,17 @@ class Pretrained:
     languages: Languages  # with empty tags, if nobody has said
 
 
-class PretrainedTranslator(Translator):
+def open_pretrained(name: str, options: LoadOptions) -> "PretrainedTranslator":
+    if not importlib.util.find_spec("transformers"):
+        raise UserError(
+            'a pretrained model needs one more package: pip install "mtattn[pretrained]", or in a clone, '
+            'pip install ".[pretrained]"'
+        )
+    loaded = load_pretrained(name, options.language_names, options.prefix)
+    return PretrainedTranslator(loaded, options.prefix or "", options.device)
+
+
+class PretrainedTranslator(Model):
     def __init__(self, loaded: Pretrained, prefix: str, device: str) -> None:
         super().__init__(Profile(loaded.name, loaded.languages))
         self._device = choose_device(device)
@@ -63,10 +73,7 @@ class PretrainedTranslator(Translator):
         self._positions: int = getattr(self._model.config, "max_position_embeddings", None) or 4 * MAX_TOKENS
         ends = self._model.generation_config.eos_token_id
         self._ends = set(ends) if isinstance(ends, list) else {ends}
-
-    @property
-    def parameters(self) -> int:
-        return self._model.num_parameters()
+        self.parameters = self._model.num_parameters()
 
     def unknown(self, sentence: str) -> list[str]:
         characters = list(dict.fromkeys(sentence.replace(" ", "")))
@@ -138,7 +145,7 @@ class PretrainedTranslator(Translator):
             ids = ids[1:]
         return " ".join(self._tokenizer.decode(ids, skip_special_tokens=True).split())
 
-    def _score(self, sources: list[str], targets: list[str]) -> list[Likelihood]:
+    def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[Likelihood]:
         source_ids = self._encoded(text=[self._prefix + source for source in sources]) if sources else []
         return [
             self._likelihood(ids, self._target_ids(text))
@@ -209,8 +216,11 @@ class _Sampler:
         return torch.full_like(scores, -torch.inf).scatter(1, tokens[:, None], 0)
 
 
-def load_pretrained(name: str, languages: tuple[str, str] | None, prefix: str | None) -> Pretrained:
-    place, shown = str(at_home(name)) if at_home(name).is_dir() else name, PRETRAINED + name
+def load_pretrained(shown: str, languages: tuple[str, str] | None, prefix: str | None) -> Pretrained:
+    import transformers
+
+    name = shown.partition(":")[2]
+    place = str(at_home(name)) if at_home(name).is_dir() else name.replace("\\", "/").rstrip("/")
     options: dict[str, Any] = {"trust_remote_code": False}
     with _quietly(), _explained(shown):
         config = transformers.AutoConfig.from_pretrained(place, **options)
@@ -236,6 +246,8 @@ def load_pretrained(name: str, languages: tuple[str, str] | None, prefix: str | 
 @contextmanager
 def _quietly() -> Iterator[None]:
     """transformers logs advice to programmers, and would draw a bar for each load."""
+    import transformers
+
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

@@ -1,92 +1,163 @@
-"""The translator of a run: batches of tokens, and the search over them."""
+"""The translator of a run that mtattn trained: batches of tokens, the search over them, and a look inside."""
 
 import copy
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
+from pathlib import Path
 from typing import Self, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
+from mtattn.config.schema import FILE_KEYS
 from mtattn.decoding import search
 from mtattn.decoding.interventions import Forced
-from mtattn.decoding.loop import UNCHANGED, Chooser, Decoded, Intervention, Prefixes, Recorder, decode
-from mtattn.errors import NO_ATTENTION, UserError
-from mtattn.evaluation.results import Diagnostics
-from mtattn.inspection.diagnostics import diagnose
+from mtattn.decoding.loop import UNCHANGED, Chooser, Decoded, Intervention, decode
+from mtattn.errors import NO_ATTENTION, UserError, counted
+from mtattn.files import at_home
+from mtattn.inspection import trace
+from mtattn.inspection.diagnostics import Diagnostics, TeacherForced, diagnose
 from mtattn.inspection.explanation import explain_step
 from mtattn.inspection.maps import AttentionMap
-from mtattn.inspection.trace import TeacherForced, Walk
-from mtattn.model.batching import choose_device, make_batch, source_tensors
-from mtattn.model.protocol import Step
+from mtattn.inspection.trace import Walk
+from mtattn.inspection.walkthrough import Walkthrough
+from mtattn.inspection.weights import replacement
+from mtattn.model.batching import choose_device, source_tensors
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.model.transformer import TransformerState
-from mtattn.render.walkthrough import Walkthrough
-from mtattn.runs.run import Run
+from mtattn.runs.run import GRAMMAR, Run, SeenSources
 from mtattn.runs.weights import load_model
 from mtattn.text.lines import clean
-from mtattn.text.pairs import Pair
+from mtattn.text.losses import WORDLESS
+from mtattn.text.pairs import HeldOut, Pair
 from mtattn.text.tokenizers import END, MAX_TOKENS, UNKNOWN, Tokenizer, Tokenizers, encode_all, group
+from mtattn.toy.language import ToyLanguage
 from mtattn.translators.base import (
     GREEDY,
     Decoding,
     Hypothesis,
     Likelihood,
+    LoadOptions,
+    Model,
+    Profile,
     Source,
+    Training,
     Translator,
     check_shown,
     cleaned,
 )
-from mtattn.translators.profile import RunProfile
 
 # These keep a batch of very long sentences, or of wide beams, within memory.
 _SEARCH_TOKENS = {"recurrent": 40_000, "self-attention": 8000}  # by the encoder
 _SCORING_ROWS = 256
+_MOST_WORKERS = 4  # they take turns at Python's lock, and each holds a batch in memory
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+Module = TypeVar("Module", bound=nn.Module)
 
 
-class RunTranslator(Translator):
+def open_run(name: str | Path, options: LoadOptions) -> "RunTranslator":
+    run = Run.open(at_home(name), options.allow_import)
+    if options.languages is not None and options.stated_languages != run.languages:
+        raise UserError(f"{run.folder} translates {run.languages}. Leave --languages out.")
+    return RunTranslator.load(run, options.device)
+
+
+class RunProfile(Profile):
+    has_test = True
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(str(run.folder), run.languages)
+        data, manifest = run.config.data, run.manifest
+        self._run = run
+        self.kind, self.metric = run.config.model.attention, data.metric
+        self.train_lengths, self.train_joins = manifest.train_lengths, manifest.train_joins
+        self.settings = {
+            key: value for key, value in run.config.flat().items() if key not in ("seed", *FILE_KEYS)
+        }
+        self.test_joins = manifest.test_joins
+        self.toy_lengths = (data.toy_lengths or ()) if data.toy else None
+        self.reads_several_sentences = manifest.several_sentences >= 0.1 or data.join_train > 1
+        self.rewrites_numbers = manifest.numbers_rewritten >= 0.5
+
+    @cached_property
+    def _styles(self) -> dict[str, float]:
+        return self._run.source_styles()
+
+    def rarely_saw(self, style: str) -> bool:
+        if style == WORDLESS:
+            return self._styles.get(style, 0) < 0.001
+        return self._styles.get(style, 0) < 0.05 and not self._run.config.data.toy  # which ignores case
+
+    def seen_sources(self) -> SeenSources:
+        return self._run.seen_sources()
+
+    def test_sentences(self) -> HeldOut:
+        return self._run.test_sentences()
+
+    def toy_language(self) -> ToyLanguage | None:
+        return self._run.toy_language()
+
+    def training(self, with_log: bool) -> Training:
+        run, settings = self._run, dict(self.settings)
+        pairs_trained = counted(sum(self.train_lengths.values()), "pair")
+        for part, checksum in run.manifest.data_sha256.items():  # the pairs count, not where their file lies
+            settings[f"data.{part}"] = f"{pairs_trained if part == 'train' else 'pairs'} #{checksum[:6]}"
+        if run.config.data.own_grammar:
+            settings["data.toy"] = GRAMMAR
+        log = run.read_log() if with_log else ()
+        return Training(self.kind, run.config.seed, str(run.folder), settings, run.manifest.finished, log)
+
+
+class RunTranslator(Model):
+    offered_by = "runs that mtattn trained"
+
     def __init__(self, model: Seq2Seq, tokenizers: Tokenizers, run: Run) -> None:
         super().__init__(RunProfile(run))
-        self._model, self._tokenizers, self._run = model, tokenizers, run
-        self._device = next(model.parameters()).device
-        self._intervention = UNCHANGED
-        self.has_attention = self.can_force = model.attention is not None
+        self.model, self.tokenizers, self._run = model, tokenizers, run
+        self.parameters = sum(parameter.numel() for parameter in model.parameters())
+        self.has_attention = model.attention is not None
         self.unknown_unit = tokenizers.source.unit
+        self._device = next(model.parameters()).device
+        self._search_tokens = _SEARCH_TOKENS[model.config.encoder]
+        self._intervention = UNCHANGED
 
     @classmethod
     def load(cls, run: Run, device: str = "auto") -> Self:
         tokenizers = run.tokenizers()
         return cls(load_model(run, tokenizers).to(choose_device(device)).eval(), tokenizers, run)
 
-    @property
-    def parameters(self) -> int:
-        return sum(parameter.numel() for parameter in self._model.parameters())
-
-    @property
-    def _search_tokens(self) -> int:
-        return _SEARCH_TOKENS[self._model.config.encoder]
+    # Text and tokens
 
     def unknown(self, sentence: str) -> list[str]:
-        return self._tokenizers.source.unknown(sentence)
+        return self.tokenizers.source.unknown(sentence)
 
     def unknown_rate(self, sentences: Sequence[str]) -> float | None:
-        tokens = [token for sentence in sentences for token in self._tokenizers.source.encode(sentence)]
+        tokens = [token for sentence in sentences for token in self.tokenizers.source.encode(sentence)]
         return tokens.count(UNKNOWN) / len(tokens) if tokens else None
 
     def vocabulary(self) -> list[str]:
-        tokenizer = self._tokenizers.source
+        """List all the words of a toy model. Other models know too many to show."""
+        tokenizer = self.tokenizers.source
         words = tokenizer.pieces(range(END + 1, len(tokenizer))) if self._run.config.data.toy else []
         return sorted(map(str.strip, words), key=str.casefold)
 
     def source_ids(self, sentences: Sequence[str]) -> list[list[int]]:
-        return self._encode(sentences, self._tokenizers.source)
+        return self._encode(sentences, self.tokenizers.source)
+
+    def _encode(self, sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
+        sentences = cleaned(sentences)
+        unknown = [item for sentence in sentences for item in tokenizer.unknown(sentence)]
+        known = list(map(tokenizer.without_unknown, sentences)) if unknown else sentences
+        encoded = encode_all(known, tokenizer)
+        self._warn_of_unknown(unknown, tokenizer.unit, " (they are left out)" if known != sentences else "")
+        return encoded
+
+    # Searching
 
     def _rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
         lengths = [len(source.ids) for source in sources]
@@ -95,9 +166,9 @@ class RunTranslator(Translator):
         batches.reverse()  # the slowest first, so that the threads finish together
 
         def search_batch(rows: list[int]) -> list[list[Decoded]]:
-            return self._search(replica(self._model), [sources[row] for row in rows], decoding)
+            return self._search(replica(self.model), [sources[row] for row in rows], decoding)
 
-        if self._model.config.custom_module or self._device.type != "cpu":  # a user's code may use globals
+        if self.model.config.custom_module or self._device.type != "cpu":  # a user's code may use globals
             searched = list(map(search_batch, batches))
         else:
             searched = parallel_map(search_batch, batches)
@@ -136,31 +207,6 @@ class RunTranslator(Translator):
             return partial(search.beam, width=decoding.beam)
         return search.greedy
 
-    def _score(self, sources: list[str], targets: list[str]) -> list[Likelihood]:
-        source_ids, target_ids = self.source_ids(sources), self._encode(targets, self._tokenizers.target)
-        scored = {}
-        for rows in self._scoring_batches(source_ids, target_ids):
-            results = self._follow([source_ids[row] for row in rows], [target_ids[row] for row in rows])
-            for row, result in zip(rows, results, strict=True):
-                scored[row] = Likelihood(result.log_probability, len(result.tokens))
-        return [scored[row] for row in range(len(source_ids))]
-
-    def _scoring_batches(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[list[int]]:
-        lengths = [max(len(source), len(target)) + 1 for source, target in zip(sources, targets, strict=True)]
-        order = sorted(range(len(lengths)), key=lengths.__getitem__)
-        return group(order, lengths, self._search_tokens // 3, _SCORING_ROWS)
-
-    @torch.inference_mode()
-    def _follow(
-        self, sources: Sequence[list[int]], targets: Sequence[list[int]], record: Recorder | None = None
-    ) -> list[Decoded]:
-        """Make the model write each target, and then END."""
-        batch = make_batch(sources, targets, self._device)
-        state = self._model.start(batch.source, batch.lengths)
-        choose = partial(search.follow, targets=batch.target)
-        found = decode(self._model, state, batch.real.sum(1), choose, self._intervention, record)
-        return [result for (result,) in found]
-
     def _max_length(self, source_tokens: int) -> int:
         """Twice what the training data leads us to expect, and some: only an output that loops gets there."""
         return min(
@@ -168,143 +214,108 @@ class RunTranslator(Translator):
         )
 
     def _hypothesis(self, result: Decoded, decoding: Decoding) -> Hypothesis:
-        text = self._tokenizers.target.decode(result.ids)
+        text = self.tokenizers.target.decode(result.ids)
         score = decoding.score(result.log_probability, len(result.tokens))
         return Hypothesis(text, score, result.log_probability, result.capped)
 
-    def _encode(self, sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
-        sentences = cleaned(sentences)
-        unknown = [item for sentence in sentences for item in tokenizer.unknown(sentence)]
-        known = list(map(tokenizer.without_unknown, sentences)) if unknown else sentences
-        encoded = encode_all(known, tokenizer)
-        self._warn_of_unknown(unknown, tokenizer.unit, " (they are left out)" if known != sentences else "")
-        return encoded
+    # Following given translations
 
-    @property
-    def model(self) -> Seq2Seq:
-        return self._model
+    def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[Likelihood]:
+        follow = partial(search.follow_all, self.model, intervention=self._intervention)
+        results = self._in_batches(follow, sources, targets)
+        return [Likelihood(result.log_probability, len(result.tokens)) for result in results]
 
-    @property
-    def tokenizers(self) -> Tokenizers:
-        return self._tokenizers
+    def teacher_force(self, pairs: Sequence[Pair], with_weights: bool) -> list[TeacherForced]:
+        force = partial(
+            trace.teacher_force, self.model, intervention=self._intervention, with_weights=with_weights
+        )
+        return self._in_batches(force, [pair.source for pair in pairs], [pair.target for pair in pairs])
 
-    def under(self, intervention: Intervention) -> Self:
-        """The same model, with its attention weights replaced."""
-        changed = copy.copy(self)
-        changed._intervention = intervention
-        return changed
+    def _in_batches(
+        self,
+        work: Callable[[list[list[int]], list[list[int]]], list[Result]],
+        sources: Sequence[str],
+        targets: Sequence[str],
+    ) -> list[Result]:
+        """Give `work` the tokens of pairs that are about equally long, and return its results in order."""
+        source_ids, target_ids = self.source_ids(sources), self._encode(targets, self.tokenizers.target)
+        lengths = [max(map(len, pair)) + 1 for pair in zip(source_ids, target_ids, strict=True)]
+        order = sorted(range(len(lengths)), key=lengths.__getitem__)
+        results: dict[int, Result] = {}
+        for rows in group(order, lengths, self._search_tokens // 3, _SCORING_ROWS):
+            batch = work([source_ids[row] for row in rows], [target_ids[row] for row in rows])
+            results.update(zip(rows, batch, strict=True))
+        return [results[row] for row in range(len(lengths))]
 
-    def forcing(self, sentence: str, positions: Mapping[int, int]) -> Self:
-        if self._model.attention is None:
-            raise UserError(NO_ATTENTION)
-        size = len(self.shown_ids(sentence)) + 1  # with END
-        if wrong := [place for place in positions.values() if not 1 <= place <= size]:
-            raise UserError(f"there is no source token {wrong[0]} to force. Choose one from 1 to {size}.")
-        return self.under(Forced({step - 1: place - 1 for step, place in positions.items()}))
+    # Looking inside
 
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> AttentionMap:
         """Feeding the model its own tokens repeats the steps that led to them, even after a beam."""
-        found = self.map_of(sentence, self.walk(*self.ids(sentence, reference, decoding)))
+        self._run.require_attention()
+        found = trace.map_of(clean(sentence), self.walk(sentence, reference, decoding), self.tokenizers)
         return found if reference is None else replace(found, translation=clean(reference), is_reference=True)
 
-    def text_of(self, target: list[int]) -> str:
-        return self._tokenizers.target.decode([token for token in target if token != END])
-
-    def map_of(self, sentence: str, walk: Walk) -> AttentionMap:
-        source, target, encoded, steps = walk
-        cross = [step.weights[0] for step in steps if step.weights is not None]
-        if not cross:
-            raise UserError(NO_ATTENTION)
-        own_weights = _decoder_self_weights(steps)
-        return AttentionMap(
-            clean(sentence),
-            self.text_of(target),
-            self._tokenizers.source.pieces(source),
-            self._tokenizers.target.pieces(target),
-            torch.stack(cross, 1).cpu().numpy(),
-            max(len(own_weights), 1),
-            [weights[0].cpu().numpy() for weights in encoded.self_weights],
-            [weights.cpu().numpy() for weights in own_weights],
-            capped=target[-1] != END,
-        )
-
-    @torch.inference_mode()
-    def walk(self, source: list[int], target: list[int]) -> Walk:
-        """Make the model write `target`, and keep every step."""
-        tensor = partial(torch.tensor, device=self._device)
-        encoded = self._model.encoder(tensor([source]), tensor([len(source)]))
-        steps: list[Step] = []
-        decode(
-            self._model,
-            self._model.decoder.start(encoded),
-            tensor([len(target)]),
-            partial(search.follow, targets=tensor([target])),
-            self._intervention,
-            record=lambda step, _: steps.append(step),
-        )
-        return Walk(source, target, encoded, steps)
-
-    def ids(self, sentence: str, reference: str | None, decoding: Decoding) -> tuple[list[int], list[int]]:
-        """The tokens that the model reads and writes, each with its END unless it was cut off."""
-        source = [*self.shown_ids(sentence), END]
+    def walk(self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY) -> Walk:
+        """Keep every step of the reference, or else of the translation that the search chooses."""
+        source = self.shown_ids(sentence)
         if reference is None:
-            (ranked,) = self._search(self._model, [Source(source[:-1])], decoding)
-            return source, ranked[0].tokens
-        (target,) = self._encode([reference], self._tokenizers.target)
-        check_shown("reference", target)
-        return source, [*target, END]
+            (ranked,) = self._search(self.model, [Source(source)], decoding)
+            target = ranked[0].tokens
+        else:
+            (ids,) = self._encode([reference], self.tokenizers.target)
+            check_shown("reference", ids)
+            target = [*ids, END]
+        return trace.walk(self.model, [*source, END], target, self._intervention)
 
-    def teacher_force(self, pairs: Sequence[Pair], with_weights: bool) -> list[TeacherForced]:
-        sources = self._encode((pair.source for pair in pairs), self._tokenizers.source)
-        targets = self._encode((pair.target for pair in pairs), self._tokenizers.target)
-        forced: dict[int, TeacherForced] = {}
-        for rows in self._scoring_batches(sources, targets):
-            batch = [sources[row] for row in rows], [targets[row] for row in rows]
-            forced.update(zip(rows, self._force_batch(*batch, with_weights), strict=True))
-        return [forced[row] for row in range(len(sources))]
-
-    def _force_batch(
-        self, sources: list[list[int]], targets: list[list[int]], with_weights: bool
-    ) -> list[TeacherForced]:
-        with_weights = with_weights and self._model.attention is not None
-        B, T, S = len(sources), max(map(len, targets)) + 1, max(map(len, sources)) + 1
-        guesses = np.zeros((B, T), np.int64)
-        maps = np.zeros((B, 1, T, S if with_weights else 0), np.float32)
-
-        def record(step: Step, prefixes: Prefixes) -> None:
-            rows = prefixes.sentences.cpu().numpy()
-            guesses[rows, prefixes.step] = step.logits.max(-1).indices.cpu().numpy()
-            if with_weights and step.weights is not None:
-                maps[rows, 0, prefixes.step] = step.weights.mean(1).cpu().numpy()
-
-        self._follow(sources, targets, record)
-        return [
-            TeacherForced(
-                right=guesses[row, : len(target)] == target,
-                weights=maps[row, :, : len(target) + 1, : len(source) + 1] if with_weights else None,
-            )
-            for row, (source, target) in enumerate(zip(sources, targets, strict=True))
-        ]
+    def explain(self, walked: Walk, step: int) -> Walkthrough:
+        """Show one step of a walk in numbers. Steps count from 1."""
+        is_forced = isinstance(self._intervention, Forced) and step - 1 in self._intervention.positions
+        return explain_step(self.model, self.tokenizers, walked, step, is_forced)
 
     def diagnose(
         self, pairs: Sequence[Pair], groups: Sequence[list[int]], is_joined: bool
     ) -> list[Diagnostics]:
-        return diagnose(self._run, self, pairs, groups, is_joined)
+        toy = self._run.toy_language()
+        return diagnose(self.teacher_force, self.tokenizers.target, toy, pairs, groups, is_joined)
 
-    def walkthrough(self, sentence: str, step: int) -> Walkthrough:
-        """Of the last step, if there are not so many."""
-        source, target = self.ids(sentence, None, GREEDY)
-        step = min(step, len(target))
-        is_forced = isinstance(self._intervention, Forced) and step - 1 in self._intervention.positions
-        return explain_step(self, source, target, step, is_forced)
+    def under(self, intervention: Intervention) -> Self:
+        """Return the same model, with its attention weights replaced."""
+        self._run.require_attention()
+        changed = copy.copy(self)
+        changed._intervention = intervention
+        return changed
+
+    def with_weights(self, name: str) -> Self:
+        self._run.require_attention()
+        return self.under(replacement(name, self.model))
+
+    def forcing(self, sentence: str, positions: Mapping[int, int]) -> Self:
+        """Return a copy in which step k attends only to source token `positions[k]`. Both count from 1."""
+        size = len(self.shown_ids(sentence)) + 1  # with END
+        if wrong := [place for place in positions.values() if not 1 <= place <= size]:
+            raise UserError(f"there is no source token {wrong[0]} to force. Choose one from 1 to {size}.")
+        return self.under(Forced({step - 1: place - 1 for step, place in positions.items()}))
 
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-Module = TypeVar("Module", bound=nn.Module)
-_MOST_WORKERS = 4  # they take turns at Python's lock, and each holds a batch in memory
+def forced_map(
+    translator: Translator,
+    sentence: str,
+    reference: str | None,
+    decoding: Decoding,
+    positions: Mapping[int, int],
+) -> AttentionMap:
+    """Make the map that `attend` shows, with some steps forced to look at given source tokens."""
+    model = translator.require(Model, "attend")
+    if not model.has_attention:
+        raise UserError(f"{model.profile.name}: {NO_ATTENTION}")
+    if positions:
+        model = translator.require(RunTranslator, "--force").forcing(sentence, positions)
+    found = model.attention_map(sentence, reference, decoding)
+    if wrong := [step for step in positions if not 1 <= step <= len(found.target)]:
+        raise UserError(f"cannot force step {wrong[0]}: there are only steps 1 to {len(found.target)}.")
+    return found
 
 
 def replica(module: Module) -> Module:
@@ -317,7 +328,10 @@ def replica(module: Module) -> Module:
 
 
 def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """`work` for each job, in order, with torch's threads divided among the workers."""
+    """Do the `work` for each job, with torch's threads divided among the workers.
+
+    A decoding step is too small for torch to share out well by itself.
+    """
     threads = torch.get_num_threads()
     workers = min(threads, len(jobs), _MOST_WORKERS)
     if workers < 2:
@@ -332,15 +346,3 @@ def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Res
             return [*pool.map(work, jobs)]
     finally:
         torch.set_num_threads(threads)
-
-
-def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
-    """(N, T, T) for each layer of a Transformer's decoder. Each step sees one token more than the last."""
-    rows_by_layer = defaultdict(list)
-    for step in steps:
-        layers = step.state.layers if isinstance(step.state, TransformerState) else []
-        for number, layer in enumerate(layers):
-            assert layer.trace is not None
-            row = layer.trace.self_weights[0]  # (N, 1, tokens so far)
-            rows_by_layer[number].append(pad(row, (0, len(steps) - row.shape[-1])))
-    return [torch.cat(rows, dim=1) for rows in rows_by_layer.values()]

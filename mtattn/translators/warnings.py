@@ -5,26 +5,26 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mtattn.errors import counted, shortened
-from mtattn.render.words import Words, term
+from mtattn.text.bilingual import UNITS, Bilingual
 from mtattn.text.languages import split_sentences
 from mtattn.text.losses import NUMBER, WORDLESS, has_loop, lost_items, style_of
-from mtattn.translators.profile import Profile
+from mtattn.translators.base import Profile
 
 log = logging.getLogger(__name__)
 
-_SEVERAL = Words(
+_SEVERAL = Bilingual(
     "found several sentences in {lines}, which the model may merge or drop",
     "这里有好几个句子，模型可能把它们合并或丢掉",
 )
-_LONG = Words(
+_LONG = Bilingual(
     "the source is longer than any in training ({longest}) in {lines}, so parts may be lost",
     "原文比训练中的任何输入（{longest}）都长，可能会丢内容",
 )
-_LOOP = Words("the translation repeats a phrase over and over in {lines}", "译文在反复重复同一个短语")
-_CAPPED = Words(
+_LOOP = Bilingual("the translation repeats a phrase over and over in {lines}", "译文在反复重复同一个短语")
+_CAPPED = Bilingual(
     "cut off {translations} that ran on far past the source's length", "译文远远超过原文的长度，已被截断"
 )
-_EMPTY = Words(
+_EMPTY = Bilingual(
     "most translations are empty: {lines}. The model needs more pairs or more training",
     "译文是空的。模型需要更多语料或更多训练",
 )
@@ -42,14 +42,12 @@ _CHINESE = {
 class TranslationWarnings:
     """Counts each kind of loss over any number of lines, to give one warning of each."""
 
-    def __init__(self, profile: Profile, scored: bool = False, of_capped: bool = True) -> None:
-        """If the translations are `scored`, the score shows what they lost. Only a failure is named then."""
+    def __init__(self, profile: Profile) -> None:
         self._profile, self._source = profile, profile.languages.source
         self._longest = max(profile.train_lengths, default=None)
-        self._scored, self._of_capped = scored, of_capped
         self._lines = 0
-        self._counts: Counter[Words] = Counter()
-        self._examples: dict[Words, str] = {}
+        self._counts: Counter[Bilingual] = Counter()
+        self._examples: dict[Bilingual, str] = {}
 
     def note(self, source: str, translation: str, capped: bool) -> None:
         self._lines += bool(source)
@@ -66,46 +64,44 @@ class TranslationWarnings:
                 messages.append(f"{text}{remedy}. For example: {self._examples[kind]}")
         return messages
 
-    def of_one(self, source: str, translation: str, capped: bool) -> list[Words]:
+    def of_one(self, source: str, translation: str, capped: bool) -> list[Bilingual]:
         """For a page, which shows the one input that they are about."""
         kinds = self._kinds(source, translation, capped)
         uncounted = [kind._replace(en=kind.en.replace(" in {lines}", "")) for kind in kinds]
         return [self._filled(kind, "this one", "a translation") for kind in uncounted]
 
-    def _filled(self, kind: Words, lines: str, translations: str) -> Words:
-        unit = term(self._source.unit)
-        return Words(
+    def _filled(self, kind: Bilingual, lines: str, translations: str) -> Bilingual:
+        unit = UNITS[self._source.unit]
+        return Bilingual(
             kind.en.format(lines=lines, translations=translations, longest=f"{self._longest} {unit.en}"),
             kind.zh.format(longest=f"{self._longest} {unit.zh}"),
         )
 
     def warn(self) -> None:
-        """Of all that was noted since the last time."""
+        """Warn of all that was noted since the last time."""
         for message in self.messages():
-            log.warning(f"{self._profile.name}: {message}" if self._scored else message)
+            log.warning(message)
         self._lines, self._counts, self._examples = 0, Counter(), {}
 
-    def _kinds(self, source: str, translation: str, capped: bool) -> Iterator[Words]:
-        if capped and self._of_capped:
+    def _kinds(self, source: str, translation: str, capped: bool) -> Iterator[Bilingual]:
+        if capped:
             yield _CAPPED
         if source and not translation:
             yield _EMPTY
-        if self._scored:
-            return
         if not self._profile.reads_several_sentences and len(split_sentences(source, self._source)) > 1:
             yield _SEVERAL
         if self._longest and self._source.length(source) > self._longest:
             yield _LONG
         style = style_of(source)
         if style and style != WORDLESS and self._profile.rarely_saw(style):
-            yield Words(
+            yield Bilingual(
                 f"the source is {style} in {{lines}}, unlike the training text. Case matters to the model, "
                 f"so write it as usual",
                 f"原文{_CHINESE[style]}，与训练文本不同。模型区分大小写，请按通常的方式书写",
             )
         for kind in dict(lost_items(source, translation)):
             if not (kind == NUMBER and self._profile.rewrites_numbers):
-                yield Words(
+                yield Bilingual(
                     f"{kind} of the source is missing from the translation in {{lines}}",
                     f"原文里的{_CHINESE[kind]}没有出现在译文中",
                 )

@@ -9,15 +9,13 @@ import pytest
 import mtattn
 from mtattn.config.loading import load_config
 from mtattn.errors import UserError
-from mtattn.evaluation.test_set import Scoring
+from mtattn.evaluation import test_set
 from mtattn.experiment.grid import Grid
 from mtattn.experiment.plan import make_plan
 from mtattn.experiment.workers import run_jobs
 from mtattn.runs import provenance
 from mtattn.runs.run import Run
-from mtattn.text.languages import Languages
 from mtattn.translators.base import GREEDY
-from mtattn.translators.profile import Profile
 
 QUICK = ["--set", "training.max_steps=40", "--set", "training.threads=1"]
 
@@ -150,7 +148,7 @@ def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
             killed.append(multiprocessing.active_children()[0].kill())
 
     with pytest.raises(UserError, match="died"):
-        run_jobs(plan.jobs, GREEDY, Scoring.from_options(Profile("", Languages.of(config.data))), 2, kill_one)
+        run_jobs(plan.jobs, GREEDY, test_set.TestOptions(), 2, kill_one)
     assert multiprocessing.active_children() == []
 
 
@@ -162,7 +160,7 @@ def test_a_run_is_not_reused_after_an_edit_but_outlives_an_upgrade(
     monkeypatch.setattr(provenance, "__version__", "99")
     assert "has changed" not in cli(*command, "--out=first").err
 
-    monkeypatch.setattr(provenance, "training_fingerprint", lambda: "another")
+    monkeypatch.setattr(provenance, "training_fingerprint", lambda _: "another")
     upgraded = cli(*command, "--out=first")
     assert upgraded.code == 0 and "training code has changed" in upgraded.err and "reusing" in upgraded.err
 

@@ -72,7 +72,7 @@ def test_the_table_says_why_a_bucket_has_no_score(cli, toy_run):
         ([], "no trained run under ./runs"),
         (["absent"], "there is no folder absent"),
         (["."], "is not a run"),
-        (["--source", "a"], "--source together with --reference"),
+        (["--reference", "a"], "Add --source"),
     ],
 )
 def test_bad_arguments(cli, arguments, message):

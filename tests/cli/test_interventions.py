@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import mtattn
 from mtattn.decoding.interventions import Shuffled
 from mtattn.runs.run import Run
+from mtattn.translators.base import Decoding
 from mtattn.translators.run import RunTranslator
 
 
@@ -51,7 +52,7 @@ def test_shuffled_weights_do_not_depend_on_the_batch(numbers_run):
         RunTranslator.load(Run.open(numbers_run)).under(Shuffled()),
         ["one two six", "ten " * 6],
     )
-    assert tracer.translate(sentences) == tracer.translate(sentences, batch_size=1)
+    assert tracer.translate(sentences) == tracer.translate(sentences, Decoding(batch_size=1))
 
 
 def test_align_links_words_whatever_their_tokens(cli, numbers_run, toy_run):

@@ -69,7 +69,7 @@ def test_any_systems_output_gets_a_report_with_its_worst_sentences(cli, pairs):
         ("--join=0", "sizes from 1"),
         ("--join=2 --buckets=5", "own buckets"),
         ("--join=99", "needs 99"),
-        ("--prefix=a", "is a run"),
+        ("--prefix=a", "is for a pretrained model"),
     ],
 )
 def test_what_cannot_take_effect_is_refused(cli, numbers_run, pairs, flags, message):

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtattn.evaluation.buckets import even_edges, fill_buckets, suitable_edges
+from mtattn.evaluation.test_set import even_edges, fill_buckets, suitable_edges
 
 
 @given(st.lists(st.integers(0, 300), min_size=1, max_size=300))

@@ -13,9 +13,13 @@ def test_removed_sentences_are_found_though_all_begin_alike_and_the_others_are_r
     alone = [f"A man in a {' '.join(str(next(words)) for _ in range(6))}." for _ in range(40)]
     reworded = [text.replace(text.split()[5], "other").replace(".", ", and") for text in alone]
     output = " ".join(text for text, gone in zip(reworded, removed, strict=False) if not gone)
-    assert DropDetector(alone).dropped(alone[: len(removed)], output) == removed
+    assert DropDetector(alone).examine(*[alone[: len(removed)]] * 2, output).dropped == removed
 
 
 def test_one_of_two_equal_sentences_is_dropped_and_chinese_works():
     alone = ["狗在公园里跑。", "狗在公园里跑。", "孩子读书。"]
-    assert sorted(DropDetector(alone).dropped(alone, "狗在公园里跑，孩子读书。")) == [False, False, True]
+    assert sorted(DropDetector(alone).examine(alone, alone, "狗在公园里跑，孩子读书。").dropped) == [
+        False,
+        False,
+        True,
+    ]

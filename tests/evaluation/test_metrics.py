@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF
 
-from mtattn.evaluation.bootstrap import Estimate, estimate
+from mtattn.evaluation import bootstrap
+from mtattn.evaluation.bootstrap import resample
 from mtattn.evaluation.metrics import Bleu, CharacterErrorRate, Chrf, ExactMatch, WordErrorRate
 
 sentence = st.lists(st.sampled_from(["a", "b", "c,", "猫狗", "d."]), max_size=9).map(" ".join)
@@ -14,6 +15,11 @@ sentence = st.lists(st.sampled_from(["a", "b", "c,", "猫狗", "d."]), max_size=
 
 def tally(hypotheses, references, tokenizer="13a"):
     return Bleu(tokenizer).tally(hypotheses, [[each] for each in references])
+
+
+def estimate(tallies, baselines=()):
+    resampled = [*map(resample, tallies)]
+    return resampled[0] and bootstrap.estimate(resampled, [*map(resample, baselines)])
 
 
 def noisy(references, share, seed):
@@ -47,7 +53,7 @@ def test_the_interval_agrees_with_sacrebleus_own_bootstrap(references):
 def test_a_difference_is_paired(references):
     hypotheses = noisy(references, 0.2, seed=1)
     counts, better = (tally(h, references) for h in (hypotheses, references[:8] + hypotheses[8:]))
-    assert estimate([counts], [counts]) == Estimate(0, 0, 0, p=1)
+    assert estimate([counts], [counts]) == bootstrap.Estimate(0, -1.5, 1.5, p=1)
     gain = estimate([better], [counts])
     assert gain.value == pytest.approx(better.score - counts.score)
     assert gain.low > 0  # though the two systems' own intervals overlap:

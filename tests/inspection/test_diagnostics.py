@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import mtattn
-from mtattn.inspection.diagnostics import diagnose
 from mtattn.runs.run import Run
 from mtattn.toy.language import ToyLanguage
 from mtattn.translators.run import RunTranslator
@@ -30,8 +29,8 @@ def test_attention_on_the_true_partners_is_scored_as_such(toy, tmp_path, monkeyp
                 done += len(token)
         forced[sentences.index(sentence)] = replace(each, weights=weights)
         hits, links = hits + len(partner), links + len(words) + len(sentence.alignment)
-    monkeypatch.setattr(tracer, "teacher_force", lambda *_, **__: forced)
-    (diagnosis,) = diagnose(run, tracer, pairs, [list(range(30))])
+    monkeypatch.setattr(tracer, "teacher_force", lambda *_: forced)
+    (diagnosis,) = tracer.diagnose(pairs, [list(range(30))], False)
     assert diagnosis.alignment_error == pytest.approx(1 - 2 * hits / links)
     assert diagnosis.alignment_error < 0.2 < diagnosis.diagonal_error
 

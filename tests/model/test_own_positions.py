@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-import mtattn
+from mtattn.translators.base import LoadOptions
+from mtattn.translators.run import open_run
 
 MODULE = """
 import torch
@@ -44,7 +45,7 @@ def test_arguments_reach_the_classes_and_the_run_asks_before_importing(cli, trai
     positions = ["model.positions=near.Near", "model.positions_args={slope: 5e-1, names: [a, '2', true]}"]
     assert train(*positions, "model.attention=near.Own", "model.attention_args.scaled=false").code == 0
     assert "add --allow-import near" in cli("translate", "run", stdin="one").err
-    layer = mtattn.load("run", allow_import="near").model.decoder.layers[0]
+    layer = open_run("run", LoadOptions(allow_import="near")).model.decoder.layers[0]
     assert (layer.attention.slope, layer.attention.names) == (0.5, ["a", "2", True])
     assert layer.context.layer.scaled is False
 

@@ -1,13 +1,19 @@
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import mtattn
+from mtattn.evaluation import test_set
+from mtattn.evaluation.evaluate import EvalOptions, evaluate
 from mtattn.experiment import workers
+from mtattn.text.pairs import Pair
 from mtattn.toy import language
+from mtattn.translators.base import LoadOptions, Training
+from mtattn.translators.given import PythonFunction
 
 expect.set_options(timeout=20_000)
 
@@ -67,3 +73,19 @@ def toy_comparison(tmp_path_factory):
         patch.setattr(workers, "usual_processes", lambda: 0)
         mtattn.compare("toy", settings=settings, out=folder)
     return folder
+
+
+@pytest.fixture
+def scored():
+    """Make the result of a system that wrote these outputs for sources of these lengths."""
+
+    def scored(name, outputs, lengths, edges, longest_trained, seed=None):
+        pairs = [Pair("w " * (length - 1) + str(n), "a b c d") for n, length in enumerate(lengths)]
+        translator = PythonFunction(lambda _: outputs, LoadOptions(languages="en,de"))
+        test = test_set.TestSet.from_options(
+            [translator.profile], test_set.TestOptions(pairs=pairs, edges=edges)
+        )
+        (system,) = evaluate([(name, translator)], test, EvalOptions()).systems
+        return replace(system, longest_trained=longest_trained, training=Training(name, seed))
+
+    return scored

@@ -3,23 +3,18 @@ import re
 import pytest
 from rich.console import Console
 
-from mtattn.evaluation.buckets import fill_buckets
-from mtattn.evaluation.metrics import Bleu
-from mtattn.evaluation.results import Comparison, Scores, System
+from mtattn.evaluation.results import Comparison
 from mtattn.render.chart import comparison_chart
 from mtattn.render.tables import comparison_table
 
 RIGHT, WRONG = "a b c d", "w x y z"
 
 
-def system(attention, seed, short, long):
-    tally = Bleu().tally([short, long], [[RIGHT], [RIGHT]])
-    scores = Scores(tally, tally, fill_buckets([5, 25], [10, 20, 30]), "sig", "words", 20, 1234)
-    return System(attention, scores, attention, seed, "run")
-
-
 @pytest.fixture
-def comparison():
+def comparison(scored):
+    def system(name, seed, short, long):
+        return scored(name, [short] * 20 + [long] * 20, [5] * 20 + [25] * 20, [10, 20, 30], 20, seed)
+
     dots = [system("dot", seed, RIGHT, RIGHT) for seed in (1, 2)]
     return Comparison([system("none", 1, RIGHT, RIGHT), system("none", 2, RIGHT, WRONG), *dots])
 
@@ -28,8 +23,8 @@ def test_the_table_shows_mean_interval_and_gain(comparison):
     console = Console(width=80, record=True)
     console.print(comparison_table(comparison))
     table = console.export_text()
-    scores, gains, p = re.findall(r"21-30\* +1 +(.+)", re.sub(" +", " ", table))
-    assert re.fullmatch(r"50\.0 ±50\.0 100\.0 ±0\.0", scores)  # two seeds so far apart tell very little
+    scores, gains, p = re.findall(r"21-30\* +20 +(.+)", re.sub(" +", " ", table))
+    assert re.fullmatch(r"50\.0 ±50\.0 100\.0 ±15\.0", scores)  # two seeds so far apart tell very little
     assert re.fullmatch(r"\+50\.0 ±\d{3}\.\d", gains)
     assert float(p) > 0.05
     assert re.search(r"11-20 +0 +- +-", table)

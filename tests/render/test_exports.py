@@ -6,21 +6,16 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
-from mtattn.evaluation.buckets import fill_buckets
-from mtattn.evaluation.metrics import Bleu
-from mtattn.evaluation.results import HYPOTHESES, Comparison, Scores, System
+from mtattn.evaluation.results import HYPOTHESES, Comparison
 from mtattn.render.exports import exported
 
 NAMES = ["my_model 100% R&D", "=1+1", "@SUM(A1)", "-x|*y*", r"\input{x}#$^~<b>"]
 
 
 @pytest.fixture
-def comparison():
+def comparison(scored):
     def system(number, name):
-        tally = Bleu().tally(["a b c d", "a b c d" if number else "w x y z"], [["a b c d"]] * 2)
-        return System(
-            name, Scores(tally, tally, fill_buckets([5, 15], [10]), "a|b", "words", 10 * (1 + number))
-        )
+        return scored(name, ["a b c d", "a b c d" if number else "w x y z"], [5, 15], [10], 10 * (1 + number))
 
     return Comparison([system(*each) for each in enumerate(NAMES)], HYPOTHESES)
 
@@ -36,7 +31,7 @@ def test_markdown_shows_the_names_as_they_are(comparison):
     tokens = MarkdownIt().enable("table").parse(exported(comparison, "md").decode())
     cells = ["".join(part.content for part in each.children) for each in tokens if each.type == "inline"]
     assert cells[2:7] == NAMES
-    assert "0.0 ±0.0*" in cells  # only the first system never saw that length
+    assert "0.0*" in cells  # only the first system never saw that length
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")

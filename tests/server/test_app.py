@@ -15,16 +15,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mtattn
-from mtattn.experiment.saved import Saved
+from mtattn.cli.common import choose_systems
+from mtattn.cli.serve import served
 from mtattn.runs.run import Run
 from mtattn.server.app import host_name, make_app
 from mtattn.server.models import Models
 from mtattn.server.turns import AbandonedError
-from mtattn.translators.loading import LoadOptions
+from mtattn.translators.base import LoadOptions
 
 
 def models_of(folder):
-    return Models(dict(Saved.open(folder).translators(LoadOptions("cpu"), every_seed=False)))
+    return Models(served(choose_systems([str(folder)], [], None, LoadOptions("cpu"))))
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,11 @@
 """Tiny random models of each family, built here, against transformers' own results."""
 
+import html
 import importlib.util
 import io
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,8 +13,11 @@ import sentencepiece
 import torch
 
 import mtattn
+from mtattn.runs.run import Run
 from mtattn.server.app import make_app
 from mtattn.server.models import Models
+from mtattn.translators.base import LoadOptions
+from mtattn.translators.pretrained import open_pretrained
 
 transformers = pytest.importorskip("transformers")
 
@@ -116,12 +121,47 @@ def test_every_command_takes_a_pretrained_model(cli, folders):
     assert "sentences dropped" in Path(cli("report", name, *files).out.strip()).read_text("utf-8")
     ranked = mtattn.load(name).nbest(SENTENCES[1:2], beam=2)[0]
     assert 0 > ranked[0].score >= ranked[1].score - 0.5 and ranked[0].capped
-    client = make_app(Models({name: mtattn.load(name)}), name, "127.0.0.1").test_client()
+    client = make_app(Models({name: open_pretrained(name, LoadOptions())}), name, "127.0.0.1").test_client()
     assert client.get("/").status_code == 200
     assert "<svg" in client.post("/look", json={"sentence": "a cat."}).json["html"]
     assert client.post("/translate", json={"sentences": ["a ☃"]}).json["unknown"] == ["☃"]
     drawn = [cli("translate", name, "--sample", f"--seed={seed}", stdin="a\na").out for seed in (1, 1, 2)]
     assert drawn[0] == drawn[1] != drawn[2]
+
+
+def test_every_kind_of_system_goes_through_eval_join_report_and_python(
+    cli, folders, numbers_run, short_outputs
+):
+    pairs = [(f"{source}.", target) for source, target in Run.open(numbers_run).test_pairs()[:4]]
+    for name, side in zip(("source", "reference"), zip(*pairs, strict=True), strict=True):
+        Path(name).write_text("\n".join(side), "utf-8")
+    Path("outputs").write_text("\n".join(source.upper() for source, _ in pairs))
+    program = f"cmd:'{sys.executable}' -c 'print(open(0).read().upper(), end=str())'"
+    names, files = (
+        [str(numbers_run), f"hf:{folders['marian']}", program],
+        ["--source=source", "--reference=reference"],
+    )
+
+    def shout(sentences):
+        return [sentence.upper() for sentence in sentences]
+
+    for systems, join in (([*names, "outputs"], None), (names, [1, 2])):
+        flags = [*files, "--prefix=a ", "--metric=chrf", *["--join=1,2"] * bool(join)]
+        printed = json.loads(cli("eval", *systems, *flags, "--json").out)["systems"]
+        *returned, function = mtattn.evaluate(
+            [*systems, shout], pairs, prefix="a ", metric="chrf", join=join
+        )["systems"]
+        assert printed == returned and [each["name"] for each in printed] == systems
+        assert {each["score"] for each in printed[2:]} == {function["score"]}  # They got no prefix.
+        assert [each["dropped"] is not None for each in (*printed, function)] == [bool(join)] * (
+            len(systems) + 1
+        )
+        page = html.unescape(Path(cli("report", *systems, *flags).out.strip()).read_text("utf-8"))
+        assert all(f"<code>{name}</code>" in page for name in systems)
+    assert (
+        "outputs is a file of finished translations"
+        in cli("eval", names[0], "outputs", *flags[:2], "--join=2").err
+    )
 
 
 def test_nothing_is_cut_in_silence(cli, folders):

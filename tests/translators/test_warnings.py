@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 import mtattn
 from mtattn.text.languages import Language, split_sentences
 from mtattn.text.losses import has_loop, lost_items, lost_number
+from mtattn.translators.base import LoadOptions
+from mtattn.translators.run import open_run
 from mtattn.translators.warnings import TranslationWarnings
 
 
@@ -108,7 +110,7 @@ def test_a_line_can_be_translated_sentence_by_sentence(cli, numbers_run):
 
 @pytest.mark.parametrize(("outputs", "warned"), [(["", "", "eins"], True), (["", "eins", "eins"], False)])
 def test_mostly_empty_outputs(numbers_run, caplog, outputs, warned):
-    losses = TranslationWarnings(mtattn.load(numbers_run).profile)
+    losses = TranslationWarnings(open_run(numbers_run, LoadOptions()).profile)
     for output in outputs:
         losses.note("one", output, capped=False)
     losses.warn()

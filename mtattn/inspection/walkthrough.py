@@ -1,7 +1,71 @@
-"""What each quantity in the walk through a step means. {} stands for what depends on the model."""
+"""A calculation as a numbered list of tensors, each with a sentence that says what it means."""
 
-from mtattn.render.words import Words
+from dataclasses import dataclass, field
+from typing import Any
 
+from numpy.typing import NDArray
+
+from mtattn.text.bilingual import Bilingual
+
+_MOST_ROWS, _MOST_COLUMNS = 8, 6  # of a tensor whose columns have no names
+
+
+_LEAST_WEIGHT = 0.005  # a lower one would read 0.00
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    meaning: Bilingual
+    values: NDArray[Any]
+    rows: list[str]
+    columns: list[str] | None = None
+    transposed: bool = False  # the last axis runs down the page
+    bars: bool = False
+
+    @property
+    def matrix(self) -> NDArray[Any]:
+        return (
+            self.values.reshape(-1, len(self.rows)).T
+            if self.transposed
+            else self.values.reshape(len(self.rows), -1)
+        )
+
+    @property
+    def shown(self) -> NDArray[Any]:
+        return self.matrix[:_MOST_ROWS, :_MOST_COLUMNS] if self.columns is None else self.matrix
+
+
+@dataclass(frozen=True)
+class Walkthrough:
+    title: Bilingual
+    quantities: list[Quantity]
+    fields: dict[str, Any] = field(default_factory=dict)  # for JSON
+
+    def table_of(self, quantity: Quantity) -> tuple[list[Any], list[list[Any]], int]:
+        """A header, a few rows, and how many are left out. Of the keys, those with weight are shown."""
+        kept = list(range(min(len(quantity.rows), _MOST_ROWS)))
+        weights = next((other for other in self.quantities if other.name == "weights"), quantity)
+        weights = quantity if quantity.name == "self attention" else weights
+        if weights.transposed and weights.rows == quantity.rows:
+            heaviest = weights.matrix.max(1)
+            kept = sorted(row for row in (-heaviest).argsort()[:_MOST_ROWS] if heaviest[row] >= _LEAST_WEIGHT)
+        width = len(quantity.columns) if quantity.columns else min(quantity.matrix.shape[1], _MOST_COLUMNS)
+        columns = [name or quantity.name for name in quantity.columns or []] or range(1, width + 1)
+        rows = [[quantity.rows[row], *quantity.matrix[row, :width].tolist()] for row in kept]
+        return ["·", *columns], rows, len(quantity.rows) - len(kept)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.fields | {
+            quantity.name.replace(" ", "_"): {
+                "shape": quantity.values.shape,
+                "values": quantity.values.tolist(),
+            }
+            for quantity in self.quantities
+        }
+
+
+# {} stands for what depends on the model.
 _MEANINGS = {
     "example": (
         "Additive attention with 2 queries, 3 keys, random weights and the valid lengths [[3, 2]].",
@@ -98,5 +162,5 @@ _MEANINGS = {
 }
 
 
-def meaning(name: str, *values: object) -> Words:
-    return Words(*(text.format(*values) for text in _MEANINGS[name]))
+def meaning(name: str, *values: object) -> Bilingual:
+    return Bilingual(*(text.format(*values) for text in _MEANINGS[name]))

@@ -1,0 +1,130 @@
+"""An outside program as a translator. It reads UTF-8 lines, and writes one line for each.
+
+Its three streams are temporary files. A pipe holds little, so with pipes a program that writes before it
+has read everything could wait for us for ever, while we wait for it.
+"""
+
+import logging
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mtattn import files, signals
+from mtattn.errors import UserError, counted
+from mtattn.text.lines import clean
+from mtattn.translators.base import Decoding, Hypothesis, LoadOptions, Place, Profile, Translator
+
+log = logging.getLogger(__name__)
+
+_SHELL_WORDS = {"|", "<", ">", ">>", "2>", "&&", "||", ";"}
+_MOST_GROWTH, _SLACK = 100, 10_000_000  # The output may be so many times the input, plus so many bytes.
+_SECONDS_BETWEEN_NOTES = 60
+_QUOTED_LINES, _QUOTED_CHARACTERS = 2, 300  # from the end of its stderr
+
+
+class Program(Translator):
+    def __init__(self, name: str, options: LoadOptions) -> None:
+        super().__init__(Profile(name, options.stated_languages))
+        self._name = self.profile.name
+        first, *arguments = split_command(name.partition(":")[2])
+        if not (program := shutil.which(first)):
+            raise UserError(
+                f'{self._name}: there is no program "{first}" that can be run. For a script, name its '
+                "interpreter first, as in \"cmd:python my.py\". Put a path with spaces between ' and '."
+            )
+        for word in _SHELL_WORDS.intersection(name.split(), arguments):
+            log.warning(f'{self._name}: no shell is used, so the program gets "{word}" as an argument')
+        self._command = [program, *arguments]
+
+    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            stdin, stdout, stderr = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
+            stdin.write_bytes("".join(f"{sentence}\n" for sentence in sentences).encode())
+            try:
+                self._run(stdin, stdout, stderr, len(sentences))
+                return [[Hypothesis(line)] for line in _read_lines(stdout, len(sentences))]
+            except UserError as error:
+                raise UserError(f"{self._name} {error} {_quote_end(stderr)}") from None
+            except KeyboardInterrupt:
+                log.warning(f"{self._name} was stopped before it had finished. {_quote_end(stderr)}")
+                raise
+
+    def _run(self, stdin: Path, stdout: Path, stderr: Path, lines: int) -> None:
+        # On Windows, a program in Python would otherwise use the system's code page.
+        environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
+        with stdin.open("rb") as source, stdout.open("wb") as output, stderr.open("wb") as errors:
+            try:
+                process = subprocess.Popen(
+                    self._command, stdin=source, stdout=output, stderr=errors, env=environment
+                )
+            except OSError as error:
+                raise UserError(
+                    f"could not be started: {error.strerror}. For a script, name its interpreter first."
+                ) from None
+        try:
+            with signals.handling(signal.default_int_handler, signal.SIGTERM):
+                status = self._wait(process, stdout, _MOST_GROWTH * stdin.stat().st_size + _SLACK, lines)
+        finally:
+            process.kill()
+            process.wait()
+        if status:
+            raise UserError(f"failed with exit status {status}. Try it by itself on a few lines.")
+
+    def _wait(self, process: "subprocess.Popen[bytes]", stdout: Path, most_bytes: int, lines: int) -> int:
+        """Wait in short spells, since on Windows Ctrl-C cannot break a long one."""
+        noted = time.monotonic()
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.1)
+            if stdout.stat().st_size > most_bytes:
+                raise UserError(f"wrote over {most_bytes:,} bytes, far more than a translation. Check it.")
+            if process.returncode is not None:
+                return process.returncode
+            if time.monotonic() > noted + _SECONDS_BETWEEN_NOTES:
+                noted, written = time.monotonic(), stdout.read_bytes().count(b"\n")
+                log.info(f"waiting for {self._name}, which has written {written:,} of {lines:,} lines")
+
+
+def split_command(command: str) -> list[str]:
+    """Cut a command into words. Both kinds of quotation mark hold words together, on every system."""
+    if os.path.isfile(files.at_home(command)):  # noqa: PTH113 - Path.is_file raises for too long a name
+        return [str(files.at_home(command).absolute())]
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.escape = "" if files.ON_WINDOWS else "\\"  # There, a backslash belongs to a path.
+    try:
+        words = list(lexer)
+    except ValueError:
+        raise UserError(f"cmd:{command} has a quotation mark that is not closed. Close it.") from None
+    if not words:
+        raise UserError('cmd: needs a program after it, as in "cmd:python my.py".')
+    return [str(files.at_home(word)) if word.startswith(("~/", "~\\")) else word for word in words]
+
+
+def _read_lines(stdout: Path, wanted: int) -> list[str]:
+    try:
+        text = stdout.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise UserError(f"wrote bytes that are not UTF-8, in line {line:,}. Make it write UTF-8.") from None
+    lines = [*map(clean, text.removesuffix("\n").split("\n"))] if text else []
+    if len(lines) < wanted or any(lines[wanted:]):
+        raise UserError(
+            f"wrote {counted(len(lines), 'line')} for {counted(wanted, 'line')} of input. It must write one "
+            "for each, and send all other text to stderr."
+        )
+    return lines[:wanted]
+
+
+def _quote_end(stderr: Path) -> str:
+    with stderr.open("rb") as file:
+        file.seek(max(stderr.stat().st_size - 100 * _QUOTED_CHARACTERS, 0))
+        lines = [*filter(None, map(clean, file.read().decode(errors="replace").splitlines()))]
+    end = " ".join(lines[-_QUOTED_LINES:])[-_QUOTED_CHARACTERS:]
+    return f'Its stderr ends with: "{end}"' if end else "It wrote nothing to stderr."
