@@ -32,6 +32,7 @@ METRICS = {
     "exact": "ExactMatch",
     "cer": "CharacterErrorRate",
     "wer": "WordErrorRate",
+    "ter": "Ter",
 }
 MAX_PARAMETERS, MAX_COUNT = 300_000_000, 10**9
 

@@ -208,6 +208,31 @@ class WordErrorRate(CharacterErrorRate):
         return text.split()
 
 
+class Ter(Metric):
+    """The translation edit rate (Snover et al. 2006). As in sacreBLEU, it ignores case."""
+
+    label, better, usual = "TER", -1, (40, 60)
+    meaning = Bilingual(
+        "TER is the number of words to change, and of phrases to move, for every 100 words of the reference. "
+        "Lower is better.",
+        "TER 是为得到参考译文，每 100 个词需要改动的词数与需要移动的短语数之和，越低越好。",
+    )
+
+    def count(self, hypothesis: str, references: References) -> Sequence[float]:
+        score = self._sacrebleu.sentence_score(hypothesis, references)
+        return [score.num_edits, score.ref_length]
+
+    def signature(self, references: int | str) -> str:
+        return _signature(self._sacrebleu, references)
+
+    @cached_property
+    def _sacrebleu(self) -> Any:
+        from sacrebleu.metrics.ter import TER
+
+        by_character = self.tokenizer in ("zh", "char")  # Otherwise a Chinese sentence would be one word.
+        return TER(normalized=by_character, asian_support=by_character)
+
+
 def metric_named(name: str, tokenizer: str, lowercase: bool = False) -> Metric:
     return globals()[METRICS[name]](tokenizer, lowercase)
 

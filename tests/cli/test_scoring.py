@@ -26,7 +26,9 @@ def files(cli):
 
 
 @pytest.mark.parametrize(
-    "flags", [[], ["--lowercase", "--tokenize=intl"], ["--metric=chrf"]], ids=lambda flags: " ".join(flags)
+    "flags",
+    [[], ["--lowercase", "--tokenize=intl"], ["--metric=chrf"], ["--metric=ter"]],
+    ids=lambda flags: " ".join(flags),
 )
 def test_several_references_score_as_in_the_sacrebleu_command(cli, flags):
     command = [sys.executable, "-m", "sacrebleu", "first", "second", "-i", "output", "-w", "6"]

@@ -4,11 +4,11 @@ import jiwer
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics import BLEU, CHRF, TER
 
 from mtattn.evaluation import bootstrap
 from mtattn.evaluation.bootstrap import resample
-from mtattn.evaluation.metrics import Bleu, CharacterErrorRate, Chrf, ExactMatch, WordErrorRate
+from mtattn.evaluation.metrics import Bleu, CharacterErrorRate, Chrf, ExactMatch, Ter, WordErrorRate
 
 sentence = st.lists(st.sampled_from(["a", "b", "c,", "猫狗", "d."]), max_size=9).map(" ".join)
 
@@ -70,7 +70,7 @@ def test_too_little_text_has_no_score_but_bad_output_scores_zero():
 def test_any_number_of_references_scores_as_in_sacrebleu(rows):
     hypotheses, references = zip(*rows, strict=True)
     streams = [[(*each, None, None)[n] for each in references] for n in range(max(map(len, references)))]
-    for ours, theirs in ((Bleu(), BLEU()), (Chrf(), CHRF())):
+    for ours, theirs in ((Bleu(), BLEU()), (Chrf(), CHRF()), (Ter(), TER())):
         expected = theirs.corpus_score(hypotheses, streams).score
         assert ours.tally(hypotheses, references).score == pytest.approx(expected)
 
@@ -81,6 +81,10 @@ def test_error_rates_equal_jiwers(pairs):
     for ours, theirs in ((CharacterErrorRate(), jiwer.cer), (WordErrorRate(), jiwer.wer)):
         score = ours.tally(hypotheses, [[each] for each in references]).score
         assert score == pytest.approx(100 * theirs(references, hypotheses))
+
+
+def test_ter_counts_chinese_by_characters():
+    assert Ter("zh").tally(["我有一只猫"], [["我有一只狗"]]).score == 20
 
 
 def test_an_exact_match_is_one_with_any_reference():
