@@ -153,6 +153,8 @@ class TestSet:
         inputs = given or leader.test_sentences()
         if not any(inputs.sources):
             raise UserError(f"there is no sentence in {options.files.name}. Give at least one.")
+        if not any(map(any, inputs.references)):
+            inputs = _without_blanks(inputs)
         is_toy = not given and leader.toy_lengths is not None
         test = cls(inputs, languages, metric, [], languages.source.unit, options.files, is_toy)
         if test.has_references:
@@ -271,6 +273,13 @@ class TestSet:
 
     def with_spans(self, tally: Tally) -> Tally:
         return replace(tally, spans=np.array(self.spans)) if self.spans else tally
+
+
+def _without_blanks(inputs: HeldOut) -> HeldOut:
+    """Leave out the blank lines between paragraphs. No other file needs to stay in step with them."""
+    rows = [row for row, source in enumerate(inputs.sources) if source]
+    sources, numbers = [inputs.sources[row] for row in rows], [inputs.numbers[row] for row in rows]
+    return HeldOut(sources, [("",)] * len(rows), [True] * len(rows), numbers)
 
 
 def _leader(profiles: Sequence[Profile]) -> Profile:

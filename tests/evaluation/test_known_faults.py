@@ -77,7 +77,7 @@ def test_real_paragraphs_need_no_references_and_no_joining(cli, keeping, known, 
     Path("text").write_text("\n\n".join(map(" ".join, paragraphs)))
     command = [keeping(":2"), "--languages=en,de", "--source=text", *flags, "--details"]
     result = evaluated(cli, *command)
-    assert (result["dropped"], result["score"]) == (pytest.approx(12 / 20), None)
+    assert (result["dropped"], result["score"], result["sentences"]) == (pytest.approx(12 / 20), None, 5)
     assert [(one["line"], one["dropped"]) for one in result["inputs"]] == [
         (line, paragraph[2:])
         for line, paragraph in zip([1, 3, 5, 7, 9], paragraphs, strict=True)
