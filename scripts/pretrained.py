@@ -7,12 +7,13 @@ at random from the model, so most are worded otherwise, and they are run togethe
 import argparse
 import time
 from random import Random
+from statistics import fmean
 
 import transformers
 
 from mtattn.config.loading import load_config
 from mtattn.corpus.parts import load_corpus
-from mtattn.evaluation.dropped import KEPT_SHARE, DropDetector
+from mtattn.evaluation.dropped import KEPT_SHARE, DropDetector, weigh
 from mtattn.translators.base import Decoding, LoadOptions, Sampling
 from mtattn.translators.pretrained import open_pretrained
 
@@ -43,6 +44,26 @@ def measure(captions: list[str], thresholds: list[float]) -> None:
         print(f"{threshold}: precision {precision:.1%}, recall {hits / sum(gone for _, gone in results):.1%}")
 
 
+def weigh_dropped(captions: list[str]) -> None:
+    """Compare the attention on dropped and on kept sentences, in the inputs of four that have both."""
+    translator = open_pretrained(f"hf:{MODEL}", LoadOptions(prefix=PREFIX)).quiet()
+    alone = translator.translate(captions)
+    detector, weights = DropDetector(alone), []
+    for start in range(0, len(captions), 4):
+        attention = translator.attention_map(" ".join(captions[start : start + 4]))
+        passage = detector.examine(
+            captions[start : start + 4], alone[start : start + 4], attention.translation
+        )
+        _, dropped, kept = weigh(attention, passage)
+        if dropped is not None and kept is not None:
+            weights.append((dropped, kept))
+    on_dropped, on_kept = (fmean(each) for each in zip(*weights, strict=True))
+    less = sum(dropped < kept for dropped, kept in weights)
+    print(
+        f"weight for each token: {on_dropped:.2f} if dropped, {on_kept:.2f} if kept; less in {less} of {len(weights)}"
+    )
+
+
 def race(captions: list[str]) -> None:
     translator = open_pretrained(f"hf:{MODEL}", LoadOptions(prefix=PREFIX)).quiet()
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
@@ -67,4 +88,5 @@ if __name__ == "__main__":
         measure([pair.target for pair in corpus.dev[:CAPTIONS]], [0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5])
     else:
         measure([pair.target for pair in corpus.test[:CAPTIONS]], [KEPT_SHARE])
+        weigh_dropped([pair.target for pair in corpus.test[:CAPTIONS]])
         race([pair.target for pair in corpus.test[:CAPTIONS]])

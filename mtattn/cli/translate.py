@@ -50,7 +50,7 @@ def translate(
     as_json: common.Json = False,
 ) -> None:
     """Translate stdin to stdout, line for line."""
-    from mtattn.text.lines import Encoding, stream_lines
+    from mtattn.text.lines import Encoding, clean, stream_lines
     from mtattn.text.tokenizers import TooLongError
     from mtattn.translators.base import Decoding, LoadOptions, Model
     from mtattn.translators.warnings import TranslationWarnings
@@ -83,7 +83,19 @@ def translate(
 
     def answer(lines: list[str], done: int) -> None:
         for index, ranked in enumerate(translator.rank(lines, decoding, split_sentences, done, warnings)):
-            print(_format(done + index + 1, lines[index], ranked, nbest, as_json))
+            losses = [warning.en for warning in warnings.take(done + index)]
+            if as_json:
+                print(
+                    _as_json(
+                        lines[index], ranked[: nbest or 1], losses, translator.unknown(clean(lines[index]))
+                    )
+                )
+            elif nbest:
+                print(
+                    *(f"{done + index + 1}\t{one.score:.4f}\t{one.text}" for one in ranked[:nbest]), sep="\n"
+                )
+            else:
+                print(ranked[0].text)
         sys.stdout.flush()
         if sys.stdin.isatty():
             warnings.warn()
@@ -110,11 +122,13 @@ def _sampling(seed: int | None, temperature: float | None, top_k: int | None) ->
     return Sampling(seed, 1.0 if temperature is None else temperature, top_k)
 
 
-def _format(number: int, source: str, ranked: list["Hypothesis"], nbest: int | None, as_json: bool) -> str:
-    if as_json:
-        unscored = {"score": None, "log_probability": None} if math.isnan(ranked[0].score) else {}
-        hypotheses = [asdict(hypothesis) | unscored for hypothesis in ranked[: nbest or 1]]
-        return json.dumps({"source": source, "translation": ranked[0].text, "hypotheses": hypotheses})
-    if nbest:
-        return "\n".join(f"{number}\t{one.score:.4f}\t{one.text}" for one in ranked[:nbest])
-    return ranked[0].text
+def _as_json(source: str, ranked: list["Hypothesis"], losses: list[str], unknown: list[str]) -> str:
+    unscored = {"score": None, "log_probability": None} if math.isnan(ranked[0].score) else {}
+    return json.dumps(
+        {
+            "source": source,
+            "translation": ranked[0].text,
+            "hypotheses": [asdict(hypothesis) | unscored for hypothesis in ranked],
+            "warnings": losses + [f"the model never saw: {', '.join(unknown)}"] * bool(unknown),
+        }
+    )

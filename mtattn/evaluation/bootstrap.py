@@ -16,7 +16,7 @@ from mtattn.evaluation.metrics import Metric, Tally
 RESAMPLES = 1000
 FEWEST_INPUTS = 20  # With fewer, an interval is too wide to say anything, or too narrow to be trusted.
 _MANY_INPUTS = 100
-_FEWEST_UNUSUAL = 6
+_HANDFUL = 5
 
 
 @dataclass(frozen=True)
@@ -90,12 +90,17 @@ def estimate(seeds: Sequence[Resampled], baselines: Sequence[Resampled] = ()) ->
 def _margin_for_the_unseen(scores: NDArray[np.float64], rarest: int) -> float:
     """Return the points to add on each side of an interval, if it hangs on a handful of the inputs.
 
-    That is so if all the others have the same score, or if none of the others has the rarest count. The draws
-    then hardly differ, yet the test may have missed more of such inputs. A kind that n inputs never show can
-    still make up 3 / n of all inputs (the "rule of three").
+    The draws cannot show that the test may have missed more of such inputs. A kind of input that n inputs
+    never show can still make up 3 / n of all inputs (the "rule of three").
     """
     _, times = np.unique(scores.round(6), return_counts=True)
-    return 300 / len(scores) if min(len(scores) - times.max(), rarest) < _FEWEST_UNUSUAL else 0.0
+    squares = np.sort((scores - scores.mean()) ** 2)
+    hangs_on_a_handful = (
+        len(scores) - times.max() <= _HANDFUL  # All the other inputs have the same score,
+        or rarest <= _HANDFUL  # or lack something that the metric counts,
+        or (len(scores) >= _MANY_INPUTS and squares[-_HANDFUL:].sum() > squares.sum() / 2)  # or vary less.
+    )
+    return 300 / len(scores) if hangs_on_a_handful else 0.0
 
 
 def _luck_of_seeds(scores: NDArray[np.float64]) -> NDArray[np.float64] | float:

@@ -5,11 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mtattn.evaluation.metrics import Metric
+from mtattn.inspection.maps import AttentionMap
 from mtattn.text.languages import UNSPACED
 from mtattn.text.lines import is_wordless
 
@@ -28,6 +31,25 @@ class Passage:
     alone: Sequence[str]  # the translation of each by itself
     output: str  # of all at once
     dropped: list[bool]
+
+
+class Fates(NamedTuple):
+    """The weight that a source token got on average, by what became of its sentence."""
+
+    is_dropped: list[bool]  # for each source token
+    dropped: float | None
+    kept: float | None
+
+
+def weigh(attention: AttentionMap, passage: Passage) -> Fates:
+    owners = attention.sentence_of_tokens(passage.sentences)
+    fates = [None if owner is None else passage.dropped[owner] for owner in owners]
+
+    def mean(wanted: bool) -> float | None:
+        totals = [total for total, fate in zip(attention.totals, fates, strict=True) if fate is wanted]
+        return fmean(totals) if totals else None
+
+    return Fates([*map(bool, fates)], mean(True), mean(False))
 
 
 class ShareDropped(Metric):

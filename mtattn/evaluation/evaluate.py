@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -11,6 +10,7 @@ import numpy as np
 from mtattn.corpus.parallel import find_misalignment
 from mtattn.errors import UserError, counted, printable, shortened
 from mtattn.evaluation.dropped import MAX_LENGTH, DropDetector, Passage, ShareDropped
+from mtattn.evaluation.examples import with_examples
 from mtattn.evaluation.metrics import Bleu, Chrf, Tally, length_ratio
 from mtattn.evaluation.results import (
     ATTENTION,
@@ -20,20 +20,16 @@ from mtattn.evaluation.results import (
     Details,
     Measure,
     Overlap,
-    Sample,
     System,
 )
 from mtattn.evaluation.test_set import TestSet
+from mtattn.text.languages import seems_unsplit
 from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import TooLongError
 from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Model, Profile, Translator, joined
 from mtattn.translators.given import Outputs
 
 log = logging.getLogger(__name__)
-
-_SAMPLES = 3  # from each bucket
-_WORST = 5
-_LONGEST_SAMPLE = 150
 
 
 @dataclass(frozen=True)
@@ -94,6 +90,12 @@ def _check_options(translators: Sequence[Translator], test: TestSet, options: Ev
                 f"{test.languages.source.unit}, and dropped text is looked for in at most {MAX_LENGTH:,}. "
                 "Cut it into paragraphs, or give --join smaller sizes."
             )
+    if unsplit := [row for row in test.distinct_rows if any(map(seems_unsplit, test.sentences[row]))]:
+        log.warning(
+            f"{test.files.name}: splitting seems to have missed the ends of sentences in "
+            f"{counted(len(unsplit), 'input')}, first at line {test.inputs.numbers[unsplit[0]]:,}. It "
+            "finds none before a small letter or inside quotation marks, so text dropped there goes unnoticed"
+        )
     if test.was_joined_here:
         longest = test.buckets[-1].rows
         found, there = (sum(len(cut[row]) for row in longest) for cut in (test.parts, test.sentences))
@@ -118,7 +120,7 @@ def _evaluate_one(name: str, translator: Translator, test: TestSet, options: Eva
     profile = translator.profile
     system = replace(
         system,
-        training=profile.training(with_log=options.for_report),
+        training=profile.training(options.for_report),
         parameters=translator.parameters,
         longest_trained=max(_trained(profile, test), default=None),
         overlap=_overlap(profile, system),
@@ -131,7 +133,9 @@ def _evaluate_one(name: str, translator: Translator, test: TestSet, options: Eva
         system = replace(
             system, diagnostics=translator.diagnose(test.inputs.pairs, test.groups, bool(test.spans))
         )
-    return _with_samples(system, translator, options) if options.for_report else system
+    if options.for_report:
+        return with_examples(system, translator, None if options.split else options.decoding)
+    return system
 
 
 def _translate(
@@ -279,35 +283,3 @@ def _details(system: System, translator: Translator, best: Sequence[Hypothesis])
         )
         for rows, share in zip(test.groups, [*shares, None], strict=True)
     ]
-
-
-def _with_samples(system: System, translator: Translator, options: EvalOptions) -> System:
-    """Add a few inputs of middling length from each bucket, some of them with maps, and the worst inputs."""
-    test, chrf = system.test, Chrf()
-
-    def sample(row: int) -> Sample:
-        source, references, output = (
-            test.inputs.sources[row],
-            test.inputs.references[row],
-            system.outputs[row],
-        )
-        score = chrf.score(list(chrf.count(output, references)))
-        return Sample(source, references[0], output, test.lengths[row], test.languages.source.unit, score)
-
-    by_bucket: list[list[Sample]] = []
-    for bucket in test.buckets:
-        rows = sorted(bucket.rows, key=test.lengths.__getitem__)[len(bucket.rows) // 2 :][:_SAMPLES]
-        is_first = not any(by_bucket)  # Very long inputs are left out, unless there are no others.
-        by_bucket.append([sample(row) for row in rows if test.lengths[row] <= _LONGEST_SAMPLE or is_first])
-    # The shortest bucket and the longest that training covers get a map, unless they were not read whole.
-    shortest = next(index for index, bucket in enumerate(test.buckets) if bucket.rows)
-    for own in (by_bucket[index] for index in {shortest, system.longest_seen}):
-        if own and isinstance(translator, Model) and translator.has_attention and not options.split:
-            with suppress(UserError):  # it is blank, or too long to show
-                found = translator.attention_map(own[0].source, decoding=options.decoding)
-                own[0] = replace(own[0], attention=found)
-    # The dropped sentences say more of joined inputs than any score does.
-    sources = test.inputs.sources if test.has_references and not test.is_joined else []
-    everything = [sample(row) for row, source in enumerate(sources) if source]
-    worst = sorted((each for each in everything if each.score < 100), key=lambda each: each.score)
-    return replace(system, samples=list(chain(*by_bucket)), worst=worst[:_WORST])

@@ -94,14 +94,14 @@ def _dropping_by_length(comparison: Comparison, series: Series) -> Bilingual:
     if not notable:
         amount, last = (
             _at_most(max(shares.values())),
-            _place(test, test.buckets[max(shares)], with_length=True),
+            place_of(test, test.buckets[max(shares)], with_length=True),
         )
         return Bilingual(
             f"{name.en} drops {amount.en}, up to {last.en}. Longer inputs were not tested.",
             f"直到{last.zh}，{name.zh}{amount.zh}。更长的输入没有测试。",
         )
     first, worst = notable[0], max(reversed(notable), key=shares.__getitem__)
-    start, end = (_place(test, test.buckets[index], True, index == first) for index in (first, worst))
+    start, end = (place_of(test, test.buckets[index], True, index == first) for index in (first, worst))
     english = f"{name.en} drops {percent(shares[first])} of sentences at {start.en}"
     chinese = f"{name.zh}在{start.zh}时丢掉 {percent(shares[first])} 的句子"
     if worst != first:
@@ -139,7 +139,7 @@ def _nothing_tested(comparison: Comparison) -> Bilingual | None:
 def _before_dropping(test: TestSet, shares: dict[int, float]) -> Bilingual | None:
     if not shares:
         return None
-    amount, last = _at_most(max(shares.values())), _place(test, test.buckets[max(shares)])
+    amount, last = _at_most(max(shares.values())), place_of(test, test.buckets[max(shares)])
     return Bilingual(f"Up to {last.en}, it drops {amount.en}.", f"直到{last.zh}，它{amount.zh}。")
 
 
@@ -204,7 +204,7 @@ def _change_with_length(comparison: Comparison, series: Series) -> Bilingual | N
         return _overall(comparison, series)
     short, *_, long = cells
     first, last, metric = cells[short].score, cells[long].score, _metric(test)
-    start, end = _place(test, test.buckets[short]), _place(test, test.buckets[long], with_unit=False)
+    start, end = place_of(test, test.buckets[short]), place_of(test, test.buckets[long], with_unit=False)
     if first.interval and last.interval and not _overlap(first.interval, last.interval):
         verb = Bilingual("falls", "降") if last.value < first.value else Bilingual("rises", "升")
         if abs(last.value - first.value) < _LITTLE * first.value:
@@ -232,7 +232,7 @@ def _change_with_length(comparison: Comparison, series: Series) -> Bilingual | N
     )
     if worst in (short, long):
         return change
-    place, score = _place(test, test.buckets[worst], with_unit=False), cells[worst].score.value
+    place, score = place_of(test, test.buckets[worst], with_unit=False), cells[worst].score.value
     return _together(
         change,
         Bilingual(f"Its worst is {score:.1f}, at {place.en}.", f"最差的是{place.zh}时的 {score:.1f}。"),
@@ -329,7 +329,7 @@ def _beyond_training(comparison: Comparison) -> Bilingual | None:
     unseen = [series for series in comparison.series if (cell := series.cells()[last]) and cell.unseen]
     if not unseen:
         return None
-    place, scores = _place(test, test.buckets[last]), _scores_at(unseen, last, bool(comparison.baseline))
+    place, scores = place_of(test, test.buckets[last]), _scores_at(unseen, last, bool(comparison.baseline))
     return Bilingual(
         f"At {place.en}, longer than anything in training: {scores.en}.",
         f"在{place.zh}（比训练中的任何输入都长）时：{scores.zh}。",
@@ -344,7 +344,7 @@ def _too_few(comparison: Comparison) -> Bilingual | None:
     thin = [bucket for bucket in test.buckets if 0 < len(bucket.rows) < FEWEST_INPUTS]
     if not thin or not (test.has_references or comparison.tests_dropping):
         return None
-    places = [_place(test, bucket, with_unit=bucket is thin[0]) for bucket in thin]
+    places = [place_of(test, bucket, with_unit=bucket is thin[0]) for bucket in thin]
     counts = [counted(len(thin[0].rows), "input"), *(str(len(bucket.rows)) for bucket in thin[1:])]
     english = listing((f"{count} at {place.en}" for count, place in zip(counts, places, strict=True)), "and")
     chinese = "、".join(
@@ -432,11 +432,12 @@ def _metric(test: TestSet) -> Bilingual:
     return Bilingual(test.metric.label, test.metric.chinese_label or test.metric.label)
 
 
-def _place(test: TestSet, bucket: Bucket, with_length: bool = False, with_unit: bool = True) -> Bilingual:
+def place_of(test: TestSet, bucket: Bucket, with_length: bool = False, with_unit: bool = True) -> Bilingual:
     """Name a bucket, as in "11-20 words" or "4 joined (about 50 words)"."""
     unit = UNITS[test.languages.source.unit]
     if not test.is_joined:
-        return Bilingual(bucket.label + f" {unit.en}" * with_unit, f" {bucket.label} {unit.zh}")
+        english = f" {unit.en[:-1] if bucket.label == '1' else unit.en}"
+        return Bilingual(bucket.label + english * with_unit, f" {bucket.label} {unit.zh}")
     size = Bilingual(bucket.label + " joined" * with_unit, f" {bucket.label} 句拼接")
     if bucket.max == 1:
         are_sentences = 2 * sum(len(test.sentences[row]) == 1 for row in bucket.rows) > len(bucket.rows)
@@ -452,7 +453,7 @@ def _place(test: TestSet, bucket: Bucket, with_length: bool = False, with_unit: 
 def _where(test: TestSet, index: int) -> Bilingual:
     if index == -1:
         return Bilingual("on the whole test", "在全部测试句上")
-    place = _place(test, test.buckets[index])
+    place = place_of(test, test.buckets[index])
     return Bilingual(f"at {place.en}", f"在{place.zh}时")
 
 

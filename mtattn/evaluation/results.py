@@ -57,6 +57,7 @@ class Sample:
     unit: str
     score: float  # of this sentence alone, by chrF
     attention: AttentionMap | None = None
+    rare: Mapping[str, str] = field(default_factory=dict)  # source words that are "rare" or "unknown"
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ class System:
     diagnostics: list[Diagnostics] | None = None  # for each group
     samples: Sequence[Sample] = ()
     worst: Sequence[Sample] = ()
+    rare_shares: tuple[float, float] | None = None  # of the source words: in `worst`, and in the whole test
+    mapped_loss: tuple[Passage, AttentionMap] | None = None  # an input that lost text, with its map
     _resampled: dict[int, list[Resampled | None]] = field(default_factory=dict, init=False, repr=False)
 
     def resampled(self, measure: Measure) -> list[Resampled | None]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,17 @@ class Panel:
     """One head's weights: where each row's token looked."""
 
     title: str  # empty if it is the only one
-    rows: list[str]
-    columns: list[str]
+    row_pieces: list[str]  # tokens; one that begins a word has a space in front
+    column_pieces: list[str]
     weights: Weights
+
+    @property
+    def rows(self) -> list[str]:
+        return [*map(label, self.row_pieces)]
+
+    @property
+    def columns(self) -> list[str]:
+        return [*map(label, self.column_pieces)]
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class AttentionMap:
     is_reference: bool = False  # the translation was given to the model, not written by it
     capped: bool = False  # it was cut off before the model ended it
 
-    @property
+    @cached_property
     def source_labels(self) -> list[str]:
         return [*map(label, self.source)]
 
@@ -42,9 +52,28 @@ class AttentionMap:
         return [*map(label, self.target)]
 
     @property
+    def totals(self) -> list[float]:
+        """The weight that each source token got over all steps, as the mean of the heads."""
+        return self.weights.mean(0).sum(0).tolist()
+
+    def sentence_of_tokens(self, sentences: Sequence[str]) -> list[int | None]:
+        """Find the sentence that each source token is from. A prefix or an end token is from none."""
+
+        def letters(texts: Sequence[str]) -> tuple[str, list[int]]:
+            plain = ["".join(text.casefold().split()) for text in texts]
+            return "".join(plain), [number for number, text in enumerate(plain) for _ in text]
+
+        (ours, tokens), (theirs, owners) = letters(self.source), letters(sentences)
+        found: list[int | None] = [None] * len(self.source)
+        for block in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
+            for offset in range(block.size if block.size > 1 else 0):  # A single letter may match by chance.
+                found[tokens[block.a + offset]] = owners[block.b + offset]
+        return found
+
+    @property
     def panels(self) -> dict[str, list[Panel]]:
         """For each kind of attention that the model has, every head of every layer."""
-        source, target = self.source_labels, self.target_labels
+        source, target = self.source, self.target
         kinds = {
             "cross-attention": (target, source, np.split(self.weights, self.layers)),
             "encoder self-attention": (source, source, self.encoder_weights),

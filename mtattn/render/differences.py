@@ -1,66 +1,121 @@
-"""Align a translation with its reference, to mark what is wrong, only moved, or missing."""
+"""Mark how a translation differs from its reference, by the alignment of their words that needs fewest edits.
 
-import difflib
+An edit replaces, adds, leaves out or moves one word.
+"""
+
 import itertools
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Indel, Levenshtein
 
 from mtattn.text.languages import CJK
 
 _WORD = re.compile(rf"\s*(?:[{CJK}]|[^\s{CJK}.,;:!?\"()，。！？、；：]+|\S)")  # with the space before it
-_FURTHEST_MOVE = 6  # words: about a clause
+_LETTER = rf"[^\W_{CJK}]"  # of a script that puts spaces between words
 
-Stretches = list[tuple[str, str]]  # "equal", "moved", "wrong" or "missing", and the text
+Stretches = list[tuple[str, str]]  # each with its kind and its text
+Matches = list[tuple[int, int]]  # the places of the words that stay in order: in ours, and in theirs
+Kinds = tuple[list[str], list[str]]  # one for each word of ours, and of theirs
 
 
 @dataclass(frozen=True)
 class Differences:
-    translation: Stretches
-    reference: Stretches
+    translation: Stretches  # "equal", "moved", "added", or "wrong" for a word in the place of another
+    reference: Stretches  # "equal", "missing", or "instead" for a word that was replaced
 
     @property
     def lacks_words(self) -> bool:
-        return any(kind == "missing" for kind, _ in self.reference)
+        return any(kind != "equal" for kind, _ in self.reference)
 
 
 def differences(translation: str, reference: str) -> Differences:
     spaced = _WORD.findall(translation), _WORD.findall(reference)
     ours, theirs = ([word.strip() for word in side] for side in spaced)
-    partners = _aligned(ours, theirs)
-    our_kinds = ["equal" if place in partners else "wrong" for place in range(len(ours))]
-    their_kinds = ["missing"] * len(theirs)
-    for place in partners.values():
-        their_kinds[place] = "equal"
-    for first, last in _runs_of_wrong(our_kinds):
-        expected = partners.get(first - 1, -1) + 1  # where the alignment stands in the reference
-        if (
-            last - first > _FURTHEST_MOVE // 2
-        ):  # a whole clause is not right for having a few of the right words
-            continue
-        near = range(max(expected - _FURTHEST_MOVE, 0), min(expected + _FURTHEST_MOVE + 1, len(theirs)))
-        for place in range(first, last):
-            same = [at for at in near if their_kinds[at] == "missing" and theirs[at] == ours[place]]
-            if same:
-                our_kinds[place], their_kinds[same[0]] = "moved", "equal"
-    return Differences(_stretches(our_kinds, spaced[0]), _stretches(their_kinds, spaced[1]))
+    # Of alignments with equally few edits, the one wins whose words stand nearest to their partners.
+    alignments = sorted(_alignments(ours, theirs), key=lambda matches: sum(abs(i - j) for i, j in matches))
+    kinds = min((_classify(ours, theirs, matches) for matches in alignments), key=_edits)
+    return Differences(*map(_stretches, kinds, spaced))
 
 
-def _aligned(ours: list[str], theirs: list[str]) -> dict[int, int]:
-    """For each of our words that is in its place, that place. A short match amid wrong words is chance."""
-    *blocks, _ = difflib.SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
-    partners: dict[int, int] = {}
-    for number, block in enumerate(blocks):
-        wrong_before = block.a - (blocks[number - 1].a + blocks[number - 1].size if number else 0)
-        wrong_after = (blocks[number + 1].a if number + 1 < len(blocks) else len(ours)) - block.a - block.size
-        if min(wrong_before, wrong_after) <= block.size:
-            partners |= {block.a + n: block.b + n for n in range(block.size)}
-    return partners
+def _alignments(ours: list[str], theirs: list[str]) -> Iterator[Matches]:
+    """Give the best alignments without moves, from which `_classify` starts.
+
+    Levenshtein's is best where words were replaced, and Indel's where they were moved. Each breaks its ties
+    towards one end, so each is also tried from the other.
+    """
+    for distance, step in itertools.product((Levenshtein, Indel), (1, -1)):
+        our_places, their_places = range(len(ours))[::step], range(len(theirs))[::step]
+        blocks = distance.editops(ours[::step], theirs[::step]).as_matching_blocks()
+        yield sorted((our_places[b.a + n], their_places[b.b + n]) for b in blocks for n in range(b.size))
 
 
-def _runs_of_wrong(kinds: list[str]) -> list[tuple[int, int]]:
-    return [found.span() for found in re.finditer("w+", "".join(kind[0] for kind in kinds))]
+def _classify(ours: list[str], theirs: list[str], matches: Matches) -> Kinds:
+    """Explain the words in the gaps between the matches.
+
+    A gap with m of our words and n of theirs takes max(m, n) edits. A word that is in a gap on both sides is
+    one move instead, unless that would take more edits.
+    """
+    edges = itertools.pairwise([(-1, -1), *matches, (len(ours), len(theirs))])
+    gaps = [([*range(i + 1, k)], [*range(j + 1, m)]) for (i, j), (k, m) in edges]
+    our_kinds, their_kinds = ["equal"] * len(ours), ["equal"] * len(theirs)
+    while move := _best_move(ours, theirs, gaps):
+        i, j = move
+        our_kinds[i] = "moved"
+        gaps = [([at for at in own if at != i], [at for at in other if at != j]) for own, other in gaps]
+    for own, other in gaps:
+        our_words, their_words = [ours[i] for i in own], [theirs[j] for j in other]
+        for i, is_paired in zip(own, _likeliest(our_words, their_words), strict=True):
+            our_kinds[i] = "wrong" if is_paired else "added"
+        for j, is_paired in zip(other, _likeliest(their_words, our_words), strict=True):
+            their_kinds[j] = "instead" if is_paired else "missing"
+    return our_kinds, their_kinds
+
+
+def _best_move(
+    ours: list[str], theirs: list[str], gaps: list[tuple[list[int], list[int]]]
+) -> tuple[int, int] | None:
+    """Find the two places of the move that saves most edits, and of those the shortest. It may save none."""
+    spare = defaultdict(list)  # for each of their words in a gap: its place, and what taking it out saves
+    for own, other in gaps:
+        for j in other:
+            spare[theirs[j]].append((j, len(other) > len(own), other))
+    moves = []
+    for own, other in gaps:
+        for i in own:
+            for j, saves, its_gap in spare[ours[i]]:
+                saved = 1 if its_gap is other else (len(own) > len(other)) + saves
+                if saved:
+                    moves.append((-saved, abs(i - j), i, j))
+    return min(moves)[2:] if moves else None
+
+
+def _likeliest(words: list[str], others: list[str]) -> list[bool]:
+    """Choose as many of the words as there are others: those that are spelt most like one of the others."""
+    likeness = [max((fuzz.ratio(word, other) for other in others), default=0) for word in words]
+    chosen = set(sorted(range(len(words)), key=lambda place: -likeness[place])[: len(others)])
+    return [place in chosen for place in range(len(words))]
+
+
+def _edits(kinds: Kinds) -> int:
+    ours, theirs = kinds
+    return len(ours) - ours.count("equal") + theirs.count("missing")
 
 
 def _stretches(kinds: list[str], words: list[str]) -> Stretches:
     groups = itertools.groupby(zip(kinds, words, strict=True), key=lambda marked: marked[0])
     return [(kind, "".join(word for _, word in group)) for kind, group in groups]
+
+
+def marking(text: str, kinds: Mapping[str, str], as_words: bool = True) -> Stretches:
+    """Cut a text into stretches, so that each of the given words or characters has its kind of mark."""
+    patterns = [re.escape(item) for item in sorted(kinds, key=len, reverse=True)]
+    if as_words:  # "cat" must not be found in "catch". Chinese has no such edges.
+        patterns = [
+            rf"(?<!{_LETTER}){each}(?!{_LETTER})" if re.match(_LETTER, each) else each for each in patterns
+        ]
+    pieces = re.split(f"({'|'.join(patterns)})", text) if kinds else [text]
+    return [(kinds[piece] if number % 2 else "equal", piece) for number, piece in enumerate(pieces) if piece]

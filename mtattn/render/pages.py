@@ -1,6 +1,8 @@
 """HTML that needs no network: the report, a map, the live page, and the pieces that a notebook shows."""
 
 import base64
+import itertools
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -14,19 +16,21 @@ from markupsafe import Markup
 from rich.cells import cell_len
 
 from mtattn import __version__
-from mtattn.evaluation.dropped import Passage
-from mtattn.evaluation.findings import explanation, findings, further_findings
+from mtattn.evaluation.dropped import Passage, weigh
+from mtattn.evaluation.findings import explanation, findings, further_findings, place_of
 from mtattn.evaluation.metrics import Chrf
 from mtattn.evaluation.results import ATTENTION, Comparison
 from mtattn.files import quoted
-from mtattn.inspection.maps import AttentionMap, Panel, Weights
+from mtattn.inspection.maps import AttentionMap, Panel, Weights, label
 from mtattn.render import tables, words
-from mtattn.render.differences import differences
+from mtattn.render.differences import differences, marking
 from mtattn.render.exports import as_csv, score_records
 from mtattn.render.figure import Chart, draw, learning_chart, position_chart, score_chart
 from mtattn.render.map_figure import map_figure
+from mtattn.text.languages import CJK
 
 _VISIBLE = 0.01  # a lower weight is not drawn
+_LETTERS = re.compile(rf"[^\W{CJK}]{{2}}")
 _COLOURS = {"#000000": "currentColor", "#e0e0e0": "var(--line)", "#f0f0f0": "var(--shade)"}
 
 
@@ -43,7 +47,7 @@ def report_page(
         charts["dropped"] = score_chart(comparison, "dropped")
     if diagnosed := next((system for system in comparison.systems if system.diagnostics), None):
         charts["positions"] = position_chart(comparison, diagnosed.longest_seen)
-    if any(system.training.log for system in comparison.systems):
+    if any(len(system.training.log) > 1 for system in comparison.systems):
         charts["dev_score"] = learning_chart(comparison, "score", "dev score")
         charts["dev_loss"] = learning_chart(comparison, "dev_loss", "dev loss")
     return render(
@@ -53,6 +57,7 @@ def report_page(
         comparison=comparison,
         charts=charts,
         records=score_records(comparison),
+        shared=_shared_settings(comparison),
         is_training=command is None,
         command=command or _command(comparison, title),
     ).encode()
@@ -142,11 +147,49 @@ def _map_records(attention: AttentionMap) -> Iterable[Sequence[object]]:
 
 
 def _mean_panel(panels: Sequence[Panel]) -> Panel:
-    return Panel("", panels[0].rows, panels[0].columns, np.mean([panel.weights for panel in panels], axis=0))
+    return replace(panels[0], title="", weights=np.mean([panel.weights for panel in panels], axis=0))
 
 
 def _visible(row: Weights) -> list[tuple[int, float]]:
     return [(int(column), round(float(row[column]), 2)) for column in np.flatnonzero(row >= _VISIBLE)]
+
+
+def _packed(panels: Sequence[Panel]) -> str:
+    """Write each head's visible weights as JSON. A row has a column, its weight in percent, and so on."""
+    heads = [
+        [
+            [number for column, weight in _visible(row) for number in (column, round(100 * weight))]
+            for row in rows
+        ]
+        for rows in (panel.weights for panel in panels)
+    ]
+    return json.dumps(heads, separators=(",", ":"))
+
+
+def _continued(pieces: Sequence[str]) -> list[str]:
+    """Label tokens for a grid, with … before each one that goes on with a word."""
+    has_subwords = any(piece.startswith(" ") and piece.strip() for piece in pieces[:-1])
+    return [
+        "…" * bool(has_subwords and _LETTERS.fullmatch(before[-1:] + piece[:1])) + label(piece)
+        for before, piece in itertools.pairwise(["", *pieces])
+    ]
+
+
+def _strip_height(totals: Sequence[float]) -> float:
+    """Choose the weight of a full bar. The end token often gets far more than all others, and is cut off."""
+    return max(round(float(np.percentile(totals[:-1] or totals, 95)), 1), 0.1)
+
+
+def _shared_settings(comparison: Comparison) -> dict[str, object]:
+    """Return the settings that all systems share, and that took effect in at least one."""
+    trainings = [series.first.training for series in comparison.series]
+    return {
+        key: value
+        for key, value in trainings[0].settings.items()
+        if value is not None
+        and all(training.settings.get(key) == value for training in trainings)
+        and not all(key in training.unused for training in trainings)
+    }
 
 
 def _data_address(kind: str, content: bytes) -> str:
@@ -178,6 +221,10 @@ def _environment(only: str | None) -> jinja2.Environment:
         worst_passages=_worst_passages,
         visible=_visible,
         mean=_mean_panel,
+        packed=_packed,
+        continued=_continued,
+        label=label,
+        strip_height=_strip_height,
         chart_records=_chart_records,
         map_records=_map_records,
         csv=lambda rows: _data_address("text/csv", as_csv(rows)),
@@ -188,6 +235,9 @@ def _environment(only: str | None) -> jinja2.Environment:
         words=words,
         tables=tables,
         differences=differences,
+        marking=marking,
+        weigh=weigh,
+        place_of=place_of,
         findings=findings,
         further_findings=further_findings,
         explanation=explanation,

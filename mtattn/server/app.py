@@ -74,9 +74,15 @@ def make_app(
         body = _read(_Look)
         return {"html": render("cards.html", **models.look(body.sentence, body.views, _has_left()))}
 
+    @app.post("/step")
+    def step() -> dict[str, list[str]]:
+        body = _read(_Look)
+        steps = enumerate(models.steps(body.sentence, body.views, _has_left()), 1)
+        return {"steps": [render("step.html", id=f"card{number}", **step) for number, step in steps]}
+
     @app.post("/longer")
-    def longer() -> dict[str, str]:
-        return {"sentence": models.longer(_read(_Look).sentence, _has_left())}
+    def longer() -> dict[str, Any]:
+        return models.longer(_read(_Look).sentence, _has_left())
 
     too_large = UserError(f"the request is over {MAX_BYTES:,} bytes.")
     app.register_error_handler(UserError, lambda error: _refusal(error, 400))

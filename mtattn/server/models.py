@@ -1,6 +1,5 @@
 """The models that a server holds, and what they make of a sentence."""
 
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,17 +10,19 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from mtattn.errors import UserError, suggest
+from mtattn.evaluation.dropped import DropDetector, Passage
 from mtattn.inspection.maps import AttentionMap
 from mtattn.inspection.walkthrough import Walkthrough
+from mtattn.render.differences import marking
 from mtattn.render.words import is_transformer, model_description
 from mtattn.server.turns import Turns
 from mtattn.text.bilingual import Bilingual
-from mtattn.text.lines import clean
-from mtattn.text.losses import WORDLESS, style_of
+from mtattn.text.languages import split_sentences
+from mtattn.text.lines import clean, is_wordless
 from mtattn.text.tokenizers import group
-from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Model, Translator
+from mtattn.translators.base import GREEDY, Attempt, Decoding, Hypothesis, Model, Translator, check_shown
 from mtattn.translators.run import RunTranslator
-from mtattn.translators.warnings import TranslationWarnings
+from mtattn.translators.warnings import SEVERAL, TranslationWarnings
 
 _OFFERS = 200
 _TOKENS_IN_A_TURN = 4000  # of a long request's sources, times its beam
@@ -44,6 +45,9 @@ class Card:
     translation: str
     reference: str | None  # of the right ones, the translation itself if it is among them
     warnings: list[Bilingual]
+    passage: Passage | None  # if several sentences were typed
+    if_split: str | None
+    has_steps: bool  # which can be shown in numbers
     can_force: bool
     forced: Mapping[int, int]
     attention: AttentionMap | None
@@ -64,6 +68,38 @@ def _token_counts(translator: Translator, sentences: list[str]) -> list[int]:
 def _check_length(translator: Translator, sentence: str) -> None:
     if isinstance(translator, Model):
         translator.shown_ids(sentence)  # This refuses a sentence that is too long for a map.
+    else:
+        check_shown("sentence", translator.profile.languages.source.units(sentence))
+
+
+def _can_force(translator: Translator) -> bool:
+    return isinstance(translator, RunTranslator) and translator.has_attention
+
+
+def _as_viewed(translator: Translator, sentence: str, view: View) -> Translator:
+    return (
+        translator.require(RunTranslator, "forcing").forcing(sentence, view.forced)
+        if view.forced
+        else translator
+    )
+
+
+def _walkthrough(translator: Translator, sentence: str, view: View) -> Walkthrough | None:
+    """Explain the pinned step, or the last one if there are not so many."""
+    if not (isinstance(translator, RunTranslator) and view.step):
+        return None
+    walked = translator.walk(sentence)
+    return translator.explain(walked, min(view.step, len(walked.target)))
+
+
+def _examined(translator: Translator, typed: str, translation: str) -> Passage | None:
+    """Test typed text for dropped sentences, if it has several. A line break ends a sentence too."""
+    lines, language = filter(None, map(clean, typed.splitlines())), translator.profile.languages.source
+    sentences = [sentence for line in lines for sentence in split_sentences(line, language)]
+    if len(sentences) < 2:
+        return None
+    alone = translator.translate(sentences)
+    return DropDetector(alone).examine(sentences, alone, translation)
 
 
 class Models:
@@ -72,14 +108,14 @@ class Models:
         attending = (name for name, translator in translators.items() if translator.has_attention)
         self._leader = next(attending, next(iter(translators)))
         self._profile = translators[self._leader].profile
+        test = self._profile.test_sentences().sources if self._profile.has_test else []
+        self._examples = list(filter(None, test)) or [""]
         self._toy, self._offers = self._profile.toy_language(), self._short_sentences()
         self._references = lru_cache(256)(self._toy.translations if self._toy else lambda _: [])
         self.turns = Turns()  # a user's layer may not be safe in two threads at once
 
     def _short_sentences(self) -> list[str]:
-        source, sentences = self._profile.languages.source, [""]
-        with suppress(UserError):  # a pretrained model has none
-            sentences = list(filter(None, self._profile.test_sentences().sources)) or [""]
+        source, sentences = self._profile.languages.source, self._examples
         short = sorted(map(source.length, sentences))[len(sentences) // 8]
         return [sentence for sentence in sentences if source.length(sentence) <= short][:_OFFERS]
 
@@ -87,17 +123,24 @@ class Models:
         """What the page offers before anything is typed."""
         leader = self._translators[self._leader]
         vocabulary = leader.vocabulary() if isinstance(leader, RunTranslator) else []
-        return {"languages": self._profile.languages, "offers": self._offers, "vocabulary": vocabulary}
+        return {
+            "languages": self._profile.languages,
+            "offers": self._offers,
+            "vocabulary": vocabulary,
+            "can_force": any(map(_can_force, self._translators.values())),
+        }
 
-    def longer(self, sentence: str, has_left: Callable[[], bool] = _stays) -> str:
+    def longer(self, sentence: str, has_left: Callable[[], bool] = _stays) -> dict[str, Any]:
         """The same sentence always grows alike, so a class that follows its teacher sees the same."""
-        sentence = clean(sentence)
+        sentence, rng = clean(sentence), Random(clean(sentence))
         with self.turns.take(has_left):
-            if sentence and style_of(sentence) != WORDLESS:
+            if sentence and not is_wordless(sentence):
                 _check_length(self._translators[self._leader], sentence)
-            if self._toy:
-                return self._toy.lengthened(sentence, Random(sentence))
-        return self._profile.languages.source.join([sentence, Random(sentence).choice(self._offers)])
+            if not self._toy:
+                return {"sentence": self._profile.languages.source.join([sentence, rng.choice(self._offers)])}
+            if grown := self._toy.lengthened(sentence, rng):
+                return {"sentence": grown}
+            return {"sentence": self._toy.longer_than(sentence, rng), "replaced": bool(sentence)}
 
     def translate(
         self, sentences: list[str], system: str | None, beam: int, has_left: Callable[[], bool] = _stays
@@ -110,13 +153,11 @@ class Models:
             unknown = dict.fromkeys(item for sentence in sentences for item in translator.unknown(sentence))
         order = sorted(range(len(sentences)), key=lengths.__getitem__)
         best: dict[int, Hypothesis] = {}
+        warnings = TranslationWarnings(translator.profile)
         for rows in group(order, lengths, _TOKENS_IN_A_TURN // beam, decoding.batch_size):
             with self.turns.take(has_left):
-                ranked = translator.rank([sentences[row] for row in rows], decoding)
+                ranked = translator.rank([sentences[row] for row in rows], decoding, warnings=warnings)
             best.update((row, hypotheses[0]) for row, hypotheses in zip(rows, ranked, strict=True))
-        warnings = TranslationWarnings(translator.profile)
-        for row, sentence in enumerate(sentences):
-            warnings.note(sentence, best[row].text, best[row].capped)
         return {
             "translations": [best[row].text for row in range(len(sentences))],
             "system": name,
@@ -125,65 +166,78 @@ class Models:
         }
 
     def look(
-        self, sentence: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
+        self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> dict[str, Any]:
-        """Every system's card. There are none if there is no word to translate."""
-        sentence, source = clean(sentence), self._profile.languages.source
+        """Make every system's card. There are none if there is no word to translate."""
+        sentence, source, leader = (
+            clean(typed),
+            self._profile.languages.source,
+            self._translators[self._leader],
+        )
         views = {self._known(name): view for name, view in views.items()}
-        leader = self._translators[self._leader]
         with self.turns.take(has_left):
             if leader.copies(sentence) or not _token_counts(leader, [sentence])[0]:
                 return {"cards": [], "sentence": sentence}
-            cards = [self._card(name, sentence, views.get(name, View())) for name in self._translators]
-            unknown = self._around_unknown(sentence)
+            cards = [self._card(name, typed, views.get(name, View())) for name in self._translators]
+            unknown = dict.fromkeys(leader.unknown(sentence), "unknown")
+            is_outside = bool(self._toy) and cards[0].reference is None
+            near = self._toy.nearest(sentence, self._examples) if self._toy and is_outside else None
+        are_words = isinstance(leader, Model) and leader.unknown_unit == "words"
         return {
             "cards": cards,
             "shared_warnings": [
                 one for one in cards[0].warnings if all(one in card.warnings for card in cards)
             ],
-            "unknown": unknown,
-            "is_outside_grammar": bool(self._toy) and cards[0].reference is None,
+            "unknown": marking(sentence, unknown, are_words) if unknown else [],
+            "is_outside_grammar": is_outside,
+            "near": near,
             "length": source.length(sentence),
             "unit": source.unit,
         }
 
-    def _card(self, name: str, sentence: str, view: View) -> Card:
-        translator = self._translators[name]
-        _check_length(translator, sentence)
-        if view.forced:
-            translator = translator.require(RunTranslator, "forcing").forcing(sentence, view.forced)
-        attention = walkthrough = None
+    def steps(
+        self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
+    ) -> list[dict[str, Any]]:
+        """Give only what each card shows about its pinned step."""
+        views, steps = {self._known(name): view for name, view in views.items()}, []
+        with self.turns.take(has_left):
+            for name, translator in self._translators.items():
+                view = views.get(name, View())
+                walkthrough = _walkthrough(_as_viewed(translator, typed, view), typed, view)
+                steps.append(
+                    {"walkthrough": walkthrough, "can_force": _can_force(translator), "forced": view.forced}
+                )
+        return steps
+
+    def _card(self, name: str, typed: str, view: View) -> Card:
+        sentence, plain = clean(typed), self._translators[name]
+        _check_length(plain, sentence)
+        translator, attention = _as_viewed(plain, sentence, view), None
         if isinstance(translator, Model) and translator.has_attention:
-            attention = translator.attention_map(sentence)
-        if isinstance(translator, RunTranslator) and view.step:
-            walked = translator.walk(sentence)
-            walkthrough = translator.explain(walked, min(view.step, len(walked.target)))
+            with suppress(UserError):  # Some pretrained models translate, but give no weights.
+                attention = translator.attention_map(sentence)
         if attention:
-            translation, capped = attention.translation, attention.capped
+            best = Hypothesis(attention.translation, capped=attention.capped)
         else:
-            ((hypothesis,),) = translator.rank([sentence], GREEDY)
-            translation, capped = hypothesis.text, hypothesis.capped
-        references, settings = self._references(sentence), translator.profile.settings
+            ((best,),) = translator.rank([sentence], GREEDY)
+        warnings, passage = TranslationWarnings(plain.profile), _examined(plain, typed, best.text)
+        warnings.note(0, Attempt(sentence, best, None if passage else plain.expected_length(sentence)))
+        references, settings = self._references(sentence), plain.profile.settings
         return Card(
             name,
             "Transformer" if is_transformer(settings) and len(self._translators) == 1 else name,
             model_description(settings),
-            translation,
-            translation if translation in references else next(iter(references), None),
-            TranslationWarnings(translator.profile).of_one(sentence, translation, capped),
-            isinstance(translator, RunTranslator) and translator.has_attention,
+            best.text,
+            best.text if best.text in references else next(iter(references), None),
+            warnings.take(0, leave_out=SEVERAL),  # Whether any was dropped is now known.
+            passage,
+            plain.profile.languages.target.join(passage.alone) if passage else None,
+            isinstance(plain, RunTranslator),
+            _can_force(plain),
             view.forced,
             attention,
-            walkthrough,
+            _walkthrough(translator, sentence, view),
         )
-
-    def _around_unknown(self, sentence: str) -> list[str]:
-        """The sentence in pieces, of which every second one is unknown. Nothing if all is known."""
-        leader = self._translators[self._leader]
-        if not (unknown := "|".join(map(re.escape, set(leader.unknown(sentence))))):
-            return []
-        are_words = isinstance(leader, Model) and leader.unknown_unit == "words"
-        return re.split(rf"(?<!\w)({unknown})(?!\w)" if are_words else f"({unknown})", sentence)
 
     def _known(self, name: str) -> str:
         if name not in self._translators:

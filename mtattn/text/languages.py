@@ -165,6 +165,15 @@ def close_up(text: str) -> str:
     return _STRAY_SPACE.sub("", text)
 
 
+def seems_unsplit(sentence: str) -> bool:
+    """Tell whether what `split_sentences` left whole seems to be several sentences all the same.
+
+    It finds no end before a small letter, and none inside quotation marks.
+    """
+    ends = re.findall(r"\w \w+ \w{4,}[.!?]+[\"'”“»«]? (?=\S+ \S+ \S)|\w{4}[。！？](?=\w{4})", sentence)
+    return len(ends) >= 2
+
+
 def split_sentences(line: str, language: Language) -> list[str]:
     """The library knows each language's abbreviations. A blank line is one blank sentence."""
     import sentencex

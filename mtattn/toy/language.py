@@ -10,7 +10,7 @@ from mtattn.files import shipped
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Corpus, Pair, checksum
 from mtattn.toy.grammar import read_grammar
-from mtattn.toy.growing import continued
+from mtattn.toy.growing import continued, nearest
 from mtattn.toy.parser import parse
 from mtattn.toy.sampler import Sampler, Sentence
 
@@ -46,14 +46,19 @@ class ToyLanguage:
         """All that the grammar allows. None at all if it cannot write this sentence."""
         return list(dict.fromkeys(reading.sentence.target for reading in parse(self._grammar, source)))
 
-    def lengthened(self, source: str, rng: Random) -> str:
-        """With a further clause or the like. If that cannot be, a longer sentence in its place."""
+    def nearest(self, source: str, examples: Sequence[str]) -> str:
+        """Find a sentence of the grammar that is much like this one. `examples` are some that it has."""
+        return nearest(self._grammar, source, examples)
+
+    def lengthened(self, source: str, rng: Random) -> str | None:
+        """Add a clause or the like to the sentence, if the grammar allows that."""
+        return continued(self._grammar, self._sampler, source, rng)
+
+    def longer_than(self, source: str, rng: Random) -> str:
+        """Draw a new sentence that is a little longer, or else one of the longest."""
         length = self.languages.source.length(source)
         lengths = self._lengths(length + 1, length + BUCKET_WIDTH) or self._sampler.lengths[-1:]
-        return (
-            continued(self._grammar, self._sampler, source, rng)
-            or self._sampler.draw(rng.choice(lengths), rng).source
-        )
+        return self._sampler.draw(rng.choice(lengths), rng).source
 
     def _long_sentences(self) -> list[Sentence]:
         if not self._long_lengths:

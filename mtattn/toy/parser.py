@@ -27,16 +27,16 @@ Readings = dict[int, list[Derivation]]  # by where they end
 
 def parse(grammar: Grammar, text: str) -> list[Derivation]:
     """Case and punctuation count only to choose between readings, since a toy model ignores them."""
-    words = _words_of(text)
+    words = words_of(text)
     try:
         found = _Parser(grammar, "".join(words)).parse()
     except RecursionError:
         return []
-    readings = [reading for reading in found if _words_of(reading.sentence.source) == words]
+    readings = [reading for reading in found if words_of(reading.sentence.source) == words]
     return [reading for reading in readings if reading.sentence.source == text] or readings
 
 
-def _words_of(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     return re.findall(rf"[{CJK}]|[^\W_{CJK}]+", text.lower())
 
 

@@ -9,7 +9,7 @@ import logging
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -106,6 +106,15 @@ class Hypothesis:
     capped: bool = False  # it was cut off before the model ended it
 
 
+class Attempt(NamedTuple):
+    """A sentence with its translation, to be checked for losses."""
+
+    source: str
+    best: Hypothesis
+    expected_length: int | None = None  # in characters
+    was_split: bool = False
+
+
 @dataclass(frozen=True)
 class Likelihood:
     log_probability: float
@@ -127,6 +136,7 @@ class Training:
     seed: int | None = None
     run: str | None = None  # the folder
     settings: Mapping[str, Any] = field(default_factory=dict)
+    unused: Collection[str] = ()  # the settings that had no effect
     finished: bool = True
     log: Sequence[Checkpoint] = ()
 
@@ -163,7 +173,7 @@ class Profile:
     def toy_language(self) -> "ToyLanguage | None":
         return None
 
-    def training(self, with_log: bool) -> Training:
+    def training(self, for_report: bool) -> Training:
         return Training()
 
 
@@ -206,6 +216,7 @@ class Translator(ABC):
         if replace(decoding, with_scores=False) != GREEDY:
             self.require(Model, "a beam, a length penalty, a batch size or sampling")
         language = self.profile.languages.source
+        lines = lines if isinstance(lines, str) else list(lines)
         parts = [split_sentences(line, language) if split else [line] for line in cleaned(lines)]
         sentences = list(chain(*parts))
         places = [(line, part) for line, own in enumerate(parts, first_line) for part in range(len(own))]
@@ -221,10 +232,15 @@ class Translator(ABC):
         for index, hypotheses in zip(read, found, strict=True):
             ranked[index] = hypotheses
         if warnings:
-            for sentence, (best, *_) in zip(sentences, ranked, strict=True):
-                warnings.note(sentence, best.text, best.capped)
+            for (line, _), sentence, (best, *_) in zip(places, sentences, ranked, strict=True):
+                warnings.note(line, Attempt(sentence, best, self.expected_length(sentence), split))
         unread = iter(ranked)
-        return [joined([next(unread) for _ in own], self.profile.languages.target) for own in parts]
+        whole = [joined([next(unread) for _ in own], self.profile.languages.target) for own in parts]
+        return [*map(_indented, whole, lines)]
+
+    def expected_length(self, sentence: str) -> int | None:
+        """Say about how many characters a whole translation of the sentence has, if that can be found out."""
+        return None
 
     def copies(self, sentence: str) -> bool:
         """Tell whether the sentence is passed on as it is, without being translated."""
@@ -233,6 +249,10 @@ class Translator(ABC):
     def unknown(self, sentence: str) -> list[str]:
         """List the words or characters of the sentence that the system is known to be unable to read."""
         return []
+
+    def rarity(self, word: str) -> str | None:
+        """Return "unknown" or "rare" if the system is known to have met this source word never, or seldom."""
+        return "unknown" if self.unknown(word) else None
 
     def unknown_rate(self, sentences: Sequence[str]) -> float | None:
         """Return the share of the sentences' tokens that the system never saw, if that is known."""
@@ -320,7 +340,7 @@ class TooLongToShowError(UserError):
     pass
 
 
-def check_shown(name: str, ids: Sequence[int]) -> None:
+def check_shown(name: str, ids: Sequence[object]) -> None:
     if len(ids) > MAX_SHOWN_TOKENS:
         raise TooLongToShowError(
             f"the {name} has {len(ids):,} tokens, and at most {MAX_SHOWN_TOKENS} can be shown. Shorten it."
@@ -345,6 +365,12 @@ def joined(parts: list[list[Hypothesis]], language: Language) -> list[Hypothesis
         any(part.capped for part in best),
     )
     return [whole]
+
+
+def _indented(ranked: list[Hypothesis], line: str) -> list[Hypothesis]:
+    """Give a line's translations the indentation that the line has."""
+    indent = line[: len(line) - len(line.lstrip(" \t\xa0\u3000"))]
+    return [replace(each, text=indent + each.text) if indent and each.text else each for each in ranked]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from mtattn.config.schema import FILE_KEYS
+from mtattn.config.unused_settings import unused_keys
 from mtattn.decoding import search
 from mtattn.decoding.interventions import Forced
 from mtattn.decoding.loop import UNCHANGED, Chooser, Decoded, Intervention, decode
@@ -33,7 +34,16 @@ from mtattn.runs.weights import load_model
 from mtattn.text.lines import clean
 from mtattn.text.losses import WORDLESS
 from mtattn.text.pairs import HeldOut, Pair
-from mtattn.text.tokenizers import END, MAX_TOKENS, UNKNOWN, Tokenizer, Tokenizers, encode_all, group
+from mtattn.text.tokenizers import (
+    END,
+    MAX_TOKENS,
+    UNKNOWN,
+    Subwords,
+    Tokenizer,
+    Tokenizers,
+    encode_all,
+    group,
+)
 from mtattn.toy.language import ToyLanguage
 from mtattn.translators.base import (
     GREEDY,
@@ -102,15 +112,19 @@ class RunProfile(Profile):
     def toy_language(self) -> ToyLanguage | None:
         return self._run.toy_language()
 
-    def training(self, with_log: bool) -> Training:
+    def training(self, for_report: bool) -> Training:
         run, settings = self._run, dict(self.settings)
         pairs_trained = counted(sum(self.train_lengths.values()), "pair")
         for part, checksum in run.manifest.data_sha256.items():  # the pairs count, not where their file lies
             settings[f"data.{part}"] = f"{pairs_trained if part == 'train' else 'pairs'} #{checksum[:6]}"
         if run.config.data.own_grammar:
             settings["data.toy"] = GRAMMAR
-        log = run.read_log() if with_log else ()
-        return Training(self.kind, run.config.seed, str(run.folder), settings, run.manifest.finished, log)
+        training = Training(
+            self.kind, run.config.seed, str(run.folder), settings, finished=run.manifest.finished
+        )
+        return (
+            replace(training, unused=unused_keys(run.config), log=run.read_log()) if for_report else training
+        )
 
 
 class RunTranslator(Model):
@@ -135,6 +149,12 @@ class RunTranslator(Model):
 
     def unknown(self, sentence: str) -> list[str]:
         return self.tokenizers.source.unknown(sentence)
+
+    def rarity(self, word: str) -> str | None:
+        """Subwords are learnt from the commonest strings up. So a word that is still in pieces was rare."""
+        tokenizer = self.tokenizers.source
+        is_in_pieces = isinstance(tokenizer, Subwords) and len(word) > 1 and len(tokenizer.encode(word)) > 1
+        return super().rarity(word) or ("rare" if is_in_pieces else None)
 
     def unknown_rate(self, sentences: Sequence[str]) -> float | None:
         tokens = [token for sentence in sentences for token in self.tokenizers.source.encode(sentence)]

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from mtattn.errors import counted, shortened
 from mtattn.text.bilingual import UNITS, Bilingual
-from mtattn.text.languages import split_sentences
+from mtattn.text.languages import seems_unsplit, split_sentences
 from mtattn.text.losses import NUMBER, WORDLESS, has_loop, lost_items, style_of
-from mtattn.translators.base import Profile
+from mtattn.translators.base import Attempt, Profile
 
 log = logging.getLogger(__name__)
 
-_SEVERAL = Bilingual(
+SEVERAL = Bilingual(
     "found several sentences in {lines}, which the model may merge or drop",
     "这里有好几个句子，模型可能把它们合并或丢掉",
 )
@@ -28,6 +28,21 @@ _EMPTY = Bilingual(
     "most translations are empty: {lines}. The model needs more pairs or more training",
     "译文是空的。模型需要更多语料或更多训练",
 )
+_THIS_EMPTY = Bilingual("the translation is empty", "译文是空的")
+_SHORT = Bilingual(
+    "the translation is far shorter than its source suggests in {lines}, so text is probably missing",
+    "译文比原文应有的长度短得多，很可能丢了内容",
+)
+_UNWRITABLE = Bilingual(
+    "the model wrote <unk> in {lines}. That stands for a letter or sign that it has no token for",
+    "译文里的 <unk> 表示模型的词表里没有的字母或符号",
+)
+_UNSPLIT = Bilingual(
+    "splitting seems to have missed the ends of sentences in {lines}. It finds none before a small letter, "
+    "or inside quotation marks",
+    "拆句似乎漏掉了一些句末：小写字母之前和引号之内的句末是找不到的",
+)
+_FAR_SHORTER = 0.82  # of the expected length
 _CHINESE = {
     "in lower case": "全是小写",
     "in capitals": "全是大写",
@@ -45,30 +60,44 @@ class TranslationWarnings:
     def __init__(self, profile: Profile) -> None:
         self._profile, self._source = profile, profile.languages.source
         self._longest = max(profile.train_lengths, default=None)
-        self._lines = 0
+        self._sentences = 0
         self._counts: Counter[Bilingual] = Counter()
         self._examples: dict[Bilingual, str] = {}
+        self._by_line: dict[int, dict[Bilingual, None]] = {}
 
-    def note(self, source: str, translation: str, capped: bool) -> None:
-        self._lines += bool(source)
-        for kind in self._kinds(source, translation, capped):
+    def note(self, line: int, attempt: Attempt) -> None:
+        self._sentences += bool(attempt.source)
+        for kind in self._kinds(attempt):
             self._counts[kind] += 1
-            self._examples.setdefault(kind, f'"{shortened(source)}" → "{shortened(translation)}"')
+            self._by_line.setdefault(line, {})[kind] = None
+            self._examples.setdefault(
+                kind, f'"{shortened(attempt.source)}" → "{shortened(attempt.best.text)}"'
+            )
+
+    def take(self, line: int, leave_out: Bilingual | None = None) -> list[Bilingual]:
+        """Return the warnings for one line, for a reader who has that line in view, and forget them."""
+        kinds = [
+            _THIS_EMPTY if kind == _EMPTY else kind
+            for kind in self._by_line.pop(line, {})
+            if kind != leave_out
+        ]
+        uncounted = [kind._replace(en=kind.en.replace(" in {lines}", "")) for kind in kinds]
+        return [self._filled(kind, "", "a translation") for kind in uncounted]
 
     def messages(self) -> list[str]:
         messages = []
         for kind, count in self._counts.items():
-            if kind != _EMPTY or 2 * count > self._lines:
+            if kind != _EMPTY or 2 * count > self._sentences:
                 text = self._filled(kind, counted(count, "line"), counted(count, "translation")).en
-                remedy = ". Add --split-sentences" if kind == _SEVERAL else ""
+                remedy = ". Add --split-sentences" if kind == SEVERAL else ""
                 messages.append(f"{text}{remedy}. For example: {self._examples[kind]}")
         return messages
 
-    def of_one(self, source: str, translation: str, capped: bool) -> list[Bilingual]:
-        """For a page, which shows the one input that they are about."""
-        kinds = self._kinds(source, translation, capped)
-        uncounted = [kind._replace(en=kind.en.replace(" in {lines}", "")) for kind in kinds]
-        return [self._filled(kind, "this one", "a translation") for kind in uncounted]
+    def warn(self) -> None:
+        """Warn of all that was noted since the last time."""
+        for message in self.messages():
+            log.warning(message)
+        self._sentences, self._counts, self._examples = 0, Counter(), {}
 
     def _filled(self, kind: Bilingual, lines: str, translations: str) -> Bilingual:
         unit = UNITS[self._source.unit]
@@ -77,19 +106,20 @@ class TranslationWarnings:
             kind.zh.format(longest=f"{self._longest} {unit.zh}"),
         )
 
-    def warn(self) -> None:
-        """Warn of all that was noted since the last time."""
-        for message in self.messages():
-            log.warning(message)
-        self._lines, self._counts, self._examples = 0, Counter(), {}
-
-    def _kinds(self, source: str, translation: str, capped: bool) -> Iterator[Bilingual]:
+    def _kinds(self, attempt: Attempt) -> Iterator[Bilingual]:
+        source, translation, capped = attempt.source, attempt.best.text, attempt.best.capped
         if capped:
             yield _CAPPED
         if source and not translation:
             yield _EMPTY
+        elif attempt.expected_length and len(translation) < _FAR_SHORTER * attempt.expected_length:
+            yield _SHORT
+        if "<unk>" in translation and "<unk>" not in source:
+            yield _UNWRITABLE
+        if attempt.was_split and seems_unsplit(source):
+            yield _UNSPLIT
         if not self._profile.reads_several_sentences and len(split_sentences(source, self._source)) > 1:
-            yield _SEVERAL
+            yield SEVERAL
         if self._longest and self._source.length(source) > self._longest:
             yield _LONG
         style = style_of(source)

@@ -121,7 +121,7 @@ def test_an_interval_is_shown_only_where_it_covers_the_truth(kind, sizes):
 
 
 def test_the_plain_bootstrap_would_break_the_promise(monkeypatch):
-    monkeypatch.setattr(bootstrap, "_FEWEST_UNUSUAL", 0)
+    monkeypatch.setattr(bootstrap, "_margin_for_the_unseen", lambda *_: 0)
     assert simulate("nearly all are right", FEWEST_INPUTS, 100)[0] < 0.9
 
 

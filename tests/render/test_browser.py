@@ -8,13 +8,24 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
+from threading import Thread
 from urllib.parse import quote
 
+import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+from werkzeug.serving import make_server
 
 import mtattn
+from mtattn.cli.common import choose_systems
+from mtattn.cli.serve import served
+from mtattn.inspection.maps import AttentionMap
+from mtattn.render.pages import map_page
+from mtattn.server.app import make_app
+from mtattn.server.models import Models
+from mtattn.translators.base import LoadOptions
+from mtattn.translators.run import RunTranslator
 
 MARKUP = ["<script>document.title='run'</script>", "$x$", "[bold]", "<img/src=x>", "'\"&amp;"]
 
@@ -77,7 +88,7 @@ def test_the_report(cli, visit, in_one_process, short_outputs):
     assert all(text in page.locator(".example").first.inner_text() for text in MARKUP)
     assert "\x1b" not in page.content()
     assert (page.title(), page.locator("script, img").count()) == ("a&b: mtattn report", 1)
-    assert page.locator(".chart svg").count() == page.locator(".chart [download]").count() == 4
+    assert page.locator(".chart svg").count() == page.locator(".chart [download]").count() == 2
     numbers = base64.b64decode(page.locator("[download]").first.get_attribute("href").partition(",")[2])
     assert f"{round(result['systems'][1]['bleu'], 4)}," in numbers.decode()
     assert "mean of 2 heads" in page.locator(".chosen").first.inner_text()
@@ -167,7 +178,7 @@ def test_the_report_explains_itself(toy_comparison, visit, language):
     table = page.locator(".beside table").inner_text()
     assert all(number in table for number in re.findall(r"[\d.-]*\d", page.locator("#findings").inner_text()))
     names = page.locator("[download]").evaluate_all("links => links.map(link => link.download)")
-    assert len(names) == len(set(names)) == 10
+    assert len(names) == len(set(names)) == 8
 
     def lengths():
         return page.locator(".example").evaluate_all("all => all.map(one => Number(one.dataset.length))")
@@ -223,8 +234,11 @@ def test_the_live_page_tells_the_truth(classroom, visit, language):
         assert speaks(page.locator(notice), language) and page.locator(".translation mark").count() == 0
     page.fill("#sentence", "The dog sleeps. The cat sleeps.")
     page.reload()
-    expect(page.locator("#answer > .warning").first).to_be_in_viewport()
-    assert speaks(page.locator(".warning"), language) and page.input_value("#sentence").count(".") == 2
+    expect(page.locator(".card .dropped, .card .kept").first).to_be_in_viewport()
+    assert (
+        speaks(page.locator(".dropped summary, .kept"), language)
+        and page.input_value("#sentence").count(".") == 2
+    )
     assert all("400" in event.text for event in visit.events)  # the browser's own note of the refusal
     visit.events.clear()
 
@@ -254,3 +268,204 @@ def test_looking_inside_and_forcing(classroom, visit, language):
     expect(card.locator(".forced")).to_contain_text("“queen”")
     expect(page.locator("#undo")).to_be_focused()
     assert speaks(card.locator(".forced"), language)
+
+
+@both_languages
+def test_the_report_explains_before_it_uses_and_marks_one_true_alignment(toy_comparison, visit, language):
+    page = visit(toy_comparison / "report.html")
+    if language == "zh":
+        page.click("#language")
+    expect(page.locator("#basics")).to_be_in_viewport(ratio=1)
+    assert all(
+        word in page.locator("#basics").inner_text()
+        for word in ("BLEU", "attention" if language == "en" else "注意力")
+    )
+    first_use = page.evaluate(
+        "[...document.querySelectorAll('.legend, .worst, .example')].map(e => e.className)"
+    )
+    assert first_use[0] == "legend" and speaks(page.locator(".legend"), language)
+    for example in page.locator(".example dd:has(.against)").all():
+        wrong, missing = (
+            {*" ".join(example.locator(kind).all_inner_texts()).split()}
+            for kind in (".wrong, .added", ".missing")
+        )
+        assert not wrong & missing
+    settings = page.locator("#settings pre").text_content()
+    assert (
+        "data.toy_pairs" in settings and "data.vocab_size" not in settings and "model.window" not in settings
+    )
+    assert (
+        page.locator("#learning").count() == 1 and page.locator(".chart").count() == 2
+    )  # One dot is no curve.
+
+    page.focus("nav a[href='#maps']")
+    page.keyboard.press("Enter")
+    expect(page.locator("#maps")).to_be_focused()
+    page.go_back()
+    expect(page.locator("nav a[href='#maps']")).to_be_focused()
+    expect(page.locator("#task")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.lang") == language
+    if page.context.browser.browser_type.name == "chromium":
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) <= 16
+
+
+@pytest.fixture
+def forgetful(numbers_run, monkeypatch):
+    """The model for numbers, made to translate only the first three words of its input."""
+    monkeypatch.setattr(RunTranslator, "_max_length", lambda *_: 9)
+    search = RunTranslator._search
+
+    def first_three(self, model, sources, decoding):
+        return search(self, model, [source._replace(ids=source.ids[:3]) for source in sources], decoding)
+
+    monkeypatch.setattr(RunTranslator, "_search", first_three)
+    return numbers_run
+
+
+@contextmanager
+def serving_here(name):
+    """A server in this process, so that a test can change its models."""
+    models = Models(served(choose_systems([str(name)], [], None, LoadOptions())))
+    server = make_server("127.0.0.1", 0, make_app(models, "test", "127.0.0.1"), threaded=True)
+    Thread(target=server.serve_forever).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}/"
+    finally:
+        server.shutdown()
+
+
+@both_languages
+def test_a_report_shows_the_map_of_a_loss_and_prints_what_it_leaves_out(cli, forgetful, visit, language):
+    Path("source").write_text("one two six\nten four nine\n" * 20)
+    cli("report", forgetful, "--source=source", "--join=1,2", f"--language={language}")
+    page = visit("report.html")
+    loss = page.locator(".mapped-loss")
+    assert loss.locator("mark.lost").all_inner_texts() == ["ten four nine"]
+    bars = loss.locator(".strip g")
+    assert [bar.get_attribute("data-lost") is not None for bar in bars.all()] == [False] * 3 + [True] * 3 + [
+        False
+    ]
+    weights = np.array(mtattn.load(forgetful).attend("one two six ten four nine")["weights"][0]).sum(0)
+    assert [float(text.split()[1]) for text in bars.locator("title").all_text_contents()] == pytest.approx(
+        weights, abs=0.006
+    )
+    said = re.findall(r"\d\.\d\d", loss.locator(".fates").inner_text())
+    assert [*map(float, said)] == pytest.approx([weights[3:6].mean(), weights[:3].mean()], abs=0.006)
+    assert speaks(loss.locator("figcaption, .note"), language)
+    assert not re.search(r"\b1 (sentences|words|inputs)", page.locator("main").inner_text())
+    check_everywhere(page)
+    assert loss.locator(".strip svg").bounding_box()["width"] <= 360
+    page.emulate_media(media="print")
+    assert page.locator(".joined:visible").count() == 15
+    assert "20" in page.locator(".omitted").inner_text() and speaks(page.locator(".omitted"), language)
+
+
+@both_languages
+def test_a_report_on_real_text_marks_rare_words_and_calls_no_word_wrong(cli, numbers_run, visit, language):
+    pairs = [("one two six", "sechs zwei eins")] * 6 + [("one sixteen ☃ two ж", "zwei sechzehn ☃ eins")]
+    Path("pairs").write_text("".join(f"{source}\t{target}\n" for source, target in pairs), "utf-8")
+    cli("report", numbers_run, "--pairs=pairs", f"--language={language}")
+    page = visit("report.html")
+    worst = page.locator(".worst")
+    assert (worst.locator(".rare").all_inner_texts(), worst.locator(".unknown").all_inner_texts()) == (
+        ["sixteen"],
+        ["ж"],
+    )
+    assert re.findall(r"\d+%", page.locator(".rarity").inner_text()) == ["50%", "9%"]
+    legend = page.locator(".legend").first.inner_text()
+    assert (
+        "differs from the reference" if language == "en" else "与参考译文不同"
+    ) in legend and "wrong" not in legend
+    assert "data.toy_pairs" not in page.locator("#settings pre").text_content()
+
+
+@both_languages
+def test_the_live_page_marks_what_was_dropped_and_offers_splitting(forgetful, visit, language):
+    with serving_here(forgetful) as address:
+        page = visit(f"{address}#language={language}")
+        page.fill("#sentence", "one two six\nten four nine")
+        expect(page.locator(".dropped mark.lost")).to_have_text("ten four nine")
+        assert (
+            speaks(page.locator(".dropped > p").first, language)
+            and page.locator(".strip [data-lost]").count() == 3
+        )
+        page.click(".split summary")
+        expect(page.locator(".split p")).to_have_text("sechs zwei eins neun vier zehn")
+        page.locator(".written .token").first.click()
+        expect(page.locator(".numbers")).to_be_visible()
+        expect(page.locator(".split p")).to_be_visible()
+        check_everywhere(page)
+        page.goto("about:blank")
+
+
+@both_languages
+def test_a_program_that_drops_nothing_gets_no_alarm_and_no_undo(visit, language):
+    with serving_here(f"cmd:'{sys.executable}' -c 'print(open(0).read().upper(), end=str())'") as address:
+        page = visit(f"{address}#language={language}&sentence=The+dog+sleeps.+We+sing.")
+        expect(page.locator(".kept")).to_contain_text("2")
+        assert speaks(page.locator(".kept"), language) and page.locator("#answer .alert").count() == 0
+        expect(page.locator("#undo")).to_be_hidden()
+        page.goto("about:blank")
+
+
+@both_languages
+def test_a_sentence_outside_the_grammar_is_never_lost(classroom, visit, language):
+    page = visit(f"{classroom}#language={language}&sentence=The+dogs+slept.")
+    expect(page.locator("#outside #near")).to_have_text("The dogs sleep.")
+    page.click("#longer")
+    expect(page.locator("#replaced")).to_be_in_viewport()
+    assert speaks(page.locator("#replaced"), language) and "slept" not in page.input_value("#sentence")
+    page.click("#restore")
+    expect(page.locator("#sentence")).to_have_value("The dogs slept.")
+    expect(page.locator("#replaced")).to_be_hidden()
+    page.click("#near")
+    expect(page.locator("#reference")).to_have_text("Die Hunde schlafen.")
+    page.fill("#sentence", "狗在睡觉")
+    expect(page.locator("#unknown mark")).to_have_text([*"狗在睡觉"])
+
+
+@both_languages
+def test_stepping_follows_the_pinned_card_and_undo_takes_back_whole_forcings(classroom, visit, language):
+    page = visit(f"{classroom}#language={language}&sentence=The+old+teacher+has+bought+a+red+car.")
+    card = page.locator(".card").last
+    card.locator(".map > details > summary").click()
+    expect(card.locator(".heads canvas")).to_have_count(4)
+    with page.expect_response("**/step") as answer:
+        card.locator(".written .token").first.click()
+    assert len(answer.value.body()) < 200_000
+    page.evaluate("viewOf(element('card2')).step = 3")  # as if `additive` wrote that word later
+    page.click("#on")
+    expect(card.locator(".numbers > summary")).to_contain_text("2")
+
+    card.locator(".read .token", has_text="teacher").dblclick()
+    expect(card.locator(".forced")).to_contain_text("“teacher”")
+    expect(card.locator(".heads canvas").first).to_be_visible()
+    card.locator("select").focus()
+    for word in ("has", "bought", "a"):
+        page.keyboard.press("ArrowDown")
+        expect(card.locator(".forced")).to_contain_text(f"“{word}”")
+    page.click("#undo")
+    expect(card.locator(".forced")).to_contain_text("“teacher”")
+    page.click("#undo")
+    expect(card.locator(".forced")).to_have_count(0)
+    expect(page.locator("#undo")).to_have_attribute("aria-disabled", "true")
+
+    page.evaluate("viewOf(element('card4')).forced[999] = 1; outdate()")
+    expect(card.locator(".unreached")).to_be_visible()
+    assert speaks(card.locator(".unreached"), language) and card.locator(".forced").count() == 0
+
+
+def test_subwords_stay_together_and_many_heads_scroll_by_keyboard(visit, tmp_path):
+    weights = np.random.default_rng(0).dirichlet(np.ones(4), (48, 3)).astype(np.float32)
+    attention = AttentionMap(
+        "a bicycle", "Fahrrad", [" a", " bi", "cycle", " </s>"], [" Fahr", "rad", " </s>"], weights, 6
+    )
+    (tmp_path / "map.html").write_bytes(map_page(attention))
+    page = visit(tmp_path / "map.html")
+    assert page.locator(".read, .written").all_inner_texts() == ["a bicycle </s>", "Fahrrad </s>"]
+    assert page.locator(".rows text").all_text_contents() == ["Fahr", "…rad", "</s>"]
+    last = page.locator(".chosen dd").last
+    assert float(last.inner_text().split()[1][:4]) == pytest.approx(weights[-1, 0].max(), abs=0.006)
+    for key in ("Tab", "Tab", "Tab", "End"):
+        page.keyboard.press(key)
+    expect(last).to_be_in_viewport(ratio=0.9)

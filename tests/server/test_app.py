@@ -100,7 +100,7 @@ def any_app(request):
 
 
 @given(
-    st.tuples(st.sampled_from(["/look", "/longer", "/translate"]), VALUES)
+    st.tuples(st.sampled_from(["/look", "/step", "/longer", "/translate"]), VALUES)
     | st.tuples(st.just("/translate"), st.fixed_dictionaries({"sentences": st.lists(LEAVES)}))
     | st.tuples(
         st.just("/look"),
@@ -119,7 +119,7 @@ def test_a_toy_page_offers_sentences_and_marks_unknown_words(toy_run):
     page = client.get("/").text
     assert ("bicycle, " in page, "<b>" in page) == (True, False)
     html = client.post("/look", json={"sentence": "The Zebra sees a zeb."}).json["html"]
-    assert 'The <mark class="wrong">Zebra</mark> sees a <mark class="wrong">zeb</mark>.' in html
+    assert 'The <mark class="unknown">Zebra</mark> sees a <mark class="unknown">zeb</mark>.' in html
 
 
 def test_a_port_that_is_taken_is_named(cli, numbers_run):

@@ -33,7 +33,24 @@ def test_a_sentence_grows_inside_the_grammar(name):
         longer = toy.lengthened(sentence, rng)
         assert longer.startswith(sentence[:-1]) and len(longer) > len(sentence) and toy.translations(longer)
         sentence = longer
-    assert toy.translations(toy.lengthened("no such sentence", rng))
+    assert toy.lengthened("no such sentence", rng) is None
+    assert toy.translations(toy.longer_than("no such sentence", rng))
+
+
+@pytest.mark.parametrize(
+    ("typed", "near"),
+    [
+        ("The dogs slept.", "The dogs sleep."),
+        ("The techer sleeps", "The teacher sleeps."),
+        ("The dog dog sees the cat.", "The dog sees the cat."),
+        ("The dog sleeps. The cat sleeps.", "The dog sleeps."),
+    ],
+)
+def test_a_sentence_outside_the_grammar_gets_a_near_one_inside(typed, near):
+    toy = ToyLanguage("en-de", seed=1)
+    examples = [sentence.source for sentence in toy.test_sentences()[:300]]
+    assert toy.nearest(typed, examples) == near
+    assert toy.translations(toy.nearest("狗在睡觉", examples))
 
 
 def test_a_rule_may_start_with_its_own_symbol_or_write_an_ending(tmp_path):

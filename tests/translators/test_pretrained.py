@@ -4,7 +4,9 @@ import html
 import importlib.util
 import io
 import json
+import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,7 +19,8 @@ from mtattn.runs.run import Run
 from mtattn.server.app import make_app
 from mtattn.server.models import Models
 from mtattn.translators.base import LoadOptions
-from mtattn.translators.pretrained import open_pretrained
+from mtattn.translators.pretrained import PretrainedTranslator, open_pretrained
+from mtattn.translators.pretrained_loading import _code_for
 
 transformers = pytest.importorskip("transformers")
 
@@ -25,6 +28,14 @@ SENTENCES = ["the dog runs in the park.", "a cat sleeps.", "the old man reads a 
 SIZES = {"d_model": 16, "max_position_embeddings": 128, "init_std": 0.5}
 for side in ("encoder", "decoder"):
     SIZES |= {f"{side}_layers": 2, f"{side}_attention_heads": 2, f"{side}_ffn_dim": 16}
+T5_SIZES = {
+    "d_model": 16,
+    "d_kv": 8,
+    "d_ff": 16,
+    "num_layers": 2,
+    "num_heads": 2,
+    "decoder_start_token_id": 0,
+}
 LETTERS = ["▁", *"abcdefghijklmnopqrstuvwxyz.:"]
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
 
@@ -95,7 +106,10 @@ def generated(name, text, source=None, option=None, target=None, **settings):
     settings |= {option: tokenizer.convert_tokens_to_ids(target)} if option else {}
     settings["max_new_tokens"] = min(3 * inputs["input_ids"].shape[1] + 20, 127)
     output = model.generate(**inputs, **settings, return_dict_in_generate=True, output_attentions=True)
-    text = tokenizer.decode(output.sequences[0], skip_special_tokens=True).removeprefix("__de__")
+    hidden = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+    text = tokenizer.decode(
+        [token for token in output.sequences[0].tolist() if token not in hidden]
+    ).removeprefix("__de__")
     return " ".join(text.split()), output
 
 
@@ -182,7 +196,7 @@ def test_nothing_is_cut_in_silence(cli, folders):
         ("translate {marian} --languages=de,en", "translates en to de"),
         ("translate {nllb}", "Name two"),
         ("translate {mbart} --languages=en,sw", 'no code for "sw"'),
-        ("translate hf:./missing/model/here", "cannot load"),
+        ("translate hf:./missing/model/here", "there is no folder"),
         ("translate hf:gpt", "not an encoder-decoder"),
         ("translate hf:remote", "never runs"),
     ],
@@ -226,3 +240,245 @@ def test_t5_small_equals_generate_and_drops_sentences(cli):
         "--json",
     )
     assert [row["dropped"] > 0.3 for row in json.loads(result.out)["joined"]] == [False, True]
+
+
+def changed(folders, family, file, **settings):
+    """Copy a tiny model, with other settings in one of its files."""
+    shutil.copytree(folders[family], "model", dirs_exist_ok=True)
+    path = Path("model", file)
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | settings))
+    return "hf:model"
+
+
+def saved(config, tokenizer):
+    torch.manual_seed(0)
+    transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained("model")
+    tokenizer.save_pretrained("model")
+    return "hf:model"
+
+
+def t5_tokenizer(*more):
+    return transformers.T5Tokenizer(
+        vocab=[(token, -1.0) for token in ["<pad>", "</s>", "<unk>", *LETTERS, *more]], extra_ids=0
+    )
+
+
+def test_the_unknown_token_is_shown_and_named(cli, folders, monkeypatch):
+    name = f"hf:{folders['marian']}"
+    monkeypatch.setattr(PretrainedTranslator, "_generate", lambda *_: [[[3, 5, 6, 2]]])
+    result = cli("translate", name, "--json", stdin="a cat.")
+    assert re.fullmatch("<unk> ?ab", json.loads(result.out)["translation"])
+    assert "wrote <unk>" in result.err and "wrote <unk>" in json.loads(result.out)["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"max_new_tokens": 3}, {"min_length": 100}, {"min_new_tokens": 100}, {"return_dict_in_generate": True}],
+)
+def test_a_models_own_limits_give_way_to_mtattns(cli, folders, settings):
+    ending = (
+        {"sequence_bias": [[[2], 30.0]]} if "min" in next(iter(settings)) else {}
+    )  # It would end at once.
+    usual = cli(
+        "translate", changed(folders, "marian", "generation_config.json", **ending), "--json", stdin="a cat."
+    )
+    name = changed(folders, "marian", "generation_config.json", **ending, **settings)
+    assert cli("translate", name, "--json", stdin="a cat.").out == usual.out != ""
+
+
+@pytest.mark.parametrize(
+    ("tag", "code"),
+    [("yue", "yue_Hant"), ("Cantonese", "yue_Hant"), ("ps", "pbt_Arab"), ("qu", "quy_Latn"),
+     ("ff", "fuv_Latn"), ("de", "deu_Latn"),
+     ("zh", "zho_Hans"), ("zh-TW", "zho_Hant"), ("ar", "arb_Arab"), ("no", "nob_Latn"), ("fa", "pes_Arab"),
+     ("German", "deu_Latn"), ("tl", "tgl_Latn"), ("ms", "zsm_Latn"), ("cn", "zho_Hans"), ("wuu", None)],
+)  # fmt: skip
+def test_each_language_gets_its_own_code(folders, tag, code):
+    codes = [
+        *filter(
+            re.compile(r"\w{3}_\w{4}").fullmatch,
+            transformers.AutoTokenizer.from_pretrained(folders["nllb"]).get_vocab(),
+        )
+    ]
+    if code:
+        assert _code_for(tag, codes, "NLLB") == code
+    else:
+        with pytest.raises(mtattn.UserError, match="no code"):
+            _code_for(tag, codes, "NLLB")
+
+
+@pytest.mark.parametrize(("own", "wrong"), [(">>fra<<", ">>fr<<"), ("<2de>", "<2deu>")])
+def test_a_model_with_several_targets_needs_one_of_its_own_codes(cli, own, wrong):
+    tokenizer = t5_tokenizer(own)
+    name = saved(transformers.T5Config(vocab_size=len(tokenizer), **T5_SIZES), tokenizer)
+    refused = cli("translate", name, f"--prefix={wrong} ", stdin="")
+    assert refused.code == 1 and f"It has {own}." in refused.err
+    assert f'--prefix "{own} "' in cli("translate", name, stdin="").err
+    assert "warning" not in cli("translate", name, f"--prefix={own} ", stdin="").err
+
+
+def test_a_label_may_list_several_languages(cli, folders):
+    name = changed(
+        folders, "marian", "tokenizer_config.json", source_lang="en_el_es_fi", target_lang="en_el_es_fi"
+    )
+    assert cli("translate", name, "--languages=es,fi", stdin="a").code == 0
+    assert "translates en, el, es or fi to" in cli("translate", name, "--languages=es,de", stdin="a").err
+
+
+def test_nllb_with_legacy_behaviour_still_writes_the_language_first(folders):
+    name = changed(folders, "nllb", "tokenizer_config.json", legacy_behaviour=True)
+    text, _ = generated("model", "a cat.", *FAMILIES["nllb"][1:])
+    translator = mtattn.load(name, languages="en,de")
+    assert translator.translate(["a cat."]) == [text]
+    assert translator.attend("a cat.", reference="a")["target"] == ["deu_Latn", "_", "a", "</s>"]
+
+
+@pytest.mark.parametrize("family", ["nllb", "marian"])
+def test_the_best_come_first_and_forced_tokens_cost_nothing(folders, family):
+    _, output = generated(
+        folders[family],
+        "a cat.",
+        *FAMILIES[family][1:],
+        num_beams=3,
+        num_return_sequences=3,
+        output_scores=True,
+    )
+    (ranked,) = mtattn.load(f"hf:{folders[family]}", languages="en,de").nbest(["a cat."], beam=3)
+    assert [each.score for each in ranked] == pytest.approx(output.sequences_scores.tolist(), abs=1e-3)
+
+
+def other_family(kind, size):
+    ids = {"pad_token_id": 0, "eos_token_id": 1, "decoder_start_token_id": 0}
+    layers = {
+        "vocab_size": size,
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+    }
+    if kind == "t5gemma":
+        layers |= {"num_key_value_heads": 2, "head_dim": 8}
+        return transformers.T5GemmaConfig(encoder=dict(layers), decoder=dict(layers), vocab_size=size)
+    if kind == "bert":
+        sides = (transformers.BertConfig(**layers, max_position_embeddings=24) for _ in range(2))
+        return transformers.EncoderDecoderConfig.from_encoder_decoder_configs(*sides, **ids)
+    if kind == "led":
+        return transformers.LEDConfig(vocab_size=size, attention_window=8, **SIZES, **ids)
+    experts = {
+        "num_experts": 2,
+        "num_sparse_encoder_layers": 1,
+        "num_sparse_decoder_layers": 1,
+        "num_decoder_layers": 2,
+    }
+    return transformers.CONFIG_MAPPING[kind](vocab_size=size, **T5_SIZES, **(experts if kind != "t5" else {}))
+
+
+@pytest.mark.parametrize("kind", ["t5", "t5gemma", "switch_transformers", "bert", "led"])
+def test_other_families_work_or_are_refused_by_name(cli, kind):
+    name = saved(other_family(kind, len(t5_tokenizer())), t5_tokenizer())
+    assert cli("translate", name, stdin="a cat.").code == 0
+    shown = cli("attend", name, "--text=a cat.", "--json")
+    assert shown.code == 0 or (kind != "t5" and "cannot show the attention of hf:model, a " in shown.err)
+    assert Models({name: open_pretrained(name, LoadOptions())}).look("a cat.", {})["cards"]
+    if kind == "bert":
+        assert "over the limit of 24" in cli("translate", name, stdin="a cat " * 9).err
+
+
+def test_a_family_that_needs_more_than_mtattn_gives_is_refused_by_name(cli, monkeypatch):
+    transformers.SeamlessM4TConfig().save_pretrained("seamless")
+    assert "is a seamless_m4t model" in cli("translate", "hf:seamless").err
+    transformers.FSMTConfig().save_pretrained("fsmt")
+    for file in ("vocab-src.json", "vocab-tgt.json", "merges.txt"):
+        Path("fsmt", file).write_text("{}")
+    monkeypatch.setitem(sys.modules, "sacremoses", None)
+    said = cli("translate", "hf:fsmt").err
+    assert "needs a package" in said and "sacremoses" in said and "network" not in said
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"decoder_layers": 1}, "more layers than its config says"),
+        ({"decoder_layers": 3}, "lacks weights"),
+        ({"decoder_ffn_dim": 8}, "other shapes"),
+    ],
+)
+def test_weights_that_do_not_fit_their_config_are_refused(cli, folders, settings, message):
+    result = cli("translate", changed(folders, "marian", "config.json", **settings), stdin="a")
+    assert (result.code, message in result.err) == (1, True), result.err
+
+
+def test_a_download_keeps_its_bar_and_asks_for_no_second_copy(folders, monkeypatch):
+    """transformers reads both switches while it loads the model."""
+    from huggingface_hub.utils import are_progress_bars_disabled
+
+    seen, load = [], transformers.AutoModelForSeq2SeqLM.from_pretrained
+
+    def watched(*arguments, **options):
+        switches = are_progress_bars_disabled(), transformers.logging.is_progress_bar_enabled()
+        seen.append((*switches, os.environ.get("DISABLE_SAFETENSORS_CONVERSION")))
+        return load(*arguments, **options)
+
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    monkeypatch.setattr(transformers.AutoModelForSeq2SeqLM, "from_pretrained", watched)
+    for _ in range(2):
+        mtattn.load(f"hf:{folders['marian']}")
+    assert seen == [(False, False, "1")] * 2
+
+
+@pytest.mark.parametrize(
+    ("line", "warned"),
+    [
+        ("ein hund läuft im park. ein kind liest ein buch. zwei männer essen brot.", True),
+        ('Er sagt: "Ein Hund läuft im Park. Ein Kind liest ein Buch. Zwei Männer essen Brot."', True),
+        ("Die Stadt hat 2 Mio. Einwohner, evtl. Tausende mehr, sagt Herr Prof. Meier von der Uni.", False),
+        ("Ein Hund läuft im Park. Ein Kind liest ein Buch. Zwei Männer essen Brot.", False),
+    ],
+)
+def test_a_line_that_splitting_left_whole_gets_a_warning(caplog, line, warned):
+    mtattn.load(list, languages="de,en").translate([line], split_sentences=True)
+    assert ("missed the ends of sentences" in caplog.text) == warned
+    caplog.clear()
+    mtattn.evaluate(lambda texts: map(str.swapcase, texts), [line], languages="de,en")
+    assert ("missed the ends of sentences" in caplog.text) == warned
+
+
+def test_indentation_is_kept(cli, folders):
+    plain, *indented = cli("translate", f"hf:{folders['marian']}", stdin="a\n    a\n\ta\n  \n").out.split(
+        "\n"
+    )
+    assert indented == [f"    {plain}", f"\t{plain}", "", ""]
+
+
+@pytest.mark.slow
+def test_t5_small_loses_no_letter_and_no_clause_in_silence(cli):
+    def translated(line):
+        return cli("translate", "hf:google-t5/t5-small", "--prefix=translate English to German: ", stdin=line)
+
+    opened = translated("Open the file.")
+    assert opened.out.startswith("<unk>ffnen") and "wrote <unk>" in opened.err
+    people = [
+        "cook",
+        "farmer",
+        "teacher",
+        "driver",
+        "painter",
+        "doctor",
+        "baker",
+        "sailor",
+        "singer",
+        "nurse",
+    ]
+    things = ["hat", "book", "lamp", "chair", "coat", "key", "box", "ball", "cake", "bag"]
+    clauses = [
+        f"The {one} carries a green {thing} behind the old house"
+        for one, thing in zip(people, things, strict=True)
+    ]
+    assert "far shorter than its source suggests" in translated(" ".join(clauses)).err
+    long = (
+        "Although the committee had met three times during the spring and had heard from farmers, "
+        "teachers and workers in every part of the country, its members could not agree on a final report, "
+        "because some of them wanted to raise taxes at once while the others preferred to wait "
+        "until the election was over."
+    )
+    assert translated(long).err == ""

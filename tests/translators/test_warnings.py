@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import mtattn
 from mtattn.text.languages import Language, split_sentences
 from mtattn.text.losses import has_loop, lost_items, lost_number
-from mtattn.translators.base import LoadOptions
+from mtattn.translators.base import Attempt, Hypothesis, LoadOptions
 from mtattn.translators.run import open_run
 from mtattn.translators.warnings import TranslationWarnings
 
@@ -112,6 +112,6 @@ def test_a_line_can_be_translated_sentence_by_sentence(cli, numbers_run):
 def test_mostly_empty_outputs(numbers_run, caplog, outputs, warned):
     losses = TranslationWarnings(open_run(numbers_run, LoadOptions()).profile)
     for output in outputs:
-        losses.note("one", output, capped=False)
+        losses.note(0, Attempt("one", Hypothesis(output)))
     losses.warn()
     assert ("most translations are empty: 2 lines" in caplog.text) == warned

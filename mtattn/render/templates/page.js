@@ -6,7 +6,7 @@ const kept = new URLSearchParams(location.hash.includes("=") ? location.hash.sli
 function keep(name, value) {
   kept.set(name, value);
   try {
-    history.replaceState(null, "", `#${kept}`);
+    history.replaceState(history.state, "", `#${kept}`);
   } catch {} // Safari limits how often this may be called
 }
 
@@ -25,9 +25,13 @@ document.getElementById("language").onclick = () => {
 for (const link of all("nav a")) {
   link.onclick = (event) => {
     event.preventDefault(); // its anchor would take the language's place in the address
+    history.replaceState({ focus: `nav a[href="${link.hash}"]` }, "");
+    history.pushState({ focus: link.hash }, "");
     document.querySelector(link.hash).scrollIntoView();
+    document.querySelector(link.hash).focus({ preventScroll: true });
   };
 }
+addEventListener("popstate", ({ state }) => state && document.querySelector(state.focus).focus({ preventScroll: true }));
 
 function markOverflow() {
   for (const note of all(".more")) {
@@ -49,6 +53,34 @@ for (const button of all("[data-sort]")) {
   };
 }
 
+// A map holds each row of each head as a column, that column's weight in percent, the next column, and so on.
+const headsOf = (map) => (map.heads ??= JSON.parse(map.dataset.heads ?? "[]"));
+const cellsOf = (row) => row.flatMap((column, at) => (at % 2 ? [] : [[column, row[at + 1] / 100]]));
+
+// The heads' own grids are drawn only when they are opened, since a large model has dozens.
+function drawHeads({ target }) {
+  const holder = target.querySelector(":scope > .heads:empty");
+  if (!holder || !target.open) return;
+  const map = target.closest(".map");
+  const titles = all(".chosen > dl > dt", map).slice(1);
+  headsOf(map).forEach((rows, head) => {
+    const [figure, caption, canvas] = ["figure", "figcaption", "canvas"].map((name) => document.createElement(name));
+    caption.append(...titles[head].cloneNode(true).childNodes);
+    Object.assign(canvas, { width: all(".read .token", map).length, height: rows.length, role: "img", ariaLabel: "Attention weights" });
+    figure.append(caption, canvas);
+    holder.append(figure);
+    const pen = canvas.getContext("2d");
+    pen.fillStyle = getComputedStyle(canvas).color;
+    rows.forEach((row, y) => {
+      for (const [x, weight] of cellsOf(row)) {
+        pen.globalAlpha = weight;
+        pen.fillRect(x, y, 1, 1);
+      }
+    });
+  });
+}
+document.addEventListener("toggle", drawHeads, true);
+
 // Light up what one row's token looked at: in the source line, and in each head's line of the list.
 function light(map, row) {
   const read = all(".read .token", map);
@@ -60,9 +92,9 @@ function light(map, row) {
   all(`[data-row="${row}"]`, map).forEach((part) => part.classList.add("active"));
   read.forEach((token) => token.style.setProperty("--weight", 0));
   const lines = all(".chosen dd", map);
-  all(".grid", map).forEach((grid, head) => {
-    const cells = all(".active [data-at]", grid).map((cell) => [read[cell.dataset.at], Number(cell.getAttribute("opacity"))]);
-    cells.sort((a, b) => b[1] - a[1]);
+  const mean = all(".grid .active [data-at]", map).map((cell) => [cell.dataset.at, Number(cell.getAttribute("opacity"))]);
+  [mean, ...headsOf(map).map((rows) => cellsOf(rows[row]))].forEach((weights, head) => {
+    const cells = weights.map(([column, weight]) => [read[column], weight]).sort((a, b) => b[1] - a[1]);
     if (!head) cells.forEach(([token, weight]) => token.style.setProperty("--weight", weight));
     lines[head].replaceChildren(...cells.slice(0, 3).map(weighed), cells.length > 3 ? "…" : "");
   });
