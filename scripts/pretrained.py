@@ -59,9 +59,8 @@ def weigh_dropped(captions: list[str]) -> None:
             weights.append((dropped, kept))
     on_dropped, on_kept = (fmean(each) for each in zip(*weights, strict=True))
     less = sum(dropped < kept for dropped, kept in weights)
-    print(
-        f"weight for each token: {on_dropped:.2f} if dropped, {on_kept:.2f} if kept; less in {less} of {len(weights)}"
-    )
+    print(f"weight for each token: {on_dropped:.2f} if dropped, {on_kept:.2f} if kept")
+    print(f"the dropped sentences get less in {less} of {len(weights)} inputs")
 
 
 def race(captions: list[str]) -> None:
@@ -76,7 +75,9 @@ def race(captions: list[str]) -> None:
     halfway = time.perf_counter()
     ours = translator.translate(captions)
     ratio = (halfway - started) / (time.perf_counter() - halfway)
-    same = sum(one == other for one, other in zip(ours, theirs, strict=True))
+    same = sum(
+        one.replace("<unk>", "").split() == other.split() for one, other in zip(ours, theirs, strict=True)
+    )
     print(f"{ratio:.2f} times as fast as a loop over generate; {same} of {len(ours)} translations are equal")
 
 

@@ -68,6 +68,9 @@ class AttentionMap:
         for block in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
             for offset in range(block.size if block.size > 1 else 0):  # A single letter may match by chance.
                 found[tokens[block.a + offset]] = owners[block.b + offset]
+        for token in reversed(range(len(found) - 1)):
+            if not self.source[token].strip():  # A space alone belongs to the word after it.
+                found[token] = found[token + 1]
         return found
 
     @property
