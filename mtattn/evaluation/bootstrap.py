@@ -77,7 +77,9 @@ def estimate(seeds: Sequence[Resampled], baselines: Sequence[Resampled] = ()) ->
     if any(each.of_draws is None for each in everyone):
         return Estimate(float(values.mean()))
     draws = paired("of_draws").mean(0) + _luck_of_seeds(values)
-    margin = _margin_for_the_unseen(paired("of_inputs").mean(0), max(each.rarest for each in everyone))
+    margin = _margin_for_the_unseen(
+        paired("of_inputs").mean(0), max(each.rarest for each in everyone), not baselines
+    )
     low, high = np.percentile(draws, [2.5, 97.5]) + np.array([-margin, margin])
     if not baselines:
         best = 100 if seeds[0].metric.better > 0 else np.inf
@@ -87,7 +89,7 @@ def estimate(seeds: Sequence[Resampled], baselines: Sequence[Resampled] = ()) ->
     return Estimate(float(values.mean()), float(low), float(high), p)
 
 
-def _margin_for_the_unseen(scores: NDArray[np.float64], rarest: int) -> float:
+def _margin_for_the_unseen(scores: NDArray[np.float64], rarest: int, is_one_sided: bool) -> float:
     """Return the points to add on each side of an interval, if it hangs on a handful of the inputs.
 
     The draws cannot show that the test may have missed more of such inputs. A kind of input that n inputs
@@ -95,11 +97,10 @@ def _margin_for_the_unseen(scores: NDArray[np.float64], rarest: int) -> float:
     """
     _, times = np.unique(scores.round(6), return_counts=True)
     squares = np.sort((scores - scores.mean()) ** 2)
-    hangs_on_a_handful = (
-        len(scores) - times.max() <= _HANDFUL  # All the other inputs have the same score,
-        or rarest <= _HANDFUL  # or lack something that the metric counts,
-        or (len(scores) >= _MANY_INPUTS and squares[-_HANDFUL:].sum() > squares.sum() / 2)  # or vary less.
-    )
+    others_are_alike = len(scores) - times.max() <= _HANDFUL or rarest <= _HANDFUL
+    # Outliers mislead where they all lie on one side. In a difference, each system has its own.
+    has_outliers = len(scores) >= _MANY_INPUTS and squares[-_HANDFUL:].sum() > squares.sum() / 2
+    hangs_on_a_handful = others_are_alike or (has_outliers and is_one_sided)
     return 300 / len(scores) if hangs_on_a_handful else 0.0
 
 

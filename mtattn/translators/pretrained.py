@@ -5,6 +5,7 @@ import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ from mtattn.translators.base import (
 from mtattn.translators.pretrained_loading import TESTED, Pretrained, first_line, load_pretrained
 
 _BATCH_TOKENS = 3000  # of the sources, times the beam
-_LONG, _PIECE = 64, 20  # tokens: a source that is checked for its length, and the pieces that it is cut into
+_LONG, _PIECE = 90, 20  # tokens: a source that is checked for its length, and the pieces that it is cut into
 
 
 def open_pretrained(name: str, options: LoadOptions) -> "PretrainedTranslator":
@@ -167,13 +168,13 @@ class PretrainedTranslator(Model):
         return Hypothesis(self._text_of(output), decoding.score(total, len(output)), total, capped)
 
     def expected_length(self, sentence: str) -> int | None:
-        """Translate a long sentence in short pieces, from which a model drops nothing, and add them up."""
+        """Translate a long sentence in short pieces, from which little is dropped, to see how they grow."""
         (ids,) = self.source_ids([sentence])
         if len(ids) < _LONG:
             return None
         pieces = textwrap.wrap(sentence, math.ceil(len(sentence) * _PIECE / len(ids)))
-        best = [ranked[0] for ranked in self.rank(pieces, GREEDY)]
-        return sum(len(hypothesis.text) for hypothesis in best if not hypothesis.capped)
+        ratios = [len(text) / len(piece) for piece, text in zip(pieces, self.translate(pieces), strict=True)]
+        return round(median_low(ratios) * len(sentence))  # A model may pad out or repeat a single piece.
 
     # Following given translations
 

@@ -30,8 +30,8 @@ _EMPTY = Bilingual(
 )
 _THIS_EMPTY = Bilingual("the translation is empty", "译文是空的")
 _SHORT = Bilingual(
-    "the translation is far shorter than its source suggests in {lines}, so text is probably missing",
-    "译文比原文应有的长度短得多，很可能丢了内容",
+    "the translation is far shorter than its source suggests in {lines}, so text may be missing",
+    "译文比原文应有的长度短得多，可能丢了内容",
 )
 _UNWRITABLE = Bilingual(
     "the model wrote <unk> in {lines}. That stands for a letter or sign that it has no token for",
@@ -42,7 +42,7 @@ _UNSPLIT = Bilingual(
     "or inside quotation marks",
     "拆句似乎漏掉了一些句末：小写字母之前和引号之内的句末是找不到的",
 )
-_FAR_SHORTER = 0.82  # of the expected length
+_FAR_SHORTER = 0.9  # of the expected length. Whole translations by t5-small are seldom below it.
 _CHINESE = {
     "in lower case": "全是小写",
     "in capitals": "全是大写",

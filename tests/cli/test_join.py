@@ -45,7 +45,7 @@ def test_splitting_recovers_what_was_dropped(cli, toy_run, short_outputs):
 def test_the_report_marks_the_dropped_sentences_worst_first(cli, numbers_run, pairs):
     for references in (["--reference=reference"], []):
         cli("report", numbers_run, "--source=source", *references, "--join=1,2,8", "--out=page.html")
-        page = Path("page.html").read_text("utf-8")
+        page = Path("page.html").read_text("utf-8").partition('class="mapped-loss"')[0]
         counts = [int(count) for count in re.findall(r"(\d+) of \d+ sentences dropped", page)]
         assert (
             counts == sorted(counts, reverse=True)
