@@ -42,10 +42,10 @@ def stats(config: common.Config, overrides: common.Set = None) -> None:
 
 @app.command(cls=Command)
 def fetch(
-    name: Annotated[str, typer.Argument(metavar="CORPUS", help="multi30k")],
+    name: Annotated[str, typer.Argument(metavar="CORPUS", help="multi30k or europarl")],
     origin: Annotated[
         str | None,
-        typer.Option("--from", metavar="FOLDER_OR_URL", help="A mirror or folder that has its files."),
+        typer.Option("--from", metavar="FOLDER_OR_URL", help="A mirror, folder or zip that has its files."),
     ] = None,
 ) -> None:
     """Download a corpus into the cache, and print its folder. MTATTN_DATA moves the cache."""

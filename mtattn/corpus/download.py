@@ -1,17 +1,22 @@
 """Public corpora that mtattn can download."""
 
+import gzip
 import logging
 import os
 import shutil
 import sys
+import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mtattn.config.schema import AlignedFiles, DataConfig
+from mtattn.corpus import europarl
 from mtattn.errors import UserError, listing, suggest
-from mtattn.files import at_home, check_writable
+from mtattn.files import at_home, check_writable, write_atomically
 from mtattn.text.languages import Languages
 
 log = logging.getLogger(__name__)
@@ -23,8 +28,12 @@ class ReadyCorpus:
     terms: str
     url: str
     languages: tuple[str, ...]
-    stems: dict[str, str]  # by part; a file is STEM.LANGUAGE.gz
+    stems: dict[str, str]  # by part; a file is STEM.LANGUAGE.gz. A missing part is split off from training.
     sha256: dict[str, str]  # by file
+    archive: str | None = None  # the zip that holds the files, if they do not come one by one
+    convert: Callable[[bytes], dict[str, list[str]]] | None = (
+        None  # from its one file to each language's lines
+    )
 
 
 CORPORA = {
@@ -43,8 +52,19 @@ CORPORA = {
             "val.de.gz": "f0cba2f995189cf5770f29a8a9a537a3ad3f51657ad873405082ff6863a5e75a",
             "val.en.gz": "14f7d25ddd868909a9213e361768460edcacdd6ab9d1e77b92560dc10c10dc28",
         },
-    )
+    ),
+    "europarl": ReadyCorpus(
+        credit="Koehn (Europarl: A Parallel Corpus for Statistical Machine Translation, 2005)",
+        terms="taken from Reinhard Rapp's ComTrans sample, which NLTK distributes with his permission",
+        url="https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/",
+        languages=("en", "fr"),
+        stems={"train": "train"},
+        sha256={"alignment-en-fr.txt": "c82285c60c0e59734bed7d78e70c3beab3c83233bc23e75148e2520e748a2c17"},
+        archive="comtrans.zip",
+        convert=europarl.convert,
+    ),
 }
+_LARGEST_IN_ARCHIVE = 100_000_000  # bytes. What is larger is cut short, and so fails its checksum.
 
 
 def ready_files(config: DataConfig, languages: Languages) -> dict[str, AlignedFiles]:
@@ -78,10 +98,17 @@ def fetch(name: str, origin: str | None = None) -> Path:
     if not all((folder / file).is_file() for file in corpus.sha256):
         check_writable(folder, "That is the cache. Name another folder in the variable MTATTN_DATA.")
     for file, checksum in corpus.sha256.items():
-        address = f"{origin.rstrip('/')}/{file}" if remote else str(at_home(origin) / file)
+        address = _address(origin, remote, file, corpus.archive)
+        get = (
+            partial(_from_archive, download, file)
+            if corpus.archive and not address.endswith(file)
+            else download
+        )
         try:
             # pooch keeps a file only once its checksum is right, and leaves such a file alone.
-            pooch.retrieve(address, checksum, file, folder, downloader=download)
+            pooch.retrieve(address, checksum, file, folder, downloader=get)
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError):
+            raise _failure(name, address, f"it is not a whole zip file that holds {file}") from None
         except OSError as error:
             status = getattr(getattr(error, "response", None), "status_code", None)
             cause = (
@@ -92,7 +119,40 @@ def fetch(name: str, origin: str | None = None) -> Path:
             raise _failure(
                 name, address, "its checksum is wrong, so it is cut short or another file"
             ) from None
+    if corpus.convert:
+        _convert(corpus.convert, folder / next(iter(corpus.sha256)), corpus)
     return folder
+
+
+def _address(origin: str, remote: bool, file: str, archive: str | None) -> str:
+    """Say where to get a file. An origin may be the archive itself, or hold it, or hold the unpacked file."""
+    if remote:
+        return (
+            origin
+            if archive and origin.lower().endswith(".zip")
+            else f"{origin.rstrip('/')}/{archive or file}"
+        )
+    folder = at_home(origin)
+    places = [folder / Path(archive).stem / file, folder / archive, folder] if archive else []
+    return str(next((place for place in [folder / file, *places] if place.is_file()), folder / file))
+
+
+def _from_archive(
+    download: Callable[..., Any], file: str, address: str, destination: str, owner: object
+) -> None:
+    download(address, destination, owner)
+    with zipfile.ZipFile(destination) as archive:
+        members = {PurePosixPath(name).name: name for name in archive.namelist()}
+        with archive.open(members[file]) as member:
+            content = member.read(_LARGEST_IN_ARCHIVE)
+    Path(destination).write_bytes(content)
+
+
+def _convert(convert: Callable[[bytes], dict[str, list[str]]], original: Path, corpus: ReadyCorpus) -> None:
+    paths = {tag: original.with_name(f"{corpus.stems['train']}.{tag}.gz") for tag in corpus.languages}
+    if not all(path.is_file() for path in paths.values()):
+        for tag, lines in convert(original.read_bytes()).items():
+            write_atomically(paths[tag], gzip.compress("".join(f"{line}\n" for line in lines).encode(), 6))
 
 
 def cache_folder() -> Path:
