@@ -36,12 +36,15 @@ class LoadedSystem:
         beam: int = 1,
         length_penalty: float = 1.0,
         batch_size: int = 128,
+        coverage: bool = False,
         split_sentences: bool = False,
     ) -> list[str]:
         """Return one translation for each sentence, in order. Blank gives blank."""
         from mtattn.translators.base import Decoding
 
-        ranked = self._rank(sentences, Decoding(beam, length_penalty, batch_size), split_sentences)
+        ranked = self._rank(
+            sentences, Decoding(beam, length_penalty, batch_size, coverage=coverage), split_sentences
+        )
         return [hypotheses[0].text for hypotheses in ranked]
 
     def nbest(
@@ -51,6 +54,7 @@ class LoadedSystem:
         beam: int,
         length_penalty: float = 1.0,
         batch_size: int = 128,
+        coverage: bool = False,
         split_sentences: bool = False,
     ) -> "list[list[Hypothesis]]":
         """Return each sentence's `beam` translations, the best first.
@@ -61,7 +65,9 @@ class LoadedSystem:
 
         self._translator.require(Model, "nbest")
         return self._rank(
-            sentences, Decoding(beam, length_penalty, batch_size, with_scores=True), split_sentences
+            sentences,
+            Decoding(beam, length_penalty, batch_size, coverage=coverage, with_scores=True),
+            split_sentences,
         )
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> "list[Likelihood]":
@@ -81,6 +87,7 @@ class LoadedSystem:
         *,
         reference: str | None = None,
         beam: int = 1,
+        coverage: bool = False,
         force: Mapping[int, int] | None = None,
     ) -> dict[str, Any]:
         """Return what `mtattn attend --json` prints. `force` maps steps to source tokens, both from 1."""
@@ -88,7 +95,7 @@ class LoadedSystem:
         from mtattn.translators.base import Decoding
         from mtattn.translators.run import forced_map
 
-        found = forced_map(self._translator, text, reference, Decoding(beam), force or {})
+        found = forced_map(self._translator, text, reference, Decoding(beam, coverage=coverage), force or {})
         return Result(found.to_json(), found)
 
     def _rank(self, sentences: Iterable[str], decoding: "Decoding", split: bool) -> "list[list[Hypothesis]]":
@@ -154,6 +161,7 @@ def compare(
     settings: Settings | None = None,
     out: StrPath | None = None,
     beam: int = 1,
+    coverage: bool = False,
     metric: str | None = None,
 ) -> dict[str, Any]:
     """Do what `mtattn compare` does, and return what it prints with --json."""
@@ -172,7 +180,10 @@ def compare(
     lists = [("model.attention", attention), ("seed", seeds), *(vary or {}).items()]
     axes = [(key, [*map(as_text, as_list(values))]) for key, values in lists if values is not None]
     grid = make_grid(names, [*assignments(settings)], axes, usual_kinds=not vary)
-    decoding, plan = Decoding(beam), make_plan(grid, at_home(out) if out else None, stem_of(names[0]))
+    decoding, plan = (
+        Decoding(beam, coverage=coverage),
+        make_plan(grid, at_home(out) if out else None, stem_of(names[0])),
+    )
     # A new process would run a script again from its top, and would not know a class from a cell.
     kinds = [name for job in plan.jobs for name in job.config.model.own_classes]
     here = hasattr(sys.modules["__main__"], "__file__")
@@ -187,6 +198,7 @@ def evaluate(
     *,
     beam: int = 1,
     length_penalty: float = 1.0,
+    coverage: bool = False,
     buckets: Sequence[int] | None = None,
     details: bool = False,
     metric: str | None = None,
@@ -209,7 +221,9 @@ def evaluate(
     from mtattn.translators.base import Decoding, LoadOptions, Profile, open_systems
 
     given = list(run) if isinstance(run, list | tuple) and run else [run]
-    options = evaluation.EvalOptions(Decoding(beam, length_penalty), split_sentences, details)
+    options = evaluation.EvalOptions(
+        Decoding(beam, length_penalty, coverage=coverage), split_sentences, details
+    )
     sizes = [join] if isinstance(join, int) else join
     wanted = TestOptions(
         pairs=_pairs(pairs), metric=metric, tokenize=tokenize, lowercase=lowercase, edges=buckets, sizes=sizes

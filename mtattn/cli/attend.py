@@ -33,6 +33,7 @@ def attend(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help=f"Save as {listing(_ENDINGS)}.")] = None,
     beam: common.Beam = 1,
     length_penalty: common.LengthPenalty = 1.0,
+    coverage: common.Coverage = False,
     prefix: common.Prefix = None,
     languages: common.LanguagePair = None,
     device: common.Device = "auto",
@@ -42,11 +43,11 @@ def attend(
     """Show which source tokens each token of the translation looked at."""
     from mtattn.translators.base import GREEDY, Decoding, LoadOptions
 
-    decoding, forced = Decoding(beam, length_penalty), _read_forced(force or [])
+    decoding, forced = Decoding(beam, length_penalty, coverage=coverage), _read_forced(force or [])
     common.check_output(out, _ENDINGS)
     translator = common.open_system(name, LoadOptions(device, allow_import, prefix, languages))
     if reference is not None and decoding != GREEDY:
-        log.warning("--beam and --length-penalty have no effect with --reference, since nothing is searched")
+        log.warning("--beam, --length-penalty and --coverage have no effect with --reference")
 
     from mtattn.render.heatmap import heatmap_text
     from mtattn.translators.run import forced_map

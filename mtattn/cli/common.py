@@ -90,6 +90,9 @@ AllowImport = Annotated[
     typer.Option("--allow-import", metavar="MODULE", help="Let the run import its own attention from there."),
 ]
 Beam = Annotated[int, typer.Option("--beam", metavar="K", help="The beam's width; 1 is greedy.")]
+Coverage = Annotated[
+    bool, typer.Option("--coverage", help="Let no translation end while part of its source is unread.")
+]
 LengthPenalty = Annotated[
     float, typer.Option("--length-penalty", metavar="A", help="A beam ranks by log-probability / tokens^A.")
 ]
@@ -182,6 +185,7 @@ class Chosen:
     is_comparison: bool = False
     beam: int = 1  # that of the comparison
     metric: str | None = None  # likewise
+    coverage: bool = False  # likewise
     test_owner: "Profile | None" = None  # a run that only lends its test to --hypotheses
 
     @property
@@ -211,7 +215,16 @@ def choose_systems(
         from mtattn.experiment.saved import open_comparison
 
         saved, systems = open_comparison(folder, options)
-        return Chosen(systems, saved.varied, folder.resolve().name, folder, True, saved.beam, saved.metric)
+        return Chosen(
+            systems,
+            saved.varied,
+            folder.resolve().name,
+            folder,
+            True,
+            saved.beam,
+            saved.metric,
+            saved.coverage,
+        )
     folder, owner = folder if folder and is_run(names[0]) else None, None
     if folder and hypotheses:
         from mtattn.translators.run import RunProfile

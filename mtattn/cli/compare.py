@@ -40,6 +40,7 @@ def compare(
         typer.Option(min=1, metavar="N", help="Models trained at once. Default: one a core, up to 4."),
     ] = None,
     beam: common.Beam = 1,
+    coverage: common.Coverage = False,
     metric: common.Metric = None,
     language: common.PageLanguage = None,
     details: Annotated[
@@ -64,7 +65,7 @@ def compare(
     from mtattn.signals import Stopped
     from mtattn.translators.base import Decoding
 
-    decoding = Decoding(beam)
+    decoding = Decoding(beam, coverage=coverage)
     plan = make_plan(grid, out, "-".join(Path(name).stem for name in config)[:100])
     try:
         comparison = experiment.compare(plan, decoding, metric, jobs or usual_processes(), language)

@@ -24,6 +24,7 @@ def evaluate(
     split_sentences: common.SplitSentences = False,
     beam: common.Beam = 1,
     length_penalty: common.LengthPenalty = 1.0,
+    coverage: common.Coverage = False,
     metric: common.Metric = None,
     tokenize: Annotated[
         str | None, typer.Option(metavar="NAME", help="BLEU's tokeniser, such as intl. Default: by language.")
@@ -53,7 +54,9 @@ def evaluate(
     from mtattn.evaluation.test_set import TestOptions, TestSet
     from mtattn.translators.base import Decoding, LoadOptions
 
-    options = evaluation.EvalOptions(Decoding(beam, length_penalty), split_sentences, details)
+    options = evaluation.EvalOptions(
+        Decoding(beam, length_penalty, coverage=coverage), split_sentences, details
+    )
     files = common.test_files(source, references, pairs, columns, encoding)
     edges, sizes = common.read_numbers("--buckets", buckets), common.read_numbers("--join", join)
     wanted = TestOptions(files, None, metric, tokenize, lowercase, edges, sizes)

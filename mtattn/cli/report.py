@@ -19,6 +19,7 @@ def report(
     beam: Annotated[
         int | None, typer.Option(metavar="K", help="The beam's width. Default: the comparison's, or 1.")
     ] = None,
+    coverage: common.Coverage = False,
     source: common.Source = None,
     references: common.References = None,
     pairs: common.Pairs = None,
@@ -54,7 +55,8 @@ def report(
         ((_, run),) = systems
         systems = [("Transformer" if is_transformer(run.profile.settings) else run.profile.kind, run)]
     test = TestSet.from_options(chosen.profiles, replace(wanted, metric=metric or chosen.metric))
-    options = EvalOptions(Decoding(chosen.beam if beam is None else beam), split_sentences, for_report=True)
+    decoding = Decoding(chosen.beam if beam is None else beam, coverage=coverage or chosen.coverage)
+    options = EvalOptions(decoding, split_sentences, for_report=True)
     comparison = evaluate(systems, test, options, chosen.varied)
 
     from mtattn.render.pages import report_page

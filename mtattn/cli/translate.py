@@ -26,6 +26,7 @@ def translate(
         int | None, typer.Option(min=1, metavar="K", help="Print the K best, as line number, score and text.")
     ] = None,
     length_penalty: common.LengthPenalty = 1.0,
+    coverage: common.Coverage = False,
     batch_size: Annotated[int, typer.Option(metavar="N", help="Sentences translated at once.")] = 128,
     split_sentences: common.SplitSentences = False,
     sample: Annotated[
@@ -56,7 +57,11 @@ def translate(
     from mtattn.translators.warnings import TranslationWarnings
 
     decoding = Decoding(
-        (nbest or 1) if beam is None else beam, length_penalty, batch_size, with_scores=bool(nbest or as_json)
+        (nbest or 1) if beam is None else beam,
+        length_penalty,
+        batch_size,
+        coverage=coverage,
+        with_scores=bool(nbest or as_json),
     )
     if sample:
         if decoding.beam > 1:
@@ -72,6 +77,7 @@ def translate(
         raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
     stream_encoding = Encoding.from_flag(encoding)
     translator = common.open_system(name, LoadOptions(device, allow_import, prefix, languages))
+    translator.check(decoding)
     if nbest:
         translator.require(Model, "--nbest")
     warnings = TranslationWarnings(translator.profile)

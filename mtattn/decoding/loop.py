@@ -21,6 +21,7 @@ class Prefixes(NamedTuple):
     tokens: Tensor  # (R, T): START, then what it has written
     log_probabilities: Tensor  # (R,)
     ended: Tensor  # (B,): how many translations of each sentence are complete
+    reached: Tensor  # (R,): the furthest source token that each has looked at, if a Guard keeps track of it
 
     @property
     def step(self) -> int:
@@ -34,6 +35,8 @@ class Choice(NamedTuple):
 
 
 Chooser = Callable[[Tensor, Prefixes], Choice]  # from the log-probabilities (R, V) of the next token
+# From the same and the step's weights (R, N, S): which tokens may be chosen, and each prefix's `reached`.
+Guard = Callable[[Tensor, Prefixes, Tensor], tuple[Tensor, Tensor]]
 Recorder = Callable[[Step, Prefixes], None]  # is shown each step
 
 
@@ -74,21 +77,25 @@ def decode(
     choose: Chooser,
     intervention: Intervention = UNCHANGED,
     record: Recorder | None = None,
+    guard: Guard | None = None,
 ) -> list[list[Decoded]]:
     """For each sentence of the `state`, translations of at most `max_lengths` (B,) tokens, as they ended."""
     sentences = torch.arange(len(max_lengths), device=max_lengths.device)
     never_chosen = sentences.new_tensor(_NEVER_CHOSEN)
     zeros = torch.zeros_like(sentences)
-    prefixes = Prefixes(sentences, zeros[:, None] + START, zeros.float(), ended=zeros)
+    prefixes = Prefixes(sentences, zeros[:, None] + START, zeros.float(), ended=zeros, reached=zeros)
     results: list[list[Decoded]] = [[] for _ in sentences]
     while len(prefixes.sentences):
         step = model.step(
-            prefixes.tokens[:, -1], state, intervention.at(prefixes.step, observed=bool(record))
+            prefixes.tokens[:, -1], state, intervention.at(prefixes.step, observed=bool(record or guard))
         )
         if record:
             record(step, prefixes)
         log_probabilities = step.logits.log_softmax(-1)  # (R, V)
-        tokens, parents = choose(log_probabilities.index_fill(1, never_chosen, -torch.inf), prefixes)
+        allowed, reached = log_probabilities.index_fill(1, never_chosen, -torch.inf), prefixes.reached
+        if guard and step.weights is not None:
+            allowed, reached = guard(allowed, prefixes, step.weights)
+        tokens, parents = choose(allowed, prefixes)
 
         rows = torch.arange(len(log_probabilities), device=tokens.device)
         parents = rows if parents is None else parents
@@ -105,6 +112,6 @@ def decode(
 
         going = ~done
         ended = prefixes.ended + sentences[done].bincount(minlength=len(results))
-        prefixes = Prefixes(sentences[going], written[going], totals[going], ended)
+        prefixes = Prefixes(sentences[going], written[going], totals[going], ended, reached[parents[going]])
         state = step.state if parents[going].equal(rows) else step.state.select(parents[going])
     return results

@@ -13,6 +13,9 @@ from torch import Tensor
 from mtattn.decoding.loop import Choice, Decoded, Intervention, Prefixes, Recorder, decode
 from mtattn.model.batching import make_batch
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.text.tokenizers import END
+
+NEAR_THE_END = 6  # tokens. Chosen on dev data.
 
 
 def greedy(log_probabilities: Tensor, prefixes: Prefixes) -> Choice:
@@ -67,6 +70,22 @@ def random_draws(seed: int, places: Sequence[tuple[int, int]], steps: int) -> Te
     return torch.from_numpy(
         np.stack([np.random.default_rng([seed, *place]).random(steps) for place in places])
     )
+
+
+def cover(
+    log_probabilities: Tensor, prefixes: Prefixes, weights: Tensor, lengths: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Forbid END until attention has come near the end of the source, whose `lengths` are (B,).
+
+    A model that was trained on short inputs is ready to end at any full stop. Attention knows better, since
+    it shows how far the model has read. Each prefix remembers the furthest token that it has looked at,
+    because a language with another word order may well look back before it ends.
+    """
+    looks_at = weights.mean(1).argmax(-1)  # (R,)
+    reached = torch.maximum(prefixes.reached, looks_at)
+    has_unread = reached < lengths[prefixes.sentences] - 1 - NEAR_THE_END
+    is_end = torch.arange(log_probabilities.shape[1], device=reached.device) == END
+    return log_probabilities.masked_fill(has_unread[:, None] & is_end, -torch.inf), reached
 
 
 def follow(log_probabilities: Tensor, prefixes: Prefixes, targets: Tensor) -> Choice:

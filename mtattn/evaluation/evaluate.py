@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from mtattn.corpus.parallel import find_misalignment
-from mtattn.errors import UserError, counted, printable, shortened
+from mtattn.errors import UserError, counted, listing, printable, shortened
 from mtattn.evaluation.dropped import MAX_LENGTH, DropDetector, Passage, ShareDropped
 from mtattn.evaluation.examples import with_examples
 from mtattn.evaluation.metrics import Bleu, Chrf, Tally, length_ratio
@@ -39,6 +39,13 @@ class EvalOptions:
     details: bool = False  # add what may explain a low score
     for_report: bool = False  # add examples, maps and learning curves
 
+    def for_system(self, translator: Translator) -> "EvalOptions":
+        """Keep those of the search's settings that this system offers."""
+        decoding = self.decoding if isinstance(translator, Model) else GREEDY
+        return replace(
+            self, decoding=replace(decoding, coverage=decoding.coverage and translator.offers_coverage)
+        )
+
 
 def evaluate(
     systems: Sequence[tuple[str, Translator]], test: TestSet, options: EvalOptions, varied: str = ATTENTION
@@ -46,8 +53,11 @@ def evaluate(
     """Translate the test with each named system, and measure what it wrote."""
     translators = [translator for _, translator in systems]
     _check_options(translators, test, options)
-    results = [_evaluate_one(printable(name), translator, test, options) for name, translator in systems]
-    return Comparison(results, varied, options.decoding.beam, options.split)
+    results = [
+        _evaluate_one(printable(name), translator, test, options.for_system(translator))
+        for name, translator in systems
+    ]
+    return Comparison(results, varied, options.decoding.beam, options.split, options.decoding.coverage)
 
 
 def name_systems(translators: Sequence[Translator]) -> tuple[list[tuple[str, Translator]], str]:
@@ -73,6 +83,11 @@ def _check_options(translators: Sequence[Translator], test: TestSet, options: Ev
             raise outputs.refusal("--join")
         if not test.has_references:
             raise outputs.refusal("a test without --reference")
+    if options.decoding.coverage and (others := [each for each in translators if not each.offers_coverage]):
+        if others == translators:
+            others[0].check(options.decoding)
+        names = listing([each.profile.name for each in others], "and")
+        log.warning(f"--coverage has no effect on {names}, since it works only on runs with attention")
     if options.decoding != GREEDY and not any(isinstance(each, Model) for each in translators):
         log.warning(
             "--beam and --length-penalty have no effect here, since they are for runs and pretrained models"
@@ -152,7 +167,7 @@ def _translate(
         *dict.fromkeys(text for text in chain(*test.sentences, *test.parts) if text not in whole),
     ]
     try:
-        ranked = translator.rank(texts, options.decoding if isinstance(translator, Model) else GREEDY)
+        ranked = translator.rank(texts, options.decoding)
     except TooLongError as error:
         raise _too_long(error, texts[error.index], translator, test) from None
     best = [hypotheses[0] for hypotheses in ranked]

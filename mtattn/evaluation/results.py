@@ -202,6 +202,7 @@ class Comparison:
     varied: str = ATTENTION  # several keys have ", " between them
     beam: int = 1
     split: bool = False  # each sentence was translated by itself
+    coverage: bool = False
 
     @property
     def test(self) -> TestSet:

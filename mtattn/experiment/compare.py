@@ -4,7 +4,7 @@ import json
 import logging
 
 from mtattn import signals
-from mtattn.errors import counted, listing
+from mtattn.errors import UserError, counted, listing
 from mtattn.evaluation.results import Comparison, System
 from mtattn.evaluation.test_set import TestOptions
 from mtattn.experiment.plan import Job, Plan
@@ -35,6 +35,11 @@ def compare(
     data = plan.jobs[0].config.data
     test = TestOptions(metric=metric or data.metric)
     test.metric_for(Languages.of(data), data.metric)  # A wrong name is refused now, and not after training.
+    without = [job for job in plan.jobs if job.config.model.attention == "none"]
+    if decoding.coverage and len(without) == len(plan.jobs):
+        raise UserError("--coverage works only on runs with attention, not on none. Leave it out.")
+    if decoding.coverage and without:
+        log.warning("--coverage has no effect on none, since it works only on runs with attention")
     _warn_of_dropped(plan)
     for job in plan.jobs:
         if earlier := earlier_run(job.folder):
@@ -43,7 +48,7 @@ def compare(
             log.info(f"reusing {job.folder}")
     with signals.handling(stop, *signals.STOPS):
         systems = _run_with_bar(plan, decoding, test, processes)
-    comparison = Comparison(systems, plan.varied, decoding.beam)
+    comparison = Comparison(systems, plan.varied, decoding.beam, coverage=decoding.coverage)
     write_atomically(plan.folder / RESULTS, json.dumps(comparison_json(comparison), indent=2).encode())
     for name in FIGURES:
         write_atomically(plan.folder / name, draw(score_chart(comparison), name.rpartition(".")[2]))

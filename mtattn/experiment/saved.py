@@ -23,6 +23,7 @@ class _SavedSystem(BaseModel):
 class Saved(BaseModel):
     varied: str
     beam: int
+    coverage: bool = False
     metric: str | None = None
     systems: list[_SavedSystem] = Field(min_length=1)
 

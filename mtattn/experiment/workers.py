@@ -140,4 +140,5 @@ def _train_and_score(job: Job, decoding: Decoding, test: TestOptions, report: On
     options = LoadOptions(job.config.training.device, job.config.model.custom_module)
     (translator,) = open_systems([job.folder], options)
     own_test = TestSet.from_options([translator.profile], test)
-    return evaluate([(job.name, translator)], own_test, EvalOptions(decoding, for_report=True)).systems[0]
+    offered = EvalOptions(decoding, for_report=True).for_system(translator)
+    return evaluate([(job.name, translator)], own_test, offered).systems[0]

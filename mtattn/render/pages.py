@@ -101,7 +101,8 @@ def _command(comparison: Comparison, folder: str) -> str:
         flags[1:] = [("--attention", ",".join(system.attention or "" for system in firsts))]
     flags += [("--seeds", ",".join(map(str, comparison.seeds))), ("--beam", str(comparison.beam))]
     flags.append(("--metric", comparison.test.metric.name))
-    return " ".join(["mtattn compare", *(f"{flag} {quoted(value)}" for flag, value in flags)])
+    typed = [f"{flag} {quoted(value)}" for flag, value in flags] + ["--coverage"] * comparison.coverage
+    return " ".join(["mtattn compare", *typed])
 
 
 def _inline(chart: Chart) -> Markup:

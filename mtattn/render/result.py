@@ -67,6 +67,7 @@ def comparison_json(comparison: Comparison, details: bool = False, language: str
     return {
         "varied": comparison.varied,
         "beam": comparison.beam,
+        "coverage": comparison.coverage,
         "metric": comparison.test.metric.name,
         "findings": [getattr(each, language) for each in findings(comparison)],
         "systems": systems,

@@ -17,7 +17,7 @@ from mtattn.render.pages import render
 from mtattn.server.models import Models, View
 from mtattn.server.turns import AbandonedError
 from mtattn.text.tokenizers import TooLongError
-from mtattn.translators.base import MAX_SHOWN_TOKENS, TooLongToShowError
+from mtattn.translators.base import MAX_SHOWN_TOKENS, Decoding, TooLongToShowError
 
 MAX_BYTES, MAX_SENTENCES = 1_000_000, 1000  # in a request
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -31,6 +31,7 @@ class _Translate(BaseModel):
     sentences: Annotated[list[str], Field(max_length=MAX_SENTENCES)]
     system: str | None = None
     beam: int = 1
+    coverage: bool = False
 
 
 class _Look(BaseModel):
@@ -67,7 +68,9 @@ def make_app(
     @app.post("/translate")
     def translate() -> dict[str, Any]:
         body = _read(_Translate)
-        return models.translate(body.sentences, body.system, body.beam, _has_left())
+        return models.translate(
+            body.sentences, body.system, Decoding(body.beam, coverage=body.coverage), _has_left()
+        )
 
     @app.post("/look")
     def look() -> dict[str, str]:

@@ -143,10 +143,14 @@ class Models:
             return {"sentence": self._toy.longer_than(sentence, rng), "replaced": bool(sentence)}
 
     def translate(
-        self, sentences: list[str], system: str | None, beam: int, has_left: Callable[[], bool] = _stays
+        self,
+        sentences: list[str],
+        system: str | None,
+        decoding: Decoding,
+        has_left: Callable[[], bool] = _stays,
     ) -> dict[str, Any]:
         """A batch in each turn, so that others are answered in between."""
-        name, decoding = self._known(system or self._leader), Decoding(beam)
+        name = self._known(system or self._leader)
         translator, sentences = self._translators[name], list(map(clean, sentences))
         with self.turns.take(has_left):
             lengths = [count + 1 for count in _token_counts(translator, sentences)]
@@ -154,7 +158,7 @@ class Models:
         order = sorted(range(len(sentences)), key=lengths.__getitem__)
         best: dict[int, Hypothesis] = {}
         warnings = TranslationWarnings(translator.profile)
-        for rows in group(order, lengths, _TOKENS_IN_A_TURN // beam, decoding.batch_size):
+        for rows in group(order, lengths, _TOKENS_IN_A_TURN // decoding.beam, decoding.batch_size):
             with self.turns.take(has_left):
                 ranked = translator.rank([sentences[row] for row in rows], decoding, warnings=warnings)
             best.update((row, hypotheses[0]) for row, hypotheses in zip(rows, ranked, strict=True))

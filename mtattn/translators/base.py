@@ -80,6 +80,7 @@ class Decoding:
     length_penalty: float = 1.0
     batch_size: int = 128
     sampling: Sampling | None = None  # draw each token, in place of a search
+    coverage: bool = False  # a translation may not end while part of its source is unread
     with_scores: bool = False  # without it, a model may give just the best translation, and no scores
 
     def __post_init__(self) -> None:
@@ -183,6 +184,7 @@ class Translator(ABC):
     offered_by: ClassVar[str]  # which systems are of this class, for a message
     parameters: int | None = None  # how many numbers it has learnt
     has_attention = False
+    offers_coverage = False
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
@@ -196,6 +198,13 @@ class Translator(ABC):
         if not isinstance(self, kind):
             raise UserError(f"{wanted} works only on {kind.offered_by}, not on {self.profile.name}.")
         return self
+
+    def check(self, decoding: Decoding) -> None:
+        """Refuse a way of searching that this system does not offer."""
+        if decoding.coverage and not self.offers_coverage:
+            raise UserError(f"--coverage works only on runs with attention, not on {self.profile.name}.")
+        if replace(decoding, with_scores=False) != GREEDY:
+            self.require(Model, "a beam, a length penalty, a batch size or sampling")
 
     def translate(self, lines: Iterable[str], decoding: Decoding = GREEDY) -> list[str]:
         return [ranked[0].text for ranked in self.rank(lines, decoding)]
@@ -213,8 +222,7 @@ class Translator(ABC):
         With `split`, each sentence is translated by itself. `first_line` is the number of the first line,
         since what sampling draws depends on it. `warnings` is shown each sentence with its translation.
         """
-        if replace(decoding, with_scores=False) != GREEDY:
-            self.require(Model, "a beam, a length penalty, a batch size or sampling")
+        self.check(decoding)
         language = self.profile.languages.source
         lines = lines if isinstance(lines, str) else list(lines)
         parts = [split_sentences(line, language) if split else [line] for line in cleaned(lines)]

@@ -134,7 +134,7 @@ class RunTranslator(Model):
         super().__init__(RunProfile(run))
         self.model, self.tokenizers, self._run = model, tokenizers, run
         self.parameters = sum(parameter.numel() for parameter in model.parameters())
-        self.has_attention = model.attention is not None
+        self.has_attention = self.offers_coverage = model.attention is not None
         self.unknown_unit = tokenizers.source.unit
         self._device = next(model.parameters()).device
         self._search_tokens = _SEARCH_TOKENS[model.config.encoder]
@@ -198,12 +198,13 @@ class RunTranslator(Model):
     @torch.inference_mode()
     def _search(self, model: Seq2Seq, sources: Sequence[Source], decoding: Decoding) -> list[list[Decoded]]:
         """Each source's translations, the best first."""
-        state = model.start(*source_tensors([source.ids for source in sources], self._device))
+        ids, lengths = source_tensors([source.ids for source in sources], self._device)
+        guard = partial(search.cover, lengths=lengths) if decoding.coverage else None
         max_lengths = torch.tensor(
             [self._max_length(len(source.ids)) for source in sources], device=self._device
         )
         choose = self._chooser(decoding, sources, max_lengths)
-        found = decode(model, state, max_lengths, choose, self._intervention)
+        found = decode(model, model.start(ids, lengths), max_lengths, choose, self._intervention, guard=guard)
         for results in found:
             if not (results and math.isfinite(results[0].log_probability)):
                 raise UserError(
@@ -330,6 +331,7 @@ def forced_map(
     model = translator.require(Model, "attend")
     if not model.has_attention:
         raise UserError(f"{model.profile.name}: {NO_ATTENTION}")
+    model.check(decoding)
     if positions:
         model = translator.require(RunTranslator, "--force").forcing(sentence, positions)
     found = model.attention_map(sentence, reference, decoding)

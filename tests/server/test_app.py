@@ -21,7 +21,7 @@ from mtattn.runs.run import Run
 from mtattn.server.app import host_name, make_app
 from mtattn.server.models import Models
 from mtattn.server.turns import AbandonedError
-from mtattn.translators.base import LoadOptions
+from mtattn.translators.base import GREEDY, LoadOptions
 
 
 def models_of(folder):
@@ -156,7 +156,7 @@ def test_others_are_answered_between_batches_and_work_ends_when_the_client_leave
         return len(events) > 3
 
     with ThreadPoolExecutor(1) as pool, pytest.raises(AbandonedError):
-        models.translate(["one two"] * 1000, None, 1, has_left)
+        models.translate(["one two"] * 1000, None, GREEDY, has_left)
     assert events == ["bulk", "bulk", "typist", "bulk"]
 
 
