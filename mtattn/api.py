@@ -1,5 +1,6 @@
 """The functions that `import mtattn` offers. Each imports what it needs when called, torch above all."""
 
+import operator
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -224,9 +225,9 @@ def evaluate(
     options = evaluation.EvalOptions(
         Decoding(beam, length_penalty, coverage=coverage), split_sentences, details
     )
-    sizes = [join] if isinstance(join, int) else join
+    edges, sizes = _numbers("buckets", buckets), _numbers("join", join)
     wanted = TestOptions(
-        pairs=_pairs(pairs), metric=metric, tokenize=tokenize, lowercase=lowercase, edges=buckets, sizes=sizes
+        pairs=_pairs(pairs), metric=metric, tokenize=tokenize, lowercase=lowercase, edges=edges, sizes=sizes
     )
     load_options = LoadOptions(device, allow_import, prefix, languages)
     opened = iter(
@@ -250,10 +251,24 @@ def _pairs(items: Iterable[tuple[str, str] | str] | None) -> "list[Pair] | None"
         return None
     if isinstance(items, str | os.PathLike):
         raise UserError("`pairs` must be a list of (source, reference), or of sources. Read the file first.")
-    pairs = [(item, "") if isinstance(item, str) else tuple(item) for item in items]
-    for number, pair in enumerate(pairs, 1):
-        if [isinstance(side, str) for side in pair] != [True, True]:
+    given = list(items.items() if isinstance(items, Mapping) else items)
+    if all(isinstance(item, str) for item in given):
+        return [Pair(clean(str(source)), "") for source in given]
+    pairs = []
+    for number, item in enumerate(given, 1):
+        sides = list(item) if isinstance(item, Iterable) and not isinstance(item, str) else []
+        if [isinstance(side, str) for side in sides] != [True, True]:
             raise UserError(
-                f"item {number} of `pairs` is {pair!r:.80}. Give two strings: (source, reference)."
+                f"item {number} of `pairs` is {item!r:.80}. Give two strings: (source, reference)."
             )
-    return [Pair(*map(clean, pair)) for pair in pairs]
+        pairs.append(Pair(*map(clean, sides)))
+    return pairs
+
+
+def _numbers(name: str, given: Iterable[int] | int | None) -> list[int] | None:
+    if given is None:
+        return None
+    try:
+        return [*map(operator.index, given if isinstance(given, Iterable) else [given])]
+    except TypeError:
+        raise UserError(f"`{name}` is {given!r:.80}. Give a list of whole numbers, such as [1, 4].") from None

@@ -90,6 +90,9 @@ AllowImport = Annotated[
     typer.Option("--allow-import", metavar="MODULE", help="Let the run import its own attention from there."),
 ]
 Beam = Annotated[int, typer.Option("--beam", metavar="K", help="The beam's width; 1 is greedy.")]
+StoredBeam = Annotated[
+    int | None, typer.Option("--beam", metavar="K", help="The beam's width. Default: the comparison's, or 1.")
+]
 Coverage = Annotated[
     bool, typer.Option("--coverage", help="Let no translation end while part of its source is unread.")
 ]

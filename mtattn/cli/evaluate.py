@@ -22,7 +22,7 @@ def evaluate(
     prefix: common.Prefix = None,
     join: common.Join = None,
     split_sentences: common.SplitSentences = False,
-    beam: common.Beam = 1,
+    beam: common.StoredBeam = None,
     length_penalty: common.LengthPenalty = 1.0,
     coverage: common.Coverage = False,
     metric: common.Metric = None,
@@ -54,9 +54,6 @@ def evaluate(
     from mtattn.evaluation.test_set import TestOptions, TestSet
     from mtattn.translators.base import Decoding, LoadOptions
 
-    options = evaluation.EvalOptions(
-        Decoding(beam, length_penalty, coverage=coverage), split_sentences, details
-    )
     files = common.test_files(source, references, pairs, columns, encoding)
     edges, sizes = common.read_numbers("--buckets", buckets), common.read_numbers("--join", join)
     wanted = TestOptions(files, None, metric, tokenize, lowercase, edges, sizes)
@@ -69,7 +66,11 @@ def evaluate(
     chosen = common.choose_systems(names or [], hypotheses or [], files, load)
     if weights:
         chosen = _with_weights(chosen, weights)
-    test = TestSet.from_options(chosen.profiles, wanted)
+    decoding = Decoding(
+        chosen.beam if beam is None else beam, length_penalty, coverage=coverage or chosen.coverage
+    )
+    options = evaluation.EvalOptions(decoding, split_sentences, details)
+    test = TestSet.from_options(chosen.profiles, replace(wanted, usual_metric=chosen.metric))
     comparison = evaluation.evaluate(chosen.systems, test, options, chosen.varied)
 
     common.write_exports(comparison, export)

@@ -16,9 +16,7 @@ def report(
         Path | None,
         typer.Option(metavar="FILE", help="The page. Default: report.html in the system's folder, or here."),
     ] = None,
-    beam: Annotated[
-        int | None, typer.Option(metavar="K", help="The beam's width. Default: the comparison's, or 1.")
-    ] = None,
+    beam: common.StoredBeam = None,
     coverage: common.Coverage = False,
     source: common.Source = None,
     references: common.References = None,
@@ -54,7 +52,7 @@ def report(
     if chosen.folder and not chosen.is_comparison:
         ((_, run),) = systems
         systems = [("Transformer" if is_transformer(run.profile.settings) else run.profile.kind, run)]
-    test = TestSet.from_options(chosen.profiles, replace(wanted, metric=metric or chosen.metric))
+    test = TestSet.from_options(chosen.profiles, replace(wanted, usual_metric=chosen.metric))
     decoding = Decoding(chosen.beam if beam is None else beam, coverage=coverage or chosen.coverage)
     options = EvalOptions(decoding, split_sentences, for_report=True)
     comparison = evaluate(systems, test, options, chosen.varied)

@@ -69,6 +69,8 @@ def translate(
         decoding = replace(decoding, sampling=_sampling(seed, temperature, top_k))
     elif (temperature, top_k, seed) != (None, None, None):
         raise UserError("--temperature, --top-k and --seed are for drawing tokens at random. Add --sample.")
+    if length_penalty != 1 and decoding.beam == 1 and not decoding.with_scores:
+        say("warning: --length-penalty has no effect without a beam. Add --beam 5, say")
     if nbest and nbest > decoding.beam:
         raise UserError(f"--nbest {nbest} needs a --beam of {nbest} or more.")
     if nbest and split_sentences:

@@ -50,7 +50,7 @@ def read_held_out(files: Files, languages: Languages, reading: Reading) -> list[
         if halves := [number for number, pair in enumerate(ledger.kept, 1) if any(pair) and not all(pair)]:
             log.warning(
                 f"{ledger.name}: one side is blank in {counted(len(halves), 'pair')}, "
-                f"first in pair {halves[0]}. Such pairs are scored as they are."
+                f"first in pair {halves[0]}. Check the files there"
             )
     return ledgers
 

@@ -71,7 +71,6 @@ class DropDetector:
         self._weights = {stem: math.log(1 + len(translations) / count) for stem, count in counts.items()}
 
     def examine(self, sentences: Sequence[str], alone: Sequence[str], output: str) -> Passage:
-        """A sentence that gets no translation even by itself counts as dropped too."""
         shares = zip(sentences, self.shares_found(alone, output), strict=True)
         dropped = [share < KEPT_SHARE and not is_wordless(sentence) for sentence, share in shares]
         return Passage(sentences, alone, output, dropped)
@@ -85,7 +84,11 @@ class DropDetector:
         found = [*range(len(wanted))] if is_whole else _heaviest_common_subsequence(wanted, weights, written)
         totals = np.bincount(owners, weights, len(sentences))
         matched = np.bincount(owners[found], weights[found], len(sentences))
-        return [float(part / total) if total else 0.0 for part, total in zip(matched, totals, strict=True)]
+        # A sentence may get no translation by itself. It is kept only if the output has words to spare.
+        if_blank = float(len(written) > len(wanted))
+        return [
+            float(part / total) if total else if_blank for part, total in zip(matched, totals, strict=True)
+        ]
 
 
 def _stems(text: str) -> list[str]:

@@ -92,6 +92,8 @@ def _check_options(translators: Sequence[Translator], test: TestSet, options: Ev
         log.warning(
             "--beam and --length-penalty have no effect here, since they are for runs and pretrained models"
         )
+    elif options.decoding.beam == 1 and options.decoding.length_penalty != 1:
+        log.warning("--length-penalty has no effect without a beam. Add --beam 5, say")
     if all(isinstance(each, Outputs) for each in translators):
         return
     for row, (sentences, length) in enumerate(zip(test.sentences, test.lengths, strict=True)):

@@ -19,6 +19,7 @@ _FEW_PASSAGES = 0.1  # If a smaller share of the inputs has several sentences, t
 
 _BETTER = Bilingual("clearly better than {}", "明显优于 {}")
 _WORSE = Bilingual("clearly worse than {}", "明显差于 {}")
+_CLOSE = Bilingual("too close to tell from {}", "与 {} 难分高下")
 _LEVEL = Bilingual("too close to tell from {}, so they count as level", "与 {} 难分高下，算作持平")
 
 
@@ -40,6 +41,7 @@ def findings(comparison: Comparison) -> list[Bilingual]:
     found = [
         *main,
         *_equal_outputs(comparison),
+        *_failures(comparison),
         _beyond_training(comparison),
         _too_few(comparison),
         *_yardstick(comparison),
@@ -94,7 +96,7 @@ def _dropping_by_length(comparison: Comparison, series: Series) -> Bilingual:
     if not notable:
         amount, last = (
             _at_most(max(shares.values())),
-            place_of(test, test.buckets[max(shares)], with_length=True),
+            _longest_tested(series, max(shares)),
         )
         return Bilingual(
             f"{name.en} drops {amount.en}, up to {last.en}. Longer inputs were not tested.",
@@ -110,7 +112,7 @@ def _dropping_by_length(comparison: Comparison, series: Series) -> Bilingual:
     shorter = {index: share for index, share in shares.items() if index < first}
     return _together(
         Bilingual(f"{english}.", f"{chinese}。"),
-        _before_dropping(test, shorter),
+        _before_dropping(series, shorter),
         _untested_sizes(test, first) if test.is_joined else None,
         _inputs_that_lost(series) if not test.is_joined or len(test.buckets) == 1 else None,
         _perhaps_reworded(series, test.buckets[worst]),
@@ -136,10 +138,19 @@ def _nothing_tested(comparison: Comparison) -> Bilingual | None:
     )
 
 
-def _before_dropping(test: TestSet, shares: dict[int, float]) -> Bilingual | None:
+def _longest_tested(series: Series, index: int) -> Bilingual:
+    """Name the longest input that was tested, up to this bucket. The bucket's own edge may lie far beyond."""
+    test = series.first.test
+    if test.is_joined:
+        return place_of(test, test.buckets[index], with_length=True)
+    longest = max(test.lengths[row] for row in test.buckets[index].rows if row in series.first.passages)
+    return place_of(test, Bucket(longest, longest, []))
+
+
+def _before_dropping(series: Series, shares: dict[int, float]) -> Bilingual | None:
     if not shares:
         return None
-    amount, last = _at_most(max(shares.values())), place_of(test, test.buckets[max(shares)])
+    amount, last = _at_most(max(shares.values())), _longest_tested(series, max(shares))
     return Bilingual(f"Up to {last.en}, it drops {amount.en}.", f"直到{last.zh}，它{amount.zh}。")
 
 
@@ -268,9 +279,20 @@ def _against_baseline(comparison: Comparison, measure: Measure) -> Iterator[Bili
     trained = [_trained_cells(series, measure) for series in (baseline, *others)]
     shared = [index for index in trained[0] if all(index in cells for cells in trained)]
     candidates = [*([] if test.spans else [-1]), *shared]  # The whole of a joined test repeats its sentences.
-    ranked = [index for index in candidates if _verdict(comparison, others[0].cells(measure)[index], measure)]
+    verdicts = {
+        index: [_verdict(comparison, series.cells(measure)[index], measure) for series in others]
+        for index in candidates
+    }
+    ranked = [index for index in candidates if any(verdicts[index])]
     if ranked:
         yield _ranking(comparison, others, ranked[-1], measure)
+    for index in ranked[:-1]:  # A clear difference elsewhere must not go unsaid. The whole test comes first.
+        changed = zip(others, verdicts[index], verdicts[ranked[-1]], strict=True)
+        if unsaid := [
+            series for series, here, there in changed if here in (_BETTER, _WORSE) and here != there
+        ]:
+            yield _ranking(comparison, unsaid, index, measure)
+            break
     if measure == "score" and candidates and candidates[-1:] != ranked[-1:]:
         where, scores = _where(test, candidates[-1]), _scores_at([baseline, *others], candidates[-1])
         yield Bilingual(
@@ -284,7 +306,9 @@ def _ranking(comparison: Comparison, others: Sequence[Series], index: int, measu
         cell = series.cells(measure)[index]
         if cell and (verdict := _verdict(comparison, cell, measure)):
             value = percent(cell.score.value) if measure == "dropped" else f"{cell.score.value:.1f}"
-            by_verdict[verdict].append(f"{_quoted(series)} ({value})")
+            by_verdict[_LEVEL if _is_level(comparison, series) else verdict].append(
+                f"{_quoted(series)} ({value})"
+            )
     baseline, english, chinese = _quoted(_baseline(comparison)), [], []
     for verdict, names in by_verdict.items():
         english.append(
@@ -305,9 +329,22 @@ def _verdict(comparison: Comparison, cell: Cell | None, measure: Measure) -> Bil
         return None
     may_be_the_seed = comparison.has_luck_of_seeds and abs(cell.gain.value) < _LUCK_OF_ONE_SEED
     if cell.gain.p >= 0.05 or may_be_the_seed:
-        return _LEVEL
+        return _CLOSE
     better = -1 if measure == "dropped" else comparison.test.metric.better
     return _BETTER if better * cell.gain.value > 0 else _WORSE
+
+
+def _is_level(comparison: Comparison, series: Series) -> bool:
+    """Tell whether a system is close to the baseline everywhere, even where inputs are too few to be sure."""
+    measures: tuple[Measure, ...] = ("score", "dropped")
+    return all(
+        abs(cell.gain.value) < _LUCK_OF_ONE_SEED
+        if cell.gain.p is None
+        else _verdict(comparison, cell, measure) == _CLOSE
+        for measure in measures
+        for cell in series.cells(measure)
+        if cell and cell.gain
+    )
 
 
 def _is_equal(series: Series) -> bool:
@@ -354,6 +391,24 @@ def _too_few(comparison: Comparison) -> Bilingual | None:
         f"This rests on only {english}. An interval or a p-value needs {FEWEST_INPUTS}.",
         f"这些结果所依据的输入很少：{chinese}。给出区间或 p 值至少需要 {FEWEST_INPUTS} 条。",
     )
+
+
+def _failures(comparison: Comparison) -> Iterator[Bilingual]:
+    """Name what the test for dropped sentences cannot see, since it trusts the translations made alone."""
+    test = comparison.test
+    rows = [row for row in test.distinct_rows if test.inputs.sources[row]]
+    for series in comparison.series:
+        name, outputs = _subject(comparison, series), [series.first.outputs[row] for row in rows]
+        if blank := outputs.count(""):
+            yield Bilingual(
+                f"{name.en} wrote nothing at all for {blank:,} of {counted(len(rows), 'input')}.",
+                f"{len(rows):,} 条输入里有 {blank:,} 条，{name.zh}什么也没写。",
+            )
+        elif len(set(outputs)) == 1 and len({test.inputs.sources[row] for row in rows}) > 2:
+            yield Bilingual(
+                f"{name.en} wrote one and the same text for every input.",
+                f"{name.zh}对每条输入写的都是同一段话。",
+            )
 
 
 def _yardstick(comparison: Comparison) -> Iterator[Bilingual]:

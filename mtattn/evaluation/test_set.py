@@ -95,6 +95,7 @@ class TestOptions:
     lowercase: bool = False
     edges: Sequence[int] | None = None  # of the buckets
     sizes: Sequence[int] | None = None  # of the groups to join
+    usual_metric: str | None = None  # that of a stored comparison
 
     def __post_init__(self) -> None:
         if self.sizes and (self.edges or min(self.sizes) < 1):
@@ -109,7 +110,7 @@ class TestOptions:
             except ValueError as error:
                 raise UserError(f'{flag} is "{name}". {error}') from None
 
-        name = choice("--metric", self.metric or default, list(METRICS))
+        name = choice("--metric", self.metric or self.usual_metric or default, list(METRICS))
         tokenizer = choice("--tokenize", self.tokenize or languages.target.bleu_tokenizer, _TOKENIZERS)
         if name == "wer" and not languages.target.has_spaces:
             log.warning(

@@ -1,3 +1,5 @@
+import pytest
+
 import mtattn
 
 PAIRS = [(f"{n} " + "word " * (4 if n < 100 else 19), "a") for n in range(200)]
@@ -40,3 +42,43 @@ def test_a_thin_bucket_is_named_with_its_size_but_ranks_nothing():
         "The scores at 11-20 words are `a` 0.0 and `b` 100.0.",
         "This rests on only 1 input at 11-20 words. An interval or a p-value needs 20.",
     ]
+
+
+def test_a_system_is_not_level_if_it_is_clearly_worse_anywhere():
+    assert findings(system("a", 90, 80), system("b", 10, 78))[1:3] == [
+        "At 11-20 words, `b` (78.0) is too close to tell from `a`.",
+        "On the whole test, `b` (44.0) is clearly worse than `a`.",
+    ]
+    thin = findings(system("a", 90, 0), system("b", 88, 5), pairs=PAIRS[:105])
+    assert "level" not in " ".join(thin) and "`a` 0.0 and `b` 100.0" in " ".join(thin)
+
+
+def test_an_all_clear_names_the_longest_input_that_was_tested():
+    result = mtattn.evaluate(
+        lambda texts: map(str.upper, texts), ["We sing. You run."], languages="en,de", buckets=[999]
+    )
+    assert result["findings"][0] == "It drops no sentence, up to 4 words. Longer inputs were not tested."
+
+
+def test_blank_or_constant_translations_of_single_sentences_are_named():
+    sources = ["We sing.", "You run.", "They sleep.", "Dogs bark."]
+
+    def shy(texts):
+        return ["" if text == "You run." else text.upper() for text in texts]
+
+    result = mtattn.evaluate(shy, sources, languages="en,de", join=[1, 4])
+    assert result["dropped"] == 0 and "It wrote nothing at all for 1 of 4 inputs." in result["findings"]
+    constant = mtattn.evaluate(lambda texts: ["Error."] * len(texts), sources, languages="en,de", join=[1, 4])
+    assert "It wrote one and the same text for every input." in constant["findings"]
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"pairs": [("a", "b"), "c"]}, {"pairs": [None]}, {"join": "1,4"}, {"buckets": [1.5]}]
+)
+def test_a_wrong_argument_is_refused(wrong):
+    with pytest.raises(mtattn.UserError, match="Give"):
+        mtattn.evaluate(list, **{"pairs": ["a"]} | wrong, languages="en,de")
+
+
+def test_a_dict_gives_pairs():
+    assert mtattn.evaluate(lambda _: ["b"], {"a": "b"}, languages="en,de", metric="exact")["score"] == 100

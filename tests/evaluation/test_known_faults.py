@@ -65,7 +65,9 @@ def test_the_finding_says_where_dropping_begins_and_what_cures_it(cli, files, ke
     assert "丢掉 25% 的句子" in chinese[0]
 
     later = evaluated(cli, keeping(":5"), *files, "--join=1,4,16")["findings"][0]
-    assert "Up to 4 joined, it drops no sentence. Sizes 5 to 15 were not tested." in later
+    assert (
+        f"Up to 4 joined (about {four} words), it drops no sentence. Sizes 5 to 15 were not tested." in later
+    )
     split = evaluated(cli, keeping(":3"), *files, "--join=1,4,16", "--split-sentences")
     assert (split["dropped"], split["score"]) == (0, pytest.approx(100))
 

@@ -93,3 +93,9 @@ def test_a_grid_is_reported_on_and_reused(cli, in_one_process):
     assert again.err.count("reusing") == 2
     now, then = ([each["score"] for each in result["systems"]] for result in (json.loads(again.out), stored))
     assert now == pytest.approx(then)
+
+
+def test_eval_and_report_take_a_comparison_with_its_own_metric(cli):
+    assert json.loads(cli("eval", HERE / "format-2/grid", "--json").out)["metric"] == "chrf"
+    Path("source").write_text("The dog sleeps. The cat sings.")
+    assert cli("report", HERE / "format-2/grid", "--source=source").code == 0
