@@ -23,8 +23,10 @@ def train(
     from mtattn.render.progress import progress_bar
     from mtattn.runs.run import Run
     from mtattn.signals import Stopped
+    from mtattn.training.processor import keep_freed_memory
     from mtattn.training.start import is_follower, start_training
 
+    keep_freed_memory()
     settings = load_config(config, overrides or [])
     try:
         folder = start_training(settings, out, Path(config).stem, resume, progress_bar)

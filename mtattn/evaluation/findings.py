@@ -5,6 +5,7 @@ A system's name stands between backticks, since "better than none" would read as
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from mtattn.errors import counted, listing
 from mtattn.evaluation.bootstrap import FEWEST_INPUTS
@@ -15,7 +16,6 @@ from mtattn.text.bilingual import UNITS, Bilingual
 _LUCK_OF_ONE_SEED = 3  # points: about how far apart seeds lie, which one seed's interval cannot show
 _LITTLE = 0.05  # of a score: a smaller change is no fall or rise worth the name
 _NOTABLE = 5  # percent of sentences dropped. Less may be no more than sentences that were worded otherwise.
-_FEW_PASSAGES = 0.1  # If a smaller share of the inputs has several sentences, the test is not about dropping.
 
 _BETTER = Bilingual("clearly better than {}", "明显优于 {}")
 _WORSE = Bilingual("clearly worse than {}", "明显差于 {}")
@@ -26,15 +26,13 @@ _LEVEL = Bilingual("too close to tell from {}, so they count as level", "与 {} 
 def findings(comparison: Comparison) -> list[Bilingual]:
     """State the answer: who drops text and from what length, how the score changes, and who is better."""
     test, baseline = comparison.test, _baseline(comparison)
-    passages = max(len(system.passages) for system in comparison.systems)
-    is_about_dropping = passages >= _FEW_PASSAGES * len(test.inputs.sources) or test.is_joined
-    describe = _dropping_by_length if is_about_dropping else _dropping_in_all
+    describe = _dropping_by_length if comparison.is_about_dropping else _dropping_in_all
     dropping: list[Bilingual | None]
     dropping = [describe(comparison, series) for series in comparison.series if series.first.passages]
-    if not passages and (test.is_joined or not test.has_references):
+    if not comparison.tests_dropping and (test.is_joined or not test.has_references):
         dropping = [_nothing_tested(comparison)]
     scores = [_change_with_length(comparison, baseline), *_against_baseline(comparison, "score")]
-    if is_about_dropping:
+    if comparison.is_about_dropping:
         main = [*dropping, *_against_baseline(comparison, "dropped"), *scores]
     else:
         main = [*scores, *dropping]
@@ -378,7 +376,10 @@ def _beyond_training(comparison: Comparison) -> Bilingual | None:
 
 def _too_few(comparison: Comparison) -> Bilingual | None:
     test = comparison.test
-    thin = [bucket for bucket in test.buckets if 0 < len(bucket.rows) < FEWEST_INPUTS]
+    buckets = test.buckets
+    if comparison.is_about_dropping:  # A share dropped rests only on the inputs of several sentences.
+        buckets = [replace(each, rows=comparison.tested(each.rows) or each.rows) for each in buckets]
+    thin = [bucket for bucket in buckets if 0 < len(bucket.rows) < FEWEST_INPUTS]
     if not thin or not (test.has_references or comparison.tests_dropping):
         return None
     places = [place_of(test, bucket, with_unit=bucket is thin[0]) for bucket in thin]

@@ -21,6 +21,7 @@ from mtattn.translators.base import Training
 ATTENTION = "model.attention"
 # What may vary besides config keys: whole configs, files of outputs, one run's weights, or anything at all.
 CONFIGS, HYPOTHESES, WEIGHTS, SYSTEMS = "--config", "--hypotheses", "--weights", "systems"
+_FEW_PASSAGES = 0.1  # of the inputs
 
 # What is measured: the test's metric, BLEU whatever that metric is, and the share of sentences dropped.
 # The last two are what a system would get with --split-sentences.
@@ -229,6 +230,16 @@ class Comparison:
     @property
     def tests_dropping(self) -> bool:
         return any(system.passages for system in self.systems)
+
+    @property
+    def is_about_dropping(self) -> bool:
+        """Tell whether enough inputs have several sentences to show the share dropped by length."""
+        tested = max(len(system.passages) for system in self.systems)
+        return tested >= _FEW_PASSAGES * len(self.test.inputs.sources) or (self.test.is_joined and tested > 0)
+
+    def tested(self, rows: Sequence[int]) -> list[int]:
+        """Return those of the rows that were tested for dropped sentences."""
+        return [row for row in rows if any(row in system.passages for system in self.systems)]
 
     @property
     def has_luck_of_seeds(self) -> bool:

@@ -22,6 +22,7 @@ from mtattn.evaluation.test_set import TestOptions, TestSet
 from mtattn.experiment.plan import Job
 from mtattn.runs.learning import Checkpoint, OnProgress
 from mtattn.training.prepare import prepare
+from mtattn.training.processor import keep_freed_memory
 from mtattn.training.resuming import earlier_run
 from mtattn.translators.base import Decoding, LoadOptions, open_systems
 
@@ -114,6 +115,7 @@ def _set_up(messages: "SimpleQueue[tuple[int, Message]]", lifeline: Connection) 
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=end_when_cut, daemon=True).start()
+    keep_freed_memory()
     _outbox.queue = messages
     logging.getLogger("mtattn").addHandler(_outbox)
     logging.getLogger("mtattn").setLevel(logging.INFO)

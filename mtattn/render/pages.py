@@ -43,7 +43,7 @@ def report_page(
 ) -> bytes:
     """Without a `language`, the page opens in the browser's. By default, `command` trains anew."""
     charts = {"score": score_chart(comparison)} if comparison.test.has_references else {}
-    if comparison.tests_dropping:
+    if comparison.is_about_dropping:
         charts["dropped"] = score_chart(comparison, "dropped")
     if diagnosed := next((system for system in comparison.systems if system.diagnostics), None):
         charts["positions"] = position_chart(comparison, diagnosed.longest_seen)

@@ -36,18 +36,18 @@ def sheet_of(comparison: Comparison, details: bool = True) -> Sheet:
         header, rows = measure_columns(comparison, comparison.series[0])
         return Sheet(header, {"": rows}, [*_notes_on_columns(comparison), *_signature(comparison)])
     sections = {label: score_rows(comparison)} if test.has_references else {}
-    if comparison.tests_dropping:
+    if comparison.is_about_dropping or not test.has_references:
         sections["dropped"] = score_rows(comparison, "dropped")
     if not details:
         return Sheet(score_header(comparison), sections, [*_notes(comparison)])
-    if comparison.tests_dropping and test.has_references and not comparison.split:
+    if comparison.is_about_dropping and test.has_references and not comparison.split:
         sections[f"{label} if split"] = _rows(
             comparison, lambda series: map(_number, series.means("score_if_split"))
         )
     if comparison.baseline and test.has_references:
         sections[f"over {comparison.baseline}"] = gain_rows(comparison, "score", _difference)
         sections["p-value"] = gain_rows(comparison, "score", _p_value)
-    if comparison.baseline and comparison.tests_dropping:
+    if comparison.baseline and comparison.is_about_dropping:
         sections["dropped, difference"] = gain_rows(comparison, "dropped")
     if facts := fact_rows(comparison):
         sections[""] = facts
@@ -66,7 +66,10 @@ def score_rows(comparison: Comparison, measure: Measure = "score") -> Rows:
         for cell, is_marked in zip(series.cells(measure), marked, strict=True):
             yield _with_margin(cell, measure) + "*" * bool(cell and cell.unseen and not is_marked)
 
-    return _rows(comparison, texts)
+    rows = _rows(comparison, texts)
+    for row, group in zip(rows, comparison.test.groups if measure == "dropped" else [], strict=False):
+        row[1] = f"{len(comparison.tested(group)):,}"  # Only these inputs were tested.
+    return rows
 
 
 def gain_rows(
@@ -130,7 +133,7 @@ def _label_header(comparison: Comparison) -> list[str]:
     test = comparison.test
     if test.is_joined:
         return [test.unit, "inputs", test.languages.source.unit]
-    return [test.unit, "inputs" if comparison.tests_dropping else "sentences"]
+    return [test.unit, "inputs" if comparison.is_about_dropping else "sentences"]
 
 
 def _labels(comparison: Comparison) -> Rows:
@@ -180,7 +183,7 @@ def _notes_on_columns(comparison: Comparison) -> Iterator[str]:
 
 def _notes_on_measures(comparison: Comparison) -> Iterator[str]:
     test = comparison.test
-    if comparison.tests_dropping:
+    if comparison.is_about_dropping:
         yield "dropped: sentences whose own translation is not in the output. mtattn report marks them."
         if any(None in series.cells("dropped") for series in comparison.series):
             yield "- not tested for dropping, which needs several sentences and a system that translates"
@@ -270,7 +273,7 @@ def _bars_table(comparison: Comparison) -> Table:
     (series,), test = comparison.series, comparison.test
     unit, count = _label_header(comparison)
     table = plain_table(
-        f"{unit} ", count, test.metric.label, "95% interval", *["dropped"] * comparison.tests_dropping
+        f"{unit} ", count, test.metric.label, "95% interval", *["dropped"] * comparison.is_about_dropping
     )
     table.add_column("0" + "100".rjust(_BAR_WIDTH - 1), no_wrap=True)
     groups = zip(_labels(comparison), test.groups, series.cells(), series.cells("dropped"), strict=False)
@@ -278,7 +281,7 @@ def _bars_table(comparison: Comparison) -> Table:
         if label == "all":
             table.add_section()
         ending = bar(cell.score.value / 100) if cell else "too short for 4-grams" if rows else "no sentences"
-        share = [_with_margin(dropped, "dropped")] * comparison.tests_dropping
+        share = [_with_margin(dropped, "dropped")] * comparison.is_about_dropping
         table.add_row(
             _aligned(label),
             count,

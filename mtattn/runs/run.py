@@ -53,6 +53,7 @@ class Manifest(BaseModel):
     parent_sha256: str | None = None  # of the weights that it started from
     attention_sha256: str | None = None  # of the user's own class
     model_sha256: str | None = None  # of mtattn's code that affects training
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = None  # on which it was last trained
     finished: bool = False
 
     @model_validator(mode="after")

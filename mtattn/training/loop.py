@@ -23,6 +23,7 @@ from mtattn.runs.weights import load_model, read_tensors
 from mtattn.training.checkpoints import Checkpointer, check_finite
 from mtattn.training.distributed import ProcessGroup, join_process_group
 from mtattn.training.prepare import Prepared
+from mtattn.training.processor import StarvationWatch, free_cores
 from mtattn.training.resuming import earlier_run, identified, refuse_changes
 from mtattn.training.schedule import rate_factor
 from mtattn.training.state import Progress, restore_state
@@ -45,10 +46,11 @@ def train(
             if group.is_main and not resume:
                 check_free(folder)
             earlier = earlier_run(folder) if resume else None
+            torch.set_num_threads(threads := _threads(config.training, earlier, group))
             progress = _starting_point(prepared, earlier, model, updater)
             if not group.agrees(progress.step):
                 raise UserError(f"the machines have different copies of {folder}. Give each the first one's.")
-            manifest = identified(prepared.manifest, config, earlier)
+            manifest = identified(prepared.manifest, config, earlier).model_copy(update={"threads": threads})
             run = checkpoints = None
             if group.is_main:
                 run = Run.create(folder, config, manifest, tokenizers, prepared.test, prepared.seen)
@@ -79,6 +81,7 @@ def _fit(
     batches = enumerate(
         prepared.train.batches(config.batch_tokens, prepared.config.seed, config.curriculum), 1
     )
+    watch = StarvationWatch(torch.get_num_threads() if group.device.type == "cpu" else 1)
     with signals.deferred() as received:
         for step, rows in itertools.islice(batches, progress.step, config.max_steps):
             if config.patience and group.all_reduce(progress.since_best * group.is_main) >= config.patience:
@@ -88,6 +91,7 @@ def _fit(
             loss = updater.step(step, rows, rate)
             check_finite(loss, step)
             report(step)
+            watch.check()
             if checkpoints:
                 checkpoints.count(step, loss, prepared.train.tokens_in(rows))
                 if step % config.checkpoint_every == 0 or step == config.max_steps:
@@ -114,6 +118,17 @@ def _starting_point(prepared: Prepared, earlier: Run | None, model: Seq2Seq, upd
         parent = Run.open(config.training.init_from, config.model.custom_module)
         model.load_state_dict(load_model(parent, prepared.tokenizers).state_dict())
     return Progress()
+
+
+def _threads(config: TrainingConfig, earlier: Run | None, group: ProcessGroup) -> int:
+    """Choose the threads. A resumed run keeps its own, since their number decides how sums are rounded."""
+    usual = torch.get_num_threads()
+    if config.threads or earlier or group.device.type != "cpu" or group.size > 1:
+        kept = earlier.manifest.threads if earlier else None
+        return config.threads or min(kept or usual, usual)
+    if (free := free_cores(usual)) < usual:
+        log.info(f"other programs are busy, so training takes {free} of the {usual} threads")
+    return free
 
 
 @contextmanager

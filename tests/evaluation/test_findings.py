@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 import mtattn
@@ -82,3 +85,15 @@ def test_a_wrong_argument_is_refused(wrong):
 
 def test_a_dict_gives_pairs():
     assert mtattn.evaluate(lambda _: ["b"], {"a": "b"}, languages="en,de", metric="exact")["score"] == 100
+
+
+def test_a_share_dropped_is_shown_with_the_inputs_that_it_rests_on(cli, files, keeping, known):
+    def printed(paragraphs):
+        for name, side in (("test.en", list(known)), ("test.de", list(known.values()))):
+            lines = [*side[:60], *(" ".join(side[n : n + 2]) for n in range(100, 100 + paragraphs))]
+            Path(name).write_text("\n".join(lines), "utf-8")
+        return cli("eval", keeping(":1"), keeping(":"), *files, "--buckets=99").out
+
+    few, more = printed(2), printed(12)
+    assert "in the 2 inputs with several sentences" in few and not re.search(r"^ *dropped", few, re.MULTILINE)
+    assert re.search(r"1-99 +12 +50% +0%", more) and "only 12 inputs at 1-99 words" in more

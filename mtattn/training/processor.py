@@ -1,0 +1,75 @@
+"""Make good use of a CPU that may have other work too. Needs no torch."""
+
+import ctypes
+import hashlib
+import logging
+import platform
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from mtattn.errors import counted
+
+log = logging.getLogger(__name__)
+
+_PROBE_SECONDS, _PROBES = 0.1, 3
+_SECONDS_BETWEEN_CHECKS = 30
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as in glibc's malloc.h
+
+
+def free_cores(most: int) -> int:
+    """Count the cores that this process can have, up to `most`.
+
+    torch's threads wait for each other at every operation. So one thread that shares its core with another
+    program holds up all of them, and fewer threads are then much faster.
+    """
+    best = 1
+    for _ in range(_PROBES):  # A program that is busy only for a moment does not count.
+        if best < most:
+            best = max(best, int(_cores_obtained(most) + 0.25))
+    return min(best, most)
+
+
+def _cores_obtained(threads: int) -> float:
+    """Keep some threads busy for a moment, and return the processor time that they got for each second."""
+    block, start = bytes(1 << 20), time.perf_counter()
+
+    def work(_: int) -> float:
+        before = time.thread_time()
+        while time.perf_counter() < start + _PROBE_SECONDS:
+            hashlib.sha256(block)  # Python lets other threads run during this.
+        return time.thread_time() - before
+
+    with ThreadPoolExecutor(threads) as pool:
+        return sum(pool.map(work, range(threads))) / (time.perf_counter() - start)
+
+
+class StarvationWatch:
+    """Warns once if other programs take the cores that a training's threads need."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads, self._checked, self._times_short = threads, time.monotonic(), 0
+
+    def check(self) -> None:
+        is_done = self._threads == 1 or self._times_short == 2
+        if is_done or time.monotonic() < self._checked + _SECONDS_BETWEEN_CHECKS:
+            return
+        free, self._checked = free_cores(self._threads), time.monotonic()
+        self._times_short = self._times_short + 1 if free < self._threads else 0
+        if self._times_short == 2:
+            log.warning(
+                f"training has {self._threads} threads, but other programs leave it only "
+                f"{counted(free, 'core')}, which slows it greatly. Close them, or press Ctrl-C and resume "
+                f"with --set training.threads={free}"
+            )
+
+
+def keep_freed_memory() -> None:
+    """Ask Linux's allocator to keep the memory that is freed. It lasts, so call it only in our own process.
+
+    Each step frees large tensors and makes them again. By default their memory goes back to the system in
+    between, and the system must clear every page before it hands it out again.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that glibc allows
+        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
