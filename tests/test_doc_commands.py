@@ -56,6 +56,9 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
         Path(f"{part}.tsv").write_text(
             "".join(f"{en}\t第{de[12:14]}句很短。\n" for de, en in chosen), "utf-8"
         )
+    for name, side in (("source.txt", "其句{}也。"), ("target.txt", "这是第{}句话。")):
+        (chapter := Path("Classical-Modern/双语数据/史记/十表/甲")).mkdir(parents=True, exist_ok=True)
+        (chapter / name).write_text("\n".join(map(side.format, range(48))), "utf-8")
     Path("more.en").write_text("".join(f"Another sentence has number {n}.\n" for n in range(9)))
     corpus = (ROOT / "docs/corpus.md").read_text("utf-8")
     for name, text in re.findall(r"```yaml\n# (\w+\.yaml)\n(.*?)```", corpus, re.DOTALL):
