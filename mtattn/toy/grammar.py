@@ -46,7 +46,7 @@ class Rule:
         pieces += [index for index in range(len(self.children)) if index not in pieces]
         return tuple(piece if isinstance(piece, int) else piece.lower() for piece in pieces)
 
-    @property
+    @cached_property
     def source_words(self) -> int:
         """How many source words the rule itself writes, its children aside."""
         return sum(isinstance(piece, str) and piece.isalnum() for piece in self.source)

@@ -9,7 +9,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from random import Random
 
 import numpy as np
@@ -35,11 +35,11 @@ class Sentence:
     def of(cls, source: Sequence[Piece], target: Sequence[Piece]) -> "Sentence":
         return cls(_words(source), _words(target))
 
-    @property
+    @cached_property
     def source(self) -> str:
         return _spell(self.source_words)
 
-    @property
+    @cached_property
     def target(self) -> str:
         return _spell(self.target_words)
 
