@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from mtattn.evaluation.results import Comparison
-    from mtattn.evaluation.test_set import TestFiles
+    from mtattn.evaluation.test_set import TestFiles, TestOptions, TestSet
     from mtattn.runs.run import Run
     from mtattn.text.pairs import Pair
-    from mtattn.translators.base import LoadOptions, Profile, Translator
+    from mtattn.translators.base import Decoding, LoadOptions, Profile, Translator
 
 
 ARGUMENTS = "mtattn.arguments"  # the key under which a command finds itself as it was typed
@@ -194,6 +194,20 @@ class Chosen:
     @property
     def profiles(self) -> list["Profile"]:
         return [*filter(None, [self.test_owner]), *(translator.profile for _, translator in self.systems)]
+
+    def test_set(self, wanted: "TestOptions") -> "TestSet":
+        """Make the test. A comparison keeps its own metric, unless the user named another."""
+        from mtattn.evaluation.test_set import TestSet
+
+        return TestSet.from_options(self.profiles, replace(wanted, usual_metric=self.metric))
+
+    def decoding(self, beam: int | None, coverage: bool, length_penalty: float = 1.0) -> "Decoding":
+        """Choose the search. A comparison keeps its own, but for what the user's flags change."""
+        from mtattn.translators.base import Decoding
+
+        return Decoding(
+            self.beam if beam is None else beam, length_penalty, coverage=coverage or self.coverage
+        )
 
 
 def choose_systems(

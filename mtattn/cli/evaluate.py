@@ -51,8 +51,8 @@ def evaluate(
 ) -> None:
     """Score any translators by source length, and find where they start to drop text."""
     from mtattn.evaluation import evaluate as evaluation
-    from mtattn.evaluation.test_set import TestOptions, TestSet
-    from mtattn.translators.base import Decoding, LoadOptions
+    from mtattn.evaluation.test_set import TestOptions
+    from mtattn.translators.base import LoadOptions
 
     files = common.test_files(source, references, pairs, columns, encoding)
     edges, sizes = common.read_numbers("--buckets", buckets), common.read_numbers("--join", join)
@@ -66,11 +66,9 @@ def evaluate(
     chosen = common.choose_systems(names or [], hypotheses or [], files, load)
     if weights:
         chosen = _with_weights(chosen, weights)
-    decoding = Decoding(
-        chosen.beam if beam is None else beam, length_penalty, coverage=coverage or chosen.coverage
-    )
+    decoding = chosen.decoding(beam, coverage, length_penalty)
     options = evaluation.EvalOptions(decoding, split_sentences, details)
-    test = TestSet.from_options(chosen.profiles, replace(wanted, usual_metric=chosen.metric))
+    test = chosen.test_set(wanted)
     comparison = evaluation.evaluate(chosen.systems, test, options, chosen.varied)
 
     common.write_exports(comparison, export)

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -35,9 +34,9 @@ def report(
 ) -> None:
     """Write one HTML page about any translators or a comparison, and print its path."""
     from mtattn.evaluation.evaluate import EvalOptions, evaluate
-    from mtattn.evaluation.test_set import TestOptions, TestSet
+    from mtattn.evaluation.test_set import TestOptions
     from mtattn.render.words import is_transformer
-    from mtattn.translators.base import Decoding, LoadOptions
+    from mtattn.translators.base import LoadOptions
 
     files = common.test_files(source, references, pairs, columns, encoding)
     common.check_output(out, (".html", ".htm"), inputs=[*files.paths, *(hypotheses or [])])
@@ -52,9 +51,8 @@ def report(
     if chosen.folder and not chosen.is_comparison:
         ((_, run),) = systems
         systems = [("Transformer" if is_transformer(run.profile.settings) else run.profile.kind, run)]
-    test = TestSet.from_options(chosen.profiles, replace(wanted, usual_metric=chosen.metric))
-    decoding = Decoding(chosen.beam if beam is None else beam, coverage=coverage or chosen.coverage)
-    options = EvalOptions(decoding, split_sentences, for_report=True)
+    test = chosen.test_set(wanted)
+    options = EvalOptions(chosen.decoding(beam, coverage), split_sentences, for_report=True)
     comparison = evaluate(systems, test, options, chosen.varied)
 
     from mtattn.render.pages import report_page

@@ -82,10 +82,11 @@ def _series_json(series: Series) -> Fields:
 
 def _system_json(system: System, comparison: Comparison, details: bool, language: str) -> Fields:
     test = system.test
-    *buckets, whole = groups = _estimates(Series([system]))
-    for index, bucket in enumerate(test.buckets):
-        place = {"min": bucket.min, "max": bucket.max, "sentences": len(bucket.rows)}
-        groups[index] = buckets[index] = place | buckets[index] | {"unseen": system.is_unseen(bucket)}
+    *of_buckets, whole = _estimates(Series([system]))
+    buckets: list[Fields] = [
+        {"min": b.min, "max": b.max, "sentences": len(b.rows), **estimates, "unseen": system.is_unseen(b)}
+        for b, estimates in zip(test.buckets, of_buckets, strict=True)
+    ]
     whole |= {
         "metric": test.metric.name,
         "signature": test.signature,
@@ -95,7 +96,7 @@ def _system_json(system: System, comparison: Comparison, details: bool, language
         "overlap": system.overlap and asdict(system.overlap),
         "findings": [getattr(each, language) for each in findings(replace(comparison, systems=[system]))],
     }
-    for index, fields in enumerate(groups):
+    for index, fields in enumerate([*buckets, whole]):
         fields |= asdict(system.details[index]) if system.details else {}
         fields |= asdict(system.diagnostics[index]) if system.diagnostics else {}
     if test.is_joined and "dropped" in system.tallies:

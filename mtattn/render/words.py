@@ -6,12 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mtattn.text.bilingual import Bilingual
+from mtattn.text.bilingual import UNITS, Bilingual
 from mtattn.text.languages import Language, tag_of_code
 
 _TERMS = {
-    "words": "词",
-    "characters": "字",
+    **{name: unit.zh for name, unit in UNITS.items()},
     "sentences joined": "句拼接",
     "sentences": "句数",
     "inputs": "输入数",
