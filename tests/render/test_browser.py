@@ -30,6 +30,12 @@ from mtattn.translators.run import RunTranslator
 MARKUP = ["<script>document.title='run'</script>", "$x$", "[bold]", "<img/src=x>", "'\"&amp;"]
 
 
+def reload(page):
+    """Reload from inside the page. `page.reload()` may still use the address from before its last change."""
+    with page.expect_event("load"):
+        page.evaluate("setTimeout(() => location.reload())")
+
+
 def check_everywhere(page):
     """No serious finding in light or dark, and nothing sticks out of a phone."""
     is_firefox = page.context.browser.browser_type.name == "firefox"  # it cannot be told to be dark
@@ -168,7 +174,7 @@ def test_the_report_explains_itself(toy_comparison, visit, language):
     page = visit(toy_comparison / "report.html")
     if language == "zh":
         page.click("#language")
-        page.reload()
+        reload(page)
     assert bool(CHINESE.search(page.title())) == (language == "zh")
     for part in ("#task", "#findings", "nav"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
@@ -233,7 +239,7 @@ def test_the_live_page_tells_the_truth(classroom, visit, language):
         expect(page.locator(notice)).to_be_in_viewport()
         assert speaks(page.locator(notice), language) and page.locator(".translation mark").count() == 0
     page.fill("#sentence", "The dog sleeps. The cat sleeps.")
-    page.reload()
+    reload(page)
     expect(page.locator(".card .dropped, .card .kept").first).to_be_in_viewport()
     assert (
         speaks(page.locator(".dropped summary, .kept"), language)
