@@ -144,13 +144,11 @@ def train(
     `settings`, such as {"model.attention": "dot"}, stand for --set.
     """
     from mtattn.arguments import as_config, assignments
-    from mtattn.config.loading import load_config, stem_of
     from mtattn.render.progress import progress_bar
     from mtattn.training.start import start_training
 
-    name = as_config(config)
-    loaded = load_config(name, assignments(settings))
-    return start_training(loaded, at_home(out) if out else None, stem_of(name), resume, progress_bar)
+    folder = at_home(out) if out else None
+    return start_training(as_config(config), [*assignments(settings)], folder, resume, progress_bar)
 
 
 def compare(

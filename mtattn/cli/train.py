@@ -17,7 +17,6 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Go on from what the run's folder holds.")] = False,
 ) -> None:
     """Train one model."""
-    from mtattn.config.loading import load_config
     from mtattn.evaluation.metrics import metric_of
     from mtattn.files import shipped
     from mtattn.render.progress import progress_bar
@@ -27,9 +26,8 @@ def train(
     from mtattn.training.start import is_follower, start_training
 
     keep_freed_memory()
-    settings = load_config(config, overrides or [])
     try:
-        folder = start_training(settings, out, Path(config).stem, resume, progress_bar)
+        folder = start_training(config, overrides or [], out, resume, progress_bar)
     except Stopped as stop:
         words = ["--config", config, *(word for each in overrides or [] for word in ("--set", each))]
         if not is_follower():
@@ -38,6 +36,7 @@ def train(
     if is_follower():
         return
     run = Run.open(folder)
+    settings = run.config
     best = [checkpoint.score for checkpoint in run.read_log() if checkpoint.best][-1]
     print(f"Kept the best weights (dev {metric_of(run.config.data).label} {best:.1f}) in {folder}. Next:")
     flags = "" if settings.data.toy else " --beam 5"

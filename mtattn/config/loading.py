@@ -77,8 +77,8 @@ def load_config(
         path, layers = Path(name.stem), [read_override(each, "the config") for each in name.assignments]
     else:
         path = _find(name)
-        is_built_in = path != at_home(name)  # then it has no folder that users know
-        layers = [read_file(path, Path() if is_built_in else path.parent)]
+        # A built-in config has no folder that users know, so its paths start from the working directory.
+        layers = [read_file(path, Path() if is_built_in(name) else path.parent)]
     of_a_run = path.name == "config.yaml" and path.with_name("run.json").exists()
     settings = {key: Setting(value, str(path)) for key, value in _BEFORE_THE_KEY.items() if of_a_run}
     layers += map(read_override, overrides)
@@ -93,6 +93,15 @@ def load_config(
         return Config.model_validate({"data": {}} | nest(values))
     except ValidationError as error:
         raise UserError(_describe(error.errors()[0], settings, path)) from None
+
+
+def is_built_in(name: str | Path | Given) -> bool:
+    return not isinstance(name, Given) and _find(name) != at_home(name)
+
+
+def keys_of(overrides: Iterable[str]) -> set[str]:
+    """Return the keys that these KEY=VALUE settings give."""
+    return {key for override in overrides for key in read_override(override)}
 
 
 def stem_of(name: str | Path | Given) -> str:

@@ -95,23 +95,27 @@ def decode(
         allowed, reached = log_probabilities.index_fill(1, never_chosen, -torch.inf), prefixes.reached
         if guard and step.weights is not None:
             allowed, reached = guard(allowed, prefixes, step.weights)
-        tokens, parents = choose(allowed, prefixes)
+        tokens, chosen_parents = choose(allowed, prefixes)
 
-        rows = torch.arange(len(log_probabilities), device=tokens.device)
-        parents = rows if parents is None else parents
+        parents = (
+            torch.arange(len(tokens), device=tokens.device) if chosen_parents is None else chosen_parents
+        )
         sentences = prefixes.sentences[parents]
         written = torch.cat([prefixes.tokens[parents], tokens[:, None]], dim=1)
         totals = prefixes.log_probabilities[parents] + log_probabilities[parents, tokens]
 
+        # A GPU must finish all its work before Python can learn a tensor's size, so we seldom ask for one.
         done = (tokens == END) | (prefixes.step + 1 >= max_lengths[sentences])
-        complete = zip(
-            sentences[done].tolist(), written[done, 1:].tolist(), totals[done].tolist(), strict=True
-        )
-        for sentence, ids, total in complete:
-            results[sentence].append(Decoded(ids, total))
+        going = (~done).nonzero()[:, 0]
+        has_any_ended = len(going) < len(done)
+        if has_any_ended:
+            rows = done.nonzero()[:, 0]
+            complete = sentences[rows].tolist(), written[rows, 1:].tolist(), totals[rows].tolist()
+            for sentence, ids, total in zip(*complete, strict=True):
+                results[sentence].append(Decoded(ids, total))
 
-        going = ~done
-        ended = prefixes.ended + sentences[done].bincount(minlength=len(results))
+        ended = prefixes.ended.index_add(0, sentences, done.long())
         prefixes = Prefixes(sentences[going], written[going], totals[going], ended, reached[parents[going]])
-        state = step.state if parents[going].equal(rows) else step.state.select(parents[going])
+        has_other_rows = has_any_ended or chosen_parents is not None
+        state = step.state.select(parents[going]) if has_other_rows else step.state
     return results

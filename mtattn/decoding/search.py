@@ -41,7 +41,7 @@ def beam(log_probabilities: Tensor, prefixes: Prefixes, width: int) -> Choice:
     totals, chosen = candidates.flatten(1).topk(width)  # (B, width), the best first
 
     has_room = torch.arange(width, device=best.device) < width - prefixes.ended[:, None]
-    kept = has_room & totals.isfinite()
+    kept = (has_room & totals.isfinite()).nonzero(as_tuple=True)
     parents = (first_rows[:, None] + chosen // K)[kept]
     return Choice(tokens[parents, chosen[kept] % K], parents)
 

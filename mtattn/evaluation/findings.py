@@ -32,6 +32,7 @@ def findings(comparison: Comparison) -> list[Bilingual]:
     if not comparison.tests_dropping and (test.is_joined or not test.has_references):
         dropping = [_nothing_tested(comparison)]
     scores = [_change_with_length(comparison, baseline), *_against_baseline(comparison, "score")]
+    scores += [_change_with_length(comparison, series) for series in _others_that_worsen(comparison)]
     if comparison.is_about_dropping:
         main = [*dropping, *_against_baseline(comparison, "dropped"), *scores]
     else:
@@ -49,7 +50,8 @@ def findings(comparison: Comparison) -> list[Bilingual]:
 
 def further_findings(comparison: Comparison) -> list[Bilingual]:
     """State how the other systems change with length, and what a reader should be wary of."""
-    others = [series for series in comparison.series if series is not _baseline(comparison)]
+    stated = [_baseline(comparison), *_others_that_worsen(comparison)]
+    others = [series for series in comparison.series if all(series is not each for each in stated)]
     changes = [_change_with_length(comparison, series) for series in others]
     return [*filter(None, changes), *_cautions(comparison)]
 
@@ -205,6 +207,17 @@ def _at_most(share: float) -> Bilingual:
 
 
 # Scores
+
+
+def _others_that_worsen(comparison: Comparison) -> Iterator[Series]:
+    """Find the other systems that also do clearly worse on long inputs. A better system may still lose."""
+    for series in comparison.series:
+        scores = [cell.score for cell in _trained_cells(series, "score").values()]
+        if series.baselines and not _is_equal(series) and scores and not comparison.is_about_dropping:
+            first, last = scores[0], scores[-1]
+            is_worse = comparison.test.metric.better * (first.value - last.value) >= _LITTLE * first.value
+            if is_worse and first.interval and last.interval and not _overlap(first.interval, last.interval):
+                yield series
 
 
 def _change_with_length(comparison: Comparison, series: Series) -> Bilingual | None:

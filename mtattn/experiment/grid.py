@@ -2,11 +2,11 @@
 
 import itertools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from mtattn.config.kinds import USUAL_KINDS
-from mtattn.config.loading import Given, load_config, read_override, stem_of, vary
+from mtattn.config.loading import Given, is_built_in, keys_of, load_config, stem_of, vary
 from mtattn.config.schema import Config, attention_kind, whole_number
 from mtattn.config.unused_settings import unused_keys, warn_of_unused
 from mtattn.errors import UserError, parsed
@@ -25,6 +25,9 @@ class Grid:
     kinds: Sequence[str]  # none at all leaves each config its own
     seeds: Sequence[int]
     keys: Sequence[str] = ()
+    changed_keys: Collection[str] | None = (
+        None  # If there is one built-in config: what the user changed in it.
+    )
 
     @property
     def varied(self) -> str:
@@ -73,13 +76,14 @@ def make_grid(
             need = unused_keys(systems[0])[key]
             raise UserError(f"{key} changes nothing here, since it needs {need}. Vary another key.")
     warn_of_unused(systems)
-    return Grid(configs, list(dict.fromkeys(kinds)), list(dict.fromkeys(seeds or [first.seed])), keys)
+    changed = {*keys_of(overrides), *varied} if len(names) == 1 and is_built_in(names[0]) else None
+    return Grid(configs, [*dict.fromkeys(kinds)], [*dict.fromkeys(seeds or [first.seed])], keys, changed)
 
 
 def _warn_of_overruled(
     overrides: Sequence[str], configs: Sequence[Config], kinds: Sequence[str], seeds: Sequence[int]
 ) -> None:
-    stated, first = {key for override in overrides for key in read_override(override)}, configs[0].flat()
+    stated, first = keys_of(overrides), configs[0].flat()
     for key, flag, values in ((ATTENTION, "--attention", kinds), ("seed", "--seeds", seeds)):
         if key in stated and values and first[key] not in values:
             log.warning(f"--set {key}={first[key]} is overruled by {flag}")

@@ -6,18 +6,19 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mtattn import __version__
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.errors import UserError, listing
 from mtattn.evaluation.results import ATTENTION, CONFIGS
 from mtattn.experiment.grid import Grid
 from mtattn.files import check_writable
-from mtattn.runs.folders import RUNS, default_folders, holds_nothing_trained, is_free
+from mtattn.runs.folders import RESULTS, RUNS, default_folders, holds_nothing_trained, is_free
 from mtattn.runs.overwriting import foreign_file
 from mtattn.runs.provenance import changed_code
 from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run
 from mtattn.training.prepare import Prepared, prepare_all
-from mtattn.training.resuming import INCIDENTAL, changed_settings
+from mtattn.training.resuming import INCIDENTAL, as_it_began, changed_settings
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,10 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
     if out and (foreign := foreign_file(out)):
         raise UserError(f"mtattn did not write {foreign}, and would replace it. Choose another --out.")
     check_writable(out or RUNS)
+    topic = "".join(f"-{key.rpartition('.')[2]}" for key in grid.keys if key != CONFIGS)
+    usual = next(default_folders(f"compare-{name}{topic}"))
+    if out or not (usual / RESULTS).exists():  # A finished comparison goes on only if it is named.
+        grid = _as_it_began(grid, out or usual)
     jobs = _jobs(grid)
 
     def plan_in(folder: Path) -> Plan:
@@ -62,12 +67,21 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
         return Plan(folder, placed, grid.varied)
 
     if out is None:
-        topic = "".join(f"-{key.rpartition('.')[2]}" for key in grid.keys if key != CONFIGS)
-        plans = map(plan_in, default_folders(f"compare-{name}{topic}"))
+        plans = map(plan_in, default_folders(usual.name))
         return next(plan for plan in plans if not _conflict(plan))
     if conflict := _conflict(plan_in(out)):
         raise UserError(f"{conflict}. Choose another --out, or delete that folder first.")
     return plan_in(out)
+
+
+def _as_it_began(grid: Grid, folder: Path) -> Grid:
+    """Keep the settings of a comparison that an earlier version began with a built-in config."""
+    older = [run for run in _runs_in(folder) if run.manifest.mtattn != __version__]
+    if grid.changed_keys is None or not older:
+        return grid
+    chosen = {*grid.changed_keys, ATTENTION, "seed"}
+    configs = {values: as_it_began(config, chosen, older[0]) for values, config in grid.configs.items()}
+    return replace(grid, configs=configs)
 
 
 def _jobs(grid: Grid) -> list[Job]:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,7 @@ class Manifest(BaseModel):
     attention_sha256: str | None = None  # of the user's own class
     model_sha256: str | None = None  # of mtattn's code that affects training
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None  # on which it was last trained
+    precision: Literal["float32", "bfloat16"] | None = None  # in which it was last trained
     finished: bool = False
 
     @model_validator(mode="after")

@@ -31,6 +31,10 @@ from mtattn.training.update import Updater
 
 log = logging.getLogger(__name__)
 
+# bfloat16 pays for its conversions only in large products. This counts the weights of the largest, the output
+# layer, which is the same for every kind of attention. So the models of a comparison all choose alike.
+_LARGE_OUTPUT_LAYER = 500_000
+
 
 def train(
     prepared: Prepared, folder: Path, report: OnProgress = lambda _: None, resume: bool = False
@@ -47,10 +51,12 @@ def train(
                 check_free(folder)
             earlier = earlier_run(folder) if resume else None
             torch.set_num_threads(threads := _threads(config.training, earlier, group))
+            updater.precision = _precision(prepared, earlier, group.device)
             progress = _starting_point(prepared, earlier, model, updater)
             if not group.agrees(progress.step):
                 raise UserError(f"the machines have different copies of {folder}. Give each the first one's.")
-            manifest = identified(prepared.manifest, config, earlier).model_copy(update={"threads": threads})
+            chosen = {"threads": threads, "precision": updater.precision}
+            manifest = identified(prepared.manifest, config, earlier).model_copy(update=chosen)
             run = checkpoints = None
             if group.is_main:
                 run = Run.create(folder, config, manifest, tokenizers, prepared.test, prepared.seen)
@@ -129,6 +135,33 @@ def _threads(config: TrainingConfig, earlier: Run | None, group: ProcessGroup) -
     if (free := free_cores(usual)) < usual:
         log.info(f"other programs are busy, so training takes {free} of the {usual} threads")
     return free
+
+
+def _precision(prepared: Prepared, earlier: Run | None, device: torch.device) -> str:
+    """Choose float32 or bfloat16. A resumed run keeps its choice, unless this device lacks bfloat16."""
+    config = prepared.config
+    if config.training.precision != "auto":
+        return config.training.precision
+    kept = earlier.manifest.precision if earlier else None
+    if not _has_bfloat16(device):
+        if kept == "bfloat16":
+            log.warning("the run began in bfloat16, which this device lacks, so it goes on in float32")
+        return "float32"
+    if kept or device.type == "cuda":
+        return kept or "bfloat16"
+    if earlier:  # It is older than this choice, so it was trained in float32.
+        return "float32"
+    is_large = len(prepared.tokenizers.target) * config.model.embedding_size >= _LARGE_OUTPUT_LAYER
+    return "bfloat16" if is_large else "float32"
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Tell whether the hardware itself has bfloat16. torch can imitate it anywhere, but only slowly."""
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+    offered = getattr(torch.cpu, "get_capabilities", dict)()  # An older torch cannot tell.
+    return bool(offered.get("avx512_bf16") or offered.get("amx_bf16"))
 
 
 @contextmanager

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from mtattn import __version__
 from mtattn.config.classes import joint_fingerprint
 from mtattn.config.loading import vary
 from mtattn.config.resolved import ResolvedConfig
@@ -41,6 +42,22 @@ def earlier_run(folder: Path) -> Run | None:
         return None
     saved = Manifest.read(folder).finished or (folder / STATE).exists() or (folder / WEIGHTS).exists()
     return Run.open(folder) if saved else None
+
+
+def as_it_began(config: Config, chosen: Collection[str], earlier: Run) -> Config:
+    """Give a built-in config the settings of a run that began with it, since it may have changed meanwhile.
+
+    The keys that the user has `chosen` stay as they are.
+    """
+    ours, theirs, began = config.flat(), earlier.config.flat(), earlier.config.data
+    if (config.data.toy is None, config.data.corpus) != (began.toy is None, began.corpus):
+        return config  # The run began with quite another config.
+    free = INCIDENTAL if earlier.manifest.mtattn != __version__ else _MAY_CHANGE
+    left_open = {key for key in [*_RESOLVED, "training.max_steps"] if ours[key] is None}
+    changed = [key for key in changed_settings(config, earlier) if key not in {*free, *left_open, *chosen}]
+    if stated := [key for key in changed if key in config.stated_keys]:
+        log.info(f"{earlier.folder} keeps its own {listing(stated, 'and')}, unlike today's built-in config")
+    return vary(config, {key: theirs[key] for key in changed}) if changed else config
 
 
 def keep_resolved_defaults(config: Config, earlier: Run) -> Config:

@@ -2,9 +2,10 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from mtattn.config.schema import Config
+from mtattn.config.loading import Given, is_built_in, keys_of, load_config, stem_of
 from mtattn.config.unused_settings import warn_of_unused
 from mtattn.evaluation.metrics import metric_of
 from mtattn.files import check_writable
@@ -12,7 +13,7 @@ from mtattn.runs.folders import check_free, default_folder
 from mtattn.runs.learning import Checkpoint, ShowProgress
 from mtattn.runs.run import WEIGHTS
 from mtattn.training.prepare import prepare
-from mtattn.training.resuming import changed_settings, earlier_run, warn_of_edits, why_finished
+from mtattn.training.resuming import as_it_began, changed_settings, earlier_run, warn_of_edits, why_finished
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +24,11 @@ def is_follower() -> bool:
 
 
 def start_training(
-    config: Config, out: Path | None, name: str, resume: bool, show_progress: ShowProgress
+    source: str | Given, overrides: Sequence[str], out: Path | None, resume: bool, show_progress: ShowProgress
 ) -> Path:
-    """Returns the run's folder. Without `out`, that is named after `name`."""
-    name = f"{name}-{config.model.attention}"
+    """Train with the config from `source`, and return the run's folder."""
+    config = load_config(source, overrides)
+    name = f"{stem_of(source)}-{config.model.attention}"
     folder = out or default_folder(name, resume)
     if is_follower():
         logging.getLogger("mtattn").setLevel(logging.ERROR)  # the first process says it all
@@ -36,6 +38,8 @@ def start_training(
         check_writable(folder)
     warn_of_unused([config])
     earlier = earlier_run(folder) if resume else None
+    if earlier and is_built_in(source):
+        config = as_it_began(config, keys_of(overrides), earlier)
     prepared = prepare(config, earlier)
     if earlier:
         warn_of_edits(earlier)

@@ -17,7 +17,7 @@ class Updater:
         self._data, self._config, self._group = data, config, group
         self._parameters = list(model.parameters())
         self._model = group.distribute(model)
-        self._bfloat16 = _uses_bfloat16(config.training.precision, group.device)
+        self.precision = "float32"  # With "bfloat16", the large products are rounded to 16 bits.
         self.optimizer = torch.optim.AdamW(
             self._parameters, betas=(0.9, 0.98), weight_decay=config.training.weight_decay, fused=True
         )
@@ -34,7 +34,7 @@ class Updater:
         batch = make_batch(sources, targets, group.device)
 
         self.optimizer.zero_grad()
-        with torch.autocast(group.device.type, torch.bfloat16, enabled=self._bfloat16):
+        with torch.autocast(group.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
             logits = self._model(batch)  # (tokens, V)
             mean_loss = weight * loss(logits, batch.target[batch.real], training.label_smoothing)
         (mean_loss * group.size).backward()  # the group averages its gradients, and we want their sum
@@ -49,10 +49,3 @@ class Updater:
         torch.default_generator.manual_seed(seed)
         if self._group.device.type == "cuda":
             torch.cuda.manual_seed_all(seed)
-
-
-def _uses_bfloat16(precision: str, device: torch.device) -> bool:
-    if precision == "auto" and device.type == "cuda":
-        with torch.cuda.device(device):
-            return torch.cuda.is_bf16_supported(including_emulation=False)
-    return precision == "bfloat16"

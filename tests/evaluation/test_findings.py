@@ -31,6 +31,12 @@ def test_findings_claim_only_what_the_intervals_bear_out():
     )
 
 
+def test_a_better_system_that_also_loses_on_long_inputs_is_said_to():
+    found = findings(system("none", 90, 20), system("dot", 91, 88), system("additive", 90, 60))
+    assert "`additive` falls from 90.0 exact match at 1-10 words to 60.0 at 11-20." in found
+    assert not any(finding.startswith("`dot`") for finding in found)
+
+
 def test_worse_systems_are_told_from_those_that_are_level():
     assert findings(system("a", 90, 80), system("b", 90, 78), system("c", 90, 30))[1] == (
         "At 11-20 words, `b` (78.0) is too close to tell from `a`, so they count as level; "

@@ -13,7 +13,6 @@ from mtattn.training import loop
 from mtattn.training.checkpoints import Checkpointer
 from mtattn.training.prepare import prepare
 from mtattn.training.schedule import rate_factor
-from mtattn.training.update import _uses_bfloat16
 
 
 @pytest.fixture
@@ -183,4 +182,4 @@ def test_the_chosen_card_is_the_one_asked_about_bfloat16(monkeypatch):
     cards = []
     monkeypatch.setattr(torch.cuda, "device", lambda device: cards.append(device.index) or nullcontext())
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: cards == [1])
-    assert _uses_bfloat16("auto", torch.device("cuda:1"))
+    assert loop._has_bfloat16(torch.device("cuda:1"))

@@ -1,11 +1,13 @@
-"""Threads follow the cores that are free. The probe's result is given, since a test must time nothing."""
+"""Threads and precision suit the processor. What it offers is given, since a test must time nothing."""
 
 import pytest
 import torch
 
 import mtattn
-from mtattn.runs.run import Run
-from mtattn.training import processor
+from mtattn.config.loading import load_config
+from mtattn.runs.run import WEIGHTS, Run
+from mtattn.training import loop, processor
+from mtattn.training.prepare import prepare
 
 
 @pytest.mark.parametrize(
@@ -54,3 +56,61 @@ def test_a_training_that_stays_starved_is_told_once(free, monkeypatch, caplog):
         watch.check()
         warnings.append(caplog.text.count("training.threads=1"))
     assert warnings == [0, 0, 0, 0, 1, 1]
+
+
+@pytest.fixture
+def native(monkeypatch):
+    """What the processor says it offers. The numbers task counts as a large model."""
+    offered = {"avx512_bf16": True}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: offered, raising=False)
+    monkeypatch.setattr(loop, "_LARGE_OUTPUT_LAYER", 100)
+    return offered
+
+
+@pytest.fixture
+def train(numbers_config, tmp_path, short_outputs):
+    def train(name, steps, **settings):
+        settings = {"training": {"max_steps": steps, **settings}}
+        return Run.open(mtattn.train(numbers_config, out=tmp_path / name, settings=settings, resume=True))
+
+    return train
+
+
+def test_auto_takes_bfloat16_only_where_it_is_native_and_the_model_is_large(native, train, monkeypatch):
+    chosen, asked, plain = (
+        train("a", 2),
+        train("b", 2, precision="bfloat16"),
+        train("c", 2, precision="float32"),
+    )
+    assert (chosen.manifest.precision, plain.manifest.precision) == ("bfloat16", "float32")
+    losses = [run.read_log()[-1].train_loss for run in (chosen, asked, plain)]
+    assert losses[0] == losses[1] != losses[2]
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "_LARGE_OUTPUT_LAYER", 500_000)
+        assert train("small", 1).manifest.precision == "float32"
+    native.clear()
+    assert train("plain processor", 1).manifest.precision == "float32"
+
+
+def test_a_resumed_run_keeps_its_precision_unless_the_processor_lacks_it(native, train, caplog):
+    stored = train("stored", 1, precision="float32")
+    assert train("stored", 2).manifest.precision == "float32"
+    stored.manifest.model_copy(update={"precision": None}).write(stored.folder)
+    assert train("stored", 3).manifest.precision == "float32"
+    assert [train("run", steps).manifest.precision for steps in (1, 2)] == ["bfloat16"] * 2
+    native.clear()
+    assert train("run", 3).manifest.precision == "float32" and "this device lacks" in caplog.text
+
+
+def test_resuming_in_bfloat16_is_bit_for_bit(native, numbers_config, tmp_path, short_outputs):
+    def interrupt(progress):
+        if progress == 4:
+            raise KeyboardInterrupt
+
+    prepared = prepare(load_config(numbers_config, ["training.max_steps=6", "training.checkpoint_every=3"]))
+    loop.train(prepared, tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        loop.train(prepared, tmp_path / "broken", interrupt)
+    loop.train(prepared, tmp_path / "broken", resume=True)
+    whole, broken = (Run.open(tmp_path / name) for name in ("whole", "broken"))
+    assert broken.manifest.precision == "bfloat16" and broken.read(WEIGHTS) == whole.read(WEIGHTS)

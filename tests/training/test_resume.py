@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 import mtattn
+from mtattn.config import loading
 from mtattn.config.loading import load_config
+from mtattn.files import shipped
 from mtattn.runs.folders import locked
 from mtattn.runs.run import STATE, WEIGHTS, Run
 from mtattn.signals import STOPS
@@ -186,3 +188,48 @@ def test_a_full_disk_is_named_and_training_goes_on_afterwards(resume, unbroken, 
     assert len(mtattn.load("run").translate(["one"])) == 1
     assert "going on from step 4" in resume().err
     assert outcome("run") == outcome(unbroken)
+
+
+@pytest.fixture
+def built_in(tmp_path, monkeypatch, short_outputs):
+    """Write a built-in config of the name `small`, with this width and these steps."""
+    path = tmp_path / "shipped" / "small.yaml"
+    path.parent.mkdir()
+    monkeypatch.setattr(
+        loading, "shipped", lambda kind: {"small": path} if kind == "configs" else shipped(kind)
+    )
+
+    def write(width, steps):
+        path.write_text(
+            f"data: {{toy: en-de, toy_pairs: 100}}\nmodel: {{encoder_size: 4, decoder_size: {width}}}\n"
+            f"training: {{max_steps: {steps}}}"
+        )
+
+    return write
+
+
+def as_if_older(folder):
+    Run.open(folder).manifest.model_copy(update={"mtattn": "0.2.0"}).write(folder)
+
+
+def test_a_run_keeps_its_settings_when_its_built_in_config_has_changed(cli, built_in):
+    command = ["train", "--config=small", "--out=run", "--resume"]
+    built_in(width=8, steps=2)
+    cli(*command)
+    as_if_older(Path("run"))
+    built_in(width=6, steps=5)
+    result = cli(*command)
+    assert "keeps its own model.decoder_size and training.max_steps" in result.err
+    assert (result.code, "has finished after 2 steps" in result.err) == (0, True)
+    assert "going on from step 2" in cli(*command, "--set=training.max_steps=3").err
+    assert "model.decoder_size was 8 and is now 6" in cli(*command, "--set=model.decoder_size=6").err
+
+
+def test_so_does_a_comparison(cli, built_in, in_one_process):
+    command = ["compare", "--config=small", "--attention=none", "--out=both"]
+    built_in(width=8, steps=1)
+    cli(*command)
+    as_if_older(Path("both/none-seed1"))
+    built_in(width=6, steps=2)
+    result = cli(*command)
+    assert (result.code, "reusing" in result.err, "keeps its own" in result.err) == (0, True, True)
