@@ -170,7 +170,7 @@ def compare(
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.grid import make_grid
     from mtattn.experiment.plan import make_plan
-    from mtattn.experiment.workers import usual_processes
+    from mtattn.experiment.workers import start_workers, usual_processes
     from mtattn.render.result import Result, comparison_json
     from mtattn.translators.base import Decoding
 
@@ -187,7 +187,8 @@ def compare(
     kinds = [name for job in plan.jobs for name in job.config.model.own_classes]
     here = hasattr(sys.modules["__main__"], "__file__")
     here = here or any(kind in GIVEN or kind.startswith("__main__.") for kind in kinds)
-    comparison = experiment.compare(plan, decoding, metric, 0 if here else usual_processes())
+    with start_workers(0 if here else min(usual_processes(), grid.size)) as workers:
+        comparison = experiment.compare(plan, decoding, metric, workers)
     return Result(comparison_json(comparison), comparison)
 
 

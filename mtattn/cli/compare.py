@@ -57,7 +57,7 @@ def compare(
 
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.plan import make_plan
-    from mtattn.experiment.workers import usual_processes
+    from mtattn.experiment.workers import start_workers, usual_processes
     from mtattn.render.chart import comparison_chart
     from mtattn.render.result import comparison_json
     from mtattn.render.tables import comparison_table, findings_text
@@ -66,9 +66,10 @@ def compare(
     from mtattn.translators.base import Decoding
 
     decoding = Decoding(beam, coverage=coverage)
-    plan = make_plan(grid, out, "-".join(Path(name).stem for name in config)[:100])
     try:
-        comparison = experiment.compare(plan, decoding, metric, jobs or usual_processes(), language)
+        with start_workers(min(jobs or usual_processes(), grid.size)) as workers:
+            plan = make_plan(grid, out, "-".join(Path(name).stem for name in config)[:100])
+            comparison = experiment.compare(plan, decoding, metric, workers, language)
     except Stopped as stop:
         say(f"stopped. Run the same command again to go on from what is saved in {stop.folder}")
         raise typer.Exit(stop.status) from None

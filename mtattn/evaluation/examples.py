@@ -46,7 +46,7 @@ def with_examples(system: System, translator: Translator, decoding: Decoding | N
 def _sample(system: System, row: int) -> Sample:
     test, output = system.test, system.outputs[row]
     source, references = test.inputs.sources[row], test.inputs.references[row]
-    score = _CHRF.score(list(_CHRF.count(output, references)))
+    score = 100.0 if output and output in references else _CHRF.score(list(_CHRF.count(output, references)))
     return Sample(source, references[0], output, test.lengths[row], test.languages.source.unit, score)
 
 

@@ -9,7 +9,7 @@ from mtattn.evaluation.results import Comparison, System
 from mtattn.evaluation.test_set import TestOptions
 from mtattn.experiment.plan import Job, Plan
 from mtattn.experiment.saved import listed_folders
-from mtattn.experiment.workers import run_jobs
+from mtattn.experiment.workers import Workers, run_jobs
 from mtattn.files import write_atomically
 from mtattn.render.figure import draw, score_chart
 from mtattn.render.pages import report_page
@@ -25,9 +25,9 @@ log = logging.getLogger(__name__)
 
 
 def compare(
-    plan: Plan, decoding: Decoding, metric: str | None, processes: int, language: str | None = None
+    plan: Plan, decoding: Decoding, metric: str | None, workers: Workers | None, language: str | None = None
 ) -> Comparison:
-    """With 0 `processes`, the jobs run in this one."""
+    """Without `workers`, the jobs run in this process."""
 
     def stop(number: int, _: object) -> None:
         raise signals.Stopped(number, plan.folder)
@@ -47,7 +47,7 @@ def compare(
         if job.is_finished:
             log.info(f"reusing {job.folder}")
     with signals.handling(stop, *signals.STOPS):
-        systems = _run_with_bar(plan, decoding, test, processes)
+        systems = _run_with_bar(plan, decoding, test, workers)
     comparison = Comparison(systems, plan.varied, decoding.beam, coverage=decoding.coverage)
     write_atomically(plan.folder / RESULTS, json.dumps(comparison_json(comparison), indent=2).encode())
     for name in FIGURES:
@@ -65,7 +65,7 @@ def _warn_of_dropped(plan: Plan) -> None:
         )
 
 
-def _run_with_bar(plan: Plan, decoding: Decoding, test: TestOptions, processes: int) -> list[System]:
+def _run_with_bar(plan: Plan, decoding: Decoding, test: TestOptions, workers: Workers | None) -> list[System]:
     new = [job for job in plan.jobs if not job.is_finished]
     if new:
         steps = sum(job.config.training.max_steps for job in new)
@@ -80,7 +80,7 @@ def _run_with_bar(plan: Plan, decoding: Decoding, test: TestOptions, processes: 
             elif progress.step == job.config.training.max_steps:
                 log.info(f"trained {job.folder.name} in {progress.seconds:.0f} s")
 
-        return run_jobs(plan.jobs, decoding, test, processes, report)
+        return run_jobs(plan.jobs, decoding, test, workers, report)
 
 
 def _cost_of_step(job: Job) -> int:

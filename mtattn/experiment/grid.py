@@ -30,6 +30,11 @@ class Grid:
     )
 
     @property
+    def size(self) -> int:
+        """How many models there are."""
+        return len(self.configs) * max(len(self.kinds), 1) * len(self.seeds)
+
+    @property
     def varied(self) -> str:
         return ", ".join(self.keys) or ATTENTION
 

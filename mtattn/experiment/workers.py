@@ -7,12 +7,15 @@ import re
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.queues import SimpleQueue
+from typing import Any, TypeVar
 
 from mtattn import signals
 from mtattn.errors import UserError, memory_explained
@@ -29,6 +32,7 @@ from mtattn.translators.base import Decoding, LoadOptions, open_systems
 log = logging.getLogger(__name__)
 
 _SECONDS_TO_SAVE = 60
+Result = TypeVar("Result")
 Message = int | Checkpoint | tuple[int, str]  # a step, a checkpoint, or a level and a text to log
 
 
@@ -42,43 +46,70 @@ def usual_processes() -> int:
     return min(count_cores(), 4)  # each holds its own copy of torch in memory
 
 
+@dataclass(frozen=True)
+class Workers:
+    pool: ProcessPoolExecutor
+    messages: "SimpleQueue[tuple[int, Message]]"
+
+
+@contextmanager
+def start_workers(count: int) -> Iterator[Workers | None]:
+    """Start the processes, which load torch while this one reads the corpus. A count of 0 starts none."""
+    if not count:
+        yield None
+        return
+    spawn = multiprocessing.get_context("spawn")  # the one method that every system has
+    messages = spawn.SimpleQueue()
+    theirs, lifeline = spawn.Pipe(duplex=False)  # The workers end when it closes, as it does if we die.
+    threads = max(1, count_cores() // count)
+    with ProcessPoolExecutor(count, spawn, _set_up, (messages, theirs, threads)) as pool, lifeline:
+        with signals.handling(signal.SIG_IGN, signal.SIGINT):  # so that Ctrl-C cannot break a start-up
+            for _ in range(count):
+                pool.submit(int)  # Each submission starts a process.
+        yield Workers(pool, messages)
+
+
 def run_jobs(
     jobs: Sequence[Job],
     decoding: Decoding,
     test: TestOptions,
-    processes: int,
+    workers: Workers | None,
     report: Callable[[Job, int | Checkpoint], None],
 ) -> list[System]:
     """Train each job unless it is finished, and score it. If one fails, the others save and stop."""
-    if not processes:
-        return [_train_and_score(job, decoding, test, partial(report, job)) for job in jobs]
-    spawn = multiprocessing.get_context("spawn")  # the one method that every system has
-    workers, messages = min(processes, len(jobs)), spawn.SimpleQueue()
-    theirs, lifeline = spawn.Pipe(duplex=False)  # the workers end when it closes, as it does if we die
+    if not workers:
+        for job in jobs:
+            _train(job, partial(report, job))
+        return [_score(job, decoding, test) for job in jobs]
     said: set[str] = set()
-    threads = max(1, count_cores() // workers)
-    with ProcessPoolExecutor(workers, spawn, _set_up, (messages, theirs)) as pool, lifeline:
-        try:
-            with signals.handling(signal.SIG_IGN, signal.SIGINT):  # so that Ctrl-C cannot break a start-up
-                backwards = reversed([*enumerate(jobs)])  # the quick baseline then fills the last gap
-                futures = [pool.submit(_work, *each, decoding, test, threads) for each in backwards][::-1]
-                pool.submit(int)  # the pool notices a worker's death only from the next submission on
-            while True:
-                done, pending = wait(futures, timeout=0.1)
-                while not messages.empty():
-                    index, message = messages.get()
-                    if isinstance(message, tuple):
-                        _relay(jobs[index], message[0], message[1], said)
-                    else:
-                        report(jobs[index], message)
-                systems = [future.result() for future in futures if future in done]
-                if not pending:
-                    return systems
-        except BrokenProcessPool:
-            raise UserError(
-                "a training process died, perhaps for lack of memory. "
-                "Run the command again with --jobs 1; it goes on from what was saved."
-            ) from None
+    try:
+        # The short tasks come last, where they fill the gaps: the quick baseline, and then all the scoring.
+        trainings: dict[int, Future[Any]] = {
+            index: workers.pool.submit(_work, index, _train, jobs[index], _send)
+            for index in reversed(range(len(jobs)))
+        }
+        scorings: dict[int, Future[Any]] = {}
+        is_waiting = True
+        while is_waiting:
+            done, pending = wait([*trainings.values(), *scorings.values()], timeout=0.1)
+            is_waiting = bool(trainings or pending)
+            while not workers.messages.empty():
+                index, message = workers.messages.get()
+                if isinstance(message, tuple):
+                    _relay(jobs[index], message[0], message[1], said)
+                else:
+                    report(jobs[index], message)
+            for future in done:
+                future.result()  # This raises the error of a task that failed.
+            for index in [index for index, future in trainings.items() if future in done]:
+                scorings[index] = workers.pool.submit(_work, index, _score, jobs[index], decoding, test)
+                del trainings[index]
+        return [scorings[index].result() for index in range(len(jobs))]
+    except BrokenProcessPool:
+        raise UserError(
+            "a training process died, perhaps for lack of memory. "
+            "Run the command again with --jobs 1; it goes on from what was saved."
+        ) from None
 
 
 def _relay(job: Job, level: int, message: str, said: set[str]) -> None:
@@ -96,17 +127,18 @@ class _Outbox(logging.Handler):
     queue: "SimpleQueue[tuple[int, Message]]"
     job: int
 
-    def send(self, message: Message) -> None:
-        self.queue.put((self.job, message))
-
     def emit(self, record: logging.LogRecord) -> None:
-        self.send((record.levelno, record.getMessage()))
+        _send((record.levelno, record.getMessage()))
 
 
 _outbox = _Outbox()
 
 
-def _set_up(messages: "SimpleQueue[tuple[int, Message]]", lifeline: Connection) -> None:
+def _send(message: Message) -> None:
+    _outbox.queue.put((_outbox.job, message))
+
+
+def _set_up(messages: "SimpleQueue[tuple[int, Message]]", lifeline: Connection, threads: int) -> None:
     def end_when_cut() -> None:
         multiprocessing.connection.wait([lifeline])
         signal.raise_signal(signal.SIGTERM)  # a training saves first
@@ -120,25 +152,30 @@ def _set_up(messages: "SimpleQueue[tuple[int, Message]]", lifeline: Connection) 
     logging.getLogger("mtattn").addHandler(_outbox)
     logging.getLogger("mtattn").setLevel(logging.INFO)
 
-
-def _work(index: int, job: Job, decoding: Decoding, test: TestOptions, threads: int) -> System:
     import torch
 
     torch.set_num_threads(threads)
+    torch.optim.AdamW([torch.zeros(1)])  # The first optimiser takes over a second to load.
+
+
+def _work(index: int, task: Callable[..., Result], *arguments: object) -> Result:
     _outbox.job = index
     try:
         with memory_explained():
-            return _train_and_score(job, decoding, test, _outbox.send)
-    except KeyboardInterrupt:  # it has saved, and must not go on to the next job
+            return task(*arguments)
+    except KeyboardInterrupt:  # It has saved, and must not go on to the next job.
         os._exit(1)
 
 
-def _train_and_score(job: Job, decoding: Decoding, test: TestOptions, report: OnProgress) -> System:
+def _train(job: Job, report: OnProgress) -> None:
     from mtattn.training.loop import train
 
     if not job.is_finished:
         earlier = earlier_run(job.folder)
         train(prepare(job.config, earlier) if earlier else job.prepared, job.folder, report, resume=True)
+
+
+def _score(job: Job, decoding: Decoding, test: TestOptions) -> System:
     options = LoadOptions(job.config.training.device, job.config.model.custom_module)
     (translator,) = open_systems([job.folder], options)
     own_test = TestSet.from_options([translator.profile], test)

@@ -160,7 +160,9 @@ def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         with torch.cuda.device(device):
             return torch.cuda.is_bf16_supported(including_emulation=False)
-    offered = getattr(torch.cpu, "get_capabilities", dict)()  # An older torch cannot tell.
+    if not hasattr(torch.cpu, "get_capabilities"):  # An older torch cannot tell.
+        return False
+    offered = torch.cpu.get_capabilities()
     return bool(offered.get("avx512_bf16") or offered.get("amx_bf16"))
 
 

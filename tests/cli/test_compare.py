@@ -12,7 +12,7 @@ from mtattn.errors import UserError
 from mtattn.evaluation import test_set
 from mtattn.experiment.grid import Grid
 from mtattn.experiment.plan import make_plan
-from mtattn.experiment.workers import run_jobs
+from mtattn.experiment.workers import run_jobs, start_workers
 from mtattn.runs import provenance
 from mtattn.runs.run import Run
 from mtattn.translators.base import GREEDY
@@ -147,8 +147,8 @@ def test_a_worker_that_dies_stops_the_others(numbers_config, tmp_path):
         if not killed:
             killed.append(multiprocessing.active_children()[0].kill())
 
-    with pytest.raises(UserError, match="died"):
-        run_jobs(plan.jobs, GREEDY, test_set.TestOptions(), 2, kill_one)
+    with pytest.raises(UserError, match="died"), start_workers(2) as workers:
+        run_jobs(plan.jobs, GREEDY, test_set.TestOptions(), workers, kill_one)
     assert multiprocessing.active_children() == []
 
 
