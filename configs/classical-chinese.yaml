@@ -9,10 +9,14 @@ data:
     source: Classical-Modern/双语数据/史记/*/*/source.txt
     target: Classical-Modern/双语数据/史记/*/*/target.txt
 model:
-  dropout: 0.1
+  encoder_size: 96
+  decoder_size: 128
+  attention_size: 64
+  dropout: 0
 training:
   max_epochs: 3
   curriculum: 600
   batch_tokens: 1000
-  learning_rate: 6e-3
+  learning_rate: 1e-2
+  weight_decay: 0.15
   checkpoint_every: 1000

@@ -5,7 +5,7 @@ model:
   encoder: self-attention
   decoder: self-attention
   attention: multi-head
-  positions: relative
+  positions: sinusoidal  # sinusoidal | relative | rotary | alibi
   layers: 2
   embedding_size: 64
   encoder_size: 32  # self-attention is twice this wide
