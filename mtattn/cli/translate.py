@@ -53,6 +53,7 @@ def translate(
     """Translate stdin to stdout, line for line."""
     from mtattn.text.lines import Encoding, clean, stream_lines
     from mtattn.text.tokenizers import TooLongError
+    from mtattn.training.processor import keep_freed_memory
     from mtattn.translators.base import Decoding, LoadOptions, Model
     from mtattn.translators.warnings import TranslationWarnings
 
@@ -78,6 +79,7 @@ def translate(
     if not (sys.stdin and sys.stdout):
         raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
     stream_encoding = Encoding.from_flag(encoding)
+    keep_freed_memory()
     translator = common.open_system(name, LoadOptions(device, allow_import, prefix, languages))
     translator.check(decoding)
     if nbest:

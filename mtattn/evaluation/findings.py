@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from mtattn.errors import counted, listing
-from mtattn.evaluation.bootstrap import FEWEST_INPUTS
+from mtattn.evaluation.bootstrap import FEWEST_INPUTS, Estimate
 from mtattn.evaluation.results import ATTENTION, Cell, Comparison, Measure, Series
 from mtattn.evaluation.test_set import Bucket, TestSet
 from mtattn.text.bilingual import UNITS, Bilingual
@@ -210,26 +210,41 @@ def _at_most(share: float) -> Bilingual:
 
 
 def _others_that_worsen(comparison: Comparison) -> Iterator[Series]:
-    """Find the other systems that also do clearly worse on long inputs. A better system may still lose."""
+    """Find the other systems that also score worse on long inputs. A better system may still lose."""
     for series in comparison.series:
-        scores = [cell.score for cell in _trained_cells(series, "score").values()]
-        if series.baselines and not _is_equal(series) and scores and not comparison.is_about_dropping:
-            first, last = scores[0], scores[-1]
-            is_worse = comparison.test.metric.better * (first.value - last.value) >= _LITTLE * first.value
-            if is_worse and first.interval and last.interval and not _overlap(first.interval, last.interval):
+        cells = _trained_cells(series, "score")
+        if series.baselines and not _is_equal(series) and len(cells) > 1 and not comparison.is_about_dropping:
+            first, last = (cells[index].score for index in _ends(cells))
+            fall = comparison.test.metric.better * (first.value - last.value)
+            if fall > _LITTLE * first.value and first.interval and last.interval:
                 yield series
+
+
+def _ends(cells: dict[int, Cell]) -> tuple[int, int]:
+    """Choose a short and a long bucket to compare: the first and the last.
+
+    If the first is too uncertain to tell from the last, the second takes its place, provided that it shows
+    a clear change and that the first lies on the same side.
+    """
+    indices = list(cells)
+    first, second, last = indices[0], indices[1], indices[-1]
+    one, two, end = (cells[index].score for index in (first, second, last))
+    are_on_one_side = (one.value - end.value) * (two.value - end.value) > 0
+    takes_second = are_on_one_side and _differ_clearly(two, end) and not _differ_clearly(one, end)
+    return second if takes_second else first, last
 
 
 def _change_with_length(comparison: Comparison, series: Series) -> Bilingual | None:
     test, name, cells = comparison.test, _subject(comparison, series), _trained_cells(series, "score")
     if len(cells) < 2:
         return _overall(comparison, series)
-    short, *_, long = cells
+    short, long = _ends(cells)
     first, last, metric = cells[short].score, cells[long].score, _metric(test)
     start, end = place_of(test, test.buckets[short]), place_of(test, test.buckets[long], with_unit=False)
-    if first.interval and last.interval and not _overlap(first.interval, last.interval):
+    is_little = abs(last.value - first.value) <= _LITTLE * first.value
+    if _differ_clearly(first, last):
         verb = Bilingual("falls", "降") if last.value < first.value else Bilingual("rises", "升")
-        if abs(last.value - first.value) < _LITTLE * first.value:
+        if is_little:
             verb = Bilingual("moves only a little,", "略微变")
         change = Bilingual(
             f"{name.en} {verb.en} from {first.value:.1f} {metric.en} at {start.en} to {last.value:.1f} at "
@@ -238,11 +253,14 @@ def _change_with_length(comparison: Comparison, series: Series) -> Bilingual | N
             f"{verb.zh}到{end.zh}时的 {last.value:.1f}。",
         )
     else:
-        level = (
-            Bilingual(": no clear change", "，没有明显变化")
-            if first.interval and last.interval
-            else Bilingual("", "")
-        )
+        if not (first.interval and last.interval):
+            level = Bilingual("", "")
+        elif is_little:
+            level = Bilingual(": no clear change", "，没有明显变化")
+        else:
+            level = Bilingual(
+                ", but the test is too small to be sure of that change", "，但测试句太少，还不能确定这一变化"
+            )
         change = Bilingual(
             f"{name.en} scores {first.value:.1f} {metric.en} at {start.en} and {last.value:.1f} at "
             f"{end.en}{level.en}.",
@@ -485,8 +503,11 @@ def _trained_cells(series: Series, measure: Measure) -> dict[int, Cell]:
     return {index: cell for index, cell in enumerate(series.cells(measure)[:-1]) if cell and not cell.unseen}
 
 
-def _overlap(one: tuple[float, float], other: tuple[float, float]) -> bool:
-    return one[0] <= other[1] and other[0] <= one[1]
+def _differ_clearly(one: Estimate, other: Estimate) -> bool:
+    """Tell whether both scores have intervals, and those do not overlap."""
+    if not (one.interval and other.interval):
+        return False
+    return one.interval[0] > other.interval[1] or other.interval[0] > one.interval[1]
 
 
 def _quoted(series: Series) -> str:

@@ -338,10 +338,11 @@ def suitable_edges(lengths: Sequence[int]) -> list[int]:
     usual, median = np.percentile(lengths, [98, 50])
     width = next(width for width in _round_numbers() if usual <= width * _MOST_BUCKETS)
     fewest = min(_WELL_FILLED, max(1, len(lengths) // 4))
+    fewest_short = max(fewest, len(lengths) // 20)  # Short inputs have few words, so their scores vary most.
     edges = [
         edge
         for edge in even_edges(max(lengths), width)
-        if fewest <= sum(length <= edge for length in lengths) <= len(lengths) - fewest
+        if fewest_short <= sum(length <= edge for length in lengths) <= len(lengths) - fewest
     ]
     is_crowded = not edges or edges[0] >= median
     if not (is_crowded and usual > _FAR_LONGER * median):

@@ -66,8 +66,8 @@ class StarvationWatch:
 def keep_freed_memory() -> None:
     """Ask Linux's allocator to keep the memory that is freed. It lasts, so call it only in our own process.
 
-    Each step frees large tensors and makes them again. By default their memory goes back to the system in
-    between, and the system must clear every page before it hands it out again.
+    Each step of a training or a search frees large tensors and makes them again. By default their memory
+    goes back to the system in between, and the system must clear every page before it hands it out again.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

@@ -32,6 +32,12 @@ def test_thin_ends_are_merged():
     ]
 
 
+def test_a_large_test_needs_more_in_its_first_bucket_than_in_its_last():
+    lengths = [4] * 35 + [8, 12, 17, 22] * 230 + [27] * 35
+    labels = [bucket.label for bucket in fill_buckets(lengths, suitable_edges(lengths))]
+    assert (labels[0], labels[-1]) == ("1-10", "26-27")
+
+
 def test_buckets_spread_over_inputs_of_very_different_lengths():
     lengths = [*range(7, 19)] * 4 + [48] * 12 + [150] * 4 + [280, 293]
     labels = [bucket.label for bucket in fill_buckets(lengths, suitable_edges(lengths))]

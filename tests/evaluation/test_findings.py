@@ -35,6 +35,23 @@ def test_a_better_system_that_also_loses_on_long_inputs_is_said_to():
     found = findings(system("none", 90, 20), system("dot", 91, 88), system("additive", 90, 60))
     assert "`additive` falls from 90.0 exact match at 1-10 words to 60.0 at 11-20." in found
     assert not any(finding.startswith("`dot`") for finding in found)
+    assert findings(system("none", 90, 20), system("dot", 90, 80))[2] == (
+        "`dot` scores 90.0 exact match at 1-10 words and 80.0 at 11-20, but the test is too small to be sure "
+        "of that change."
+    )
+
+
+def test_an_uncertain_first_bucket_does_not_hide_a_clear_fall():
+    sizes = {2: (20, 12), 8: (200, 130), 20: (200, 80)}  # by length: the inputs, and how many are right
+    pairs = [
+        (f"{n} " + "word " * (length - 1), "a" if n < right else "b")
+        for length, (count, right) in sizes.items()
+        for n in range(count)
+    ]
+    result = mtattn.evaluate(
+        lambda texts: ["a"] * len(texts), pairs, languages="en,de", metric="exact", buckets=[5, 10]
+    )
+    assert result["findings"][0] == "It falls from 65.0 exact match at 6-10 words to 40.0 at 11-20."
 
 
 def test_worse_systems_are_told_from_those_that_are_level():
