@@ -6,18 +6,18 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import harmonic_mean
+from typing import ClassVar
 
 import safetensors.numpy
 from environment import TORCH
 from sacrebleu import corpus_bleu
 from stopwatch import Timed, timed
 
+from mtattn.corpus.parts import load_corpus
 from mtattn.runs.run import WEIGHTS, Run
-from mtattn.text.tokenizers import END
 from mtattn.training.prepare import Prepared
 
 MTATTN = (sys.executable, "-m", "mtattn")
@@ -32,7 +32,8 @@ _PEER_BATCH = 1150  # they count the longer side of a pair; this gives them as m
 
 @dataclass(frozen=True)
 class Trained:
-    process: Timed
+    seconds: float  # from raw text to a saved model
+    megabytes: float
     tokens_per_second: float
     parameters: int
     pairs: int  # that it learnt from, over all passes
@@ -48,23 +49,25 @@ def install_peers() -> None:
 
 
 def write_data(prepared: Prepared) -> None:
-    """Plain text for us. For the peers, the very same subwords and vocabularies."""
-    sides = (
-        (prepared.tokenizers.source, prepared.train.sources),
-        (prepared.tokenizers.target, prepared.train.targets),
-    )
-    for index, (language, (tokenizer, sentences)) in enumerate(zip(("de", "en"), sides, strict=True)):
-        pieces = [piece.replace(" ", "▁") for piece in tokenizer.pieces(range(len(tokenizer)))]
-        _write(f"vocabulary.{language}", pieces[END + 1 :])
-        parts = {"train": [sentences[row] for row in range(len(sentences))]}
-        for part, pairs in (("dev", prepared.dev), ("test", prepared.test)):
+    """Write the corpus as plain text, and in subwords for the peers."""
+    corpus = load_corpus(prepared.config.data)
+    for index, language in enumerate(("de", "en")):
+        for part, pairs in (("train", corpus.train), ("dev", corpus.dev), ("test", corpus.test)):
             _write(f"{part}.text.{language}", [pair[index] for pair in pairs])
-            parts[part] = [tokenizer.encode(pair[index]) for pair in pairs]
-        for part, rows in parts.items():
-            _write(f"{part}.{language}", [" ".join(pieces[token] for token in row) for row in rows])
-    for ending in ("de", "text.de"):
-        _write(f"one.{ending}", _read(f"test.{ending}")[:1])
-        _write(f"many.{ending}", _read(f"dev.{ending}") + _read(f"test.{ending}"))
+    _write("one.text.de", _read("test.text.de")[:1])
+    _write("many.text.de", _read("dev.text.de") + _read("test.text.de"))
+    _cut_into_subwords(prepared)
+
+
+def _cut_into_subwords(prepared: Prepared) -> Timed:
+    return timed(
+        sys.executable, Path(__file__).with_name("subwords.py"), str(prepared.config.data.vocab_size)
+    )
+
+
+def _steps(prepared: Prepared, passes: float) -> int:
+    training = prepared.config.training
+    return round(passes * training.max_steps / (training.max_epochs or 1))
 
 
 def bleu_of_output(part: str) -> float:
@@ -72,39 +75,37 @@ def bleu_of_output(part: str) -> float:
 
 
 class Mtattn:
-    name, rate, batch_sizes = "mtattn", 8e-3, (128,) * 3  # the best of three runs, as for the peer
+    name, batch_sizes = "mtattn", (128,) * 3  # the best of three runs, as for the peer
+    rates: ClassVar = {0.5: 10e-3, 1: 12e-3, 3: 8e-3}  # by the passes; chosen with --tune
 
-    def __init__(self, prepared: Prepared) -> None:
-        self._prepared = prepared
+    def __init__(self, prepared: Prepared, precision: str) -> None:
+        self._prepared, self._precision = prepared, precision
 
-    def train(self, rate: float) -> Trained:
-        config = self._prepared.config.training
-        process, speed = self._train("run", f"training.learning_rate={rate}")
-        timed(*MTATTN, "eval", "run", "--json", stdout=Path("output"))
-        pairs = len(self._prepared.train.sources) * (config.max_epochs or 0)
-        return Trained(process, speed, json.loads(_read("output")[0])["parameters"], pairs)
+    def train(self, passes: float, rate: float) -> Trained:
+        """The schedule follows the steps by itself. The dev part is scored once, at the end."""
+        steps = _steps(self._prepared, passes)
+        return self._train(steps, f"training.learning_rate={rate}", out="run")
 
     def speed(self, *settings: str) -> float:
-        """Target tokens a second, over a few steps."""
-        return self._train("short", "training.max_steps=60", *settings)[1]
+        """Measure the target tokens a second, over a few steps."""
+        return self._train(60, *settings).tokens_per_second
 
     def transformer(self, steps: int) -> Trained:
-        process, speed = self._train("short", f"training.max_steps={steps}", config=TRANSFORMER)
-        weights = safetensors.numpy.load(Run.open(Path("short")).read(WEIGHTS))
+        return self._train(steps, config=TRANSFORMER)
+
+    def _train(self, steps: int, *settings: str, out: str = "short", config: str = "benchmark") -> Trained:
+        shutil.rmtree(out, ignore_errors=True)
+        usual = {"max_steps": steps, "checkpoint_every": steps, "precision": self._precision}
+        flags = [f"--set=training.{key}={value}" for key, value in usual.items()]
+        flags += [f"--set={setting}" for setting in settings]
+        process = timed(*MTATTN, "train", "--config", config, "--out", out, *flags)
+        run = Run.open(Path(out))
+        parameters = sum(each.size for each in safetensors.numpy.load(run.read(WEIGHTS)).values())
         batches = self._prepared.train.batches(self._prepared.config.training.batch_tokens, 1)
         pairs = sum(map(len, itertools.islice(batches, steps)))
-        return Trained(process, speed, sum(each.size for each in weights.values()), pairs)
-
-    def _train(self, out: str, *settings: str, config: str = "benchmark") -> tuple[Timed, float]:
-        shutil.rmtree(out, ignore_errors=True)
-        flags = [f"--set={setting}" for setting in settings]
-        process = timed(*MTATTN, "train", "--config", config, "--out", out, *flags)
-        return process, harmonic_mean([line.tokens_per_second for line in Run.open(Path(out)).read_log()])
-
-    def dev_scores(self, trained: Trained) -> Iterator[tuple[float, float]]:
-        """The seconds since the process began, and the greedy BLEU, at each checkpoint."""
-        times = [seconds for seconds, _ in trained.process.find(r"^step .* dev BLEU")]
-        return zip(times, [line.dev_bleu for line in Run.open(Path("run")).read_log()], strict=True)
+        return Trained(
+            process.seconds, process.megabytes, run.read_log()[0].tokens_per_second, parameters, pairs
+        )
 
     def translate(self, part: str, beam: int, batch_size: int) -> Timed:
         flags = f"--beam={beam}", f"--batch-size={batch_size}", "--device=cpu"
@@ -114,14 +115,18 @@ class Mtattn:
 
 
 class OpenNMT:
-    name, rate, batch_sizes = "OpenNMT-py", 4e-3, (30, 128, 512)
+    name, batch_sizes = "OpenNMT-py", (30, 128, 512)
+    rates: ClassVar = {0.5: 8e-3, 1: 8e-3, 3: 4e-3}  # by the passes; chosen with --tune
 
     def __init__(self, prepared: Prepared) -> None:
-        self._prepared, self._steps = prepared, prepared.config.training.max_steps
+        self._prepared = prepared
         os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"  # it saves pickles
 
-    def train(self, rate: float) -> Trained:
-        return self._train(rate, self._steps)
+    def train(self, passes: float, rate: float) -> Trained:
+        cutting, steps = _cut_into_subwords(self._prepared), _steps(self._prepared, passes)
+        trained = self._train(rate, steps)
+        Path(f"opennmt_step_{steps}.pt").replace("opennmt.pt")
+        return replace(trained, seconds=cutting.seconds + trained.seconds)
 
     def transformer(self, steps: int) -> Trained:
         model = self._prepared.config.model
@@ -131,7 +136,7 @@ class OpenNMT:
         return self._train(1e-3, steps, save_model="opennmt-transformer", **layers, **sizes, **start)
 
     def _train(self, rate: float, steps: int, **changes: object) -> Trained:
-        model, every = self._prepared.config.model, self._prepared.config.training.checkpoint_every
+        model = self._prepared.config.model
         options = {
             "data": {"multi30k": {"path_src": "train.de", "path_tgt": "train.en"}},
             "src_vocab": "vocabulary.de",
@@ -153,29 +158,24 @@ class OpenNMT:
             "optim": "adam",
             "learning_rate": rate,
             # It has no linear schedule. So that its weights settle too, the rate halves four times.
-            "start_decay_steps": self._steps * 6 // 10,
-            "decay_steps": self._steps // 10 + 1,
+            "start_decay_steps": steps * 6 // 10,
+            "decay_steps": steps // 10 + 1,
             "learning_rate_decay": 0.5,
             "label_smoothing": self._prepared.config.training.label_smoothing,
             "train_steps": steps,
             "report_every": 10,
-            "save_checkpoint_steps": every,
+            "save_checkpoint_steps": steps,
         }
         _write("opennmt.yaml", [json.dumps(options | changes)])
         process = timed(PEERS / "bin/onmt_train", "-config", "opennmt.yaml")
         reports = [found for _, found in process.find(r"sents: +(\d+);.*/ *(\d+) tok/s")]
         speed = harmonic_mean([int(found[2]) for found in reports])
         pairs = round(sum(int(found[1]) for found in reports) * steps / (10 * len(reports)))
-        return Trained(process, speed, int(process.find(r"number of parameters: (\d+)")[0][1][1]), pairs)
+        parameters = int(process.find(r"number of parameters: (\d+)")[0][1][1])
+        return Trained(process.seconds, process.megabytes, speed, parameters, pairs)
 
-    def dev_scores(self, trained: Trained) -> Iterator[tuple[float, float]]:
-        """Its checkpoints are scored afterwards, so scoring costs it no time."""
-        for seconds, found in trained.process.find(r"Saving checkpoint opennmt_step_(\d+)"):
-            self.translate("dev", 1, 128, int(found[1]))
-            yield seconds, bleu_of_output("dev")
-
-    def translate(self, part: str, beam: int, batch_size: int, step: int | None = None) -> Timed:
-        flags = f"-model opennmt_step_{step or self._steps}.pt -src {part}.de -output output"
+    def translate(self, part: str, beam: int, batch_size: int) -> Timed:
+        flags = f"-model opennmt.pt -src {part}.de -output output"
         flags += f" -beam_size {beam} -batch_size {batch_size}"
         process = timed(PEERS / "bin/onmt_translate", *flags.split())
         _write("output", [line.replace(" ", "").replace("▁", " ").strip() for line in _read("output")])

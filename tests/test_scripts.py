@@ -1,3 +1,4 @@
+import math
 import re
 import runpy
 from pathlib import Path
@@ -29,6 +30,14 @@ def test_the_counted_price_of_attention_equals_its_formula(kind):
         counted = price["millions_of_operations"](price["passes"](kind, length)[0])
     assert counted * 1e6 == pytest.approx(2 * (length * projections + length**2 * pair))
     assert price["exponent"]([2, 4, 8], [12, 48, 192]) == pytest.approx(2)
+
+
+def test_the_time_to_a_score_lies_between_the_budgets_around_it(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPTS)
+    time_to = runpy.run_path(str(SCRIPTS / "benchmark.py"))["time_to"]
+    curve = [(5, 10), (10, 20), (40, 40)]
+    assert (time_to(30, curve), time_to(20, curve)) == (20, 10)
+    assert math.isnan(time_to(41, curve))
 
 
 def test_the_results_script_runs_a_sections_commands_and_keeps_what_they_print(tmp_path):
