@@ -100,8 +100,8 @@ def is_built_in(name: str | Path | Given) -> bool:
 
 
 def keys_of(overrides: Iterable[str]) -> set[str]:
-    """Return the keys that these KEY=VALUE settings give."""
-    return {key for override in overrides for key in read_override(override)}
+    """Return the keys that these KEY=VALUE settings give. data.tokens.source counts as data.tokens."""
+    return {".".join(key.split(".")[:2]) for override in overrides for key in read_override(override)}
 
 
 def stem_of(name: str | Path | Given) -> str:

@@ -223,6 +223,7 @@ def test_a_run_keeps_its_settings_when_its_built_in_config_has_changed(cli, buil
     assert (result.code, "has finished after 2 steps" in result.err) == (0, True)
     assert "going on from step 2" in cli(*command, "--set=training.max_steps=3").err
     assert "model.decoder_size was 8 and is now 6" in cli(*command, "--set=model.decoder_size=6").err
+    assert "model.attention_args was not set" in cli(*command, "--set=model.attention_args.width=2").err
 
 
 def test_so_does_a_comparison(cli, built_in, in_one_process):
