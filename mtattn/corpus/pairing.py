@@ -12,6 +12,8 @@ _LONGEST_CUE = 8000  # milliseconds
 def paired(source: Side, target: Side, languages: Languages) -> Ledger:
     name = f"{source.name} and {target.name}"
     for side, language in ((source, languages.source), (target, languages.target)):
+        if not any(side.texts):
+            raise UserError(f"{side.name} is empty. Check that it is the right file, and that it is whole.")
         stated = read_label(side.label).language
         if stated and not language.best_matches({side.name: stated}):
             raise UserError(f"{side.name} says that it is {stated}, not {language}. Check the files' order.")

@@ -249,7 +249,7 @@ def test_subtitles_are_paired_by_time(ledger):
         ([zipped(**{"dev.en": "a\n", "train.de": "b\n"})], "not one set"),
         (["version https://git-lfs.github.com/spec/v1\noid sha256:0\n"], "Git LFS pointer"),
         ([b"\xff\xff\xff\xff\x10\x02\0\0"], "Arrow file"),
-        (["<resources>\n", "<resources>\n"], "XML without"),
+        (['<?xml version="1.0"?><a/>'] * 2, "XML without"),
         ([tmx(each(tu("en", "ceb")))], "no column of de"),
         (["<!DOCTYPE html>\n<html>"], "web page"),
         ([subtitles(["Hello."])], "subtitles in one language"),

@@ -6,7 +6,7 @@ A reader gives the file's units with the file's own labels, and knows nothing of
 import logging
 import re
 
-from mtattn.corpus.formats import binary, catalogues, delimited, json_records, markup, subtitles
+from mtattn.corpus.formats import binary, catalogues, delimited, json_records, markup, po, subtitles
 from mtattn.corpus.formats.side import Side
 from mtattn.corpus.formats.table import Table
 from mtattn.corpus.unpacking import File
@@ -19,14 +19,21 @@ _BINARY = {b"PAR1\x15": binary.read_parquet, b"PK\3\4": binary.read_xlsx}
 _TABLES = [
     (json_records.is_json, json_records.read_json),
     (markup.is_xml, markup.read_xml),
-    (catalogues.is_po, catalogues.read_po),
+    (po.is_po, po.read_po),
 ]
-_UNREAD = {  # as lines, their markup would pass for sentences
-    "XML without <seg> elements": r"<\?xml|<resources",
-    "JSON with comments": r"(//.*\s+)+[\[{]",
-    "a list of key=value": r'(([#!/].*)?\n)*("?\w+([._]\w+)+"? ?=.*\n(([#!/].*)?\n)*){3}',
-    "a file of SubViewer subtitles": r"\d+:\d\d:\d\d\.\d+,\d+:\d\d",
-}
+# Formats that mtattn does not read: how such a file starts, its name, and how to convert it.
+_XML_PROLOGUE = r"(<[?!](--[\s\S]*?--|[^>]*)>\s*)*+"
+_TOOLKIT = "Convert it to PO with {} (pip install translate-toolkit)"
+_UNREAD = [
+    (rf"{_XML_PROLOGUE}<resources[\s>]", "an Android strings.xml", _TOOLKIT.format("android2po")),
+    (rf"{_XML_PROLOGUE}<TS[\s>]", "a Qt .ts file", _TOOLKIT.format("ts2po")),
+    (r"\d+:\d\d:\d\d\.\d+,\d+:\d\d.*\n(?!\d+:\d\d)", "a file of SubViewer subtitles", "Convert it to SRT"),
+]
+_UNREAD_AS_LINES = [  # Their markup would be taken for sentences.
+    (r"<\?xml", "XML without <seg> elements", "Save its sentences as plain text"),
+    (r"(//.*\s+)+[\[{]", "JSON with comments", "Remove the comments"),
+]
+_KEY_AND_VALUE = re.compile(r'\s*"?([A-Za-z_][\w.-]+)"?\s*=')
 _SIDES = [
     (markup.has_segments, markup.read_segments),
     (subtitles.is_subtitles, subtitles.read_subtitles),
@@ -40,6 +47,7 @@ def read_table(file: File) -> Table:
         if file.start.startswith(mark):
             return read(file)
     start = file.text_start()
+    _refuse_unread(file, _UNREAD)
     if subtitles.is_subtitles(start):
         raise UserError(f"{file.name} holds subtitles in one language. Give a source and a target file.")
     return next((read for knows, read in _TABLES if knows(start)), delimited.read_delimited)(file)
@@ -48,18 +56,33 @@ def read_table(file: File) -> Table:
 def read_side(file: File) -> Side:
     """A file that holds one language."""
     start = file.text_start()
-    if markup.holds_pairs(start) or catalogues.is_po(start):
+    _refuse_unread(file, _UNREAD)
+    if markup.holds_pairs(start) or po.is_po(start):
         raise UserError(f"{file.name} holds both languages. Give it alone, as a table.")
     return next((read for knows, read in _SIDES if knows(start)), _read_lines)(file)
 
 
 def _read_lines(file: File) -> Side:
     top = file.text_start().splitlines()[:100]
-    for kind, pattern in _UNREAD.items():
-        if re.match(pattern, "\n".join(top)):
-            raise UserError(
-                f"{file.name} is {kind}, which mtattn does not read. Convert it to JSON, PO or SRT."
-            )
+    _refuse_unread(file, _UNREAD_AS_LINES)
+    if _is_properties(top):
+        raise UserError(
+            f"{file.name} is a list of key=value, and its keys would be learnt as text. "
+            f"{_TOOLKIT.format('prop2po')}."
+        )
     if sum("\t" in line.strip() or " ||| " in line for line in top) > max(2, 0.9 * len(top)):
         log.warning(f"{file.name} looks like a table, but each whole line is read as one sentence")
     return Side(file.name, [clean(line) for line in file.lines()])
+
+
+def _refuse_unread(file: File, formats: list[tuple[str, str, str]]) -> None:
+    for pattern, kind, remedy in formats:
+        if re.match(pattern, file.text_start()):
+            raise UserError(f"{file.name} is {kind}, which mtattn does not read. {remedy}.")
+
+
+def _is_properties(lines: list[str]) -> bool:
+    """Tell whether most lines are like "welcome=Hello", each with another key, as in Java's .properties."""
+    lines = [line for line in lines if line.strip() and not line.startswith(("#", "!", "/", ";"))]
+    keys = {found[1] for found in map(_KEY_AND_VALUE.match, lines) if found}
+    return len(keys) >= 2 and len(keys) > 0.7 * len(lines)

@@ -62,22 +62,24 @@ def read_xlsx(file: File) -> Table:
 
 
 def _sheet(sheet: Any, name: str) -> Table:
+    from openpyxl.cell.read_only import ReadOnlyCell
+
     table = Table(name, [])
-    sheet.reset_dimensions()  # many programs state them wrongly
+    sheet.reset_dimensions()  # Many programs state them wrongly.
+    # openpyxl would pad each row out to its last styled cell, which may be in column 16,384.
+    sheet._get_row = lambda cells, *_: [ReadOnlyCell(sheet, **cell) for cell in cells]
     for number, cells in enumerate(itertools.islice(sheet.iter_rows(), _EXCEL_ROWS), 1):
-        texts = [_text_of(cell) for cell in cells]
-        while texts and not texts[-1]:
-            texts.pop()
-        check_width(name, len(texts))
-        table.rows.append(Row(number, texts))
-        for column, (cell, text) in enumerate(zip(cells, texts, strict=False)):
-            if text and cell.data_type in "nd" and cell.number_format not in _SHOWN_AS_STORED:
+        filled = {cell.column - 1: (cell, text) for cell in cells if (text := _text_of(cell))}
+        width = max(filled, default=-1) + 1
+        check_width(name, width)
+        table.rows.append(Row(number, [filled[n][1] if n in filled else "" for n in range(width)]))
+        for column, (cell, text) in filled.items():
+            if cell.data_type in "nd" and cell.number_format not in _SHOWN_AS_STORED:
                 table.warnings.setdefault(
                     column,
                     f'{name}: cell {cell.coordinate} is read as "{text}", though Excel shows it in the '
-                    f"format "
-                    f"{cell.number_format}. To keep such cells as they are shown, save the sheet as CSV "
-                    f"UTF-8",
+                    f"format {cell.number_format}. To keep such cells as they are shown, save the sheet "
+                    "as CSV UTF-8",
                 )
     return table
 

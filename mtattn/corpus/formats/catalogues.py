@@ -1,6 +1,5 @@
-"""A program's messages: gettext's PO, which has both languages, and JSON, which has a file for each."""
+"""A program's messages in JSON, with one file for each language."""
 
-import gettext
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 from mtattn.corpus.formats.json_records import json_values
 from mtattn.corpus.formats.records import TEXT_KEYS
 from mtattn.corpus.formats.side import Side
-from mtattn.corpus.formats.table import Excluded, Table
 from mtattn.corpus.labels import read_label
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
@@ -17,47 +15,6 @@ from mtattn.text.lines import clean
 _LANGUAGE_KEYS = ("lang", "language", "locale", "@@locale")
 _NOTE_KEYS = ("description", "placeholders", "comment", "context")
 _ID_KEYS = ("id", "key")
-
-
-def is_po(start: str) -> bool:
-    return bool(re.match(r'(#.*\s+)*+msg(id|ctxt) +"', start))
-
-
-def read_po(file: File) -> Table:
-    import polib
-
-    lines = file.as_declared(rb'"Content-Type:.*charset=([\w-]+)').lines()
-    try:
-        # The library would take a single line for the name of a file to open.
-        catalogue = polib.pofile(
-            "\n".join(" ".join(line.splitlines()) for line in lines) + "\n\n", encoding="utf-8"
-        )
-    except (OSError, ValueError, IndexError) as error:
-        raise UserError(f"{file.name} is not a valid PO file: {error}. Correct it.") from None
-    source_label = f"source.{catalogue.metadata.get('X-Source-Language', '')}".strip(".")
-    target_label = "target." + re.sub(r"@(.+)", r" (\1)", catalogue.metadata.get("Language", ""))
-    singular = _singular_form(catalogue.metadata.get("Plural-Forms", ""))
-
-    def units() -> Iterator[object]:
-        for entry in catalogue:
-            for form, text in (entry.msgstr_plural or {0: entry.msgstr}).items():
-                source = entry.msgid if form == singular else entry.msgid_plural or entry.msgid
-                unit = {source_label: source, target_label: text}
-                if entry.obsolete or entry.fuzzy:
-                    yield Excluded(unit, f"it is marked as {'obsolete' if entry.obsolete else 'fuzzy'}")
-                else:
-                    yield unit if text else Excluded(unit, "it is not translated")
-
-    return Table.of_records(file.name, units())
-
-
-def _singular_form(rule: str) -> int | None:
-    """Which plural form stands for "one". Chinese has none, and Arabic's first is for zero."""
-    try:
-        form_of = gettext.c2py(rule.partition("plural=")[2].strip("; "))
-        return form_of(1) if any(form_of(number) != form_of(1) for number in (2, 5)) else None
-    except (ValueError, ZeroDivisionError):
-        return 0
 
 
 def is_json_catalogue(start: str) -> bool:

@@ -13,7 +13,7 @@ from mtattn.text.lines import clean
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "pipe", "|||": "|||"}
 _SAMPLE_ROWS = 200  # from which the separator is told
-_QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
+_QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
 # The lines with which Anki and Excel describe the rest.
 _DIRECTIVE = re.compile(
     r'"?(?:#(separator|html|columns|deck|notetype|tags|if matches|\w+ column):|(sep)=)(.*)'
@@ -78,6 +78,13 @@ def _split(lines: list[str], separator: str, name: str, first: int, declared: bo
     rows, line = [], first
     try:
         for cells in reader:
+            last = reader.line_num + first - 1
+            if last > line and _has_swallowed_rows(cells, separator):
+                raise UserError(
+                    f"{name}, line {line}: a quotation mark opens a cell here, and the next one is on line "
+                    f"{last}, so the rows between them would become one sentence. Remove the stray mark. "
+                    "If it really is one sentence, put it on one line."
+                )
             rows.append(Row(line, [*map(clean, cells)]))
             line = reader.line_num + first
     except csv.Error:
@@ -88,6 +95,21 @@ def _split(lines: list[str], separator: str, name: str, first: int, declared: bo
     return rows
 
 
+def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
+    """Tell whether a cell of several lines is really several rows, joined by a stray quotation mark.
+
+    In a sentence, a comma has a space after it and no full stop before it. Between columns it does not.
+    """
+    several = [cell for cell in cells if "\n" in cell]
+    if len(several) != 1 or 2 * len(several[0].encode()) < len("".join(cells).encode()):
+        return False
+    mark = re.escape(separator)
+    between_columns = mark if separator == "\t" else rf"[.!?。！？]{mark} ?\S|\D{mark}\S|{mark}[^\s\d]"
+    lines = [line for line in several[0].split("\n") if line.strip()]
+    are_rows = [bool(re.search(between_columns, line)) for line in lines]
+    return len(lines) > 1 and (all(are_rows[1:]) or all(are_rows[:-1]))  # One end is only part of a row.
+
+
 def _quoted_by_spreadsheet(text: str, declared: bool) -> bool:
     """Whether the quotation marks of a tab-separated file wrap its cells, or belong to its sentences.
 
@@ -95,9 +117,15 @@ def _quoted_by_spreadsheet(text: str, declared: bool) -> bool:
     on every cell, or only on those that hold a quotation mark, a separator or a line break.
     A file that has `declared` its format, as Anki's do, needs no such reason.
     """
-    rest = _QUOTED_CELL.sub("", text)
-    if '"' in rest or rest == text:
+    rest, cells = _QUOTED_CELL.sub("", text), _QUOTED_CELL.findall(text)
+    if '"' in rest or not cells:
         return False
+    if with_tabs := [cell for cell in cells if "\t" in cell]:
+        # One sentence may open a quotation, and another may close it. Then a row loses a column, or two
+        # rows become one.
+        tabs = {line.count("\t") for line in _QUOTED_CELL.sub("x", text).split("\n") if line.strip()}
+        if len(tabs) > 1 or 0 in tabs or any(_has_swallowed_rows([cell], "\t") for cell in with_tabs):
+            return False
     if declared or not rest.strip("\t\n0123456789"):
         return True
-    return all(re.search(r'[",;\n]|^ | $', cell[1:-1]) for cell in _QUOTED_CELL.findall(text))
+    return all(re.search(r'[",;\t\n]|^ | $', cell[1:-1]) for cell in cells)

@@ -1,12 +1,37 @@
-"""SubRip, WebVTT and SubStation subtitles."""
+"""Subtitles in SubRip (SRT), WebVTT or SubStation (ASS). A file is read whole, or it is refused.
+
+SubRip and WebVTT are read here, because the usual libraries delete whatever looks like a tag and pass over
+the lines that they do not understand.
+"""
 
 import html
 import re
+from collections.abc import Iterator
+from html.entities import html5
+from typing import NamedTuple
 
 from mtattn.corpus.formats.side import Side
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 from mtattn.text.lines import clean
+
+_TIME = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
+_TIMING = re.compile(rf"\s*{_TIME}\s*--?>\s*{_TIME}")
+_BROKEN_TIMING = re.compile(r"\s*-?\d+:\d[\d:,. ]*-->")
+_COMMENT = re.compile(r"(NOTE|STYLE|REGION)\b")
+_RUBY_READING = re.compile(r"<r[tp](\.[\w.-]*)?>[^<]*", re.IGNORECASE)  # It shows how to say a word.
+_BREAK = re.compile(r"<br ?/?>|<v(\.[\w.-]*)?( [^<>]*)?>", re.IGNORECASE)  # <v> brings in a speaker.
+_TAG = re.compile(
+    r"< ?/? ?([bcisuvp]|em|strong|font|span|ruby|r[tpb]|lang)(\.[\w.-]*)?( +[\w-]+ ?=[^<>]*)? ?>"
+    r"|<lang(\.[\w.-]*)? [\w-]+>|<\d+:[\d:.]+>|\{\\\d?[a-z][^{}]*\}|\{/?[biu]\}|\{[a-z]:[$#]?\w+\}",
+    re.IGNORECASE,
+)
+
+
+class _Cue(NamedTuple):
+    start: int  # in milliseconds
+    end: int
+    text: str
 
 
 def is_subtitles(start: str) -> bool:
@@ -14,18 +39,91 @@ def is_subtitles(start: str) -> bool:
 
 
 def read_subtitles(file: File) -> Side:
-    import pysubs2
+    start, lines = file.text_start(), list(file.lines())
+    if start.startswith("[Script Info]"):
+        cues = list(_substation_cues(lines, file.name))
+    else:
+        cues = list(_timed_cues(lines, file.name, is_webvtt=start.startswith("WEBVTT")))
+    if not cues:
+        raise UserError(f"{file.name} is empty: it holds no subtitle. Check the file.")
+    texts = [clean(re.sub(r"&(#\w{1,7};|\w{1,31};)", _character, cue.text)) for cue in cues]
+    return Side(file.name, texts, times=[(cue.start, cue.end) for cue in cues])
 
+
+def _character(entity: re.Match[str]) -> str:
+    """Return the character for an entity such as &amp;. A name that HTML does not know stays as it is."""
+    return html.unescape(entity[0]) if entity[1].startswith("#") else html5.get(entity[1], entity[0])
+
+
+def _timed_cues(lines: list[str], name: str, is_webvtt: bool) -> Iterator[_Cue]:
+    """Read SubRip or WebVTT. In both, a cue is a line of two times with the text below it."""
+    timings = {}
+    for index, line in enumerate(lines):
+        if timing := _TIMING.match(line):
+            timings[index] = timing.groups("0")
+        elif _BROKEN_TIMING.match(line):
+            raise UserError(
+                f"{name}, line {index + 1}: these are not two times. Write them as in "
+                f"{'00:01:02.000 --> 00:01:04.500' if is_webvtt else '00:01:02,000 --> 00:01:04,500'}"
+            )
+    for index, following in zip(timings, [*list(timings)[1:], None], strict=False):
+        body = lines[index + 1 : following]
+        if following:
+            body = _without_next_name(body, is_webvtt)
+        if is_webvtt:
+            text = _webvtt_text(body, name, first_line=index + 2)
+        else:  # Files that were converted from SubStation may still have its \N for a line break.
+            text = re.sub(r"(?<!:)\\[Nh](?![a-z])", " ", " ".join(body))
+        text = _TAG.sub("", _BREAK.sub(" ", _RUBY_READING.sub("", text)))
+        yield _Cue(_milliseconds(*timings[index][:4]), _milliseconds(*timings[index][4:]), text)
+
+
+def _without_next_name(body: list[str], is_webvtt: bool) -> list[str]:
+    """Remove the number or name of the next cue from the lines that follow a cue's times."""
+    filled = [index for index, line in enumerate(body) if line.strip()]
+    if not filled:
+        return body
+    last = filled[-1]
+    follows_a_gap, touches_next_cue = last > 0 and not body[last - 1].strip(), last == len(body) - 1
+    if is_webvtt:
+        is_name = follows_a_gap and touches_next_cue
+    else:
+        is_name = body[last].strip().isdecimal() and (follows_a_gap or touches_next_cue)
+    return body[:last] if is_name else body
+
+
+def _webvtt_text(body: list[str], name: str, first_line: int) -> str:
+    """Return the text up to the first empty line. Only comments may stand between it and the next cue."""
+    end = body.index("") if "" in body else len(body)
+    for index in range(end + 1, len(body)):
+        if body[index].strip() and not body[index - 1] and not _COMMENT.match(body[index]):
+            raise UserError(
+                f"{name}, line {first_line + index}: this text belongs to no subtitle, because an empty "
+                "line ends the one above it. Remove the empty line, or give the text its own times."
+            )
+    return " ".join(body[:end])
+
+
+def _milliseconds(hours: str, minutes: str, seconds: str, fraction: str) -> int:
+    return ((int(hours) * 60 + int(minutes)) * 60 + int(seconds)) * 1000 + int(fraction.ljust(3, "0"))
+
+
+def _substation_cues(lines: list[str], name: str) -> Iterator[_Cue]:
+    import pysubs2
+    from pysubs2.formats.substation import parse_tags
+
+    for number, line in enumerate(lines, 1):
+        is_events_format = line.startswith("Format:") and line.rstrip().endswith("Text")
+        if (is_events_format and line.count(",") != 9) or (
+            line.startswith("Dialogue:") and line.count(",") < 9
+        ):
+            raise UserError(
+                f"{name}, line {number}: a subtitle must have SubStation's ten fields. Save the file as SRT."
+            )
     try:
-        cues = pysubs2.SSAFile.from_string("\n".join(file.lines()).lstrip())
+        for event in pysubs2.SSAFile.from_string("\n".join(lines).lstrip()):
+            spoken = [text for text, style in parse_tags(event.text) if not style.drawing]
+            if not event.is_comment and (any(spoken) or not event.is_drawing):
+                yield _Cue(event.start, event.end, re.sub(r"\\[Nnh]", " ", "".join(spoken)))
     except (pysubs2.Pysubs2Error, ValueError) as error:
-        raise UserError(
-            f"{file.name} cannot be read as subtitles ({error!s:.100}). Save it as SRT."
-        ) from None
-    spoken = [cue for cue in cues if not (cue.is_comment or cue.is_drawing)]
-    if not spoken:
-        raise UserError(f"{file.name} holds no subtitle. Check what is in there.")
-    # After a blank line come WebVTT's notes and the next cue's name, which the library takes for text.
-    texts = [re.sub(r"<\d[\d:.]+>", "", cue.plaintext.partition("\n\n")[0]) for cue in spoken]
-    times = [(cue.start, cue.end) for cue in spoken]
-    return Side(file.name, [clean(html.unescape(text)) for text in texts], times=times)
+        raise UserError(f"{name} cannot be read as subtitles ({error!s:.100}). Save it as SRT.") from None
