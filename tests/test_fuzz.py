@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from mtattn.config.loading import dump_config, load_config
 from mtattn.config.schema import KEYS, AlignedFiles
 from mtattn.corpus.parts import load_corpus
-from mtattn.corpus.reading import Reading, read_files
+from mtattn.corpus.reading import ReadOptions, read_parts
 from mtattn.errors import UserError
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import checksum
@@ -124,7 +124,7 @@ def test_every_format(path, content, aligned):
     path.write_bytes(content)
     with suppress(UserError):
         files = AlignedFiles(source=path, target=path) if aligned else path
-        pairs = read_files(files, Languages.named("en", "de"), Reading())[0].kept
+        pairs = read_parts({"train": files}, Languages.named("en", "de"), ReadOptions())["train"][0].kept
         assert not any({*side} & {*"\n\r\t\0"} for pair in pairs for side in pair)
         checksum(pairs)
 

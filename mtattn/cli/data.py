@@ -23,7 +23,13 @@ def sample(
 
 
 @app.command(cls=Command)
-def stats(config: common.Config, overrides: common.Set = None) -> None:
+def stats(
+    config: common.Config,
+    overrides: common.Set = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="List every file, with what was noticed in it.")
+    ] = False,
+) -> None:
     """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
     from mtattn.config.loading import load_config
     from mtattn.config.unused_settings import warn_of_unused
@@ -37,7 +43,7 @@ def stats(config: common.Config, overrides: common.Set = None) -> None:
     warn_of_unused([settings])
     parent = Run.open(settings.training.init_from) if settings.training.init_from else None
     data = prepare_data((inherit_settings(settings, parent) if parent else settings).data, parent=parent)
-    show(corpus_tables(describe_corpus(data.corpus, data.tokenizers)))
+    show(corpus_tables(describe_corpus(data.corpus, data.tokenizers), details))
 
 
 @app.command(cls=Command)

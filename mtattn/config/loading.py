@@ -212,6 +212,8 @@ class _Reader:
         self._places[key] = where
         if is_argument:
             self.settings[key] = Setting(_argument(node), where)
+        elif key in PART_KEYS and _is_table_entry(node):
+            self.settings[key] = Setting([self._entry(key, node, where)], where)
         elif isinstance(node, yaml.MappingNode) and key in _SECTIONS:
             self.add_section(f"{key}.", node)
         elif isinstance(node, yaml.ScalarNode) and key == "data.tokens":  # one kind for both sides
@@ -240,6 +242,16 @@ class _Reader:
     def _entry(self, key: str, node: yaml.Node, where: str) -> str | dict[str, str]:
         """One item of a list of files, read as if it stood alone."""
         reader = _Reader(self._origin, self._folder)
+        if _is_table_entry(node):
+            fields = {str(name.value): value for name, value in node.value}
+            if sorted(fields) != ["columns", "file"] or not isinstance(fields["file"], yaml.ScalarNode):
+                raise UserError(f"{where}: give a table its own columns as {{file: FILE, columns: [2, 1]}}.")
+            reader.add(key, fields["file"], where)
+            reader.add("data.columns", fields["columns"], where)
+            return {
+                "file": reader.settings[key].value or "",
+                "columns": reader.settings["data.columns"].value,
+            }
         reader.add(key, node, where)
         paths = {name: one.value for name, one in reader.settings.items() if isinstance(one.value, str)}
         if len(paths) != (1 if key in paths else 2):
@@ -261,6 +273,13 @@ class _Reader:
         if key not in PATH_KEYS and not names_a_file:
             return text
         return str((self._folder / at_home(text)).absolute())
+
+
+def _is_table_entry(node: yaml.Node) -> bool:
+    """Tell whether a node is meant as {file: FILE, columns: [2, 1]}."""
+    return isinstance(node, yaml.MappingNode) and any(
+        name.value in ("file", "columns") for name, _ in node.value
+    )
 
 
 def _argument(node: yaml.Node) -> Any:

@@ -121,6 +121,7 @@ Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 BatchTokens = Annotated[int, Field(ge=1, le=100_000)]
 Query = Annotated[str, one_of("previous", "current")]
+Columns = Annotated[tuple[str, str], BeforeValidator(column_pair)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
@@ -136,19 +137,38 @@ class AlignedFiles(Section):
         return f"{self.source} and {self.target}"
 
 
+class TableFile(Section):
+    """A table in a list of files, with the columns to take from this table alone."""
+
+    file: Path
+    columns: Columns
+
+    def __str__(self) -> str:
+        return str(self.file)
+
+
 def _shape_of(files: object) -> str:
     if isinstance(files, list | tuple):
         return "<list>"
+    if isinstance(files, TableFile) or (isinstance(files, dict) and "file" in files):
+        return "<columns>"
     return "<aligned>" if isinstance(files, dict | AlignedFiles) else "<table>"
 
 
 # In the other order, an older pydantic saves the two files as if they were one path.
-_OneEntry = Annotated[AlignedFiles, Tag("<aligned>")] | Annotated[Path, Tag("<table>")]
+_OneEntry = (
+    Annotated[AlignedFiles, Tag("<aligned>")]
+    | Annotated[TableFile, Tag("<columns>")]
+    | Annotated[Path, Tag("<table>")]
+)
 _Entries = tuple[Annotated[_OneEntry, Discriminator(_shape_of)], ...]
 Files = Annotated[_OneEntry | Annotated[_Entries, Tag("<list>")], Discriminator(_shape_of)]
 
 
-def entries_of(files: Files | None) -> tuple[Path | AlignedFiles, ...]:
+Entry = Path | AlignedFiles | TableFile
+
+
+def entries_of(files: Files | None) -> tuple[Entry, ...]:
     return files if isinstance(files, tuple) else (files,) if files else ()
 
 
@@ -170,7 +190,7 @@ class DataConfig(Section):
     train: Files | None = None
     dev: Files | None = None
     test: Files | None = None
-    columns: Annotated[tuple[str, str], BeforeValidator(column_pair)] | None = None
+    columns: Columns | None = None
     encoding: Annotated[str, AfterValidator(encoding_name)] = "utf-8"
     tokens: Tokens | None = None
     metric: Annotated[str, one_of(*METRICS)] = "bleu"
@@ -192,11 +212,14 @@ class DataConfig(Section):
     def paths(self) -> list[Path]:
         paths: list[Path] = []
         for entry in self.entries:
-            paths += [entry] if isinstance(entry, Path) else [entry.source, entry.target]
+            if isinstance(entry, AlignedFiles):
+                paths += [entry.source, entry.target]
+            else:
+                paths.append(entry if isinstance(entry, Path) else entry.file)
         return paths
 
     @property
-    def entries(self) -> list[Path | AlignedFiles]:
+    def entries(self) -> list[Entry]:
         return [entry for files in (self.train, self.dev, self.test) for entry in entries_of(files)]
 
     def merges_references(self, part: str) -> bool:
@@ -205,7 +228,7 @@ class DataConfig(Section):
         Aligned files are scored line for line, as sacreBLEU does, and so are joined sentences.
         """
         files, joined = getattr(self, part), self.join_test if part == "test" else self.join_train > 1
-        are_tables = all(isinstance(entry, Path) for entry in entries_of(files))
+        are_tables = not any(isinstance(entry, AlignedFiles) for entry in entries_of(files))
         return not joined and (are_tables if files else bool(self.train))
 
     @property

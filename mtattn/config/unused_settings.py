@@ -65,7 +65,7 @@ def unused_keys(config: Config) -> dict[str, str]:
         "data.vocab_size": ("subwords" in data.token_kinds, "a side of subwords"),
         "data.columns": (
             any(isinstance(entry, Path) for entry in data.entries),
-            "a table. To swap aligned files, exchange their names",
+            "a table without columns of its own. To swap aligned files, exchange their names",
         ),
         **dict.fromkeys(["data.max_length", "data.encoding"], (not data.toy, "files")),
     }

@@ -5,6 +5,7 @@ docs/corpus.md states every rule that is here.
 
 import itertools
 import logging
+from array import array
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,36 +19,37 @@ from mtattn.corpus.separators import with_checked_separators
 from mtattn.errors import UserError, counted, listing
 from mtattn.text.identify import CLEAR, evidence_for
 from mtattn.text.languages import Language, Languages, tag_of_code
-from mtattn.text.pairs import Ledger, Pair, sample
-
-log = logging.getLogger(__name__)
+from mtattn.text.pairs import Ledger, Note, Pair, sample
 
 Side = list[int]  # its column, or several of which most rows fill just one, as en-US and en-GB may be
 _MOST_TRIED = 50  # pairs of columns
 
 
 def choose_columns(
-    table: Table, languages: Languages, asked: tuple[str, str] | None, option: str
-) -> tuple[Ledger, str]:
-    """The table's units, and the value of `option` that would exchange their sides."""
+    table: Table, languages: Languages, asked: tuple[str, str] | None, option: str, notes: list[Note]
+) -> Ledger:
+    """Return the table's units as pairs. Messages name `option` as the way to choose other columns."""
     start, sides = _asked_for(table, asked) if asked else (None, None)
     start = header_rows(table, languages) if start is None else start
     header = table.rows[start - 1] if start else Row(0, [])
     if start > 1:
-        log.info(f"{table.place(header)} is taken as the header, and what is above as a title")
-    table = replace(table, rows=table.rows[start:])
+        text = f"{table.place(header)} is taken as the header, and what is above as a title"
+        notes.append(Note("a title", text, logging.INFO))
+    table, origins = replace(table, rows=table.rows[start:]), list[int]()
     if table.separator:
-        table = with_checked_separators(table, close_gaps=not (asked or start))
+        table = with_checked_separators(table, asked in (None, ("2", "1")) and not start, notes)
     if not sides:
-        table, header = spread_by_language(table, header)
-    chooser = _Chooser(table, header, contents_of(table.rows), (languages.source, languages.target), option)
+        table, header, origins = spread_by_language(table, header)
+    wanted = languages.source, languages.target
+    chooser = _Chooser(table, header, contents_of(table.rows), wanted, option, notes)
     source, target = sides or chooser.choose()
+    first, second = ((origins[side[0]] if origins else side[0]) + 1 for side in (source, target))
     if others := chooser.contents.keys() - {*source, *target}:
-        ignored = counted(len(others), "other")
-        log.info(f"{table.name}: using columns {source[0] + 1} and {target[0] + 1}, ignoring {ignored}")
-    for column in table.warnings.keys() & {*source, *target}:
-        log.warning(table.warnings[column])
-    return chooser.ledger(source, target), f"{target[0] + 1},{source[0] + 1}"
+        text = f"{table.name}: using columns {first} and {second}, ignoring {counted(len(others), 'other')}"
+        notes.append(Note(f"columns {first} and {second}", text, logging.INFO))
+    for column in sorted(table.warnings.keys() & {*source, *target}):
+        notes.append(Note("a formatted cell", table.warnings[column]))
+    return replace(chooser.ledger(source, target), swapped_columns=(second, first))
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class _Chooser:
     contents: dict[int, str]
     languages: tuple[Language, Language]
     option: str
+    notes: list[Note]
 
     def choose(self) -> list[Side]:
         sides = [self._by_language(role) for role in (0, 1)]
@@ -70,7 +73,11 @@ class _Chooser:
 
     def ledger(self, source: Side, target: Side) -> Ledger:
         rows, (first, second) = self.table.rows, map(_text_in, (source, target))
-        ledger = Ledger(self.table.name, [Pair(first(row), second(row)) for row in rows])
+        units, numbers = (
+            [Pair(first(row), second(row)) for row in rows],
+            array("q", (row.number for row in rows)),
+        )
+        ledger = Ledger(self.table.name, units, numbers=numbers, noun=self.table.noun)
         others = [
             column
             for column in set(range(len(self.header.cells))) - {*source, *target}
@@ -156,10 +163,11 @@ class _Chooser:
     def _show(self, columns: tuple[int, int]) -> None:
         example = next((row for row in self.table.rows if all(map(row.cell, columns))), self.table.rows[0])
         quoted = " → ".join(f'"{example.cell(column)[:80]}"' for column in columns)
-        log.warning(
+        text = (
             f"{self.table.name} has more than two columns of text. Using columns {columns[0] + 1} and "
             f"{columns[1] + 1}: {quoted}. Choose with {self.option}"
         )
+        self.notes.append(Note("more columns of text", text))
 
     def _require_sentences(self, column: int, other: int, role: int) -> None:
         language, rows = self.languages[role], sample(self.table.rows)

@@ -1,19 +1,33 @@
 """From the entries of data.train to files, where a path may have wildcards."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from os.path import commonprefix, exists
 from pathlib import Path
 
-from mtattn.config.schema import AlignedFiles
+from mtattn.config.schema import AlignedFiles, Entry, TableFile
 from mtattn.errors import UserError
 
 
-def expanded(entries: Sequence[Path | AlignedFiles]) -> list[Path | AlignedFiles]:
-    files: list[Path | AlignedFiles] = []
+def expanded(entries: Sequence[Entry]) -> list[Entry]:
+    """Return one entry for each table, and for each two aligned files.
+
+    A table may be named a second time to give it its own columns. It then keeps its first place in the order.
+    """
+    with_columns = {
+        path: TableFile(file=path, columns=entry.columns)
+        for entry in entries
+        if isinstance(entry, TableFile)
+        for path in matches(entry.file)
+    }
+    files: list[Entry] = []
     for entry in entries:
         if isinstance(entry, Path):
             files += matches(entry)
+            continue
+        if isinstance(entry, TableFile):
+            files += [with_columns[path] for path in matches(entry.file)]
             continue
         sources, targets = matches(entry.source), matches(entry.target)
         if _distinctions(sources) != _distinctions(targets):
@@ -21,9 +35,13 @@ def expanded(entries: Sequence[Path | AlignedFiles]) -> list[Path | AlignedFiles
                 f"the files that match {entry} do not pair up by name. List each two by themselves."
             )
         files += [AlignedFiles(source=one, target=other) for one, other in zip(sources, targets, strict=True)]
-    if twice := next((file for n, file in enumerate(files) if file in files[:n]), None):
+    if twice := next(
+        (file for file, n in Counter(files).items() if n > 1 and not isinstance(file, TableFile)), None
+    ):
         raise UserError(f"{twice} is named twice. Name it once.")
-    return files
+    return list(
+        dict.fromkeys(with_columns.get(file, file) if isinstance(file, Path) else file for file in files)
+    )
 
 
 def matches(path: Path) -> list[Path]:

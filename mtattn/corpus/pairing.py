@@ -1,10 +1,11 @@
 """Pair the texts of two files: by their ids, by their times, or else line by line."""
 
+from mtattn.corpus.checks import leading_keys
 from mtattn.corpus.formats.side import Side
 from mtattn.corpus.labels import read_label
 from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
-from mtattn.text.pairs import Ledger, Pair
+from mtattn.text.pairs import Ledger, Pair, sample
 
 _LONGEST_CUE = 8000  # milliseconds
 
@@ -24,8 +25,22 @@ def paired(source: Side, target: Side, languages: Languages) -> Ledger:
     elif source.ids or target.ids or source.times or target.times:
         raise UserError(f"{name} are in different formats, so they cannot be paired. Save both alike.")
     else:
-        return Ledger(name, _by_line(source, target))
-    return Ledger(name, units, {index: reason for index, pair in enumerate(units) if not all(pair)})
+        units = _by_line(source, target)
+        _refuse_keyed_lines(name, units, languages)
+        return Ledger(name, units)
+    unpaired = {index: reason for index, pair in enumerate(units) if not all(pair)}
+    return Ledger(name, units, unpaired, noun="pair")
+
+
+def _refuse_keyed_lines(name: str, units: list[Pair], languages: Languages) -> None:
+    """Refuse two files in which nearly every line starts with its own key or number."""
+    pairs = [pair for pair in sample(units) if all(pair)]
+    keys = list(dict.fromkeys(leading_keys(pairs, languages).values()))
+    if len(keys) >= max(3, 0.8 * len(pairs)):
+        raise UserError(
+            f"{name}: the lines of both files begin with the same keys or numbers, such as {keys[0]} and "
+            f"{keys[1]}, and those would be taken for text. Remove them, so that a line is just a sentence."
+        )
 
 
 def _by_line(source: Side, target: Side) -> list[Pair]:

@@ -6,9 +6,8 @@ shifted, the tables correlate only once one is shifted back. If the files do not
 do.
 """
 
-import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -18,9 +17,7 @@ from numpy.typing import NDArray
 
 from mtattn.errors import counted
 from mtattn.text.languages import UNSPACED
-from mtattn.text.pairs import Pair
-
-log = logging.getLogger(__name__)
+from mtattn.text.pairs import Ledger, Note, Pair, quoted_pair
 
 _WINDOW, _FEWEST_PAIRS, _MOST_WINDOWS = 200, 50, 150
 _SHIFTS = sorted(range(-10, 11), key=abs)
@@ -88,19 +85,19 @@ class Misalignment(NamedTuple):
     example: Pair
 
 
-def check_parallel(pairs: Sequence[Pair], name: str) -> None:
-    if not (found := find_misalignment(pairs)):
+def check_parallel(ledger: Ledger) -> Iterator[Note]:
+    if not (found := find_misalignment(ledger.kept)):
         return
     if shift := found.shift:
-        problem = (
-            f"each translation stands {counted(abs(shift), 'line')} too {'late' if shift > 0 else 'early'}"
-        )
+        way = "late" if shift > 0 else "early"
+        problem = f"each translation stands {counted(abs(shift), 'line')} too {way}"
         remedy = "Look there for a line that only one side has"
     else:
         problem = "the two sides do not look like translations of each other"
         remedy = "Check that the files or columns belong together"
-    example = " → ".join(f'"{text[:60]}"' for text in found.example)
-    log.warning(f"{name}: from about line {found.start + 1:,}, {problem}. {remedy}. For example: {example}")
+    start = [index for index in range(len(ledger.units)) if index not in ledger.reasons][found.start]
+    text = f"{ledger.name}: from about {ledger.place(start)}, {problem}. {remedy}"
+    yield Note("shifted" if shift else "unrelated", f"{text}. For example: {quoted_pair(found.example)}")
 
 
 def find_misalignment(pairs: Sequence[Pair]) -> Misalignment | None:

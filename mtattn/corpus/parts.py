@@ -1,21 +1,19 @@
 """Make the training, dev and test parts of a corpus, with no source in two of them."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from random import Random
 
 from mtattn.config.schema import DataConfig
 from mtattn.corpus.download import ready_files
 from mtattn.corpus.joining import join_corpus
-from mtattn.corpus.reading import Reading, describe, read_files, read_held_out, warn_of_skipped
+from mtattn.corpus.reading import ReadOptions, describe, read_parts
+from mtattn.corpus.summary import say_totals
 from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
 from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, identity, kept_pairs
 from mtattn.toy.language import ToyLanguage
-
-log = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000  # of the sources, for each part that is split off
 _FEWEST_SOURCES = 3
@@ -47,11 +45,10 @@ def _read_corpus(config: DataConfig) -> Corpus:
         ready = ready_files(config, languages)
         config = config.model_copy(update={part: getattr(config, part) or ready[part] for part in ready})
     assert config.train is not None
-    reading = Reading(Encoding(config.encoding, "data.encoding"), config.columns)
-    ledgers = {"train": read_files(config.train, languages, reading)}
-    for part, files in (("dev", config.dev), ("test", config.test)):
-        if files:
-            ledgers[part] = read_held_out(files, languages, reading)
+    parts = {part: files for part in ("train", "dev", "test") if (files := getattr(config, part))}
+    ledgers = read_parts(
+        parts, languages, ReadOptions(Encoding(config.encoding, "data.encoding"), config.columns)
+    )
     checksums = {part: checksum(_offered(own)) for part, own in ledgers.items()}
     dev, test = kept_pairs(ledgers.get("dev", [])), kept_pairs(ledgers.get("test", []))
     reserved = {identity(pair.source) for pair in [*dev, *test]}
@@ -73,7 +70,7 @@ def _read_corpus(config: DataConfig) -> Corpus:
     for pair in kept:
         by_source[identity(pair.source)].append(pair)
     if len(by_source) < _FEWEST_SOURCES:
-        announce(ledgers)
+        say_totals(ledgers)
         raise UserError(
             f"too little to train on in {describe(config.train)}: "
             f"{counted(len(by_source), 'usable sentence')}. "
@@ -94,12 +91,3 @@ def _offered(ledgers: list[Ledger]) -> Iterator[Pair]:
         for index, pair in enumerate(ledger.units):
             if index not in ledger.reasons or not all(pair):
                 yield pair
-
-
-def announce(ledgers: Mapping[str, list[Ledger]]) -> None:
-    for part, own in ledgers.items():
-        for ledger in own:
-            found, kept = len(ledger.units), len(ledger.units) - len(ledger.reasons)
-            log.info(f"{ledger.name}: {counted(found, 'unit')} found, {counted(kept, 'pair')} kept")
-            if part == "train":  # the others' were named as they were read
-                warn_of_skipped(ledger, "training pair")

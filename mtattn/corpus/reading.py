@@ -1,12 +1,13 @@
 """Read sentence pairs from any number of tables and aligned files."""
 
+import json
 import logging
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mtattn.config.schema import AlignedFiles, Files, entries_of
+from mtattn.config.schema import AlignedFiles, Entry, Files, TableFile, entries_of
 from mtattn.corpus.columns import choose_columns
 from mtattn.corpus.formats import read_side, read_table
 from mtattn.corpus.formats.side import Side
@@ -14,61 +15,66 @@ from mtattn.corpus.globs import expanded
 from mtattn.corpus.labels import read_label
 from mtattn.corpus.pairing import paired
 from mtattn.corpus.parallel import check_parallel
-from mtattn.corpus.suspicions import check_encoding, check_sides, check_text
+from mtattn.corpus.summary import say_notes, some_names, warn_of_faulty_pairs, warn_of_skipped
+from mtattn.corpus.suspicions import check_encoding, check_scripts, check_text, look_swapped
 from mtattn.corpus.unpacking import File, unpacked
 from mtattn.errors import UserError, counted, listing
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
-from mtattn.text.pairs import HeldOut, Ledger, sample
+from mtattn.text.pairs import HeldOut, Ledger, Note, sample
 
 log = logging.getLogger(__name__)
 
+_MOST_ADVISED = 10  # entries that one message writes out
+
 
 @dataclass(frozen=True)
-class Reading:
-    """What the user said about the files."""
+class ReadOptions:
+    """What the user said about how to read the files."""
 
     encoding: Encoding = field(default_factory=Encoding)
     columns: tuple[str, str] | None = None
-    is_scored: bool = False
 
     @property
     def columns_option(self) -> str:
+        """Return the name of the flag or the key with which the user chooses columns."""
         return self.encoding.option.replace("encoding", "columns")
 
 
-def read_files(files: Files, languages: Languages, reading: Reading) -> list[Ledger]:
-    """A ledger for each table, and for each two aligned files."""
-    return [_read_checked(entry, languages, reading) for entry in expanded(entries_of(files))]
+def read_parts(
+    parts: Mapping[str, Files], languages: Languages, options: ReadOptions
+) -> dict[str, list[Ledger]]:
+    """Read the files of each part ("train", "dev" or "test"), and warn of what looks wrong in them.
 
-
-def read_held_out(files: Files, languages: Languages, reading: Reading) -> list[Ledger]:
-    """Dev or test pairs. A blank one is scored like any other, so say if one is only half there."""
-    ledgers = read_files(files, languages, Reading(reading.encoding, reading.columns, is_scored=True))
-    for ledger in ledgers:
-        warn_of_skipped(ledger, "unit")
-        if halves := [number for number, pair in enumerate(ledger.kept, 1) if any(pair) and not all(pair)]:
-            log.warning(
-                f"{ledger.name}: one side is blank in {counted(len(halves), 'pair')}, "
-                f"first in pair {halves[0]}. Check the files there"
-            )
+    There is one ledger for each table, and one for each two aligned files.
+    """
+    entries = {part: expanded(entries_of(files)) for part, files in parts.items()}
+    tables = {entry for own in entries.values() for entry in own if not isinstance(entry, AlignedFiles)}
+    ledgers = {
+        part: [_read_entry(entry, languages, options, part != "train", len(tables) == 1) for entry in own]
+        for part, own in entries.items()
+    }
+    every = list({ledger.name: ledger for own in ledgers.values() for ledger in own}.values())
+    has_own_columns = any(isinstance(table, TableFile) for table in tables)
+    _warn_of_swapped_tables(ledgers, languages, None if has_own_columns else options.columns_option)
+    say_notes(every)
+    warn_of_skipped([one for part, own in ledgers.items() if part != "train" for one in own], "unit")
+    warn_of_faulty_pairs(every, languages)
     return ledgers
 
 
-def warn_of_skipped(ledger: Ledger, noun: str) -> None:
-    for reason, count in ledger.skipped.items():
-        log.warning(f"{ledger.name}: skipped {counted(count, noun)}: {reason}")
-
-
 def read_sentences(path: Path, encoding: Encoding) -> list[str]:
-    """One language's sentences, in their order."""
-    side = _read_side(path, Reading(encoding, is_scored=True))
+    """Read the sentences of a file in one language, in their order."""
+    notes: list[Note] = []
+    side = _read_side(path, encoding, notes, is_scored=True)
     if side.ids or side.times:
         raise UserError(
             f"{path} is keyed by ids or times, which cannot be used here. Give a sentence a line."
         )
-    check_text(side.texts, side.name)
-    check_encoding(side.texts, side.name, encoding.name, encoding.option)
+    notes += check_text(side.texts, side.name)
+    notes += check_encoding(side.texts, side.name, encoding.name, encoding.option)
+    for note in notes:
+        log.log(note.level, note.text)
     return side.texts
 
 
@@ -93,38 +99,111 @@ def describe(files: Files) -> str:
     return ", ".join(map(str, entries_of(files)))
 
 
-def _read_checked(entry: Path | AlignedFiles, languages: Languages, reading: Reading) -> Ledger:
-    if isinstance(entry, Path):
-        ledger, swap = _read_one(entry, languages, reading)
-    else:
-        source, target = (_read_side(path, reading) for path in (entry.source, entry.target))
+def _read_entry(
+    entry: Entry, languages: Languages, options: ReadOptions, is_scored: bool, is_only_table: bool
+) -> Ledger:
+    """Read one table or two aligned files. What the user should know of them goes into the ledger's notes."""
+    notes: list[Note] = []
+    if isinstance(entry, AlignedFiles):
+        source, target = (
+            _read_side(path, options.encoding, notes, is_scored) for path in (entry.source, entry.target)
+        )
         ledger, swap = paired(source, target, languages), "Exchange the two files"
-    name, units = ledger.name, ledger.units
+    else:
+        path, columns = (entry, options.columns) if isinstance(entry, Path) else (entry.file, entry.columns)
+        option = options.columns_option
+        if not (is_only_table and isinstance(entry, Path)):  # That option would change the other tables too.
+            option = f"an entry for this file, such as {_entry_with(path, (1, 2))}"
+        ledger = _read_table(path, languages, replace(options, columns=columns), option, notes, is_scored)
+        swap = "Unpack it, and give its two files the other way round"
+    units = ledger.units
     while units and not any(units[-1]) and len(units) - 1 not in ledger.reasons:
         units.pop()
-    if not any(map(all, pairs := ledger.kept)):
-        warn_of_skipped(ledger, "unit")
-        raise UserError(f"there is no sentence with a translation in {name}. Check what is in there.")
-    sources, targets = zip(*sample(pairs, 5000), strict=True)
-    check_encoding(sources + targets, name, reading.encoding.name, reading.encoding.option)
-    check_sides(pairs, name, languages, swap)
-    check_parallel(pairs, name)
-    check_text(sources, f"{name}: the source side")
-    check_text(targets, f"{name}: the target side")
+    if not any(map(all, ledger.kept)):
+        warn_of_skipped([ledger], "unit")
+        raise UserError(f"there is no sentence with a translation in {ledger.name}. Check what is in there.")
+    ledger.notes += [*notes, *_check_file(ledger, languages, options.encoding, swap)]
+    halves = (
+        [n for n, pair in enumerate(units) if any(pair) != all(pair) and n not in ledger.reasons]
+        if is_scored
+        else []
+    )
+    if halves:  # Training skips such a pair, but a test scores it.
+        problem = f"one side is blank in {counted(len(halves), 'pair')}, first in {ledger.place(halves[0])}"
+        ledger.notes.append(Note("half blank", f"{ledger.name}: {problem}. Check the files there"))
     return ledger
 
 
-def _read_one(path: Path, languages: Languages, reading: Reading) -> tuple[Ledger, str]:
-    """The pairs, and how the user could exchange their sides."""
-    with unpacked(path, reading.encoding) as files:
+def _check_file(ledger: Ledger, languages: Languages, encoding: Encoding, swap: str) -> Iterator[Note]:
+    """Look for faults of a whole file. `swap` tells the user how to exchange two aligned files."""
+    name, pairs = ledger.name, sample(ledger.kept, 5000)
+    sources, targets = zip(*pairs, strict=True)
+    yield from check_encoding(sources + targets, name, encoding.name, encoding.option)
+    if look_swapped(pairs, languages):
+        ledger.is_swapped = ledger.has_wrong_sides = True
+        if not ledger.table:
+            yield Note("swapped", f"{name}: {_swapped_sides(languages)}. {swap}")
+    elif wrong := list(check_scripts(pairs, name, languages)):
+        ledger.has_wrong_sides = True
+        yield from wrong
+    yield from check_parallel(ledger)
+    yield from check_text(sources, f"{name}: the source side")
+    yield from check_text(targets, f"{name}: the target side")
+
+
+def _swapped_sides(languages: Languages) -> str:
+    source, target = languages.source.tag, languages.target.tag
+    return (
+        f'the sides look swapped. The source looks like "{target}" and the target like "{source}", but the '
+        f"task is {source} to {target}"
+    )
+
+
+def _warn_of_swapped_tables(
+    parts: Mapping[str, list[Ledger]], languages: Languages, option: str | None
+) -> None:
+    """Advise the `option` that sets every table's columns only if every table needs the same change."""
+    tables = [ledger for own in parts.values() for ledger in own if ledger.table]
+    if not (swapped := [ledger for ledger in tables if ledger.is_swapped]):
+        return
+    if option and len(swapped) == len(tables) and len({one.swapped_columns for one in tables}) == 1:
+        remedy = "Set {} to {},{}".format(option, *swapped[0].swapped_columns)
+    else:
+        entries = [
+            f"{_entry_with(one.table, one.swapped_columns)} to the list in data.{part}"
+            for part, own in parts.items()
+            for one in own
+            if one.table and one.is_swapped
+        ]
+        remedy = f"Add {listing(entries[:_MOST_ADVISED], 'and')}"
+        if len(entries) > _MOST_ADVISED:
+            remedy += ", and likewise for the others. The file in such an entry may be a pattern"
+    names = some_names(swapped, tables) if swapped[1:] else swapped[0].name
+    log.warning(f"{names}: {_swapped_sides(languages)}. {remedy}")
+
+
+def _entry_with(path: Path, columns: tuple[int, int]) -> str:
+    """Write the entry that gives one table its own columns, as the user can paste it into a config."""
+    return (
+        f"{{file: {json.dumps(path.as_posix(), ensure_ascii=False)}, columns: [{columns[0]}, {columns[1]}]}}"
+    )
+
+
+def _read_table(
+    path: Path, languages: Languages, options: ReadOptions, option: str, notes: list[Note], is_scored: bool
+) -> Ledger:
+    """Read a file that has both languages. It is a table, or a zip of two aligned files."""
+    with unpacked(path, options.encoding) as files:
         if aligned := _aligned_members(files, path, languages):
-            if reading.columns:
-                log.warning(f"{reading.columns_option} has no effect on {path}, which holds aligned files")
-            return paired(read_side(aligned[0]), read_side(aligned[1]), languages), "Check the files"
+            if options.columns:
+                text = f"{options.columns_option} has no effect on {path}, which holds aligned files"
+                notes.append(Note("columns of a zip", text))
+            ledger = paired(read_side(aligned[0]), read_side(aligned[1]), languages)
+            notes += aligned[0].notes  # The members of a zip share one list.
+            return ledger
         table = read_table(file := _only(files, path))
-        _note_cleaning(file, reading)
-    ledger, swapped = choose_columns(table, languages, reading.columns, reading.columns_option)
-    return ledger, f"Set {reading.columns_option} to {swapped}"
+    notes += _notes_on(file, is_scored)
+    return replace(choose_columns(table, languages, options.columns, option, notes), table=path)
 
 
 def _aligned_members(files: Sequence[File], path: Path, languages: Languages) -> list[File]:
@@ -151,19 +230,21 @@ def _of_two_sets(source: File, target: File) -> bool:
     return parts[0] != parts[1]
 
 
-def _read_side(path: Path, reading: Reading) -> Side:
-    with unpacked(path, reading.encoding) as files:
+def _read_side(path: Path, encoding: Encoding, notes: list[Note], is_scored: bool) -> Side:
+    with unpacked(path, encoding) as files:
         side = read_side(file := _only(files, path))
-    _note_cleaning(file, reading)
+    notes += _notes_on(file, is_scored)
     return side
 
 
-def _note_cleaning(file: File, reading: Reading) -> None:
-    if reading.is_scored and file.unclean:
-        log.info(
-            f"note: {file.name} has decomposed letters or invisible characters. It is scored as cleaned "
-            "text (NFC), so sacreBLEU's own score of this file may be lower."
-        )
+def _notes_on(file: File, is_scored: bool) -> list[Note]:
+    if not (is_scored and file.unclean):
+        return file.notes
+    text = (
+        f"note: {file.name} has decomposed letters or invisible characters. It is scored as cleaned "
+        "text (NFC), so sacreBLEU's own score of this file may be lower."
+    )
+    return [*file.notes, Note("cleaned", text, logging.INFO)]
 
 
 def _only(files: Sequence[File], path: Path) -> File:

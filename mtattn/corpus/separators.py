@@ -1,17 +1,15 @@
 """Find the rows of a text table that have a separator too few or too many."""
 
-import logging
 from collections import Counter
 from dataclasses import replace
 
 from mtattn.corpus.formats.table import Row, Table
 from mtattn.corpus.labels import looks_finished
 from mtattn.errors import UserError
+from mtattn.text.pairs import Note
 
-log = logging.getLogger(__name__)
 
-
-def with_checked_separators(table: Table, close_gaps: bool) -> Table:
+def with_checked_separators(table: Table, close_gaps: bool, notes: list[Note]) -> Table:
     """With `close_gaps`, several separators between a row's only two cells count as one."""
     rows, separator = table.rows, table.separator
     if single := next((row for row in rows if len(row.cells) == 1 and row.cells[0]), None):
@@ -30,9 +28,8 @@ def with_checked_separators(table: Table, close_gaps: bool) -> Table:
         problem = f"{table.place(wide)}: this row has {len(wide.cells)} cells and most have {usual}."
         if separator != "tab":
             raise UserError(f"{problem} Put quotation marks around a sentence with a {separator} in it.")
-        log.warning(
-            f"{problem} If a sentence has a tab in it, make that a space. If a tab is doubled, remove one."
-        )
+        remedy = "If a sentence has a tab in it, make that a space. If a tab is doubled, remove one."
+        notes.append(Note("a wide row", f"{problem} {remedy}"))
     return replace(table, rows=rows)
 
 

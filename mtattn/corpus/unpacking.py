@@ -15,6 +15,7 @@ from typing import Any
 from mtattn.config.schema import encoding_name
 from mtattn.errors import UserError
 from mtattn.text.lines import Encoding, codec_of, is_clean, stream_lines, stream_text
+from mtattn.text.pairs import Note
 
 MAX_EXPANSION, _SLACK = 50, 2_000_000  # real text expands 3 to 20 times
 _START_BYTES = 1 << 16
@@ -39,6 +40,7 @@ class File:
     encoding: Encoding
     packed: int  # the bytes on disk
     unclean: list[str] = field(default_factory=list)  # the first text read that cleaning would change
+    notes: list[Note] = field(default_factory=list)  # what the user should be told about it
 
     @property
     def start(self) -> bytes:

@@ -12,7 +12,7 @@ from statistics import fmean, median
 import numpy as np
 
 from mtattn.config.schema import METRICS, AlignedFiles, choose, column_pair
-from mtattn.corpus.reading import Reading, describe, read_held_out, read_sentences, read_translations
+from mtattn.corpus.reading import ReadOptions, describe, read_parts, read_sentences, read_translations
 from mtattn.errors import UserError, counted, shortened
 from mtattn.evaluation.metrics import Bleu, Metric, Tally, metric_named
 from mtattn.text.languages import UNSPACED, Languages, split_sentences
@@ -69,10 +69,10 @@ class TestFiles:
         if self.source and not self.references:
             return [Pair(source, "") for source in read_sentences(self.source, self.encoding)]
         try:
-            reading = Reading(self.encoding, column_pair(self.columns) if self.columns else None)
+            options = ReadOptions(self.encoding, column_pair(self.columns) if self.columns else None)
         except ValueError as error:
             raise UserError(f'--columns is "{self.columns}". {error}') from None
-        return kept_pairs(read_held_out(self.entry, languages, reading))
+        return kept_pairs(read_parts({"test": self.entry}, languages, options)["test"])
 
     def held_out(self, languages: Languages) -> HeldOut | None:
         if (pairs := self.pairs(languages)) is None:

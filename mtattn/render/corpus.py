@@ -1,11 +1,15 @@
 """A corpus's statistics, as tables for the terminal."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from mtattn.corpus.statistics import CorpusStatistics
-from mtattn.errors import counted
+from mtattn.corpus.summary import grouped
+from mtattn.errors import counted, printable
 from mtattn.evaluation.test_set import fill_buckets, suitable_edges
 from mtattn.render.tables import bar, plain_table
 from mtattn.text.pairs import Ledger
@@ -13,10 +17,15 @@ from mtattn.text.pairs import Ledger
 _MOST_SUSPECTS = 5
 
 
-def corpus_tables(stats: CorpusStatistics) -> Group:
+def corpus_tables(stats: CorpusStatistics, details: bool) -> Group:
+    """Make the tables of `data stats`. With `details`, every file is listed, however many there are."""
     overlap = [f"  {a} and {b}: {count:,}" for (a, b), count in stats.overlap.items()]
     sections: list[list[RenderableType]] = [
-        *(_ledger(part, ledger) for part, ledgers in stats.ledgers.items() for ledger in ledgers),
+        *(
+            _files(f"{part}: {name}", group, details)
+            for part, ledgers in stats.ledgers.items()
+            for name, group in ({one.name: [one] for one in ledgers} if details else grouped(ledgers)).items()
+        ),
         [_counts(stats)],
         [_histogram(stats)],
         [_coverage(stats)],
@@ -26,10 +35,21 @@ def corpus_tables(stats: CorpusStatistics) -> Group:
     return Group(*[part for section in sections for part in ("", *section)][1:])
 
 
-def _ledger(part: str, ledger: Ledger) -> list[RenderableType]:
-    counts = {"units found": len(ledger.units), "pairs kept": len(ledger.kept)}
-    counts |= {f"skipped: {reason}": count for reason, count in ledger.skipped.items()}
-    return [Text(f"{part}: {ledger.name}"), *(Text(f"{count:>10,} {what}") for what, count in counts.items())]
+def _files(title: str, ledgers: Sequence[Ledger], details: bool) -> list[RenderableType]:
+    found, skipped = (
+        sum(len(one.units) for one in ledgers),
+        sum((one.skipped for one in ledgers), Counter[str]()),
+    )
+    counts = {"units found": found, "pairs kept": found - skipped.total()}
+    counts |= {f"skipped: {reason}": count for reason, count in skipped.items()}
+    lines = [title, *(f"{count:>10,} {what}" for what, count in counts.items())]
+    if len(ledgers) > 1:
+        lines.append("Add --details to list every file.")
+    elif details:
+        (ledger,) = ledgers
+        lines += [f"  {note.text.removeprefix(f'{ledger.name}: ')}" for note in ledger.notes]
+        lines += ["  the columns look swapped"] if ledger.is_swapped and ledger.table else []
+    return [Text(printable(line)) for line in lines]
 
 
 def _counts(stats: CorpusStatistics) -> Table:

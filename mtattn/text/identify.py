@@ -7,6 +7,10 @@ from mtattn.text.languages import Language
 
 _FEWEST_CHARACTERS, _MOST_CHARACTERS = 40, 10_000
 CLEAR = 0.03  # a difference in evidence that is no accident
+_LONGEST_SENTENCE = 300  # characters that are looked at
+# A lead in log-probability, for each square root of the sentence's bytes. In clean text of eight
+# languages, about one sentence in 1,000 gives another language this lead. Of captions in a wrong one, 98% do.
+_CLEAR_LEAD = 4
 
 
 def evidence_for(texts: Sequence[str], language: Language) -> float:
@@ -24,11 +28,30 @@ def evidence_for(texts: Sequence[str], language: Language) -> float:
     return (scores[language.tag] - best) / max(abs(best), 1)
 
 
+def other_language(sentence: str, language: Language) -> str | None:
+    """Return the language that one sentence is clearly in, if that is not the expected `language`."""
+    import py3langid
+
+    if not language.is_natural or (language.script and language.tag != "zh"):
+        return None  # The identifier knows most languages only in their usual script.
+    sentence = sentence[:_LONGEST_SENTENCE]
+    code, best = py3langid.classify(sentence)
+    if language.script == "latn" or _tag_of(code) in (language.tag, "zxx"):  # zxx means "no language".
+        return None
+    lead = best - _scores(sentence).get(language.tag, best)
+    return _tag_of(code) if lead > _CLEAR_LEAD * len(sentence.encode()) ** 0.5 else None
+
+
+@lru_cache(maxsize=256)
+def _tag_of(code: str) -> str:
+    return Language.named(code).tag
+
+
 @lru_cache(maxsize=16)
 def _scores(text: str) -> dict[str, float]:
     import py3langid  # it takes a second to load
 
     scores: dict[str, float] = {}
     for code, score in py3langid.rank(text):  # the best first
-        scores.setdefault(Language.named(code).tag, float(score))
+        scores.setdefault(_tag_of(code), float(score))
     return scores

@@ -78,6 +78,11 @@ class Language:
         return self.tag not in _WITHOUT_SPACES or self.script == "latn"
 
     @property
+    def is_natural(self) -> bool:
+        """Tell whether this is text in a human language, and not spellings, phones, dates or the like."""
+        return bool(tag_of_code(self.tag)) and not (self.character_tokens and self.has_spaces)
+
+    @property
     def unit(self) -> str:
         return "words" if self.has_spaces and not self.character_tokens else "characters"
 
@@ -114,6 +119,11 @@ class Languages:
 
     def __str__(self) -> str:
         return f"{self.source} to {self.target}"
+
+    @property
+    def are_a_translation(self) -> bool:
+        """Tell whether these are two different human languages. If not, a target may be its source."""
+        return self.source.is_natural and self.target.is_natural and self.source != self.target
 
     @classmethod
     def of(cls, data: DataConfig) -> "Languages":

@@ -1,14 +1,16 @@
 """Sentences with their translations."""
 
 import hashlib
+import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from mtattn.errors import UserError
+from mtattn.errors import UserError, shortened
 from mtattn.text.languages import Languages
 
 Item = TypeVar("Item")
@@ -55,13 +57,32 @@ class HeldOut:
         return [Pair(source, ways[0]) for source, ways in zip(self.sources, self.references, strict=True)]
 
 
-@dataclass(frozen=True)
+class Note(NamedTuple):
+    """Something to tell the user about a file. Of the notes of one kind, only the first is shown in full."""
+
+    kind: str
+    text: str
+    level: int = logging.WARNING
+
+
+@dataclass
 class Ledger:
     """Every unit of one file, or of two aligned ones. A unit is kept unless it has a reason against it."""
 
     name: str
     units: list[Pair]
     reasons: dict[int, str] = field(default_factory=dict)  # by the unit's index
+    numbers: Sequence[int] = ()  # where each unit stands in the file. Without them, units count from 1
+    noun: str = "line"  # what those numbers count
+    notes: list[Note] = field(default_factory=list)
+    table: Path | None = None  # the file, if it is a table with both sides
+    swapped_columns: tuple[int, int] = (2, 1)  # the columns that would exchange a table's sides
+    is_swapped: bool = False
+    has_wrong_sides: bool = False  # They are swapped, or a whole side is in the wrong script.
+
+    def place(self, index: int) -> str:
+        """Say where a unit is in the file, as in "line 12"."""
+        return f"{self.noun} {self.numbers[index] if self.numbers else index + 1:,}"
 
     @property
     def kept(self) -> list[Pair]:
@@ -126,3 +147,7 @@ def checksum(pairs: Iterable[Pair]) -> str:
 def identity(source: str) -> str:
     """What makes two sources the same one."""
     return source.casefold()
+
+
+def quoted_pair(pair: Iterable[str]) -> str:
+    return " → ".join(f'"{shortened(text, 60)}"' for text in pair)

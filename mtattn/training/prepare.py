@@ -10,7 +10,7 @@ from statistics import fmean
 from mtattn.config.loading import resolve, vary
 from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import MAX_COUNT, Config, TrainingConfig
-from mtattn.corpus.parts import announce
+from mtattn.corpus.summary import say_totals
 from mtattn.runs.run import Manifest, Run, SeenSources
 from mtattn.text.pairs import Corpus, Pair, sample
 from mtattn.text.tokenizers import (
@@ -82,7 +82,7 @@ def _prepare(config: Config, earlier: Run | None, known: dict[object, Data]) -> 
 
 
 def _announce(data: Data) -> None:
-    announce(data.corpus.ledgers)
+    say_totals(data.corpus.ledgers)
     log.info(
         f"{len(data.train.sources):,} training, {len(data.corpus.dev):,} dev and {len(data.corpus.test):,} "
         f"test pairs; vocabularies of {len(data.tokenizers.source):,} and {len(data.tokenizers.target):,}"

@@ -1,7 +1,7 @@
 import pytest
 
 from mtattn.config.schema import AlignedFiles
-from mtattn.corpus.reading import Reading, read_files
+from mtattn.corpus.reading import ReadOptions, read_parts
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
 
@@ -17,7 +17,9 @@ def ledger(tmp_path):
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         files = paths[0] if len(paths) == 1 else AlignedFiles(source=paths[0], target=paths[1])
-        return read_files(files, languages, Reading(Encoding(encoding, "data.encoding"), columns))[0]
+        return read_parts(
+            {"train": files}, languages, ReadOptions(Encoding(encoding, "data.encoding"), columns)
+        )["train"][0]
 
     return ledger
 

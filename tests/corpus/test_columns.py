@@ -69,7 +69,7 @@ def test_a_note_beside_a_blank_translation_is_no_translation(read):
 
 def test_one_text_as_both_sides_gets_a_warning(read, caplog):
     read(table("{en}"), table("{en}"))
-    assert "both sides are the same text" in caplog.text
+    assert "in 4 of 4 pairs, the target is a copy of the source" in caplog.text
 
 
 def test_utf_8_read_as_another_encoding_gets_a_warning(read, caplog):
@@ -130,3 +130,10 @@ def test_numbers_may_be_one_side_of_a_task(read):
 
 def test_a_column_of_ids_is_not_indonesian(read):
     assert read(table("{n},{en},{de}", "id,source,target"), languages=Languages.named("en", "id")) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("header", "row"), [("English,notes,translation", "{en},{fr},{de}"), ("", "1{n},{en},5{n},{de}")]
+)
+def test_further_examples_of_the_manual(read, header, row):
+    assert read(table(row, header)) == PAIRS

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtattn.corpus.reading import Reading, read_files
+from mtattn.corpus.reading import ReadOptions, read_parts
 from mtattn.errors import UserError
 from mtattn.text.languages import Languages
 from mtattn.text.lines import clean
@@ -132,7 +132,7 @@ sentences = st.text("ab ü猫\"'\\<>&{}[],;:|").map(lambda text: clean(f"Some {t
 def test_any_text_survives_a_format_with_names(tmp_path_factory, pairs, kind):
     path = tmp_path_factory.getbasetemp() / "generated"
     path.write_text(TEXT[kind](pairs), "utf-8")
-    assert read_files(path, Languages.named("en", "de"), Reading())[0].kept == pairs
+    assert read_parts({"train": path}, Languages.named("en", "de"), ReadOptions())["train"][0].kept == pairs
 
 
 @pytest.mark.parametrize("written", [escape, str], ids=["xml", "sgm"])
@@ -174,5 +174,7 @@ def test_a_missing_extra_is_named_with_its_command(read, monkeypatch):
 
 def test_columns_for_a_zip_of_aligned_files_get_a_warning(tmp_path, caplog):
     (tmp_path / "books.zip").write_bytes(OTHERS["zip of aligned files"](PAIRS))
-    read_files(tmp_path / "books.zip", Languages.named("en", "de"), Reading(columns=("2", "1")))
+    read_parts(
+        {"train": tmp_path / "books.zip"}, Languages.named("en", "de"), ReadOptions(columns=("2", "1"))
+    )
     assert "columns has no effect" in caplog.text

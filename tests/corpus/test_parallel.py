@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mtattn.corpus.parallel import check_parallel
-from mtattn.text.pairs import Pair
+from mtattn.text.pairs import Ledger, Pair
 
 WORDS = range(1, 2000)
 
@@ -22,11 +22,9 @@ def corpus(seed, size=1500):
 
 
 @pytest.fixture
-def warnings(caplog):
+def warnings():
     def warnings(sources, targets):
-        caplog.clear()
-        check_parallel([*map(Pair, sources, targets)], "pairs")
-        return caplog.text
+        return "".join(note.text for note in check_parallel(Ledger("pairs", [*map(Pair, sources, targets)])))
 
     return warnings
 

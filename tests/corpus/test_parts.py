@@ -35,7 +35,7 @@ def test_unusable_training_pairs_are_skipped_and_counted(load, caplog):
     corpus = load(train=bad + good, dev=[("", "null"), ("five", "fuenf")], test=[("six", "sechs")])
     assert sorted(corpus.train) == sorted(good)
     assert corpus.dev == [("", "null"), ("five", "fuenf")]
-    assert "one side is blank in 1 pair, first in pair 1" in caplog.messages[0]
+    assert "one side is blank in 1 pair, first in line 1" in caplog.messages[0]
     assert corpus.ledgers["train"][0].skipped == {
         "one side or both are blank": 1,
         "longer than data.max_length (100)": 1,

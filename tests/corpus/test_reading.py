@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtattn.corpus.reading import Reading, read_files
+from mtattn.corpus.reading import ReadOptions, read_parts
 from mtattn.errors import UserError
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding, stream_lines
@@ -81,7 +81,7 @@ def test_tables_read_the_same_however_they_are_laid_out(read, layout, caplog):
 def test_whatever_a_csv_writer_saves_under_a_header_is_read_back(tmp_path_factory, pairs, separator, quoting):
     path = tmp_path_factory.getbasetemp() / "generated.csv"
     path.write_bytes(spreadsheet([("en", "de"), *pairs], delimiter=separator, quoting=quoting).encode())
-    assert read_files(path, EN_DE, Reading())[0].kept == pairs
+    assert read_parts({"train": path}, EN_DE, ReadOptions())["train"][0].kept == pairs
 
 
 def test_gzip(read):
@@ -166,8 +166,9 @@ def test_sides_in_the_wrong_order_get_a_warning_where_the_script_shows_it(read, 
     read("I am Tom.\t我是Tom。\n", languages=Languages.named("en", "zh"))
     assert caplog.text == ""
     read("I am Tom.\t我就是汤姆。\n", languages=Languages.named("zh", "en"))
-    assert 'the source side does not look like "zh"' in caplog.text
-    assert 'the target side does not look like "en"' in caplog.text
+    assert caplog.text.endswith("but the task is zh to en. Set data.columns to 2,1\n")
+    read("I am Tom.\t我就是汤姆。\n")
+    assert 'the target side does not look like "de"' in caplog.text
 
 
 def test_columns_can_be_chosen_by_number_or_by_header(read):

@@ -3,7 +3,6 @@
 A reader gives the file's units with the file's own labels, and knows nothing of the config.
 """
 
-import logging
 import re
 
 from mtattn.corpus.formats import binary, catalogues, delimited, json_records, markup, po, subtitles
@@ -12,8 +11,7 @@ from mtattn.corpus.formats.table import Table
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 from mtattn.text.lines import clean
-
-log = logging.getLogger(__name__)
+from mtattn.text.pairs import Note
 
 _BINARY = {b"PAR1\x15": binary.read_parquet, b"PK\3\4": binary.read_xlsx}
 _TABLES = [
@@ -71,7 +69,8 @@ def _read_lines(file: File) -> Side:
             f"{_TOOLKIT.format('prop2po')}."
         )
     if sum("\t" in line.strip() or " ||| " in line for line in top) > max(2, 0.9 * len(top)):
-        log.warning(f"{file.name} looks like a table, but each whole line is read as one sentence")
+        text = f"{file.name} looks like a table, but each whole line is read as one sentence. Give it alone"
+        file.notes.append(Note("a table as lines", text))
     return Side(file.name, [clean(line) for line in file.lines()])
 
 

@@ -3,7 +3,6 @@
 import datetime
 import importlib.util
 import itertools
-import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,8 +12,7 @@ from mtattn.corpus.formats.table import Row, Table, check_width
 from mtattn.corpus.unpacking import File, open_zip
 from mtattn.errors import UserError
 from mtattn.text.lines import clean
-
-log = logging.getLogger(__name__)
+from mtattn.text.pairs import Note
 
 _EXCEL_ROWS = 1 << 20
 _SHOWN_AS_STORED = ("General", "@", "yyyy-mm-dd")
@@ -54,10 +52,8 @@ def read_xlsx(file: File) -> Table:
     }
     title = max(sizes, key=sizes.__getitem__, default="")
     if sum(map(bool, sizes.values())) > 1:
-        log.warning(
-            f'{file.name}: reading only the sheet with the most text, "{title}". Save any other as its own '
-            f"file"
-        )
+        text = f'{file.name}: only the sheet with the most text, "{title}", is read'
+        file.notes.append(Note("other sheets", f"{text}. Save any other sheet as a file of its own"))
     return tables.get(title, Table(file.name, []))
 
 

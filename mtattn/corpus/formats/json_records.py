@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,8 +11,7 @@ from mtattn.corpus.formats.table import Table
 from mtattn.corpus.labels import read_label
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
-
-log = logging.getLogger(__name__)
+from mtattn.text.pairs import Note
 
 # Numbers stay as they were written, and NaN is how pandas writes an empty cell.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
@@ -29,7 +27,7 @@ def is_json(start: str) -> bool:
 def read_json(file: File) -> Table:
     values = json_values(file)
     first = list(itertools.islice(values, 2))
-    records = _records(first[0], file.name) if len(first) == 1 else itertools.chain(first, values)
+    records = _records(first[0], file) if len(first) == 1 else itertools.chain(first, values)
     return Table.of_records(file.name, records)
 
 
@@ -56,7 +54,7 @@ def _values(pieces: Iterable[str], name: str) -> Iterator[Any]:
             ) from None
 
 
-def _records(document: Any, name: str) -> Iterable[Any]:
+def _records(document: Any, file: File) -> Iterable[Any]:
     """The records in a file that holds a single value."""
     if not isinstance(document, dict):
         return document if any(isinstance(item, dict | list) for item in document) else [document]
@@ -65,7 +63,8 @@ def _records(document: Any, name: str) -> Iterable[Any]:
     if lists:  # {"data": [...]}, with "columns" beside it if pandas wrote it
         key = max(lists, key=lambda key: len(document[key]))
         if len(lists) > 1:
-            log.warning(f'{name}: reading only the list "{key}". Save any other as a file of its own')
+            text = f'{file.name}: only the list "{key}" is read. Save any other list as a file of its own'
+            file.notes.append(Note("other lists", text))
         return [document["columns"], *document[key]] if "columns" in document else document[key]
     if is_list_of(values, list) and len(set(map(len, values))) == 1:  # {"en": [...], "de": [...]}
         return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))

@@ -40,8 +40,13 @@ class Table:
     excluded: dict[int, str] = field(default_factory=dict)  # by a row's number: why the file rules it out
     warnings: dict[int, str] = field(default_factory=dict)  # by column: what to say if that one is used
 
+    @property
+    def noun(self) -> str:
+        """Return the word for what a row's number counts."""
+        return "line" if self.separator else "row"
+
     def place(self, row: Row) -> str:
-        return f"{self.name}, {'line' if self.separator else 'row'} {row.number}"
+        return f"{self.name}, {self.noun} {row.number}"
 
     @classmethod
     def of_records(cls, name: str, records: Iterable[Any]) -> "Table":

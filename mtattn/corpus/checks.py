@@ -1,0 +1,160 @@
+"""Look for pairs that were read without fault, but that would teach a model the wrong thing.
+
+A check is one function and one entry in CHECKS. It sees only pairs of text, whatever the file's format.
+mtattn warns, and never removes these pairs. docs/corpus.md states the rules.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from html.entities import html5
+from statistics import median
+from typing import NamedTuple
+
+from rapidfuzz.fuzz import ratio
+
+from mtattn.errors import shortened
+from mtattn.text.identify import other_language
+from mtattn.text.languages import UNSPACED, Languages
+from mtattn.text.pairs import Pair
+
+Found = dict[int, str]  # For each faulty pair, by its index: the words that complete the check's `problem`.
+
+_WORD = re.compile(rf"[{UNSPACED}]|[^\s\d{UNSPACED}]*[^\W\d{UNSPACED}][^\s{UNSPACED}]*")
+_KEY = re.compile(
+    r'[\[("#]?(\d++(?:[.:/-]\d+)*+\b|\w++(?:[./-]\w+|:\d+)*+)'  # such as 17, 3:16 or menu.open
+    r'(?:"? ?([=|\])、.:：;,])| )[ |]*(?=\S)',  # the mark or the space that ends it
+    re.ASCII,
+)
+_ENTITY = re.compile(r"&(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{2,31};)")
+_FEWEST_SOURCES, _SURELY_TOO_MANY_SOURCES = 10, 50  # for one target
+_PARAPHRASE = 55  # Two sources that share this percentage of their characters may well mean the same.
+
+
+def wrong_language(pairs: Sequence[Pair], languages: Languages) -> Found:
+    """Find sides that are clearly in another language. Fewer than three words are too few to tell."""
+    found: Found = {}
+    for index, pair in enumerate(pairs):
+        if _is_copy(pair):  # Another check names these.
+            continue
+        for side, text, language in zip(
+            Pair._fields, pair, (languages.source, languages.target), strict=True
+        ):
+            if _is_a_phrase(text) and (other := other_language(text, language)):
+                found[index] = f'a {side} that looks like "{other}" and not "{language.tag}"'
+    return found
+
+
+def copied_source(pairs: Sequence[Pair], languages: Languages) -> Found:
+    """Find targets that are their own source. A name or a short term is often the same in both languages."""
+    if not languages.are_a_translation:
+        return {}
+    copies = [index for index, pair in enumerate(pairs) if _is_copy(pair)]
+    if 2 * len(copies) <= len(pairs):
+        copies = [index for index in copies if _is_a_phrase(pairs[index].source)]
+    return dict.fromkeys(copies, "")
+
+
+def repeated_target(pairs: Sequence[Pair], languages: Languages) -> Found:
+    """Find a target that stands beside many unrelated sources, as a web page's footer may."""
+    if not (languages.source.is_natural and languages.target.is_natural):
+        return {}  # In a task such as classification, many inputs have the same answer.
+    counts, sources = Counter(pair.target for pair in pairs), defaultdict(set)
+    for source, target in pairs:
+        if counts[target] >= _FEWEST_SOURCES:
+            sources[target].add(source)
+    repeated = {target for target, own in sources.items() if _are_unrelated(sorted(own))}
+    return {n: f'"{shortened(pair.target, 60)}"' for n, pair in enumerate(pairs) if pair.target in repeated}
+
+
+def markup_entities(pairs: Sequence[Pair], languages: Languages) -> Found:
+    """Find HTML's and XML's names for characters, such as &quot;."""
+    found: Found = {}
+    for index, (source, target) in enumerate(pairs):
+        if "&" in source or "&" in target:
+            for name in _ENTITY.findall(f"{source} {target}"):
+                if name.startswith("#") or name in html5:
+                    found.setdefault(index, f"&{name}")
+    return found
+
+
+def leading_keys(pairs: Sequence[Pair], languages: Languages) -> Found:
+    """Find the same key or number before the text on both sides, as in "menu.open=" or "17. "."""
+    if not (languages.source.is_natural and languages.target.is_natural):
+        return {}
+    found: Found = {}
+    for index, pair in enumerate(pairs):
+        if pair.source[:1] == pair.target[:1] and (key := _shared_key(pair)):
+            found[index] = f'"{key}"'
+    return found
+
+
+class Check(NamedTuple):
+    find: Callable[[Sequence[Pair], Languages], Found]
+    problem: str  # It follows "In 40 of 800 pairs,". The commonest of the found words go in place of {}.
+    remedy: str
+    is_slow: bool = False  # If so, it looks at a sample of a large corpus.
+
+
+CHECKS = [
+    Check(
+        wrong_language,
+        "a side is in another language, such as {}",
+        "Remove those pairs, or correct the two languages that you named",
+        is_slow=True,
+    ),
+    Check(copied_source, "the target is a copy of the source", "Translate or remove those pairs"),
+    Check(repeated_target, "one target, such as {}, stands for many different sources", "Remove those pairs"),
+    Check(
+        markup_entities,
+        "there is an HTML entity, such as {}",
+        "Turn the entities into characters, as Python's html.unescape does",
+    ),
+    Check(
+        leading_keys,
+        "both sides begin with the same key or number, such as {}",
+        "Remove the keys, or put them in a column of their own",
+        is_slow=True,
+    ),
+]
+
+
+def _is_a_phrase(text: str) -> bool:
+    """Tell whether a text has three words or more. In Chinese, each character counts as a word."""
+    return len(_WORD.findall(text[:80])) >= 3
+
+
+def _is_copy(pair: Pair) -> bool:
+    source, target = pair
+    return abs(len(source) - len(target)) < 4 and _plain(source) == _plain(target)
+
+
+def _plain(text: str) -> str:
+    return text.casefold().strip(' .!?"。！？')
+
+
+def _are_unrelated(sources: list[str]) -> bool:
+    if not _FEWEST_SOURCES <= len(sources) < _SURELY_TOO_MANY_SOURCES:
+        return len(sources) >= _SURELY_TOO_MANY_SOURCES
+    return median(map(ratio, sources, sources[len(sources) // 2 :])) < _PARAPHRASE
+
+
+def _shared_key(pair: Pair) -> str | None:
+    """Return what stands before both sentences, unless it may be their first word, as in "2 men"."""
+    first, second = _KEY.match(pair.source), _KEY.match(pair.target)
+    if not (first and second and first.groups() == second.groups()):
+        return None
+    key, mark = first.groups()
+    if mark == "=":
+        return key if len(key) > 1 or key.isdigit() else None  # "x = 3" is a formula.
+    if key.isalpha() and not key[0].islower():
+        return None  # It is a name, as in "Tom: Hello."
+    if mark and mark not in ".,;":
+        return key
+    source, target = pair.source[first.end() :], pair.target[second.end() :]
+    starts_anew = not (source[0].islower() or target[0].islower())
+    has_no_capitals = not key.isalpha() and source.islower() and target.islower()
+    is_a_sentence = (len(source) > 1 and source[-1] in ".!?。") or _is_a_phrase(
+        source
+    )  # and not "3 May 2020"
+    return key if is_a_sentence and (starts_anew or has_no_capitals) else None
