@@ -58,7 +58,8 @@ class File:
                 f"{self.name} is {kind}, not text. Give text, or a table as TSV, CSV, JSON, xlsx, "
                 f"Parquet, TMX, XLIFF or PO.{unmarked}"
             )
-        return self.start.decode(codec.name, "ignore").replace("\ufeff", "").lstrip()
+        text = self.start.decode(codec.name, "ignore").replace("\ufeff", "").lstrip()
+        return text if "\n" in text else text.replace("\r", "\n")
 
     def lines(self) -> Iterator[str]:
         for lines in stream_lines(self.stream, self.name, self.encoding):

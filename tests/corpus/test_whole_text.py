@@ -41,6 +41,7 @@ def ass(*texts):
         (vtt, "<v.loud Ann>Stop!</v><v Joe>Why?</v>", "Stop! Why?"),
         (vtt, "Mount <ruby>富士<rt>fuji</rt></ruby> <lang ja>san</lang>", "Mount 富士 san"),
         (vtt, " \nA line below a space", "A line below a space"),
+        (vtt, "Hello\n \nNOTE no text", "Hello"),
         (srt, "She was born in\n1961", "She was born in 1961"),
         (srt, "1961", "1961"),
         (srt, "So a < b and b > c, or a <b and c> d.", "So a < b and b > c, or a <b and c> d."),
@@ -89,6 +90,7 @@ ROWS = [f"Cat number {n} sleeps.,Katze Nummer {n} schläft.\n" for n in range(9)
         (["WEBVTT\n", srt("Hallo.")], r"a\.en is empty"),
         ([vtt("One.\n\nLost.", "Two."), srt("Eins.")], "line 10: this text belongs to no subtitle"),
         ([srt("One.", "Two.").replace("02:00,000", "02"), srt("Eins.")], "line 6: these are not two times"),
+        ([srt("One.", "Two.").replace("--> 00:02", "- 00:02"), srt("Eins.")], "line 6: these are not two"),
         ([ass("One.").replace("Effect, ", ""), srt("Eins.")], "ten fields"),
         ([ANDROID], "Android strings.xml.*android2po"),
         ([ANDROID, ANDROID], "Android strings.xml.*android2po"),
@@ -142,7 +144,8 @@ PO_HEADER = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n'
 
 @pytest.mark.parametrize("layout", PO)
 def test_a_po_file_may_be_laid_out_in_any_way(read, layout):
-    assert read(PO[layout]) == read(PO_HEADER + PO[layout]) == [("Open it", "Öffne es")]
+    for content in (PO[layout], PO_HEADER + PO[layout], PO[layout].replace("\n", "\r")):
+        assert read(content) == [("Open it", "Öffne es")]
 
 
 @pytest.mark.skipif(not shutil.which("msgfmt"), reason="gettext's tools are not installed")

@@ -17,7 +17,7 @@ from mtattn.text.lines import clean
 
 _TIME = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
 _TIMING = re.compile(rf"\s*{_TIME}\s*--?>\s*{_TIME}")
-_BROKEN_TIMING = re.compile(r"\s*-?\d+:\d[\d:,. ]*-->")
+_BROKEN_TIMING = re.compile(r"\s*-?\d+:\d[\d:,. ]*(-->|[-–—>→ ]+\d+:[\d:]+[,.]\d+\s*$)")
 _COMMENT = re.compile(r"(NOTE|STYLE|REGION)\b")
 _RUBY_READING = re.compile(r"<r[tp](\.[\w.-]*)?>[^<]*", re.IGNORECASE)  # It shows how to say a word.
 _BREAK = re.compile(r"<br ?/?>|<v(\.[\w.-]*)?( [^<>]*)?>", re.IGNORECASE)  # <v> brings in a speaker.
@@ -94,9 +94,12 @@ def _without_next_name(body: list[str], is_webvtt: bool) -> list[str]:
 
 def _webvtt_text(body: list[str], name: str, first_line: int) -> str:
     """Return the text up to the first empty line. Only comments may stand between it and the next cue."""
-    end = body.index("") if "" in body else len(body)
+    # A line of spaces does not end a cue, unless a comment follows it.
+    following = [*body[1:], ""]
+    is_end = [not line or (line.isspace() and _COMMENT.match(following[n])) for n, line in enumerate(body)]
+    end = next((index for index, ends in enumerate(is_end) if ends), len(body))
     for index in range(end + 1, len(body)):
-        if body[index].strip() and not body[index - 1] and not _COMMENT.match(body[index]):
+        if body[index].strip() and not body[index - 1].strip() and not _COMMENT.match(body[index]):
             raise UserError(
                 f"{name}, line {first_line + index}: this text belongs to no subtitle, because an empty "
                 "line ends the one above it. Remove the empty line, or give the text its own times."
