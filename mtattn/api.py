@@ -1,14 +1,20 @@
 """The functions that `import mtattn` offers. Each imports what it needs when called, torch above all."""
 
+import hashlib
+import json
 import operator
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mtattn.config.kinds import register
+from mtattn.config.loading import Given
+from mtattn.config.schema import PART_KEYS
+from mtattn.corpus.download import cache_folder
 from mtattn.errors import UserError
-from mtattn.files import at_home
+from mtattn.files import at_home, write_atomically
 
 if TYPE_CHECKING:
     from mtattn.text.pairs import Pair
@@ -143,7 +149,7 @@ def train(
 
     `settings`, such as {"model.attention": "dot"}, stand for --set.
     """
-    from mtattn.arguments import as_config, assignments
+    pass
     from mtattn.render.progress import progress_bar
     from mtattn.training.start import start_training
 
@@ -164,12 +170,11 @@ def compare(
     metric: str | None = None,
 ) -> dict[str, Any]:
     """Do what `mtattn compare` does, and return what it prints with --json."""
-    from mtattn.arguments import as_config, as_list, as_text, assignments
-    from mtattn.config.classes import GIVEN
+    pass
+    from mtattn.config.kinds import GIVEN
     from mtattn.config.loading import stem_of
     from mtattn.experiment import compare as experiment
-    from mtattn.experiment.grid import make_grid
-    from mtattn.experiment.plan import make_plan
+    from mtattn.experiment.plan import make_grid, make_plan
     from mtattn.experiment.workers import start_workers, usual_processes
     from mtattn.render.result import Result, comparison_json
     from mtattn.translators.base import Decoding
@@ -271,3 +276,45 @@ def _numbers(name: str, given: Iterable[int] | int | None) -> list[int] | None:
         return [*map(operator.index, given if isinstance(given, Iterable) else [given])]
     except TypeError:
         raise UserError(f"`{name}` is {given!r:.80}. Give a list of whole numbers, such as [1, 4].") from None
+
+
+def as_config(config: Any, stem: str = "config") -> str | Given:
+    return Given((*assignments(config),), stem) if isinstance(config, Mapping) else os.fspath(config)
+
+
+def assignments(settings: Mapping[str, Any] | None, prefix: str = "") -> Iterator[str]:
+    for name, value in (settings or {}).items():
+        key = f"{prefix}{name}"
+        if isinstance(value, Mapping):
+            yield from assignments(value, f"{key}.")
+        elif key in PART_KEYS and not isinstance(value, str | os.PathLike | None):
+            items = as_list(value)
+            are_files = items and all(isinstance(item, str | os.PathLike | Mapping) for item in items)
+            files = json.dumps(items, ensure_ascii=False, default=str) if are_files else _as_file(key, items)
+            yield f"{key}={files}"
+        else:
+            yield f"{key}={as_text(value)}"
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(as_text, value))
+    return register(value) if isinstance(value, type) else "" if value is None else str(value)
+
+
+def as_list(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str | int | float | type | Mapping | os.PathLike) else [*value]
+
+
+def _as_file(key: str, pairs: Any) -> os.PathLike[str]:
+    """In the cache, under a name that follows from the pairs, so that a run can be resumed later."""
+    lines = []
+    for number, pair in enumerate(as_list(pairs), 1):
+        if not (isinstance(pair, list | tuple) and [isinstance(side, str) for side in pair] == [True, True]):
+            raise UserError(f"{key}: item {number} is {pair!r:.80}. Give two strings: (source, target).")
+        lines.append(f"{json.dumps({'source': pair[0], 'target': pair[1]})}\n")
+    content = "".join(lines).encode()
+    path = cache_folder() / "pairs" / f"{hashlib.sha256(content).hexdigest()[:16]}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, content)
+    return path

@@ -28,7 +28,7 @@ from toolkits import (
 )
 
 from mtattn.config.loading import load_config
-from mtattn.training.prepare import Prepared, prepare
+from mtattn.training.start import Prepared, prepare
 
 RATES = (4e-3, 8e-3, 10e-3, 12e-3, 16e-3)  # that --tune tries
 BUDGETS = (0.5, 1, 3)  # passes over the corpus
@@ -116,7 +116,7 @@ def time_to(goal: float, curve: Curve) -> float:
 
 
 def plot(names: Sequence[str], curves: Sequence[Curve]) -> bytes:
-    from mtattn.render.figure import Chart, Line, draw  # A child process would inherit its memory.
+    from mtattn.render.figures import Chart, Line, draw
 
     lines = [Line(name, *zip(*curve, strict=True)) for name, curve in zip(names, curves, strict=True)]
     title = "Multi30k, trained for a half, one and three passes"

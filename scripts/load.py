@@ -17,7 +17,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
-from mtattn.experiment.saved import listed_folders
+from mtattn.experiment.plan import listed_folders
 from mtattn.runs.run import Run
 
 TYPISTS, IDLE, BULK = 60, 300, 1000

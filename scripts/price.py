@@ -15,7 +15,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from mtattn.config.kinds import ATTENTION_KINDS
-from mtattn.config.resolved import ResolvedModel
+from mtattn.config.schema import ResolvedModel
 from mtattn.model.batching import Batch
 from mtattn.model.context import make_context
 from mtattn.model.seq2seq import Seq2Seq

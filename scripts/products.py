@@ -9,8 +9,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from mtattn.model.batching import make_batch
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.training.distributed import ProcessGroup
-from mtattn.training.prepare import Prepared
+from mtattn.training.hardware import ProcessGroup
+from mtattn.training.start import Prepared
 from mtattn.training.update import Updater
 
 PRODUCTS = {f"aten::{name}{end}" for name in ("mm", "addmm", "bmm", "baddbmm", "addmv") for end in ("", "_")}

@@ -18,7 +18,7 @@ from stopwatch import Timed, timed
 
 from mtattn.corpus.parts import load_corpus
 from mtattn.runs.run import WEIGHTS, Run
-from mtattn.training.prepare import Prepared
+from mtattn.training.start import Prepared
 
 MTATTN = (sys.executable, "-m", "mtattn")
 PEERS, TRANSFORMER = Path("peers"), "multi30k-transformer"

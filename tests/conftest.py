@@ -12,7 +12,7 @@ from mtattn.config.loading import load_config
 from mtattn.corpus.download import CORPORA
 from mtattn.experiment import workers
 from mtattn.training.loop import train
-from mtattn.training.prepare import prepare
+from mtattn.training.start import prepare
 from mtattn.translators.run import RunTranslator
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -13,7 +13,7 @@ from mtattn.config.schema import AlignedFiles
 from mtattn.corpus import parts
 from mtattn.evaluation import bootstrap
 from mtattn.experiment import compare
-from mtattn.server import listening
+from mtattn.server import app
 from mtattn.toy import language as toy
 
 ROOT = Path(__file__).parent.parent
@@ -78,7 +78,7 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
     monkeypatch.setattr(toy, "Sampler", sampler)
     monkeypatch.setattr(compare, "draw", lambda *_: b"")
     monkeypatch.setattr(compare, "report_page", lambda *_: b"")
-    monkeypatch.setattr(listening, "serve", lambda *_: None)
+    monkeypatch.setattr(app, "serve", lambda *_: None)
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
     own = (ROOT / "docs/own-attention.md").read_text("utf-8")
     Path("my_attention.py").write_text("".join(re.findall(r"```python\n(?!>>>)(.*?)```", own, re.DOTALL)))

@@ -11,8 +11,7 @@ import typer
 
 from mtattn.cli import app
 from mtattn.config.schema import Config, DataConfig
-from mtattn.runs.learning import Checkpoint
-from mtattn.runs.run import Manifest
+from mtattn.runs.run import Checkpoint, Manifest
 from mtattn.toy.grammar import read_grammar
 from mtattn.toy.sampler import Sampler
 

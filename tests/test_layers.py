@@ -13,7 +13,7 @@ PACKAGE = Path(mtattn.__file__).parent
 LAYERS = [
     {"__main__"},
     {"api", "cli"},
-    {"arguments", "server"},
+    {"server"},
     {"experiment"},
     {"render"},
     {"training"},
@@ -25,8 +25,8 @@ LAYERS = [
     {"toy"},
     {"nn", "text"},
     {"config"},
-    {"files"},
-    {"errors", "signals", "__version__"},
+    {"files", "system"},
+    {"errors", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

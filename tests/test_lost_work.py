@@ -14,11 +14,11 @@ import matplotlib
 import pytest
 
 from mtattn.config.loading import Given, load_config
-from mtattn.experiment.grid import make_grid
+from mtattn.experiment.plan import make_grid
 from mtattn.runs.run import STATE, WEIGHTS, Run
 from mtattn.text import lines
 from mtattn.text.tokenizers import Subwords
-from mtattn.training.prepare import prepare
+from mtattn.training.start import prepare
 
 STORED = Path(__file__).parent / "stored/format-1"
 DOT = "--set=model.attention=dot"

@@ -16,7 +16,7 @@ from mtattn.cli.common import encoding_for
 from mtattn.errors import UserError, memory_explained
 from mtattn.model.batching import choose_device
 from mtattn.model.recurrent import Bidirectional
-from mtattn.training.distributed import join_process_group
+from mtattn.training.hardware import join_process_group
 
 ENVIRONMENT = runpy.run_path(str(Path(__file__).parent.parent / "scripts/environment.py"))
 

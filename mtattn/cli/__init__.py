@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from mtattn import __version__
-from mtattn.cli import align, attend, compare, data, evaluate, explain, report, score, serve, train, translate
+from mtattn.cli import data, evaluate, inspect, train, translate
 from mtattn.cli.common import Command, say, set_up_streams, with_home_paths
 from mtattn.errors import UserError, memory_explained
 
@@ -24,13 +24,13 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.train,
     "eval": evaluate.evaluate,
     "translate": translate.translate,
-    "score": score.score,
-    "compare": compare.compare,
-    "attend": attend.attend,
-    "align": align.align,
-    "explain": explain.explain,
-    "report": report.report,
-    "serve": serve.serve,
+    "score": inspect.score,
+    "compare": train.compare,
+    "attend": inspect.attend,
+    "align": inspect.align,
+    "explain": inspect.explain,
+    "report": evaluate.report,
+    "serve": translate.serve,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name, cls=Command)(with_home_paths(_command))

@@ -229,7 +229,7 @@ def choose_systems(
         say(f"using the newest {'run' if names == [run] else 'comparison'}, {names[0]}")
     folder = at_home(names[0]) if len(names) == 1 else None
     if folder and not hypotheses and os.path.isfile(folder / RESULTS):  # noqa: PTH113 - it never raises
-        from mtattn.experiment.saved import open_comparison
+        from mtattn.experiment.plan import open_comparison
 
         saved, systems = open_comparison(folder, options)
         return Chosen(
@@ -299,7 +299,7 @@ def check_output(
     path: Path | None, endings: Sequence[str], flag: str = "--out", inputs: Sequence[Path] = ()
 ) -> None:
     """Refuse a file that could not be written, or must not be, before the work of making it."""
-    from mtattn.runs.overwriting import check_named
+    from mtattn.runs.folders import check_named
 
     if path:
         check_named(path, flag, inputs)

@@ -33,11 +33,11 @@ def stats(
     """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
     from mtattn.config.loading import load_config
     from mtattn.config.unused_settings import warn_of_unused
-    from mtattn.corpus.statistics import describe_corpus
-    from mtattn.render.corpus import corpus_tables
+    from mtattn.corpus.summary import describe_corpus
+    from mtattn.render.terminal import corpus_tables
     from mtattn.runs.run import Run
     from mtattn.training.data import prepare_data
-    from mtattn.training.fine_tuning import inherit_settings
+    from mtattn.training.resuming import inherit_settings
 
     settings = load_config(config, overrides or [])
     warn_of_unused([settings])

@@ -50,3 +50,12 @@ CELLS = {
     # The plain cell: s' = tanh(A [x; s] + b).
     "rnn": Cell("torch.nn.RNNCell", "torch.nn.RNN", gates=1),
 }
+
+
+GIVEN: dict[str, type] = {}  # by the name that stands in the config
+
+
+def register(kind: type) -> str:
+    name = f"{kind.__module__}.{kind.__name__}"
+    GIVEN[name] = kind
+    return name

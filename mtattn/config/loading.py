@@ -20,7 +20,6 @@ import webencodings
 import yaml
 from pydantic import ValidationError
 
-from mtattn.config.resolved import ResolvedConfig
 from mtattn.config.schema import (
     ARGUMENT_KEYS,
     FILE_KEYS,
@@ -30,6 +29,7 @@ from mtattn.config.schema import (
     PATH_KEYS,
     TOKEN_KEYS,
     Config,
+    ResolvedConfig,
     nest,
 )
 from mtattn.errors import UserError, listing, suggest

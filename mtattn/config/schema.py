@@ -1,6 +1,6 @@
 """Every setting, with its default and its range. docs/config.md explains them.
 
-A Config is what the user asked for. training/prepare.py works out the settings that it leaves open, and
+A Config is what the user asked for. training/start.py works out the settings that it leaves open, and
 gives a ResolvedConfig.
 """
 
@@ -35,6 +35,19 @@ METRICS = {
     "ter": "Ter",
 }
 MAX_PARAMETERS, MAX_COUNT = 300_000_000, 10**9
+Joined = Annotated[int, Field(ge=1, le=100)]
+ToyLength = Annotated[int, Field(gt=70, le=1000)]
+Width = Annotated[int, Field(ge=1, le=4096)]
+Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+BatchTokens = Annotated[int, Field(ge=1, le=100_000)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+PART_KEYS = ["data.train", "data.dev", "data.test"]
+FILE_KEYS = [part + side for part in PART_KEYS for side in ("", ".source", ".target")]
+PATH_KEYS = [*FILE_KEYS, "training.init_from"]
+TOKEN_KEYS = ["data.tokens.source", "data.tokens.target"]
+ARGUMENT_KEYS = ["model.attention_args", "model.positions_args"]
+LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]
 
 
 def choose(name: str, choices: Sequence[str]) -> str:
@@ -114,15 +127,8 @@ def column_pair(value: Any) -> tuple[str, str]:
     return str(columns[0]), str(columns[1])
 
 
-Joined = Annotated[int, Field(ge=1, le=100)]
-ToyLength = Annotated[int, Field(gt=70, le=1000)]
-Width = Annotated[int, Field(ge=1, le=4096)]
-Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
-Share = Annotated[float, Field(ge=0, lt=1)]
-BatchTokens = Annotated[int, Field(ge=1, le=100_000)]
 Query = Annotated[str, one_of("previous", "current")]
 Columns = Annotated[tuple[str, str], BeforeValidator(column_pair)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Section(BaseModel):
@@ -427,10 +433,26 @@ def _keys() -> list[str]:
     return keys + [key for key in PATH_KEYS + TOKEN_KEYS if key not in keys]
 
 
-PART_KEYS = ["data.train", "data.dev", "data.test"]
-FILE_KEYS = [part + side for part in PART_KEYS for side in ("", ".source", ".target")]
-PATH_KEYS = [*FILE_KEYS, "training.init_from"]
-TOKEN_KEYS = ["data.tokens.source", "data.tokens.target"]
-ARGUMENT_KEYS = ["model.attention_args", "model.positions_args"]
-LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]
 KEYS = _keys()
+
+
+class ResolvedData(DataConfig):
+    source_lang: str
+    target_lang: str
+
+
+class ResolvedModel(ModelConfig):
+    query: Query
+
+
+class ResolvedTraining(TrainingConfig):
+    max_steps: Count
+    batch_tokens: BatchTokens
+    warmup_steps: Annotated[int, Field(ge=0, le=MAX_COUNT)]
+    checkpoint_every: Count
+
+
+class ResolvedConfig(Config):
+    data: ResolvedData
+    model: ResolvedModel
+    training: ResolvedTraining

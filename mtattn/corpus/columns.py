@@ -10,15 +10,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from mtattn.corpus.contents import NOT_TEXT, contents_of
-from mtattn.corpus.formats.table import Row, Table
-from mtattn.corpus.headers import TITLE_ROWS, header_rows
+from mtattn.corpus.formats.table import Row, Table, check_width
+from mtattn.corpus.headers import NOT_TEXT, TITLE_ROWS, contents_of, header_rows
 from mtattn.corpus.labels import looks_finished, read_label
-from mtattn.corpus.row_languages import spread_by_language
-from mtattn.corpus.separators import with_checked_separators
 from mtattn.errors import UserError, counted, listing
-from mtattn.text.identify import CLEAR, evidence_for
-from mtattn.text.languages import Language, Languages, tag_of_code
+from mtattn.text.languages import CLEAR, Language, Languages, evidence_for, tag_of_code
 from mtattn.text.pairs import Ledger, Note, Pair, sample
 
 Side = list[int]  # its column, or several of which most rows fill just one, as en-US and en-GB may be
@@ -211,3 +207,66 @@ def _asked_for(table: Table, columns: tuple[str, str]) -> tuple[int | None, list
     raise UserError(
         f'{table.name} has no header with "{columns[0]}" and "{columns[1]}". Check them, or give numbers.'
     )
+
+
+def spread_by_language(table: Table, header: Row) -> tuple[Table, Row, list[int]]:
+    """Make a column for each side and language, as if those had been the labels.
+
+    Return the table, its header, and for each new column the column of the file that it came from.
+    """
+    contents, sides = contents_of(table.rows) if header.cells else {}, []
+    for role in (0, 1):
+        own = [column for column in contents if read_label(header.cell(column)).role == role]
+        codes, texts = ([column for column in own if contents[column] == kind] for kind in ("codes", "text"))
+        if len(codes) != 1 or len(texts) != 1:
+            return table, header, []
+        sides.append((codes[0], texts[0]))
+    columns: dict[str, int] = {}
+    rows = []
+    for row in table.rows:
+        unit = {
+            f"{name}.{row.cell(code)}": row.cell(text)
+            for name, (code, text) in zip(("source", "target"), sides, strict=True)
+        }
+        for label in unit:
+            columns.setdefault(label, len(columns))
+        check_width(table.name, len(columns))
+        rows.append(Row(row.number, [unit.get(label, "") for label in columns]))
+    origins = [sides[label.startswith("target")][1] for label in columns]
+    return replace(table, rows=rows, warnings={}), Row(header.number, list(columns)), origins
+
+
+def with_checked_separators(table: Table, close_gaps: bool, notes: list[Note]) -> Table:
+    """With `close_gaps`, several separators between a row's only two cells count as one."""
+    rows, separator = table.rows, table.separator
+    if single := next((row for row in rows if len(row.cells) == 1 and row.cells[0]), None):
+        raise UserError(
+            f"{table.place(single)}: there is no {separator} between a sentence and its translation. Add it "
+            "or remove the line. If the file holds one language only, give a source and a target file."
+        )
+    widths = Counter(len(row.cells) for row in rows if any(row.cells))
+    if close_gaps and len(widths) > 1 and max(len(row.filled) for row in rows) == 2:
+        rows = _without_stray_separators(table)
+        widths = Counter(len(row.cells) for row in rows if any(row.cells))
+    usual = max(widths, key=lambda width: (widths[width], -width), default=0)
+    # A sentence with a bare separator spills into the next column. With commas that is the likely cause of
+    # a wide row, so it is refused. With tabs, a note is as likely.
+    if wide := next((row for row in rows if any(row.cells[usual:])), None):
+        problem = f"{table.place(wide)}: this row has {len(wide.cells)} cells and most have {usual}."
+        if separator != "tab":
+            raise UserError(f"{problem} Put quotation marks around a sentence with a {separator} in it.")
+        remedy = "If a sentence has a tab in it, make that a space. If a tab is doubled, remove one."
+        notes.append(Note("a wide row", f"{problem} {remedy}"))
+    return replace(table, rows=rows)
+
+
+def _without_stray_separators(table: Table) -> list[Row]:
+    """Move each row's two cells to the front, unless the second may be a note beside a blank translation."""
+    full = [row for row in table.rows if len(row.filled) == 2]
+    gapped = [row for row in full if row.cells[0] and not row.cells[1]]
+    lined_up = len({row.filled[1] for row in gapped}) > max(1, 0.3 * len(full))  # by hand, with several tabs
+    notes = {row.number for row in gapped if not (lined_up or all(map(looks_finished, row.filled)))}
+    return [
+        Row(row.number, row.filled) if len(row.filled) == 2 and row.number not in notes else row
+        for row in table.rows
+    ]

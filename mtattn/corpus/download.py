@@ -1,8 +1,9 @@
-"""Public corpora that mtattn can download."""
+"""The public corpora that mtattn can download, and how Europarl is turned back into ordinary text."""
 
 import gzip
 import logging
 import os
+import re
 import shutil
 import sys
 import zipfile
@@ -14,12 +15,50 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mtattn.config.schema import AlignedFiles, DataConfig
-from mtattn.corpus import europarl
 from mtattn.errors import UserError, listing, suggest
 from mtattn.files import at_home, check_writable, write_atomically
 from mtattn.text.languages import Languages
 
+# The sample is in Latin-1, which has no œ. These words are not French without one.
+_LOST_LIGATURE = r"\b((?:man)?(?=uvr)|v(?=ux\b)|c(?=urs?\b)|b?(?=ufs?\b)|n(?=uds?\b))"
+_RULES = {
+    "en": [(r" ' ?(s|t|d|m|ll|re|ve)\b| '(s)\b", r"'\1\2"), (r" ([;:?!%])", r"\1")],
+    "fr": [
+        (r"(?i)\b([cdjlmnst]|\w*qu|aujourd) ?' ", r"\1'"),
+        (_LOST_LIGATURE, r"\1œ"),
+    ],
+}
+_FOR_BOTH = [
+    (r" \xad ", " - "),  # A soft hyphen stands for a dash.
+    (r'" ([^"]*?) "', r'"\1"'),
+    (r"(?<!\S)' (.*?) '(?!\w)", r"'\1'"),
+    (r"s '(?!\w)", "s'"),
+    (r" ([.,)\]])", r"\1"),
+    (r"([(\[]) ", r"\1"),
+    (r" / ", "/"),
+]
+
 log = logging.getLogger(__name__)
+_LARGEST_IN_ARCHIVE = 100_000_000  # bytes. What is larger is cut short, and so fails its checksum.
+
+
+def convert_europarl(sample: bytes) -> dict[str, list[str]]:
+    """Return the sentences by language. A pair has three lines: English, French, and links between words.
+
+    Parliament repeats its formulas hundreds of times, which would fill the test. So each is kept once.
+    """
+    lines = sample.decode("latin-1").split("\n")
+    pairs: dict[str, str] = {}
+    for english, french in zip(lines[0::3], lines[1::3], strict=False):
+        pairs.setdefault(as_written(english, "en"), as_written(french, "fr"))
+    return {"en": list(pairs), "fr": list(pairs.values())}
+
+
+def as_written(tokenised: str, language: str) -> str:
+    text = tokenised.strip()
+    for pattern, replacement in [*_RULES[language], *_FOR_BOTH]:
+        text = re.sub(pattern, replacement, text)
+    return text
 
 
 @dataclass(frozen=True)
@@ -61,10 +100,9 @@ CORPORA = {
         stems={"train": "train"},
         sha256={"alignment-en-fr.txt": "c82285c60c0e59734bed7d78e70c3beab3c83233bc23e75148e2520e748a2c17"},
         archive="comtrans.zip",
-        convert=europarl.convert,
+        convert=convert_europarl,
     ),
 }
-_LARGEST_IN_ARCHIVE = 100_000_000  # bytes. What is larger is cut short, and so fails its checksum.
 
 
 def ready_files(config: DataConfig, languages: Languages) -> dict[str, AlignedFiles]:

@@ -1,8 +1,8 @@
 """Pair the texts of two files: by their ids, by their times, or else line by line."""
 
-from mtattn.corpus.checks import leading_keys
-from mtattn.corpus.formats.side import Side
+from mtattn.corpus.formats.table import Side
 from mtattn.corpus.labels import read_label
+from mtattn.corpus.pair_checks import leading_keys
 from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Ledger, Pair, sample

@@ -1,18 +1,18 @@
 """Make the training, dev and test parts of a corpus, with no source in two of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from random import Random
 
 from mtattn.config.schema import DataConfig
 from mtattn.corpus.download import ready_files
-from mtattn.corpus.joining import join_corpus
 from mtattn.corpus.reading import ReadOptions, describe, read_parts
 from mtattn.corpus.summary import say_totals
 from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
-from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, identity, kept_pairs
+from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, divisible, identity, kept_pairs
 from mtattn.toy.language import ToyLanguage
 
 _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000  # of the sources, for each part that is split off
@@ -91,3 +91,41 @@ def _offered(ledgers: list[Ledger]) -> Iterator[Pair]:
         for index, pair in enumerate(ledger.units):
             if index not in ledger.reasons or not all(pair):
                 yield pair
+
+
+def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
+    if config.join_train == 1 and not config.join_test:
+        return corpus
+    rng, languages = Random(f"{config.seed} joins"), corpus.languages
+    train, dev = (_with_joins(part, config.join_train, rng) for part in (corpus.train, corpus.dev))
+    corpus = replace(
+        corpus,
+        train=[_join(group, languages) for group in train],
+        dev=[_join(group, languages) for group in dev],
+        train_joins=[*map(len, train)],
+    )
+    if config.join_test:
+        sizes = sorted(set(config.join_test))
+        sentences = divisible(corpus.test, sizes, "data.join_test")
+        groups = [
+            sentences[start : start + size] for size in sizes for start in range(0, len(sentences), size)
+        ]
+        corpus = replace(
+            corpus, test=[_join(group, languages) for group in groups], test_joins=[*map(len, groups)]
+        )
+    return corpus
+
+
+def _with_joins(pairs: list[Pair], most: int, rng: Random) -> list[list[Pair]]:
+    """Every pair alone, and once more among random others."""
+    groups, shuffled, start = [[pair] for pair in pairs], rng.sample(pairs, len(pairs)), 0
+    while most > 1 and start < len(pairs) - 1:
+        size = rng.randint(2, most)
+        groups.append(shuffled[start : start + size])
+        start += size
+    return groups
+
+
+def _join(pairs: Sequence[Pair], languages: Languages) -> Pair:
+    sources, targets = zip(*pairs, strict=True)
+    return Pair(languages.source.join(sources), languages.target.join(targets))

@@ -9,15 +9,13 @@ from pathlib import Path
 
 from mtattn.config.schema import AlignedFiles, Entry, Files, TableFile, entries_of
 from mtattn.corpus.columns import choose_columns
+from mtattn.corpus.file_checks import check_encoding, check_parallel, check_scripts, check_text, look_swapped
 from mtattn.corpus.formats import read_side, read_table
-from mtattn.corpus.formats.side import Side
-from mtattn.corpus.globs import expanded
+from mtattn.corpus.formats.table import Side
 from mtattn.corpus.labels import read_label
 from mtattn.corpus.pairing import paired
-from mtattn.corpus.parallel import check_parallel
 from mtattn.corpus.summary import say_notes, some_names, warn_of_faulty_pairs, warn_of_skipped
-from mtattn.corpus.suspicions import check_encoding, check_scripts, check_text, look_swapped
-from mtattn.corpus.unpacking import File, unpacked
+from mtattn.corpus.unpacking import File, expanded, unpacked
 from mtattn.errors import UserError, counted, listing
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding

@@ -1,16 +1,22 @@
-"""Tell the user about the files of a corpus. Each kind of thing is said once, however many files have it."""
+"""Tell the user about a corpus: its totals, its faults and its statistics.
 
+Each kind of thing is said once, however many files have it.
+"""
+
+import itertools
 import logging
 import math
 import os
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mtattn.corpus.checks import CHECKS, Check, Found
+from mtattn.corpus.pair_checks import CHECKS, Check, Found
 from mtattn.errors import counted, listing
-from mtattn.text.languages import Languages
-from mtattn.text.pairs import Ledger, Note, quoted_pair, sample
+from mtattn.text.languages import Language, Languages
+from mtattn.text.pairs import Corpus, Ledger, Note, Pair, identity, quoted_pair, sample
+from mtattn.text.tokenizers import UNKNOWN, Tokenizer, Tokenizers
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +24,8 @@ FEW_FILES = 3  # Up to this many are named one by one.
 # Every real corpus has a few odd pairs. A check warns from this share of all pairs, or of one file's pairs.
 _SHARE_OF_ALL, _SHARE_OF_A_FILE = 0.002, 0.02
 _FIRST_SAMPLE, _FULL_SAMPLE, _LEAST_OF_A_FILE = 3000, 30_000, 20  # pairs that a slow check looks at
+_CUSHION = 5  # characters added to each side, since the ratio of two short sentences says little
+_SUSPECT_RATIO = 2  # times the usual one, either way
 
 
 def say_notes(ledgers: Sequence[Ledger]) -> None:
@@ -178,3 +186,72 @@ def _short_name(name: str, ledgers: Sequence[Ledger]) -> str:
     """Leave out the folder that all the files share."""
     folder = os.path.commonprefix([one.name for one in ledgers]).rpartition(os.sep)[0]  # noqa: RUF071
     return name.replace(folder + os.sep, "") if folder else name
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How well one side's vocabulary suits the dev and test text."""
+
+    vocabulary: int
+    tokens_per_unit: float
+    seen_units: float  # the share of the words, or characters, that occur in training
+    unknown_tokens: float  # a share
+
+
+@dataclass(frozen=True)
+class CorpusStatistics:
+    units: tuple[str, str]  # of the source and the target
+    lengths: dict[str, list[int]]  # of the sources, by part
+    target_lengths: dict[str, list[int]]
+    coverage: dict[str, Coverage]  # by side
+    ledgers: dict[str, list[Ledger]]  # by part
+    overlap: dict[tuple[str, str], int]  # sources that two parts had in common
+    suspects: list[Pair]  # training pairs of ill-matched length, the worst first
+
+
+def describe_corpus(corpus: Corpus, tokenizers: Tokenizers) -> CorpusStatistics:
+    parts = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
+    source, target = corpus.languages.source, corpus.languages.target
+    given = {name: {identity(pair.source) for pair in pairs if pair.source} for name, pairs in parts.items()}
+    for ledger in corpus.ledgers.get("train", []):
+        skipped = (ledger.units[index].source for index in ledger.reasons)
+        given["train"].update(map(identity, filter(None, skipped)))
+    return CorpusStatistics(
+        units=(source.unit, target.unit),
+        lengths={name: [source.length(pair.source) for pair in pairs] for name, pairs in parts.items()},
+        target_lengths={
+            name: [target.length(pair.target) for pair in pairs] for name, pairs in parts.items()
+        },
+        coverage={
+            "source": _coverage(corpus, 0, source, tokenizers.source),
+            "target": _coverage(corpus, 1, target, tokenizers.target),
+        },
+        ledgers=corpus.ledgers,
+        overlap={(a, b): len(given[a] & given[b]) for a, b in itertools.combinations(parts, 2)},
+        suspects=_suspects(corpus.train),
+    )
+
+
+def _coverage(corpus: Corpus, side: int, language: Language, tokenizer: Tokenizer) -> Coverage:
+    def units(pairs: list[Pair]) -> list[str]:
+        return [unit for pair in pairs for unit in language.units(pair[side])]
+
+    held_out = corpus.dev + corpus.test
+    seen, asked = set(units(corpus.train)), units(held_out)
+    tokens = [token for pair in held_out for token in tokenizer.encode(pair[side])]
+    return Coverage(
+        vocabulary=len(tokenizer),
+        tokens_per_unit=len(tokens) / len(asked),
+        seen_units=sum(unit in seen for unit in asked) / len(asked),
+        unknown_tokens=tokens.count(UNKNOWN) / max(len(tokens), 1),
+    )
+
+
+def _suspects(pairs: list[Pair]) -> list[Pair]:
+    """A translation's length follows its source's closely (Gale and Church 1993)."""
+    ratios = [math.log((len(pair.target) + _CUSHION) / (len(pair.source) + _CUSHION)) for pair in pairs]
+    usual = statistics.median(ratios)
+    ranked = sorted(
+        ((abs(ratio - usual), pair) for ratio, pair in zip(ratios, pairs, strict=True)), reverse=True
+    )
+    return [pair for distance, pair in ranked if distance > math.log(_SUSPECT_RATIO)]

@@ -3,20 +3,19 @@
 import json
 import logging
 
-from mtattn import signals
+from mtattn import system
 from mtattn.errors import UserError, counted, listing
 from mtattn.evaluation.results import Comparison, System
 from mtattn.evaluation.test_set import TestOptions
-from mtattn.experiment.plan import Job, Plan
-from mtattn.experiment.saved import listed_folders
+from mtattn.experiment.plan import Job, Plan, listed_folders
 from mtattn.experiment.workers import Workers, run_jobs
 from mtattn.files import write_atomically
-from mtattn.render.figure import draw, score_chart
+from mtattn.render.figures import draw, score_chart
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
 from mtattn.render.result import comparison_json
 from mtattn.runs.folders import FIGURES, REPORT, RESULTS
-from mtattn.runs.learning import Checkpoint
+from mtattn.runs.run import Checkpoint
 from mtattn.text.languages import Languages
 from mtattn.training.resuming import earlier_run, warn_of_edits
 from mtattn.translators.base import Decoding
@@ -30,7 +29,7 @@ def compare(
     """Without `workers`, the jobs run in this process."""
 
     def stop(number: int, _: object) -> None:
-        raise signals.Stopped(number, plan.folder)
+        raise system.Stopped(number, plan.folder)
 
     data = plan.jobs[0].config.data
     test = TestOptions(metric=metric or data.metric)
@@ -46,7 +45,7 @@ def compare(
             warn_of_edits(earlier)
         if job.is_finished:
             log.info(f"reusing {job.folder}")
-    with signals.handling(stop, *signals.STOPS):
+    with system.handling(stop, *system.STOPS):
         systems = _run_with_bar(plan, decoding, test, workers)
     comparison = Comparison(systems, plan.varied, decoding.beam, coverage=decoding.coverage)
     write_atomically(plan.folder / RESULTS, json.dumps(comparison_json(comparison), indent=2).encode())

@@ -1,26 +1,113 @@
-"""Decide which runs a comparison needs, where they go, and which of them exist already."""
+"""Decide which runs a comparison needs, where they go, and which of them are on disk already."""
 
 import itertools
 import logging
 import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+
+from pydantic import BaseModel, Field, ValidationError
 
 from mtattn import __version__
-from mtattn.config.loading import vary
-from mtattn.config.resolved import ResolvedConfig
-from mtattn.errors import UserError, listing
+from mtattn.config.kinds import USUAL_KINDS
+from mtattn.config.loading import Given, is_built_in, keys_of, load_config, stem_of, vary
+from mtattn.config.schema import Config, ResolvedConfig, attention_kind, whole_number
+from mtattn.config.unused_settings import unused_keys, warn_of_unused
+from mtattn.errors import UserError, listing, parsed
 from mtattn.evaluation.results import ATTENTION, CONFIGS
-from mtattn.experiment.grid import Grid
 from mtattn.files import check_writable
-from mtattn.runs.folders import RESULTS, RUNS, default_folders, holds_nothing_trained, is_free
-from mtattn.runs.overwriting import foreign_file
+from mtattn.runs.folders import RESULTS, RUNS, default_folders, foreign_file, holds_nothing_trained, is_free
 from mtattn.runs.provenance import changed_code
-from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run
-from mtattn.training.prepare import Prepared, prepare_all
+from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run, damaged, read_inside
 from mtattn.training.resuming import INCIDENTAL, as_it_began, changed_settings
+from mtattn.training.start import Prepared, prepare_all
+from mtattn.translators.base import LoadOptions, Translator, open_systems
 
 log = logging.getLogger(__name__)
+
+MAX_RUNS = 500
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Each kind of attention, in each config, from each seed."""
+
+    configs: Mapping[tuple[str, ...], Config]  # by the value of each of `keys`, as it was typed
+    kinds: Sequence[str]  # none at all leaves each config its own
+    seeds: Sequence[int]
+    keys: Sequence[str] = ()
+    changed_keys: Collection[str] | None = (
+        None  # If there is one built-in config: what the user changed in it.
+    )
+
+    @property
+    def size(self) -> int:
+        """How many models there are."""
+        return len(self.configs) * max(len(self.kinds), 1) * len(self.seeds)
+
+    @property
+    def varied(self) -> str:
+        return ", ".join(self.keys) or ATTENTION
+
+
+def make_grid(
+    names: Sequence[str | Given],
+    overrides: Sequence[str],
+    lists: Sequence[tuple[str, Sequence[str]]],
+    usual_kinds: bool,
+) -> Grid:
+    """Each named config with every combination of the values that are listed for some keys.
+
+    Unless model.attention is one of those, a single config gets the `usual_kinds` or keeps its own.
+    """
+    varied: dict[str, list[str]] = {}
+    for key, values in lists:
+        if not values:
+            raise UserError(f"there are no values of {key} to compare. Give some.")
+        varied.setdefault(key, []).extend(values)
+    kinds = [parsed("--attention", kind, attention_kind) for kind in varied.pop(ATTENTION, [])]
+    seeds = [parsed("--seeds", seed, whole_number) for seed in varied.pop("seed", [])]
+    stems = [stem_of(name) for name in names]
+    labels = stems if len({*stems}) == len(names) else map(str, names)
+    files = dict(zip(labels, names, strict=True))
+    axes = [[*files], *([*dict.fromkeys(values)] for values in varied.values())]
+    combinations = [*itertools.islice(itertools.product(*axes), MAX_RUNS + 1)]
+    if len(combinations) * len(kinds or [0]) * len(seeds or [0]) > MAX_RUNS:
+        raise UserError(f"this would train over the limit of {MAX_RUNS} models. Vary less at once.")
+    configs = {}
+    for file, *values in combinations:
+        settings = [f"{key}={value}" for key, value in zip(varied, values, strict=True)]
+        label = (file, *values) if len(files) > 1 else tuple(values)
+        configs[label] = load_config(files[file], overrides, settings)
+    keys = [CONFIGS, *varied] if len(files) > 1 else list(varied)
+    systems = list(configs.values())
+    first = systems[0]
+    _warn_of_overruled(overrides, systems, kinds, seeds)
+    if usual_kinds and not (kinds or keys):
+        kinds = [*USUAL_KINDS, first.model.attention]  # a user's own class races against ours
+    if kinds:
+        systems = [vary(config, {ATTENTION: kind}) for config in systems for kind in kinds]
+    for key in varied:
+        if all(key in unused_keys(system) for system in systems):
+            need = unused_keys(systems[0])[key]
+            raise UserError(f"{key} changes nothing here, since it needs {need}. Vary another key.")
+    warn_of_unused(systems)
+    changed = {*keys_of(overrides), *varied} if len(names) == 1 and is_built_in(names[0]) else None
+    return Grid(configs, [*dict.fromkeys(kinds)], [*dict.fromkeys(seeds or [first.seed])], keys, changed)
+
+
+def _warn_of_overruled(
+    overrides: Sequence[str], configs: Sequence[Config], kinds: Sequence[str], seeds: Sequence[int]
+) -> None:
+    stated, first = keys_of(overrides), configs[0].flat()
+    for key, flag, values in ((ATTENTION, "--attention", kinds), ("seed", "--seeds", seeds)):
+        if key in stated and values and first[key] not in values:
+            log.warning(f"--set {key}={first[key]} is overruled by {flag}")
+    if not seeds and len({config.seed for config in configs}) > 1:
+        log.warning(
+            f"the configs differ in seed, but systems share theirs: all get {first['seed']}. Add --seeds"
+        )
 
 
 @dataclass(frozen=True)
@@ -165,3 +252,46 @@ def _why_unlike(run: Run, candidates: list[Prepared], free_keys: set[str]) -> st
     ]
     fewest = min(changes, key=len)
     return f"was trained with another {listing(fewest, 'and')}" if fewest else None
+
+
+class _SavedSystem(BaseModel):
+    name: str
+    run: str = Field(pattern=r"^[^\x00]+$")
+
+    @property
+    def folder_name(self) -> str:
+        """The comparison may have been moved, even from Windows."""
+        return PureWindowsPath(self.run).name
+
+
+class Saved(BaseModel):
+    varied: str
+    beam: int
+    coverage: bool = False
+    metric: str | None = None
+    systems: list[_SavedSystem] = Field(min_length=1)
+
+
+def listed_folders(folder: Path) -> list[str]:
+    """Return the run folders that comparison.json lists, or none if it is unreadable."""
+    try:
+        return [system.folder_name for system in _read(folder).systems]
+    except UserError:
+        return []
+
+
+def _read(folder: Path) -> Saved:
+    try:
+        return Saved.model_validate_json(read_inside(folder, RESULTS))
+    except ValidationError:
+        raise damaged(folder / RESULTS) from None
+
+
+def open_comparison(folder: Path, options: LoadOptions) -> tuple[Saved, list[tuple[str, Translator]]]:
+    """Read a comparison's results, and open each of its runs under the name of its system."""
+    saved = _read(folder)
+    places = [folder / system.folder_name for system in saved.systems]
+    if any(place.resolve().parent != folder.resolve() for place in places):
+        raise UserError(f"{folder / RESULTS} leads to a run outside its folder. Copy the runs into it.")
+    names = [system.name for system in saved.systems]
+    return saved, list(zip(names, open_systems(places, options), strict=True))

@@ -17,16 +17,16 @@ from multiprocessing.connection import Connection
 from multiprocessing.queues import SimpleQueue
 from typing import Any, TypeVar
 
-from mtattn import signals
+from mtattn import system
 from mtattn.errors import UserError, memory_explained
 from mtattn.evaluation.evaluate import EvalOptions, evaluate
 from mtattn.evaluation.results import System
 from mtattn.evaluation.test_set import TestOptions, TestSet
 from mtattn.experiment.plan import Job
-from mtattn.runs.learning import Checkpoint, OnProgress
-from mtattn.training.prepare import prepare
-from mtattn.training.processor import keep_freed_memory
+from mtattn.runs.run import Checkpoint, OnProgress
+from mtattn.system import keep_freed_memory
 from mtattn.training.resuming import earlier_run
+from mtattn.training.start import prepare
 from mtattn.translators.base import Decoding, LoadOptions, open_systems
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def start_workers(count: int) -> Iterator[Workers | None]:
     theirs, lifeline = spawn.Pipe(duplex=False)  # The workers end when it closes, as it does if we die.
     threads = max(1, count_cores() // count)
     with ProcessPoolExecutor(count, spawn, _set_up, (messages, theirs, threads)) as pool, lifeline:
-        with signals.handling(signal.SIG_IGN, signal.SIGINT):  # so that Ctrl-C cannot break a start-up
+        with system.handling(signal.SIG_IGN, signal.SIGINT):  # so that Ctrl-C cannot break a start-up
             for _ in range(count):
                 pool.submit(int)  # Each submission starts a process.
         yield Workers(pool, messages)

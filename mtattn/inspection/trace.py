@@ -1,5 +1,6 @@
 """Feed the model a translation step by step, and note what it attended to."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -10,7 +11,9 @@ import torch
 from torch.nn.functional import pad
 
 from mtattn.decoding import search
-from mtattn.decoding.loop import Intervention, Prefixes, decode
+from mtattn.decoding.interventions import HeadOff, Shuffled, Uniform
+from mtattn.decoding.loop import UNCHANGED, Intervention, Prefixes, decode
+from mtattn.errors import UserError
 from mtattn.inspection.diagnostics import TeacherForced
 from mtattn.inspection.maps import AttentionMap
 from mtattn.model.encoder import Encoded
@@ -103,3 +106,18 @@ def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
             row = layer.trace.self_weights[0]  # (N, 1, tokens so far)
             rows_by_layer[number].append(pad(row, (0, len(steps) - row.shape[-1])))
     return [torch.cat(rows, dim=1) for rows in rows_by_layer.values()]
+
+
+def replacement(name: str, model: Seq2Seq) -> Intervention:
+    if kind := {"uniform": Uniform, "shuffled": Shuffled}.get(name.lower()):
+        return kind()
+    (first,) = walk(model, [END], [END], UNCHANGED).steps  # Only a step tells the heads of a user's class.
+    assert first.weights is not None
+    heads = first.weights.shape[1]
+    layers = model.config.layers if model.config.decoder == "self-attention" else 1
+    found = re.fullmatch(r"head-off=([0-9]{1,4})", name.lower())
+    if not (found and 1 <= int(found[1]) <= heads):
+        raise UserError(
+            f'--weights is "{name}". Choose uniform, shuffled, or head-off=N with N up to {heads}.'
+        )
+    return HeadOff(*divmod(int(found[1]) - 1, heads // layers))

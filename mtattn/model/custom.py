@@ -11,12 +11,11 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from mtattn.config.classes import GIVEN
+from mtattn.config.kinds import GIVEN
 from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
 from mtattn.nn import Attention, SelfAttention
-from mtattn.nn.checking import KEEPS_STATE, call_attention, keeps_state, run_checks
-from mtattn.nn.wrapping import as_attention
+from mtattn.nn.checking import KEEPS_STATE, as_attention, call_attention, keeps_state, run_checks
 
 log = logging.getLogger(__name__)
 

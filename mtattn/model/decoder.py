@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from mtattn.config.resolved import ResolvedModel
+from mtattn.config.schema import ResolvedModel
 from mtattn.model.context import make_context
 from mtattn.model.encoder import Encoded
 from mtattn.model.protocol import Decoder, Edit, Edits, Step, unedited

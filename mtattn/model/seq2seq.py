@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from mtattn.config.resolved import ResolvedModel
+from mtattn.config.schema import ResolvedModel
 from mtattn.model.batching import Batch
 from mtattn.model.context import Attending
 from mtattn.model.decoder import RecurrentDecoder

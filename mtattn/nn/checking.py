@@ -1,4 +1,4 @@
-"""Try an attention layer on the things that most often go wrong in one."""
+"""Accept a user's own attention layer, and test it for the faults that such layers most often have."""
 
 import copy
 import sys
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from mtattn.errors import UserError
 from mtattn.nn.attention import Attention
-from mtattn.nn.wrapping import as_attention
+from mtattn.nn.memory import Memory, history_for, takes_history
 
 _BATCH, _QUERIES, _KEYS = 2, 3, 5  # all different, so that a swapped axis shows
 _CHECKED = """\
@@ -164,3 +164,28 @@ def _check_gradients(layer: nn.Module, inputs: list[Tensor]) -> None:
 def _require(holds: bool, fault: str) -> None:
     if not holds:
         raise UserError(fault)
+
+
+class ForwardOnly(Attention):
+    """Calls all of the layer's `forward` at every step."""
+
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
+        valid_lens = None if memory.mask is None else memory.mask.sum(-1)[:, 0].squeeze(1)
+        history = history_for(self.layer.forward, memory)
+        return self.layer(queries, memory.keys[:, 0], memory.values[:, 0], valid_lens, **history)
+
+
+def as_attention(layer: nn.Module) -> Attention:
+    if isinstance(layer, Attention):
+        if type(layer).forward is Attention.forward:
+            return layer
+        if takes_history(layer.score) and not takes_history(layer.forward):
+            raise UserError(
+                "its score takes a history, which its own forward cannot pass on. Give forward a parameter "
+                "named history too, or override attend in its place."
+            )
+    return ForwardOnly(layer)

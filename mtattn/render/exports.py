@@ -9,7 +9,7 @@ from dataclasses import astuple
 
 from mtattn.evaluation.findings import findings
 from mtattn.evaluation.results import Comparison
-from mtattn.render.figure import draw, score_chart
+from mtattn.render.figures import draw, score_chart
 from mtattn.render.tables import Sheet, sheet_of
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}

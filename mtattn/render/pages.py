@@ -25,8 +25,7 @@ from mtattn.inspection.maps import AttentionMap, Panel, Weights, label
 from mtattn.render import tables, words
 from mtattn.render.differences import differences, marking
 from mtattn.render.exports import as_csv, score_records
-from mtattn.render.figure import Chart, draw, learning_chart, position_chart, score_chart
-from mtattn.render.map_figure import map_figure
+from mtattn.render.figures import Chart, draw, learning_chart, map_figure, position_chart, score_chart
 from mtattn.text.languages import CJK
 
 _VISIBLE = 0.01  # a lower weight is not drawn

@@ -1,13 +1,17 @@
-"""Choose a folder for a run, keep other trainings out of it, and find it again."""
+"""Choose a folder for a run, keep other trainings out of it, and decide what a command may overwrite.
+
+A file that the user names is replaced, unless the command reads it or it is part of a run or a comparison.
+A file whose name mtattn chooses is replaced only if mtattn made it.
+"""
 
 import itertools
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from mtattn.errors import UserError
-from mtattn.files import PARTIAL
+from mtattn.files import PARTIAL, check_writable
 from mtattn.runs.run import LOG, MANIFEST, STATE, WEIGHTS, Manifest
 
 log = logging.getLogger(__name__)
@@ -17,6 +21,7 @@ LOCK = "training.lock"
 RESULTS, REPORT, FIGURES = "comparison.json", "report.html", ("bleu.png", "bleu.svg")  # of a comparison
 # What a training leaves if it is killed at its very start, and what file browsers leave.
 _LITTER = {LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
+_OUR_MARKS = {REPORT: b": mtattn report</title>", RESULTS: b'"varied":'}
 
 
 def is_free(folder: Path) -> bool:
@@ -86,3 +91,36 @@ def newest_run() -> Path:
     if not (runs := trained_runs()):
         raise UserError('there is no trained run under ./runs. Name one, or run "mtattn train --config toy".')
     return max(runs, key=lambda run: (run / WEIGHTS).stat().st_mtime_ns)
+
+
+def check_named(path: Path, flag: str, inputs: Iterable[Path] = ()) -> None:
+    if path.is_dir():
+        raise UserError(f"{flag} is {path}, which is a folder. Name a file.")
+    if not path.parent.is_dir():
+        raise UserError(f"{flag} is {path}, but there is no folder {path.parent}. Make it first.")
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise UserError(f"{flag} is {path}, which this command reads. Choose another name.")
+    in_a_run = (path.parent / MANIFEST).exists() and path.name.lower() in (
+        MANIFEST,
+        "source.json",
+        "target.json",
+    )
+    if in_a_run or (path.name.lower() == RESULTS and _is_ours(path)):
+        raise UserError(f"{flag} is {path}, which belongs to a run or a comparison. Choose another name.")
+    check_writable(path.parent)
+
+
+def foreign_file(folder: Path, names: Iterable[str] = (RESULTS, REPORT, *FIGURES)) -> Path | None:
+    """One of these that is there, and that we did not make."""
+    return next(
+        (folder / name for name in names if (folder / name).exists() and not _is_ours(folder / name)), None
+    )
+
+
+def _is_ours(path: Path) -> bool:
+    """A figure has no mark of its own, and is ours if the results beside it are."""
+    marked = path.with_name(RESULTS) if path.name in FIGURES else path
+    if not marked.is_file():
+        return False
+    with marked.open("rb") as file:
+        return _OUR_MARKS[marked.name.lower()] in file.read(4096)

@@ -3,7 +3,8 @@
 import codecs
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -13,26 +14,60 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
 
 from mtattn import __version__
-from mtattn.config.classes import GIVEN
+from mtattn.config.kinds import GIVEN
 from mtattn.config.loading import dump_config, load_config, resolve, vary
-from mtattn.config.resolved import ResolvedConfig
+from mtattn.config.schema import ResolvedConfig
 from mtattn.errors import NO_ATTENTION, UserError, listing
 from mtattn.files import write_atomically
-from mtattn.runs.learning import Checkpoint
 from mtattn.text.languages import Languages
 from mtattn.text.lines import clean
-from mtattn.text.losses import shares_of_styles
+from mtattn.text.omissions import shares_of_styles
 from mtattn.text.pairs import HeldOut, Pair, identity
 from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
 
+# Opens a display for so much work. That yields a function, to call with a run's folder and its work so far.
+ShowProgress = Callable[[int], AbstractContextManager[Callable[[Path, int], None]]]
 FORMAT = 2
 MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
 WEIGHTS, STATE = "model.safetensors", "resume.safetensors"
 TEST_SOURCE, TEST_REFERENCE = "test.source.txt", "test.reference.txt"
 GRAMMAR, SEEN = "grammar.yaml", "train.hashes"
-
 Histogram = dict[Annotated[int, Field(ge=0, le=10**6)], PositiveInt]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One line of the run's log."""
+
+    step: int
+    seconds: float
+    tokens_per_second: float  # since the last checkpoint
+    learning_rate: float
+    train_loss: float  # the mean since the last checkpoint, with label smoothing
+    dev_loss: float
+    dev_bleu: float
+    best: bool  # these weights were saved
+    dev_score: float | None = None  # by the run's metric. A log without it is of a run scored by BLEU
+
+    @property
+    def score(self) -> float:
+        return self.dev_bleu if self.dev_score is None else self.dev_score
+
+
+# Told the number of each step when it is done, and each checkpoint.
+OnProgress = Callable[[int | Checkpoint], None]
+
+
+def last_rise(checkpoints: list[Checkpoint], better: int) -> float | None:
+    """Return how much the dev score improved in the last quarter of training, if it clearly did.
+
+    `better` is 1 for a score, and -1 for an error rate.
+    """
+    last = checkpoints[-1]
+    before = next((each for each in reversed(checkpoints) if each.step <= 0.76 * last.step), last)
+    rise = better * (last.score - before.score)
+    return rise if rise >= 1 and last.dev_loss < before.dev_loss else None
 
 
 class Manifest(BaseModel):

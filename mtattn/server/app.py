@@ -1,8 +1,12 @@
-"""The routes, and the checks on each request."""
+"""The web server: its routes, the checks on each request, and how it starts and stops."""
 
 import codecs
 import ipaddress
+import logging
+import os
+import signal
 import socket
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar
@@ -10,12 +14,13 @@ from urllib.parse import urlsplit
 
 from flask import Flask, abort, request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
+from mtattn import system
 from mtattn.errors import UserError
 from mtattn.render.pages import render
-from mtattn.server.models import Models, View
-from mtattn.server.turns import AbandonedError
+from mtattn.server.models import AbandonedError, Models, Turns, View
 from mtattn.text.tokenizers import TooLongError
 from mtattn.translators.base import MAX_SHOWN_TOKENS, Decoding, TooLongToShowError
 
@@ -23,6 +28,10 @@ MAX_BYTES, MAX_SENTENCES = 1_000_000, 1000  # in a request
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 Body = TypeVar("Body", bound=BaseModel)
+CONNECTIONS = 500  # a browser keeps up to six open. Python on Windows can watch no more than 512
+THREADS = 150  # most only wait for their turn, so that a page can be loaded meanwhile
+IDLE_SECONDS = 20
+_MOST_BYTES_READ = 1 << 30  # the routes refuse far less, but a client hears that only once it has sent all
 
 
 class _Translate(BaseModel):
@@ -143,3 +152,50 @@ def host_name(given: str) -> str:
         if (name := urlsplit(given if "//" in given else f"//{given}").hostname) and "*" not in name:
             return name
     raise UserError(f'--allow-host is "{given}". Give one name in full, such as lab.local.')
+
+
+def serve(app: Flask, turns: Turns, host: str, port: int, on_ready: Callable[[int], None]) -> None:
+    """Until Ctrl-C. `on_ready` is told the port."""
+
+    def stop(*_: object) -> None:
+        turns.close()
+        raise KeyboardInterrupt
+
+    logging.getLogger("waitress").setLevel(logging.ERROR)  # requests are meant to wait their turn
+    _allow_open_files(2 * CONNECTIONS)
+    listener = _listener(host, port)
+    server = create_server(
+        app,
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=CONNECTIONS,
+        channel_timeout=IDLE_SECONDS,
+        cleanup_interval=5,
+        channel_request_lookahead=1,  # so that it notices a client who leaves
+        max_request_body_size=_MOST_BYTES_READ,
+    )
+    with system.handling(stop, signal.SIGINT, signal.SIGTERM):
+        on_ready(listener.getsockname()[1])
+        server.run()
+    if turns.is_busy:  # torch would abort if Python shut down in the middle of its work
+        os._exit(0)
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise UserError(
+            f"cannot listen on {host}, port {port}: {cause}. Choose another --port or --host."
+        ) from None
+
+
+def _allow_open_files(count: int) -> None:
+    """macOS allows 256 unless it is asked for more."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= allowed < count:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count if most < 0 else min(count, most), most))

@@ -1,7 +1,9 @@
 """The models that a server holds, and what they make of a sentence."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
@@ -15,7 +17,6 @@ from mtattn.inspection.maps import AttentionMap
 from mtattn.inspection.walkthrough import Walkthrough
 from mtattn.render.differences import marking
 from mtattn.render.words import is_transformer, model_description
-from mtattn.server.turns import Turns
 from mtattn.text.bilingual import Bilingual
 from mtattn.text.languages import split_sentences
 from mtattn.text.lines import clean, is_wordless
@@ -26,6 +27,43 @@ from mtattn.translators.warnings import SEVERAL, TranslationWarnings
 
 _OFFERS = 200
 _TOKENS_IN_A_TURN = 4000  # of a long request's sources, times its beam
+
+
+class AbandonedError(Exception):
+    """The client has left, or the server is stopping."""
+
+
+class Turns:
+    """A plain lock is not fair: a long request that let go of one would get it straight back."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._queue: deque[object] = deque()
+        self._is_closed = False
+
+    @contextmanager
+    def take(self, has_left: Callable[[], bool]) -> Iterator[None]:
+        ticket = object()
+        with self._changed:
+            self._queue.append(ticket)
+            self._changed.wait_for(lambda: self._queue[0] is ticket or self._is_closed)
+        try:
+            if self._is_closed or has_left():
+                raise AbandonedError
+            yield
+        finally:
+            with self._changed:
+                self._queue.remove(ticket)
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify_all()
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._queue)
 
 
 class View(BaseModel):

@@ -10,8 +10,7 @@ from mtattn.files import shipped
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Corpus, Pair, checksum
 from mtattn.toy.grammar import read_grammar
-from mtattn.toy.growing import continued, nearest
-from mtattn.toy.parser import parse
+from mtattn.toy.parser import continued, nearest, parse
 from mtattn.toy.sampler import Sampler, Sentence
 
 log = logging.getLogger(__name__)

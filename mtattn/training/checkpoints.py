@@ -1,23 +1,81 @@
-"""Measure the model on the dev part while it trains, and save it."""
+"""Score the model on the dev part while it trains, save it, and restore it to resume.
 
+All that the next step depends on is in one file, so a kill cannot leave it half saved. The learning rate,
+the batch and the dropout of a step follow from the step's number, so they need no saving.
+"""
+
+import json
 import math
 import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from statistics import fmean
 
+import torch
+from pydantic import NonNegativeInt, TypeAdapter
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from mtattn.errors import UserError
 from mtattn.evaluation.metrics import Bleu, metric_of
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.runs.learning import Checkpoint
-from mtattn.runs.run import WEIGHTS, Run
-from mtattn.runs.weights import write_tensors
+from mtattn.runs.run import STATE, WEIGHTS, Checkpoint, Run, damaged
+from mtattn.runs.weights import read_tensors, write_tensors
 from mtattn.text.pairs import HeldOut
-from mtattn.training.curves import write_curves
-from mtattn.training.prepare import Prepared
-from mtattn.training.state import Progress, save_state
+from mtattn.training.start import Prepared
 from mtattn.translators.base import Likelihood
 from mtattn.translators.run import RunTranslator
+
+_ADAM = ("step", "exp_avg", "exp_avg_sq")
+
+
+@dataclass
+class Progress:
+    step: NonNegativeInt = 0
+    seconds: float = 0.0
+    losses: list[float] = field(default_factory=list)  # of the steps since the last checkpoint
+    checkpoints: list[Checkpoint] = field(default_factory=list)
+
+    @property
+    def best(self) -> Checkpoint | None:
+        return next((each for each in reversed(self.checkpoints) if each.best), None)
+
+    @property
+    def since_best(self) -> int:
+        return sum(each.step > best.step for each in self.checkpoints) if (best := self.best) else 0
+
+
+def save_state(run: Run, model: nn.Module, optimizer: Optimizer, progress: Progress) -> None:
+    tensors = {f"weights.{name}": tensor for name, tensor in model.state_dict().items()}
+    for name, parameter in model.named_parameters():
+        tensors |= {f"{key}.{name}": value for key, value in optimizer.state.get(parameter, {}).items()}
+    tensors["progress"] = torch.frombuffer(
+        bytearray(json.dumps(asdict(progress)), "ascii"), dtype=torch.uint8
+    )
+    write_tensors(run, STATE, tensors)
+
+
+def restore_state(run: Run, model: nn.Module, optimizer: Optimizer) -> Progress:
+    tensors = read_tensors(run, STATE)
+    try:
+        model.load_state_dict({name: tensors[f"weights.{name}"] for name in model.state_dict()})
+        moments = {
+            index: _moments(tensors, name, parameter)
+            for index, (name, parameter) in enumerate(model.named_parameters())
+            if f"step.{name}" in tensors  # a weight that has had no gradient has none
+        }
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        return TypeAdapter(Progress).validate_json(tensors["progress"].numpy().tobytes())
+    except (KeyError, RuntimeError, TypeError, ValueError):
+        raise damaged(run.folder / STATE) from None
+
+
+def _moments(tensors: dict[str, Tensor], name: str, parameter: Tensor) -> dict[str, Tensor]:
+    """`view` refuses a wrong size, which the fused optimiser would not check."""
+    return {
+        key: tensors[f"{key}.{name}"].view(() if key == "step" else parameter.shape).clone() for key in _ADAM
+    }
 
 
 def check_finite(loss: float, step: int) -> None:
@@ -89,3 +147,14 @@ class Checkpointer:
         scores = {kind: kind.tally(outputs, dev.references).score for kind in {metric, bleu}}
         self._model.train()
         return scores[metric], scores[bleu], -total.log_probability / total.tokens
+
+
+def write_curves(folder: Path, checkpoints: Sequence[Checkpoint]) -> None:
+    """TensorBoard forgets whatever it had from the first of these steps on, so none shows twice."""
+    from torch.utils.tensorboard import SummaryWriter
+
+    with SummaryWriter(folder / "tensorboard", purge_step=checkpoints[0].step) as writer:
+        for checkpoint in checkpoints:
+            for name, value in asdict(checkpoint).items():
+                if isinstance(value, float):
+                    writer.add_scalar(name, value, checkpoint.step)

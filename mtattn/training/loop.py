@@ -10,26 +10,24 @@ from typing import Any
 
 import torch
 
-from mtattn import signals
+from mtattn import system
 from mtattn.config.schema import TrainingConfig
 from mtattn.errors import UserError, counted
 from mtattn.evaluation.metrics import metric_of
 from mtattn.model.custom import check_layer
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.folders import check_free, locked
-from mtattn.runs.learning import OnProgress, last_rise
-from mtattn.runs.run import WEIGHTS, Run
+from mtattn.runs.run import WEIGHTS, OnProgress, Run, last_rise
 from mtattn.runs.weights import load_model, read_tensors
-from mtattn.training.checkpoints import Checkpointer, check_finite
-from mtattn.training.distributed import ProcessGroup, join_process_group
-from mtattn.training.prepare import Prepared
-from mtattn.training.processor import StarvationWatch, free_cores
+from mtattn.system import StarvationWatch, free_cores
+from mtattn.training.checkpoints import Checkpointer, Progress, check_finite, restore_state
+from mtattn.training.hardware import ProcessGroup, join_process_group
 from mtattn.training.resuming import earlier_run, identified, refuse_changes
-from mtattn.training.schedule import rate_factor
-from mtattn.training.state import Progress, restore_state
-from mtattn.training.update import Updater
+from mtattn.training.start import Prepared
+from mtattn.training.update import Updater, rate_factor
 
 log = logging.getLogger(__name__)
+
 
 # bfloat16 pays for its conversions only in large products. This counts the weights of the largest, the output
 # layer, which is the same for every kind of attention. So the models of a comparison all choose alike.
@@ -62,7 +60,7 @@ def train(
                 run = Run.create(folder, config, manifest, tokenizers, prepared.test, prepared.seen)
                 checkpoints = Checkpointer(run, prepared, model, updater.optimizer, progress)
             if stopped_by := _fit(prepared, updater, group, progress, checkpoints, report):
-                raise signals.Stopped(stopped_by, folder)
+                raise system.Stopped(stopped_by, folder)
             if run:
                 run.finish()
                 metric = metric_of(config.data)
@@ -88,7 +86,7 @@ def _fit(
         prepared.train.batches(config.batch_tokens, prepared.config.seed, config.curriculum), 1
     )
     watch = StarvationWatch(torch.get_num_threads() if group.device.type == "cpu" else 1)
-    with signals.deferred() as received:
+    with system.deferred() as received:
         for step, rows in itertools.islice(batches, progress.step, config.max_steps):
             if config.patience and group.all_reduce(progress.since_best * group.is_main) >= config.patience:
                 log.info(f"stopping early: no better dev score in {counted(config.patience, 'checkpoint')}")

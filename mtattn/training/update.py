@@ -1,15 +1,39 @@
-"""One step of gradient descent."""
+"""One step of training: the loss, the learning rate, and the update of the weights.
+
+docs/changing.md shows how to edit these.
+"""
 
 from random import Random
 
 import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
 
-from mtattn.config.resolved import ResolvedConfig
+from mtattn.config.schema import ResolvedConfig
 from mtattn.model.batching import make_batch
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.training.distributed import ProcessGroup
-from mtattn.training.examples import Examples
-from mtattn.training.loss import loss
+from mtattn.training.data import Examples
+from mtattn.training.hardware import ProcessGroup
+
+
+def loss(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    """The loss summed over a batch's real tokens, from their logits (tokens, V) and targets (tokens,).
+
+    A token's loss is -log p(target). With label smoothing ε, the wanted distribution has 1 - ε on the
+    target and ε spread over the whole vocabulary, so that the model never becomes certain.
+    """
+    return cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum")
+
+
+def rate_factor(step: int, warmup_steps: int, max_steps: int) -> float:
+    """The share of the full rate for a step (counted from 1): up in a line, then down in a line towards 0.
+
+    Adam's first estimates of a gradient's size are rough, so the first steps are small. The last ones
+    are small so that the weights settle.
+    """
+    if step <= warmup_steps:
+        return step / warmup_steps
+    return (max_steps + 1 - step) / (max_steps - warmup_steps)
 
 
 class Updater:

@@ -20,11 +20,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 from mtattn.config.schema import split_list
 from mtattn.errors import UserError, printable, shortened
 from mtattn.files import at_home
-from mtattn.runs.learning import Checkpoint
-from mtattn.runs.run import Manifest, SeenSources
+from mtattn.runs.run import Checkpoint, Manifest, SeenSources
 from mtattn.text.languages import Language, Languages, split_sentences
 from mtattn.text.lines import clean, is_wordless
-from mtattn.text.losses import WORDLESS
+from mtattn.text.omissions import WORDLESS
 from mtattn.text.pairs import HeldOut, Pair
 from mtattn.text.tokenizers import TooLongError
 
@@ -54,11 +53,11 @@ class Kind(NamedTuple):
 # By the prefix of a system's name. The modules are named and not imported, since some are slow to import.
 KINDS = {
     "hf:": Kind("mtattn.translators.pretrained.open_pretrained", ("device", "prefix")),
-    "cmd:": Kind("mtattn.translators.program.Program"),
+    "cmd:": Kind("mtattn.translators.outside.Program"),
 }
 _RUN = Kind("mtattn.translators.run.open_run", ("device", "allow_import"))
-_FILE = Kind("mtattn.translators.given.Outputs")
-_FUNCTION = Kind("mtattn.translators.given.PythonFunction")
+_FILE = Kind("mtattn.translators.outside.Outputs")
+_FUNCTION = Kind("mtattn.translators.outside.PythonFunction")
 
 
 @dataclass(frozen=True)

@@ -24,15 +24,14 @@ from mtattn.inspection import trace
 from mtattn.inspection.diagnostics import Diagnostics, TeacherForced, diagnose
 from mtattn.inspection.explanation import explain_step
 from mtattn.inspection.maps import AttentionMap
-from mtattn.inspection.trace import Walk
+from mtattn.inspection.trace import Walk, replacement
 from mtattn.inspection.walkthrough import Walkthrough
-from mtattn.inspection.weights import replacement
 from mtattn.model.batching import choose_device, source_tensors
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.run import GRAMMAR, Run, SeenSources
 from mtattn.runs.weights import load_model
 from mtattn.text.lines import clean
-from mtattn.text.losses import WORDLESS
+from mtattn.text.omissions import WORDLESS
 from mtattn.text.pairs import HeldOut, Pair
 from mtattn.text.tokenizers import (
     END,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mtattn.errors import counted, shortened
 from mtattn.text.bilingual import UNITS, Bilingual
 from mtattn.text.languages import seems_unsplit, split_sentences
-from mtattn.text.losses import NUMBER, WORDLESS, has_loop, lost_items, style_of
+from mtattn.text.omissions import NUMBER, WORDLESS, has_loop, lost_items, style_of
 from mtattn.translators.base import Attempt, Profile
 
 log = logging.getLogger(__name__)

@@ -12,9 +12,9 @@ from rich.cells import cell_len
 import mtattn
 from mtattn.inspection.maps import AttentionMap
 from mtattn.model.batching import source_tensors
-from mtattn.render import pictures
-from mtattn.render.heatmap import heatmap_text
-from mtattn.render.map_figure import map_figure
+from mtattn.render import figures
+from mtattn.render.figures import map_figure
+from mtattn.render.terminal import heatmap_text
 from mtattn.runs.run import Run
 from mtattn.text.tokenizers import START
 from mtattn.translators.run import RunTranslator
@@ -98,7 +98,7 @@ def test_a_png_draws_chinese_or_says_which_font_to_install(monkeypatch, caplog):
         pytest.skip("needs a Chinese font")
     with_font = map_figure(CHINESE, "png")
     assert "install" not in caplog.text
-    monkeypatch.setattr(pictures, "_installed_fonts", list)
+    monkeypatch.setattr(figures, "_installed_fonts", list)
     assert map_figure(CHINESE, "png") != with_font
     assert "Noto Sans CJK" in caplog.text
 

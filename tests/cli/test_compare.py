@@ -10,8 +10,7 @@ import mtattn
 from mtattn.config.loading import load_config
 from mtattn.errors import UserError
 from mtattn.evaluation import test_set
-from mtattn.experiment.grid import Grid
-from mtattn.experiment.plan import make_plan
+from mtattn.experiment.plan import Grid, make_plan
 from mtattn.experiment.workers import run_jobs, start_workers
 from mtattn.runs import provenance
 from mtattn.runs.run import Run

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mtattn.corpus.download import CORPORA
-from mtattn.corpus.europarl import as_written
+from mtattn.corpus.download import CORPORA, as_written
 
 INNER = "comtrans/alignment-en-fr.txt"
 PAIRS = [

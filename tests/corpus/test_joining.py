@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from mtattn.config.schema import DataConfig
-from mtattn.corpus.joining import join_corpus
+from mtattn.corpus.parts import join_corpus
 from mtattn.errors import UserError
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Corpus, Pair

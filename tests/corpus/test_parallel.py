@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mtattn.corpus.parallel import check_parallel
+from mtattn.corpus.file_checks import check_parallel
 from mtattn.text.pairs import Ledger, Pair
 
 WORDS = range(1, 2000)

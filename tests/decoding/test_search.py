@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mtattn.config.kinds import ATTENTION_KINDS
-from mtattn.config.resolved import ResolvedModel
+from mtattn.config.schema import ResolvedModel
 from mtattn.decoding.loop import decode
 from mtattn.decoding.search import beam as beam_search
 from mtattn.decoding.search import greedy, sample

@@ -12,7 +12,7 @@ import pytest
 
 import mtattn
 from mtattn import files as paths
-from mtattn.translators.program import split_command
+from mtattn.translators.outside import split_command
 
 COPY = "import sys\nsys.stdout.writelines(sys.stdin)"
 

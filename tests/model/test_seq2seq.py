@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
 from mtattn.config.kinds import ATTENTION_KINDS, USUAL_KINDS
-from mtattn.config.resolved import ResolvedModel
+from mtattn.config.schema import ResolvedModel
 from mtattn.decoding import search
 from mtattn.decoding.loop import decode
 from mtattn.model.batching import make_batch, source_tensors

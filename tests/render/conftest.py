@@ -13,7 +13,7 @@ from mtattn.experiment import workers
 from mtattn.text.pairs import Pair
 from mtattn.toy import language
 from mtattn.translators.base import LoadOptions, Training
-from mtattn.translators.given import PythonFunction
+from mtattn.translators.outside import PythonFunction
 
 expect.set_options(timeout=20_000)
 

@@ -19,7 +19,7 @@ from werkzeug.serving import make_server
 
 import mtattn
 from mtattn.cli.common import choose_systems
-from mtattn.cli.serve import served
+from mtattn.cli.translate import served
 from mtattn.inspection.maps import AttentionMap
 from mtattn.render.pages import map_page
 from mtattn.server.app import make_app

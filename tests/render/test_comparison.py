@@ -4,8 +4,8 @@ import pytest
 from rich.console import Console
 
 from mtattn.evaluation.results import Comparison
-from mtattn.render.chart import comparison_chart
 from mtattn.render.tables import comparison_table
+from mtattn.render.terminal import comparison_chart
 
 RIGHT, WRONG = "a b c d", "w x y z"
 

@@ -16,11 +16,10 @@ from hypothesis import strategies as st
 
 import mtattn
 from mtattn.cli.common import choose_systems
-from mtattn.cli.serve import served
+from mtattn.cli.translate import served
 from mtattn.runs.run import Run
 from mtattn.server.app import host_name, make_app
-from mtattn.server.models import Models
-from mtattn.server.turns import AbandonedError
+from mtattn.server.models import AbandonedError, Models
 from mtattn.translators.base import GREEDY, LoadOptions
 
 

@@ -14,7 +14,7 @@ import mtattn
 from mtattn.config.loading import load_config
 from mtattn.runs.run import WEIGHTS, Run
 from mtattn.training.loop import train
-from mtattn.training.prepare import prepare
+from mtattn.training.start import prepare
 
 pytestmark = pytest.mark.skipif(
     os.name == "nt" and "WINEPREFIX" in os.environ, reason="under Wine, torch's own all_reduce fails"

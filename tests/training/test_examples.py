@@ -4,7 +4,7 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtattn.training.examples import Examples, Sentences
+from mtattn.training.data import Examples, Sentences
 
 sentence = st.lists(st.integers(4, 99_999), min_size=1, max_size=30)
 pairs = st.lists(st.tuples(sentence, sentence), min_size=1, max_size=40)

@@ -10,10 +10,9 @@ from mtattn.decoding.loop import decode
 from mtattn.decoding.search import greedy
 from mtattn.model.batching import source_tensors
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.training.distributed import ProcessGroup
-from mtattn.training.examples import Examples, Sentences
-from mtattn.training.schedule import rate_factor
-from mtattn.training.update import Updater
+from mtattn.training.data import Examples, Sentences
+from mtattn.training.hardware import ProcessGroup
+from mtattn.training.update import Updater, rate_factor
 
 CPU, STEPS, TOKENS = torch.device("cpu"), 150, range(4, 12)
 SMALL = ["embedding_size=24", "encoder_size=16", "decoder_size=32", "attention_size=32"]

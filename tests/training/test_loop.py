@@ -11,8 +11,8 @@ from mtattn.errors import UserError
 from mtattn.runs.run import LOG, WEIGHTS, Run
 from mtattn.training import loop
 from mtattn.training.checkpoints import Checkpointer
-from mtattn.training.prepare import prepare
-from mtattn.training.schedule import rate_factor
+from mtattn.training.start import prepare
+from mtattn.training.update import rate_factor
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def test_the_rate_rises_and_then_falls():
     [((12, 1), "", True), ((10.5, 1), "", False), ((12, 3), "", False), ((12, 1), 8, False)],
 )
 def test_a_default_budget_that_ends_too_soon_is_reported(scripted, monkeypatch, caplog, last, budget, warns):
-    monkeypatch.setattr("mtattn.training.prepare._MOST_EPOCHS", 0.13)
+    monkeypatch.setattr("mtattn.training.start._MOST_EPOCHS", 0.13)
     log, _ = scripted([(1, 5), (5, 4), (10, 2), last], f"training.max_steps={budget}")
     assert log[-1]["step"] == 8
     assert (

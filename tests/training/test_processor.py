@@ -1,13 +1,14 @@
-"""Threads and precision suit the processor. What it offers is given, since a test must time nothing."""
+"""Threads and precision suit the system. What it offers is given, since a test must time nothing."""
 
 import pytest
 import torch
 
 import mtattn
+from mtattn import system
 from mtattn.config.loading import load_config
 from mtattn.runs.run import WEIGHTS, Run
-from mtattn.training import loop, processor
-from mtattn.training.prepare import prepare
+from mtattn.training import loop
+from mtattn.training.start import prepare
 
 
 @pytest.mark.parametrize(
@@ -15,19 +16,19 @@ from mtattn.training.prepare import prepare
     [([3.9], 4), ([3.2, 3.1, 3.3], 3), ([2.0, 3.9], 4), ([0.4, 0.5, 0.4], 1), ([9.0], 4)],
 )
 def test_a_shared_core_is_not_free_unless_it_is_shared_for_a_moment_only(monkeypatch, obtained, cores):
-    monkeypatch.setattr(processor, "_cores_obtained", lambda _: obtained.pop(0))
-    assert processor.free_cores(4) == cores
+    monkeypatch.setattr(system, "_cores_obtained", lambda _: obtained.pop(0))
+    assert system.free_cores(4) == cores
 
 
 def test_the_probe_counts_no_more_time_than_its_threads_had():
-    assert 0 < processor._cores_obtained(1) < 1.25
+    assert 0 < system._cores_obtained(1) < 1.25
 
 
 @pytest.fixture
 def free(monkeypatch):
     """torch would take two threads. The list holds the cores that are free."""
     cores = [2]
-    monkeypatch.setattr(processor, "_cores_obtained", lambda _: cores[0])
+    monkeypatch.setattr(system, "_cores_obtained", lambda _: cores[0])
     torch.set_num_threads(2)
     yield cores
     torch.set_num_threads(1)
@@ -50,8 +51,8 @@ def test_a_run_records_its_threads_and_keeps_them_when_resumed(numbers_config, t
 
 
 def test_a_training_that_stays_starved_is_told_once(free, monkeypatch, caplog):
-    monkeypatch.setattr(processor, "_SECONDS_BETWEEN_CHECKS", 0)
-    watch, warnings = processor.StarvationWatch(2), []
+    monkeypatch.setattr(system, "_SECONDS_BETWEEN_CHECKS", 0)
+    watch, warnings = system.StarvationWatch(2), []
     for free[0] in (2, 1, 2, 1, 1, 1):
         watch.check()
         warnings.append(caplog.text.count("training.threads=1"))

@@ -16,9 +16,9 @@ from mtattn.config.loading import load_config
 from mtattn.files import shipped
 from mtattn.runs.folders import locked
 from mtattn.runs.run import STATE, WEIGHTS, Run
-from mtattn.signals import STOPS
+from mtattn.system import STOPS
 from mtattn.training.loop import train
-from mtattn.training.prepare import prepare
+from mtattn.training.start import prepare
 
 SETTINGS = ["training.max_steps=12", "training.checkpoint_every=4", "model.dropout=0.3"]
 FLAGS = [f"--set={setting}" for setting in SETTINGS]
@@ -88,7 +88,7 @@ def test_a_stop_saves_its_step_and_says_how_to_go_on(cli, numbers_config, unbrok
     def rate_factor(step, *others):
         if step == at:
             signal.raise_signal(number)
-        return mtattn.training.schedule.rate_factor(step, *others)
+        return mtattn.training.update.rate_factor(step, *others)
 
     monkeypatch.setattr(mtattn.training.loop, "rate_factor", rate_factor)
     stopped = cli("train", "--config", numbers_config, *FLAGS, "--out", "my run")

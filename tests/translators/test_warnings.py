@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import mtattn
 from mtattn.text.languages import Language, split_sentences
-from mtattn.text.losses import has_loop, lost_items, lost_number
+from mtattn.text.omissions import has_loop, lost_items, lost_number
 from mtattn.translators.base import Attempt, Hypothesis, LoadOptions
 from mtattn.translators.run import open_run
 from mtattn.translators.warnings import TranslationWarnings

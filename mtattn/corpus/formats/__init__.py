@@ -5,9 +5,8 @@ A reader gives the file's units with the file's own labels, and knows nothing of
 
 import re
 
-from mtattn.corpus.formats import binary, catalogues, delimited, json_records, markup, po, subtitles
-from mtattn.corpus.formats.side import Side
-from mtattn.corpus.formats.table import Table
+from mtattn.corpus.formats import binary, delimited, json_files, markup, po, subtitles
+from mtattn.corpus.formats.table import Side, Table
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 from mtattn.text.lines import clean
@@ -15,7 +14,7 @@ from mtattn.text.pairs import Note
 
 _BINARY = {b"PAR1\x15": binary.read_parquet, b"PK\3\4": binary.read_xlsx}
 _TABLES = [
-    (json_records.is_json, json_records.read_json),
+    (json_files.is_json, json_files.read_json),
     (markup.is_xml, markup.read_xml),
     (po.is_po, po.read_po),
 ]
@@ -35,7 +34,7 @@ _KEY_AND_VALUE = re.compile(r'\s*"?([A-Za-z_][\w.-]+)"?\s*=')
 _SIDES = [
     (markup.has_segments, markup.read_segments),
     (subtitles.is_subtitles, subtitles.read_subtitles),
-    (catalogues.is_json_catalogue, catalogues.read_json_catalogue),
+    (json_files.is_json_catalogue, json_files.read_json_catalogue),
 ]
 
 

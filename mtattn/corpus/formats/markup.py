@@ -8,8 +8,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from mtattn.corpus.formats.side import Side
-from mtattn.corpus.formats.table import Excluded, Table
+from mtattn.corpus.formats.table import Excluded, Side, Table
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 from mtattn.text.lines import clean

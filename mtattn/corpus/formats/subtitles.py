@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from html.entities import html5
 from typing import NamedTuple
 
-from mtattn.corpus.formats.side import Side
+from mtattn.corpus.formats.table import Side
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 from mtattn.text.lines import clean

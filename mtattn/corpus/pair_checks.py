@@ -14,8 +14,7 @@ from typing import NamedTuple
 from rapidfuzz.fuzz import ratio
 
 from mtattn.errors import shortened
-from mtattn.text.identify import other_language
-from mtattn.text.languages import UNSPACED, Languages
+from mtattn.text.languages import UNSPACED, Languages, other_language
 from mtattn.text.pairs import Pair
 
 Found = dict[int, str]  # For each faulty pair, by its index: the words that complete the check's `problem`.

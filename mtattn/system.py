@@ -1,19 +1,64 @@
-"""Make good use of a CPU that may have other work too. Needs no torch."""
+"""Deal with the operating system: the signals that stop a program, busy cores, and freed memory."""
 
 import ctypes
 import hashlib
 import logging
 import platform
+import signal
+import threading
 import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
 
 from mtattn.errors import counted
 
-log = logging.getLogger(__name__)
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # the last two are of POSIX and of Windows
+_KNOWN: list[signal.Signals] = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
+STOPS = [
+    each for each in _KNOWN if not (each.name == "SIGHUP" and signal.getsignal(each) is signal.SIG_IGN)
+]  # nohup
+Handler = Callable[[int, FrameType | None], object] | signal.Handlers
 
+log = logging.getLogger(__name__)
 _PROBE_SECONDS, _PROBES = 0.1, 3
 _SECONDS_BETWEEN_CHECKS = 30
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as in glibc's malloc.h
+
+
+class Stopped(KeyboardInterrupt):
+    def __init__(self, number: int, folder: Path) -> None:
+        super().__init__()
+        self.status = 128 + number  # as shells report a signal
+        self.folder = folder  # to go on from
+
+
+@contextmanager
+def handling(handler: Handler, *numbers: signal.Signals) -> Iterator[None]:
+    """Python lets only the main thread handle signals. In another, this does nothing."""
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, handler) for number in numbers if is_main}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, signal.SIG_DFL if earlier is None else earlier)
+
+
+@contextmanager
+def deferred() -> Iterator[list[int]]:
+    """The stops that have been asked for, to be obeyed when it suits. A second Ctrl-C acts at once."""
+    received: list[int] = []
+
+    def note(number: int, _: FrameType | None) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    with handling(note, *STOPS):
+        yield received
 
 
 def free_cores(most: int) -> int:

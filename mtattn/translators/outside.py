@@ -1,8 +1,4 @@
-"""An outside program as a translator. It reads UTF-8 lines, and writes one line for each.
-
-Its three streams are temporary files. A pipe holds little, so with pipes a program that writes before it
-has read everything could wait for us for ever, while we wait for it.
-"""
+"""Translators that the user brings: a program, a Python function, or a file of finished translations."""
 
 import logging
 import os
@@ -11,14 +7,18 @@ import shutil
 import signal
 import subprocess
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mtattn import files, signals
-from mtattn.errors import UserError, counted
-from mtattn.text.lines import clean
-from mtattn.translators.base import Decoding, Hypothesis, LoadOptions, Place, Profile, Translator
+from mtattn import files, system
+from mtattn.corpus.reading import read_translations
+from mtattn.errors import UserError, counted, shortened
+from mtattn.files import at_home
+from mtattn.text.lines import Encoding, clean
+from mtattn.text.pairs import HeldOut
+from mtattn.translators.base import Decoding, Function, Hypothesis, LoadOptions, Place, Profile, Translator
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class Program(Translator):
                     f"could not be started: {error.strerror}. For a script, name its interpreter first."
                 ) from None
         try:
-            with signals.handling(signal.default_int_handler, signal.SIGTERM):
+            with system.handling(signal.default_int_handler, signal.SIGTERM):
                 status = self._wait(process, stdout, _MOST_GROWTH * stdin.stat().st_size + _SLACK, lines)
         finally:
             process.kill()
@@ -128,3 +128,48 @@ def _quote_end(stderr: Path) -> str:
         lines = [*filter(None, map(clean, file.read().decode(errors="replace").splitlines()))]
     end = " ".join(lines[-_QUOTED_LINES:])[-_QUOTED_CHARACTERS:]
     return f'Its stderr ends with: "{end}"' if end else "It wrote nothing to stderr."
+
+
+class PythonFunction(Translator):
+    """A function from a list of sentences to a list of their translations."""
+
+    def __init__(self, function: Function, options: LoadOptions) -> None:
+        name = getattr(function, "__name__", type(function).__name__)
+        super().__init__(Profile(name, options.stated_languages))
+        self._function = function
+
+    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+        answer = self._function(list(sentences))
+        is_list = isinstance(answer, Iterable) and not isinstance(answer, str)
+        outputs = list(answer) if is_list else []
+        if not (is_list and all(isinstance(output, str) for output in outputs)):
+            raise UserError(
+                f"{self.profile.name} returned {shortened(repr(outputs or answer))}. It must take a list of "
+                "sentences, and return a list of strings."
+            )
+        if len(outputs) != len(sentences):
+            raise UserError(
+                f"{self.profile.name} returned {counted(len(outputs), 'translation')} for "
+                f"{counted(len(sentences), 'sentence')}. It must return one for each, in the same order."
+            )
+        return [[Hypothesis(clean(output))] for output in outputs]
+
+
+class Outputs(Translator):
+    """A file with the translations of one test. It cannot translate anything else."""
+
+    def __init__(self, name: str, options: LoadOptions) -> None:
+        super().__init__(Profile(name, options.stated_languages))
+        self._path = at_home(name)
+
+    def read(self, test: HeldOut, encoding: Encoding) -> list[Hypothesis]:
+        return [*map(Hypothesis, read_translations(self._path, encoding, test))]
+
+    def refusal(self, wanted: str) -> UserError:
+        return UserError(
+            f"{wanted} needs a system that can translate, and {self.profile.name} is a file of finished "
+            'translations. Name a run, hf:NAME or "cmd:PROGRAM".'
+        )
+
+    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+        raise self.refusal("new text")

@@ -1,23 +1,34 @@
-"""Line charts of a comparison: the score against length, accuracy against position, and learning."""
+"""Draw line charts and attention maps with matplotlib, in fonts that have their characters."""
 
+import io
 import itertools
+import logging
 import math
 import textwrap
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import matplotlib
 import numpy as np
+from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mtattn.evaluation.results import Cell, Comparison, Measure
 from mtattn.inspection.diagnostics import PARTS
-from mtattn.render.pictures import drawing, save
+from mtattn.inspection.maps import AttentionMap
+from mtattn.render.words import term
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers do the same in print.
 _COLOURS = ["#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 _WIDEST_NAME = 40
 _MARKERS, _DASHES = "os^Dvp", ["-", "-", "--", ":", "-."]
+_CELL_SIZE, _LABELS = 0.24, 1.3  # inches
+log = logging.getLogger(__name__)
+_USUAL_FONT = "DejaVu Sans"  # comes with matplotlib
+_PREFERRED = ("YaHei", "PingFang", "CJK SC", "Hei")  # the usual Chinese fonts of Windows, macOS and Linux
 
 
 @dataclass(frozen=True)
@@ -140,3 +151,84 @@ def _point(cell: Cell | None) -> tuple[float, float, float]:
     if cell is None:
         return math.nan, math.nan, math.nan
     return cell.score.value, *(cell.score.interval or (math.nan, math.nan))
+
+
+def map_figure(attention: AttentionMap, file_format: str, language: str = "en") -> bytes:
+    kinds = attention.panels
+    panels = [(kind * (len(kinds) > 1), panel) for kind, each in kinds.items() for panel in each]
+    rows, columns = (max(panel.weights.shape[axis] for _, panel in panels) for axis in (0, 1))
+    heads = len(attention.weights) // attention.layers
+    across = heads if len(panels) > heads > 1 else math.ceil(math.sqrt(len(panels)))  # a row for each layer
+    down = math.ceil(len(panels) / across)
+    width = max(5, across * (columns * _CELL_SIZE + _LABELS) + 1)
+    sentences = (attention.sentence, attention.translation)
+    title = "\n".join(textwrap.fill(text, int(width * (9 if text.isascii() else 6))) for text in sentences)
+    height = down * (rows * _CELL_SIZE + _LABELS) + 0.25 * (title.count("\n") + 1)
+    with drawing(file_format, [title, *attention.source, *attention.target]):
+        figure = Figure(figsize=(width, height), layout="compressed")
+        figure.suptitle(title, fontsize=10)
+        for number, (kind, panel) in enumerate(panels, 1):
+            axes = figure.add_subplot(down, across, number)
+            image = axes.imshow(panel.weights, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+            axes.set_xticks(range(len(panel.columns)), panel.columns, rotation=90)
+            axes.set_yticks(range(len(panel.rows)), panel.rows)
+            axes.tick_params(length=0, labeltop=True, labelbottom=False)
+            axes.set_xlabel("\n".join(getattr(term(text), language) for text in (kind, panel.title)).strip())
+        figure.colorbar(
+            image, ax=figure.axes, label=getattr(term("weights"), language), shrink=min(1, 3 / height)
+        )
+        return save(figure, file_format)
+
+
+@contextmanager
+def drawing(file_format: str, texts: Iterable[str]) -> Iterator[None]:
+    """The settings to make and save a figure under. An SVG keeps text as text, in the viewer's fonts."""
+    fonts = _fonts_for("".join(texts)) if file_format != "svg" else [_USUAL_FONT]
+    settings = {
+        "font.family": [*fonts, "sans-serif"],
+        "text.parse_math": False,  # "$x$" is three characters, not a formula
+        "pdf.fonttype": 42,  # journals refuse the default, Type 3
+        "svg.fonttype": "none",
+        "svg.hashsalt": "mtattn",  # the same figure gives the same file
+    }
+    # The user's own matplotlibrc is left out, since it may ask for LaTeX, say.
+    with style.context(["default", settings]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def save(figure: Figure, file_format: str) -> bytes:
+    picture = io.BytesIO()
+    metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"]) if file_format == "svg" else None
+    dpi = min(150, 5000 / max(figure.get_size_inches()))
+    figure.savefig(picture, format=file_format, dpi=dpi, metadata=metadata, bbox_inches="tight")
+    return picture.getvalue()
+
+
+def _fonts_for(text: str) -> list[str]:
+    """matplotlib's own font, then installed ones for the characters that it lacks."""
+    fonts, lacking = [_USUAL_FONT], set(text) - _characters(font_manager.findfont(_USUAL_FONT)) - {" ", "\n"}
+    for entry in _installed_fonts() if lacking else []:
+        if lacking and entry.name not in fonts and (found := lacking & _characters(entry.fname)):
+            fonts.append(entry.name)
+            lacking -= found
+    if lacking:
+        log.warning(
+            f"no installed font has {' '.join(sorted(lacking)[:10])}, so the picture shows boxes there. "
+            "Install a Noto font for the script (for Chinese, Noto Sans CJK: fonts-noto-cjk on Debian "
+            "and Ubuntu), or save as .svg or .html."
+        )
+    return fonts
+
+
+def _installed_fonts() -> list[font_manager.FontEntry]:
+    """As they are now: matplotlib's own list is made once, and would miss a font installed on our advice."""
+    manager = font_manager.FontManager()
+    font_manager.fontManager.ttflist = manager.ttflist
+    system = [entry for entry in manager.ttflist if not entry.fname.startswith(matplotlib.get_data_path())]
+    real = [entry for entry in system if "lastresort" not in entry.name.lower().replace(" ", "")]
+    return sorted(real, key=lambda entry: ([hint not in entry.name for hint in _PREFERRED], entry.name))
+
+
+def _characters(font_file: str) -> set[str]:
+    return set(map(chr, font_manager.get_font(font_file).get_charmap()))
