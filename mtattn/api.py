@@ -9,14 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mtattn.config.kinds import register
-from mtattn.config.loading import Given
-from mtattn.config.schema import PART_KEYS
-from mtattn.corpus.download import cache_folder
 from mtattn.errors import UserError
 from mtattn.files import at_home, write_atomically
 
 if TYPE_CHECKING:
+    from mtattn.config.loading import Assignment, Given
     from mtattn.text.pairs import Pair
     from mtattn.translators.base import Decoding, Hypothesis, Likelihood, Name, Translator
 
@@ -139,7 +136,7 @@ def _name_of(system: object) -> "Name":
 
 
 def train(
-    config: StrPath | Settings,
+    config: StrPath | Settings | None = None,
     *,
     out: StrPath | None = None,
     settings: Settings | None = None,
@@ -147,14 +144,14 @@ def train(
 ) -> Path:
     """Train as `mtattn train` does, and return the run's folder.
 
-    `settings`, such as {"model.attention": "dot"}, stand for --set.
+    `settings`, such as {"model.attention": "dot"}, stand for --set. To resume, `out` is enough.
     """
     pass
     from mtattn.render.progress import progress_bar
     from mtattn.training.start import start_training
 
-    folder = at_home(out) if out else None
-    return start_training(as_config(config), [*assignments(settings)], folder, resume, progress_bar)
+    source, folder = None if config is None else _config(config), at_home(out) if out else None
+    return start_training(source, list(_assignments(settings)), folder, resume, progress_bar)
 
 
 def compare(
@@ -179,11 +176,11 @@ def compare(
     from mtattn.render.result import Result, comparison_json
     from mtattn.translators.base import Decoding
 
-    configs = as_list(config)
-    names = [as_config(each, f"config{n}" if configs[1:] else "config") for n, each in enumerate(configs, 1)]
+    configs = _as_list(config)
+    names = [_config(each, f"config{n}" if configs[1:] else "config") for n, each in enumerate(configs, 1)]
     lists = [("model.attention", attention), ("seed", seeds), *(vary or {}).items()]
-    axes = [(key, [*map(as_text, as_list(values))]) for key, values in lists if values is not None]
-    grid = make_grid(names, [*assignments(settings)], axes, usual_kinds=not vary)
+    axes = [(key, _varied(key, values)) for key, values in lists if values is not None]
+    grid = make_grid(names, list(_assignments(settings)), axes, usual_kinds=not vary)
     decoding, plan = (
         Decoding(beam, coverage=coverage),
         make_plan(grid, at_home(out) if out else None, stem_of(names[0])),
@@ -278,39 +275,79 @@ def _numbers(name: str, given: Iterable[int] | int | None) -> list[int] | None:
         raise UserError(f"`{name}` is {given!r:.80}. Give a list of whole numbers, such as [1, 4].") from None
 
 
-def as_config(config: Any, stem: str = "config") -> str | Given:
-    return Given((*assignments(config),), stem) if isinstance(config, Mapping) else os.fspath(config)
+def _config(config: Any, stem: str = "config") -> "str | Given":
+    """Accept a config's name, its path, or a dict of its settings."""
+    from mtattn.config.loading import Given
+
+    if not isinstance(config, Mapping | str | os.PathLike):
+        raise UserError(f"{config!r:.80} is not a config. Give a name, a path or a dict.")
+    return Given(tuple(_assignments(config)), stem) if isinstance(config, Mapping) else os.fspath(config)
 
 
-def assignments(settings: Mapping[str, Any] | None, prefix: str = "") -> Iterator[str]:
-    for name, value in (settings or {}).items():
-        key = f"{prefix}{name}"
-        if isinstance(value, Mapping):
-            yield from assignments(value, f"{key}.")
-        elif key in PART_KEYS and not isinstance(value, str | os.PathLike | None):
-            items = as_list(value)
-            are_files = items and all(isinstance(item, str | os.PathLike | Mapping) for item in items)
-            files = json.dumps(items, ensure_ascii=False, default=str) if are_files else _as_file(key, items)
-            yield f"{key}={files}"
+def _assignments(settings: Settings | None, prefix: str = "") -> "Iterator[Assignment]":
+    """Yield each setting under its dotted key, whether the dict is nested or not."""
+    from mtattn.config.loading import Assignment, is_argument
+    from mtattn.config.schema import PART_KEYS
+
+    if not isinstance(settings, Mapping | None):
+        raise UserError(f'`settings` is {settings!r:.80}. Give a dict, such as {{"model.attention": "dot"}}.')
+    for name, given in (settings or {}).items():
+        key, value = f"{prefix}{name}", _plain(given)
+        if key in PART_KEYS and isinstance(value, dict) and "file" in value:
+            yield Assignment(key, [value])
+        elif isinstance(value, dict) and not is_argument(key):
+            yield from _assignments(value, f"{key}.")
+        elif key in PART_KEYS and not isinstance(value, str | None):
+            items = _as_list(value)
+            are_files = items and all(isinstance(item, str | dict) for item in items)
+            yield Assignment(key, items if are_files else str(_save_pairs(key, items)))
         else:
-            yield f"{key}={as_text(value)}"
+            yield Assignment(key, value)
 
 
-def as_text(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return ",".join(map(as_text, value))
-    return register(value) if isinstance(value, type) else "" if value is None else str(value)
+def _plain(value: Any) -> Any:
+    """Turn a value into one that a config file can hold. A class becomes its name, and a tuple a list."""
+    from mtattn.config.kinds import register
+
+    if isinstance(value, type):
+        return register(value)
+    if hasattr(value, "tolist"):  # a number or an array from NumPy or torch
+        return _plain(value.tolist())
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, Iterable) else str(value)
 
 
-def as_list(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str | int | float | type | Mapping | os.PathLike) else [*value]
+def _varied(key: str, values: Any) -> "dict[str, Assignment]":
+    """Make the settings for the values of one varied key, by the label that the table shows for each."""
+    from mtattn.config.loading import Assignment, is_argument
+
+    def label(value: Any) -> str:
+        if is_argument(key) and isinstance(value, list | dict | None):
+            return json.dumps(value, ensure_ascii=False)
+        return ",".join(map(label, value)) if isinstance(value, list) else "" if value is None else str(value)
+
+    settings: dict[str, Assignment] = {}
+    for value in map(_plain, _as_list(values)):
+        if settings.setdefault(label(value), Assignment(key, value)).value != value and is_argument(key):
+            raise UserError(f"two values of {key} would both be shown as {label(value)}. Keep one.")
+    return settings
 
 
-def _as_file(key: str, pairs: Any) -> os.PathLike[str]:
-    """In the cache, under a name that follows from the pairs, so that a run can be resumed later."""
+def _as_list(value: Any) -> list[Any]:
+    is_one = isinstance(value, str | type | Mapping) or not isinstance(value, Iterable)
+    return [value] if is_one else list(value)
+
+
+def _save_pairs(key: str, pairs: list[Any]) -> Path:
+    """Save pairs in the cache, under a name that follows from them, so that their run can be resumed."""
+    from mtattn.corpus.download import cache_folder
+
     lines = []
-    for number, pair in enumerate(as_list(pairs), 1):
-        if not (isinstance(pair, list | tuple) and [isinstance(side, str) for side in pair] == [True, True]):
+    for number, pair in enumerate(pairs, 1):
+        if not (isinstance(pair, list) and [isinstance(side, str) for side in pair] == [True, True]):
             raise UserError(f"{key}: item {number} is {pair!r:.80}. Give two strings: (source, target).")
         lines.append(f"{json.dumps({'source': pair[0], 'target': pair[1]})}\n")
     content = "".join(lines).encode()

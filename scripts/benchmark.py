@@ -28,7 +28,7 @@ from toolkits import (
 )
 
 from mtattn.config.loading import load_config
-from mtattn.training.start import Prepared, prepare
+from mtattn.training.start import TrainingPlan, plan_new
 
 RATES = (4e-3, 8e-3, 10e-3, 12e-3, 16e-3)  # that --tune tries
 BUDGETS = (0.5, 1, 3)  # passes over the corpus
@@ -123,10 +123,10 @@ def plot(names: Sequence[str], curves: Sequence[Curve]) -> bytes:
     return draw(Chart(lines, "Seconds from raw text to a saved model", "Dev BLEU", title), "png")
 
 
-def race_others(ours: Mtattn, prepared: Prepared, repeats: int) -> None:
+def race_others(ours: Mtattn, plan: TrainingPlan, repeats: int) -> None:
     """Race JoeyNMT, and measure what some settings and the start-up cost."""
     speeds = [ours.speed() for _ in range(repeats)]
-    joeynmt = [joeynmt_speed(prepared, steps=60) for _ in speeds]
+    joeynmt = [joeynmt_speed(plan, steps=60) for _ in speeds]
     _header(SPEED, "mtattn", "The other", "Ratio (range)")
     _row(f"JoeyNMT, with {joeynmt[0][1]:,} parameters", speeds, [speed for speed, _ in joeynmt])
     own = re.findall(r"```python\n(.*?)```", OWN_ATTENTION.read_text("utf-8"), re.DOTALL)[0]
@@ -147,7 +147,7 @@ def race_others(ours: Mtattn, prepared: Prepared, repeats: int) -> None:
 
     from products import print_shares  # last, since it imports torch
 
-    print_shares(prepared, mean(speeds))
+    print_shares(plan, mean(speeds))
 
 
 def tune(toolkits: Sequence[Toolkit]) -> None:
@@ -180,7 +180,7 @@ if __name__ == "__main__":
     parser.add_argument("--decoding", action="store_true", help="only decode, with the last race's models")
     parser.add_argument("--transformer", action="store_true", help="only race the Transformers' training")
     arguments = parser.parse_args()
-    data = prepare(load_config("benchmark"))
+    data = plan_new(load_config("benchmark"))
     arguments.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(arguments.folder)
     install_peers()
@@ -195,7 +195,7 @@ if __name__ == "__main__":
     if everything or arguments.decoding:
         race(decoding, both, arguments.repeats)
     if everything or arguments.transformer:
-        other = prepare(load_config(TRANSFORMER))
+        other = plan_new(load_config(TRANSFORMER))
         race(transformer, [Mtattn(other, arguments.precision), OpenNMT(other)], arguments.repeats)
     if everything:
         race_others(ours, data, arguments.repeats)

@@ -10,16 +10,16 @@ from torch.utils.flop_counter import FlopCounterMode
 from mtattn.model.batching import make_batch
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.training.hardware import ProcessGroup
-from mtattn.training.start import Prepared
+from mtattn.training.start import TrainingPlan
 from mtattn.training.update import Updater
 
 PRODUCTS = {f"aten::{name}{end}" for name in ("mm", "addmm", "bmm", "baddbmm", "addmv") for end in ("", "_")}
 STEPS = 20
 
 
-def print_shares(prepared: Prepared, tokens_per_second: float) -> None:
-    config, data, cpu = prepared.config, prepared.train, torch.device("cpu")
-    model = Seq2Seq(config.model, len(prepared.tokenizers.source), len(prepared.tokenizers.target))
+def print_shares(plan: TrainingPlan, tokens_per_second: float) -> None:
+    config, data, cpu = plan.config, plan.train, torch.device("cpu")
+    model = Seq2Seq(config.model, len(plan.tokenizers.source), len(plan.tokenizers.target))
     batches = [*itertools.islice(data.batches(config.training.batch_tokens, config.seed), STEPS)]
     with FlopCounterMode(display=False) as counter:
         for rows in batches:
@@ -30,7 +30,7 @@ def print_shares(prepared: Prepared, tokens_per_second: float) -> None:
     limit = 2 * len(square) ** 3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=20)) / 1e9
     print(f"\nTraining does {rate:.0f} GFLOP/s: {rate / limit:.0%} of the {limit:.0f} of one large product.")
 
-    updater = Updater(model, data, config, ProcessGroup(cpu))
+    updater = Updater(model, data, config, ProcessGroup(cpu), "float32")
     with profile() as profiled:
         for step, rows in enumerate(batches, 1):
             updater.step(step, rows, 1e-3)

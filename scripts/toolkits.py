@@ -18,7 +18,7 @@ from stopwatch import Timed, timed
 
 from mtattn.corpus.parts import load_corpus
 from mtattn.runs.run import WEIGHTS, Run
-from mtattn.training.start import Prepared
+from mtattn.training.start import TrainingPlan
 
 MTATTN = (sys.executable, "-m", "mtattn")
 PEERS, TRANSFORMER = Path("peers"), "multi30k-transformer"
@@ -48,25 +48,23 @@ def install_peers() -> None:
         (PEERS / "installed").touch()
 
 
-def write_data(prepared: Prepared) -> None:
+def write_data(plan: TrainingPlan) -> None:
     """Write the corpus as plain text, and in subwords for the peers."""
-    corpus = load_corpus(prepared.config.data)
+    corpus = load_corpus(plan.config.data)
     for index, language in enumerate(("de", "en")):
         for part, pairs in (("train", corpus.train), ("dev", corpus.dev), ("test", corpus.test)):
             _write(f"{part}.text.{language}", [pair[index] for pair in pairs])
     _write("one.text.de", _read("test.text.de")[:1])
     _write("many.text.de", _read("dev.text.de") + _read("test.text.de"))
-    _cut_into_subwords(prepared)
+    _cut_into_subwords(plan)
 
 
-def _cut_into_subwords(prepared: Prepared) -> Timed:
-    return timed(
-        sys.executable, Path(__file__).with_name("subwords.py"), str(prepared.config.data.vocab_size)
-    )
+def _cut_into_subwords(plan: TrainingPlan) -> Timed:
+    return timed(sys.executable, Path(__file__).with_name("subwords.py"), str(plan.config.data.vocab_size))
 
 
-def _steps(prepared: Prepared, passes: float) -> int:
-    training = prepared.config.training
+def _steps(plan: TrainingPlan, passes: float) -> int:
+    training = plan.config.training
     return round(passes * training.max_steps / (training.max_epochs or 1))
 
 
@@ -78,12 +76,12 @@ class Mtattn:
     name, batch_sizes = "mtattn", (128,) * 3  # the best of three runs, as for the peer
     rates: ClassVar = {0.5: 10e-3, 1: 12e-3, 3: 8e-3}  # by the passes; chosen with --tune
 
-    def __init__(self, prepared: Prepared, precision: str) -> None:
-        self._prepared, self._precision = prepared, precision
+    def __init__(self, plan: TrainingPlan, precision: str) -> None:
+        self._plan, self._precision = plan, precision
 
     def train(self, passes: float, rate: float) -> Trained:
         """The schedule follows the steps by itself. The dev part is scored once, at the end."""
-        steps = _steps(self._prepared, passes)
+        steps = _steps(self._plan, passes)
         return self._train(steps, f"training.learning_rate={rate}", out="run")
 
     def speed(self, *settings: str) -> float:
@@ -101,7 +99,7 @@ class Mtattn:
         process = timed(*MTATTN, "train", "--config", config, "--out", out, *flags)
         run = Run.open(Path(out))
         parameters = sum(each.size for each in safetensors.numpy.load(run.read(WEIGHTS)).values())
-        batches = self._prepared.train.batches(self._prepared.config.training.batch_tokens, 1)
+        batches = self._plan.train.batches(self._plan.config.training.batch_tokens, 1)
         pairs = sum(map(len, itertools.islice(batches, steps)))
         return Trained(
             process.seconds, process.megabytes, run.read_log()[0].tokens_per_second, parameters, pairs
@@ -118,25 +116,25 @@ class OpenNMT:
     name, batch_sizes = "OpenNMT-py", (30, 128, 512)
     rates: ClassVar = {0.5: 8e-3, 1: 8e-3, 3: 4e-3}  # by the passes; chosen with --tune
 
-    def __init__(self, prepared: Prepared) -> None:
-        self._prepared = prepared
+    def __init__(self, plan: TrainingPlan) -> None:
+        self._plan = plan
         os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"  # it saves pickles
 
     def train(self, passes: float, rate: float) -> Trained:
-        cutting, steps = _cut_into_subwords(self._prepared), _steps(self._prepared, passes)
+        cutting, steps = _cut_into_subwords(self._plan), _steps(self._plan, passes)
         trained = self._train(rate, steps)
         Path(f"opennmt_step_{steps}.pt").replace("opennmt.pt")
         return replace(trained, seconds=cutting.seconds + trained.seconds)
 
     def transformer(self, steps: int) -> Trained:
-        model = self._prepared.config.model
+        model = self._plan.config.model
         layers = {"encoder_type": "transformer", "decoder_type": "transformer", "layers": model.layers}
         sizes = {"heads": model.heads, "transformer_ff": 2 * model.decoder_size, "position_encoding": True}
         start = {"param_init": 0, "param_init_glorot": True, "attention_dropout": [0.0]}  # we have none there
         return self._train(1e-3, steps, save_model="opennmt-transformer", **layers, **sizes, **start)
 
     def _train(self, rate: float, steps: int, **changes: object) -> Trained:
-        model = self._prepared.config.model
+        model = self._plan.config.model
         options = {
             "data": {"multi30k": {"path_src": "train.de", "path_tgt": "train.en"}},
             "src_vocab": "vocabulary.de",
@@ -153,7 +151,7 @@ class OpenNMT:
             "dropout": [model.dropout],
             "batch_type": "tokens",
             "batch_size": _PEER_BATCH,
-            "bucket_size": len(self._prepared.train.sources),
+            "bucket_size": len(self._plan.train.sources),
             "num_workers": 0,
             "optim": "adam",
             "learning_rate": rate,
@@ -161,7 +159,7 @@ class OpenNMT:
             "start_decay_steps": steps * 6 // 10,
             "decay_steps": steps // 10 + 1,
             "learning_rate_decay": 0.5,
-            "label_smoothing": self._prepared.config.training.label_smoothing,
+            "label_smoothing": self._plan.config.training.label_smoothing,
             "train_steps": steps,
             "report_every": 10,
             "save_checkpoint_steps": steps,
@@ -182,9 +180,9 @@ class OpenNMT:
         return process
 
 
-def joeynmt_speed(prepared: Prepared, steps: int) -> tuple[float, int]:
+def joeynmt_speed(plan: TrainingPlan, steps: int) -> tuple[float, int]:
     """Its tokens a second and its parameters. It is the slower peer, so it runs only this many steps."""
-    model = prepared.config.model
+    model = plan.config.model
     layer = {"type": "recurrent", "rnn_type": "gru", "num_layers": 1, "dropout": model.dropout}
     layer["embeddings"] = {"embedding_dim": model.embedding_size}
     options = {
@@ -201,7 +199,7 @@ def joeynmt_speed(prepared: Prepared, steps: int) -> tuple[float, int]:
             "optimizer": "adam",
             "learning_rate": 0.002,
             "scheduling": "exponential",
-            "label_smoothing": prepared.config.training.label_smoothing,
+            "label_smoothing": plan.config.training.label_smoothing,
             "batch_type": "token",
             "batch_size": 2 * _PEER_BATCH,  # it does not sort by length, so half of a batch is padding
             "updates": steps,

@@ -12,7 +12,7 @@ from mtattn.config.loading import load_config
 from mtattn.corpus.download import CORPORA
 from mtattn.experiment import workers
 from mtattn.training.loop import train
-from mtattn.training.start import prepare
+from mtattn.training.start import plan_new
 from mtattn.translators.run import RunTranslator
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -90,7 +90,7 @@ def numbers_config(tmp_path_factory):
 @pytest.fixture(scope="session")
 def numbers_run(numbers_config, tmp_path_factory):
     folder = tmp_path_factory.mktemp("numbers-run")
-    train(prepare(load_config(numbers_config)), folder)
+    train(plan_new(load_config(numbers_config), folder))
     return folder
 
 
@@ -98,18 +98,11 @@ def numbers_run(numbers_config, tmp_path_factory):
 def toy_run(tmp_path_factory):
     """Barely trained."""
     folder = tmp_path_factory.mktemp("toy-run")
-    train(
-        prepare(
-            load_config(
-                "toy",
-                [
-                    "data.toy_pairs=2000",
-                    "training.max_steps=60",
-                    "training.curriculum=0",
-                    "model.query=previous",
-                ],
-            )
-        ),
-        folder,
-    )
+    settings = [
+        "data.toy_pairs=2000",
+        "training.max_steps=60",
+        "training.curriculum=0",
+        "model.query=previous",
+    ]
+    train(plan_new(load_config("toy", settings), folder))
     return folder

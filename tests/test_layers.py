@@ -1,6 +1,7 @@
 """Imports run one way, downwards, and torch stays out of the parts that have no need of it."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,24 @@ def test_imports_run_downwards():
             if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "mtattn":
                 for other in {f"{node.module}.{alias.name}".split(".")[1] for alias in node.names} - {own}:
                     assert DEPTH[other] > DEPTH[own], f"{path} imports {other}"
+
+
+def test_no_module_uses_a_private_name_of_another():
+    defined, used = {}, {}
+    for path in PACKAGE.rglob("*.py"):
+        defined[path], used[path] = set(), set()
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                defined[path].add(node.name)
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                defined[path].add(node.id)
+            elif isinstance(node, ast.Attribute):
+                is_set_on_self = isinstance(node.ctx, ast.Store) and getattr(node.value, "id", "") == "self"
+                (defined if is_set_on_self else used)[path].add(node.attr)
+            elif isinstance(node, ast.ImportFrom):
+                used[path].update(alias.name for alias in node.names)
+    private = {name for names in defined.values() for name in names if re.match("_[a-zA-Z]", name)}
+    assert {path.name: foreign for path in used if (foreign := used[path] & private - defined[path])} == {}
 
 
 def test_training_and_evaluation_never_load_render():

@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 
 
 def train(
-    config: common.Config,
+    config: Annotated[
+        str | None,
+        typer.Option(
+            "--config",
+            metavar="CONFIG",
+            help="A YAML file, or a built-in config such as toy. To resume, --out is enough.",
+        ),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="RUN", help="The run's folder. Default: one under ./runs.")
     ] = None,
@@ -36,9 +43,11 @@ def train(
     try:
         folder = start_training(config, overrides or [], out, resume, progress_bar)
     except Stopped as stop:
-        words = ["--config", config, *(word for each in overrides or [] for word in ("--set", each))]
+        words = ["--config", config] if config else []
+        words += [word for each in overrides or [] for word in ("--set", each)]
+        words += ["--out", str(stop.folder), "--resume"]
         if not is_follower():
-            say(f"To go on: mtattn train {' '.join(map(quoted, words))} --out {quoted(stop.folder)} --resume")
+            say(f"To go on: mtattn train {' '.join(map(quoted, words))}")
         raise typer.Exit(stop.status) from None
     if is_follower():
         return
@@ -143,4 +152,5 @@ def _read_grid(
         if not (split_list(listed) and listed.isprintable()):
             raise UserError(f'--vary takes a key and its values, such as model.cell=gru,rnn, not "{flag}".')
         lists.append((key, split_list(listed)))
-    return make_grid(names, overrides, lists, usual_kinds=not vary)
+    axes = [(key, {word: f"{key}={word}" for word in words}) for key, words in lists]
+    return make_grid(names, overrides, axes, usual_kinds=not vary)

@@ -193,7 +193,9 @@ def serve(
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     models, allowed = Models(served(chosen)), [app.host_name(name) for name in allow_host or []]
-    app.serve(app.make_app(models, chosen.title, host, language, allowed), models.turns, host, port, announce)
+    app.serve(
+        app.make_app(models, chosen.title, host, language, allowed), models.thread, host, port, announce
+    )
 
 
 def served(chosen: common.Chosen) -> dict[str, "Translator"]:

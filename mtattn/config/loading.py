@@ -14,7 +14,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import webencodings
 import yaml
@@ -22,6 +22,7 @@ from pydantic import ValidationError
 
 from mtattn.config.schema import (
     ARGUMENT_KEYS,
+    BOOLEAN_KEYS,
     FILE_KEYS,
     KEYS,
     LIST_KEYS,
@@ -61,18 +62,28 @@ class Setting:
     place: str  # for messages: "my.yaml, line 3" or "--set"
 
 
+class Assignment(NamedTuple):
+    """A setting that was given in Python. Its value is used as it is, and is never turned into text."""
+
+    key: str
+    value: Any
+
+
+Override = str | Assignment  # A string is KEY=VALUE, as --set takes it.
+
+
 @dataclass(frozen=True)
 class Given:
     """A config that was given in Python, and has no file."""
 
-    assignments: tuple[str, ...]  # KEY=VALUE
+    assignments: tuple[Assignment, ...]
     stem: str = "config"
 
 
 def load_config(
-    name: str | Path | Given, overrides: Iterable[str] = (), varied: Iterable[str] = ()
+    name: str | Path | Given, overrides: Iterable[Override] = (), varied: Iterable[Override] = ()
 ) -> Config:
-    """Read a YAML file, or the shipped config of that name, and apply each KEY=VALUE, `varied` last."""
+    """Read a YAML file or a built-in config, and then apply the `overrides` and the `varied` settings."""
     if isinstance(name, Given):
         path, layers = Path(name.stem), [read_override(each, "the config") for each in name.assignments]
     else:
@@ -88,7 +99,7 @@ def load_config(
                 log.warning(f"--set {key}={old.value} is overruled by {setting.place} {key}={setting.value}")
             # One table replaces two aligned files, and the other way round.
             settings = {k: s for k, s in settings.items() if not _overlap(k, key)} | {key: setting}
-    values = {key: setting.value for key, setting in settings.items() if setting.value is not None}
+    values = {key: one.value for key, one in settings.items() if one.value is not None or is_argument(key)}
     try:
         return Config.model_validate({"data": {}} | nest(values))
     except ValidationError as error:
@@ -99,7 +110,12 @@ def is_built_in(name: str | Path | Given) -> bool:
     return not isinstance(name, Given) and _find(name) != at_home(name)
 
 
-def keys_of(overrides: Iterable[str]) -> set[str]:
+def is_argument(key: str) -> bool:
+    """Tell whether a key is an argument for a user's class, as model.attention_args.width is."""
+    return key.rpartition(".")[0] in ARGUMENT_KEYS
+
+
+def keys_of(overrides: Iterable[Override]) -> set[str]:
     """Return the keys that these KEY=VALUE settings give. data.tokens.source counts as data.tokens."""
     return {".".join(key.split(".")[:2]) for override in overrides for key in read_override(override)}
 
@@ -127,12 +143,16 @@ def _validate(kind: type[AnyConfig], settings: dict[str, Any]) -> AnyConfig:
 
 
 def dump_config(config: Config) -> str:
-    return yaml.safe_dump(
-        config.model_dump(mode="json", exclude_none=True),
-        sort_keys=False,
-        allow_unicode=True,
-        explicit_end=True,
-    )
+    """Write a config as YAML that `load_config` reads back to the very same values."""
+
+    class Dumper(yaml.SafeDumper):
+        def represent_text(self, text: str) -> yaml.Node:
+            looks_like_a_value = _argument(yaml.ScalarNode("", text)) != text  # as "1e3" does
+            return self.represent_scalar("tag:yaml.org,2002:str", text, "'" if looks_like_a_value else None)
+
+    Dumper.add_representer(str, Dumper.represent_text)
+    settings = config.model_dump(mode="json", exclude_none=True)
+    return yaml.dump(settings, Dumper=Dumper, sort_keys=False, allow_unicode=True, explicit_end=True)
 
 
 def _find(name: str | Path) -> Path:
@@ -154,6 +174,7 @@ def _describe(error: Mapping[str, Any], settings: Mapping[str, Setting], path: P
     key = ".".join(part for part in error["loc"] if isinstance(part, str) and not part.startswith("<"))
     if error["type"] == "missing":
         return f"{path}: {key} is missing. Aligned files need both a source and a target."
+    key = next((own for own in settings if key.startswith(f"{own}.")), key)
     if key not in settings:  # several keys disagree, and the message names them
         return f"{path}: {_remedy(error)}"
     return f'{settings[key].place}: {key} is "{settings[key].value}". {_remedy(error)}'
@@ -179,16 +200,16 @@ def read_file(path: Path, folder: Path) -> dict[str, Setting]:
     return reader.settings
 
 
-def read_override(assignment: str, flag: str = "--set") -> dict[str, Setting]:
-    key, equals, value = (part.strip() for part in assignment.partition("="))
+def read_override(override: Override, flag: str = "--set") -> dict[str, Setting]:
+    """Read one setting from the command line or from Python. `flag` says where it came from, for messages."""
+    reader = _Reader(flag, Path())
+    if isinstance(override, Assignment):
+        reader.add_value(*override, flag)
+        return reader.settings
+    key, equals, text = override.partition("=")
     if not equals:
-        raise UserError(f'{flag} takes KEY=VALUE, such as model.attention=dot, not "{assignment}".')
-    is_list = key in PART_KEYS and value.startswith("[") and value.endswith("]")
-    reader, node = (
-        _Reader(flag, Path()),
-        parse_yaml(value, flag) if value.startswith("{") or is_list else None,
-    )
-    reader.add(key, node or yaml.ScalarNode("", value), flag)
+        raise UserError(f'{flag} takes KEY=VALUE, such as model.attention=dot, not "{override}".')
+    reader.add_text(key.strip(), text.strip(), flag)
     return reader.settings
 
 
@@ -203,14 +224,39 @@ class _Reader:
             text = name.value if isinstance(name, yaml.ScalarNode) else "?"
             self.add(prefix + text, value, place(self._origin, name.start_mark.line))
 
-    def add(self, key: str, node: yaml.Node, where: str) -> None:
-        is_argument = key.rpartition(".")[0] in ARGUMENT_KEYS
-        if key not in KEYS and key not in _SECTIONS and not is_argument:
+    def add_text(self, key: str, text: str, where: str) -> None:
+        """Add a setting as it is typed after --set. Braces and a list of files are read as YAML."""
+        is_list = key in PART_KEYS and text.startswith("[") and text.endswith("]")
+        node = parse_yaml(text, where) if text.startswith("{") or is_list else None
+        self.add(key, node or yaml.ScalarNode("", text), where)
+
+    def add_value(self, key: str, value: Any, where: str) -> None:
+        """Add a setting from Python. Only a string needs reading, unless it is an argument for a class."""
+        if not is_argument(key) and isinstance(value, str | None):
+            self.add_text(key, (value or "").strip(), where)
+        elif key in _SECTIONS or key in PATH_KEYS:
+            # A list of files is checked like one in a config file, and its paths are made absolute.
+            self.add(
+                key, next(yaml.compose_all(json.dumps(value, ensure_ascii=False), yaml.BaseLoader)), where
+            )
+        else:
+            self._claim(key, where)
+            if isinstance(value, bool) and not (is_argument(key) or key in BOOLEAN_KEYS):
+                value = str(value)  # Python would let True count as 1.
+            self.settings[key] = Setting(value, where)
+
+    def _claim(self, key: str, where: str) -> None:
+        """Refuse a key that does not exist, or that was given before."""
+        if key not in KEYS and key not in _SECTIONS and not is_argument(key):
             raise UserError(f'{where}: there is no key "{key}". {slip(key) or _nearest(key)}')
         if key in self._places:
             raise UserError(f"{where}: {key} is given twice (first at {self._places[key]}). Keep one.")
         self._places[key] = where
-        if is_argument:
+
+    def add(self, key: str, node: yaml.Node, where: str) -> None:
+        """Add a setting, or a whole section, from its YAML node."""
+        self._claim(key, where)
+        if is_argument(key):
             self.settings[key] = Setting(_argument(node), where)
         elif key in PART_KEYS and _is_table_entry(node):
             self.settings[key] = Setting([self._entry(key, node, where)], where)
@@ -288,7 +334,9 @@ def _argument(node: yaml.Node) -> Any:
         return [_argument(item) for item in node.value]
     if isinstance(node, yaml.MappingNode):
         return {str(name.value): _argument(item) for name, item in node.value}
-    if not getattr(node, "style", None):  # it is not in quotation marks
+    if not getattr(node, "style", None):  # It is not in quotation marks.
+        if node.value in ("", "~") and node.start_mark:
+            return None
         for read in (int, float, lambda text: json.loads(text.lower() if text.isalpha() else text)):
             with suppress(ValueError):
                 return read(node.value)

@@ -47,6 +47,7 @@ FILE_KEYS = [part + side for part in PART_KEYS for side in ("", ".source", ".tar
 PATH_KEYS = [*FILE_KEYS, "training.init_from"]
 TOKEN_KEYS = ["data.tokens.source", "data.tokens.target"]
 ARGUMENT_KEYS = ["model.attention_args", "model.positions_args"]
+BOOLEAN_KEYS = ["model.scale_dot", "training.tensorboard"]
 LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]
 
 
@@ -114,7 +115,9 @@ def whole_number(word: str) -> int:
 
 
 def _as_list(value: Any) -> Any:
-    items = split_list(value) if isinstance(value, str) else value
+    items = (
+        split_list(value) if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
+    )
     if not items:
         raise ValueError("Give some values, separated by commas, or leave it empty.")
     return items

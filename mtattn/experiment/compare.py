@@ -14,10 +14,10 @@ from mtattn.render.figures import draw, score_chart
 from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
 from mtattn.render.result import comparison_json
-from mtattn.runs.folders import FIGURES, REPORT, RESULTS
+from mtattn.runs.folders import FIGURES, REPORT, RESULTS, earlier_run
 from mtattn.runs.run import Checkpoint
 from mtattn.text.languages import Languages
-from mtattn.training.resuming import earlier_run, warn_of_edits
+from mtattn.training.resuming import warn_of_edits
 from mtattn.translators.base import Decoding
 
 log = logging.getLogger(__name__)
@@ -84,5 +84,5 @@ def _run_with_bar(plan: Plan, decoding: Decoding, test: TestOptions, workers: Wo
 
 def _cost_of_step(job: Job) -> int:
     """Each of a batch's tokens meets each parameter."""
-    vocab_size = len(job.prepared.tokenizers.target)
+    vocab_size = len(job.training.tokenizers.target)
     return job.config.training.batch_tokens * job.config.model.rough_size(vocab_size)

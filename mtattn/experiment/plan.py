@@ -11,17 +11,18 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mtattn import __version__
 from mtattn.config.kinds import USUAL_KINDS
-from mtattn.config.loading import Given, is_built_in, keys_of, load_config, stem_of, vary
+from mtattn.config.loading import Given, Override, is_built_in, keys_of, load_config, stem_of, vary
 from mtattn.config.schema import Config, ResolvedConfig, attention_kind, whole_number
 from mtattn.config.unused_settings import unused_keys, warn_of_unused
 from mtattn.errors import UserError, listing, parsed
 from mtattn.evaluation.results import ATTENTION, CONFIGS
 from mtattn.files import check_writable
 from mtattn.runs.folders import RESULTS, RUNS, default_folders, foreign_file, holds_nothing_trained, is_free
-from mtattn.runs.provenance import changed_code
+from mtattn.runs.provenance import INCIDENTAL, changed_code
 from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run, damaged, read_inside
-from mtattn.training.resuming import INCIDENTAL, as_it_began, changed_settings
-from mtattn.training.start import Prepared, prepare_all
+from mtattn.training.data import Data
+from mtattn.training.resuming import as_it_began, changed_settings
+from mtattn.training.start import TrainingPlan, plan_new
 from mtattn.translators.base import LoadOptions, Translator, open_systems
 
 log = logging.getLogger(__name__)
@@ -37,9 +38,8 @@ class Grid:
     kinds: Sequence[str]  # none at all leaves each config its own
     seeds: Sequence[int]
     keys: Sequence[str] = ()
-    changed_keys: Collection[str] | None = (
-        None  # If there is one built-in config: what the user changed in it.
-    )
+    # If the grid has just one config, and that is built in: the keys that the user changed in it.
+    changed_keys: Collection[str] | None = None
 
     @property
     def size(self) -> int:
@@ -53,32 +53,33 @@ class Grid:
 
 def make_grid(
     names: Sequence[str | Given],
-    overrides: Sequence[str],
-    lists: Sequence[tuple[str, Sequence[str]]],
+    overrides: Sequence[Override],
+    lists: Sequence[tuple[str, Mapping[str, Override]]],
     usual_kinds: bool,
 ) -> Grid:
-    """Each named config with every combination of the values that are listed for some keys.
+    """Combine each named config with every combination of the varied settings.
 
-    Unless model.attention is one of those, a single config gets the `usual_kinds` or keeps its own.
+    `lists` holds each varied key with its settings, by the label that the table shows for each. If attention
+    is not varied, a single config gets the four usual kinds with `usual_kinds`, and else keeps its own kind.
     """
-    varied: dict[str, list[str]] = {}
+    varied: dict[str, dict[str, Override]] = {}
     for key, values in lists:
         if not values:
             raise UserError(f"there are no values of {key} to compare. Give some.")
-        varied.setdefault(key, []).extend(values)
-    kinds = [parsed("--attention", kind, attention_kind) for kind in varied.pop(ATTENTION, [])]
-    seeds = [parsed("--seeds", seed, whole_number) for seed in varied.pop("seed", [])]
+        varied.setdefault(key, {}).update(values)
+    kinds = [parsed("--attention", kind, attention_kind) for kind in varied.pop(ATTENTION, {})]
+    seeds = [parsed("--seeds", seed, whole_number) for seed in varied.pop("seed", {})]
     stems = [stem_of(name) for name in names]
     labels = stems if len({*stems}) == len(names) else map(str, names)
     files = dict(zip(labels, names, strict=True))
-    axes = [[*files], *([*dict.fromkeys(values)] for values in varied.values())]
+    axes = [list(files), *map(list, varied.values())]
     combinations = [*itertools.islice(itertools.product(*axes), MAX_RUNS + 1)]
     if len(combinations) * len(kinds or [0]) * len(seeds or [0]) > MAX_RUNS:
         raise UserError(f"this would train over the limit of {MAX_RUNS} models. Vary less at once.")
     configs = {}
-    for file, *values in combinations:
-        settings = [f"{key}={value}" for key, value in zip(varied, values, strict=True)]
-        label = (file, *values) if len(files) > 1 else tuple(values)
+    for file, *chosen in combinations:
+        settings = [varied[key][value] for key, value in zip(varied, chosen, strict=True)]
+        label = (file, *chosen) if len(files) > 1 else tuple(chosen)
         configs[label] = load_config(files[file], overrides, settings)
     keys = [CONFIGS, *varied] if len(files) > 1 else list(varied)
     systems = list(configs.values())
@@ -98,7 +99,7 @@ def make_grid(
 
 
 def _warn_of_overruled(
-    overrides: Sequence[str], configs: Sequence[Config], kinds: Sequence[str], seeds: Sequence[int]
+    overrides: Sequence[Override], configs: Sequence[Config], kinds: Sequence[str], seeds: Sequence[int]
 ) -> None:
     stated, first = keys_of(overrides), configs[0].flat()
     for key, flag, values in ((ATTENTION, "--attention", kinds), ("seed", "--seeds", seeds)):
@@ -112,13 +113,18 @@ def _warn_of_overruled(
 
 @dataclass(frozen=True)
 class Job:
-    name: str  # of its system, which all seeds share
-    prepared: Prepared
-    folder: Path
+    """One model of a comparison."""
+
+    name: str  # the name of its system, which all seeds share
+    training: TrainingPlan
 
     @property
     def config(self) -> ResolvedConfig:
-        return self.prepared.config
+        return self.training.config
+
+    @property
+    def folder(self) -> Path:
+        return self.training.folder
 
     @property
     def is_finished(self) -> bool:
@@ -148,7 +154,7 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
     def plan_in(folder: Path) -> Plan:
         kept = _kept_query(grid, folder)
         placed = [
-            Job(job.name, replace(job.prepared, config=vary(job.config, kept)), folder / job.folder)
+            Job(job.name, replace(job.training, config=vary(job.config, kept), folder=folder / job.folder))
             for job in jobs
         ]
         return Plan(folder, placed, grid.varied)
@@ -163,8 +169,9 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
 
 def _as_it_began(grid: Grid, folder: Path) -> Grid:
     """Keep the settings of a comparison that an earlier version began with a built-in config."""
-    older = [run for run in _runs_in(folder) if run.manifest.mtattn != __version__]
-    if grid.changed_keys is None or not older:
+    if grid.changed_keys is None:
+        return grid
+    if not (older := [run for run in _runs_in(folder) if run.manifest.mtattn != __version__]):
         return grid
     chosen = {*grid.changed_keys, ATTENTION, "seed"}
     configs = {values: as_it_began(config, chosen, older[0]) for values, config in grid.configs.items()}
@@ -180,7 +187,8 @@ def _jobs(grid: Grid) -> list[Job]:
                 "training.init_from has weights for one kind only. Give just that to --attention."
             )
     # The kinds and seeds share one corpus, one pair of tokenisers and one number of steps.
-    shared = dict(zip(grid.configs, prepare_all(grid.configs.values()), strict=True))
+    cache: dict[object, Data] = {}
+    shared = {values: plan_new(config, cache=cache) for values, config in grid.configs.items()}
     first, *others = shared.values()
     if any(other.test != first.test for other in others):
         raise UserError(
@@ -190,13 +198,13 @@ def _jobs(grid: Grid) -> list[Job]:
     if CONFIGS in grid.keys and len({one.manifest.data_sha256["train"] for one in shared.values()}) > 1:
         log.warning("the configs are trained on different pairs, so their scores differ for that reason too")
     jobs = []
-    for seed, asked, (values, prepared) in itertools.product(grid.seeds, kinds or [""], shared.items()):
-        kind = asked or prepared.config.model.attention
+    for seed, asked, (values, training) in itertools.product(grid.seeds, kinds or [""], shared.items()):
+        kind = asked or training.config.model.attention
         distinctions = [kind, *values] if len(kinds) > 1 or not values else values
         name = ", ".join(distinctions).removeprefix("__main__.")
         folder = "-".join([kind, *(re.sub(r"[^\w.-]+", "_", value)[-60:] for value in values), f"seed{seed}"])
-        config = vary(prepared.config, {ATTENTION: kind, "seed": seed})
-        jobs.append(Job(name, replace(prepared, config=config), Path(folder)))
+        config = vary(training.config, {ATTENTION: kind, "seed": seed})
+        jobs.append(Job(name, replace(training, config=config, folder=Path(folder))))
     if len({job.folder.name.casefold() for job in jobs}) < len(jobs):
         raise UserError("two values of --vary are too alike to name a folder each. Give each once.")
     return jobs
@@ -222,7 +230,7 @@ def _conflict(plan: Plan) -> str | None:
     for job in plan.jobs:
         if not (is_free(job.folder) or (job.folder / MANIFEST).exists()):
             return f"{job.folder} is in the way"
-    wanted = {job.folder: job.prepared for job in plan.jobs}
+    wanted = {job.folder: job.training for job in plan.jobs}
     for run in _runs_in(plan.folder):
         if run.folder in wanted:
             reason = _why_not_reusable(run, wanted[run.folder])
@@ -234,7 +242,7 @@ def _conflict(plan: Plan) -> str | None:
     return None
 
 
-def _why_not_reusable(run: Run, wanted: Prepared) -> str | None:
+def _why_not_reusable(run: Run, wanted: TrainingPlan) -> str | None:
     if run.manifest.parent_sha256 not in (None, wanted.manifest.parent_sha256):
         return "started from other weights than training.init_from has now"
     for change in changed_code(run):
@@ -243,7 +251,7 @@ def _why_not_reusable(run: Run, wanted: Prepared) -> str | None:
     return _why_unlike(run, [wanted], INCIDENTAL)
 
 
-def _why_unlike(run: Run, candidates: list[Prepared], free_keys: set[str]) -> str | None:
+def _why_unlike(run: Run, candidates: list[TrainingPlan], free_keys: set[str]) -> str | None:
     if all(run.manifest.data_sha256 != candidate.manifest.data_sha256 for candidate in candidates):
         return "was trained on other data"
     changes = [

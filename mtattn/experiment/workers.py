@@ -23,10 +23,10 @@ from mtattn.evaluation.evaluate import EvalOptions, evaluate
 from mtattn.evaluation.results import System
 from mtattn.evaluation.test_set import TestOptions, TestSet
 from mtattn.experiment.plan import Job
+from mtattn.runs.folders import earlier_run
 from mtattn.runs.run import Checkpoint, OnProgress
 from mtattn.system import keep_freed_memory
-from mtattn.training.resuming import earlier_run
-from mtattn.training.start import prepare
+from mtattn.training.start import plan_resume
 from mtattn.translators.base import Decoding, LoadOptions, open_systems
 
 log = logging.getLogger(__name__)
@@ -172,7 +172,7 @@ def _train(job: Job, report: OnProgress) -> None:
 
     if not job.is_finished:
         earlier = earlier_run(job.folder)
-        train(prepare(job.config, earlier) if earlier else job.prepared, job.folder, report, resume=True)
+        train(plan_resume(job.config, earlier) if earlier else job.training, report)
 
 
 def _score(job: Job, decoding: Decoding, test: TestOptions) -> System:

@@ -23,6 +23,7 @@ from mtattn.nn import (
     Memory,
     MultiHeadAttention,
 )
+from mtattn.nn.attention import split_heads
 from mtattn.nn.memory import history_for
 from mtattn.text.bilingual import Bilingual
 from mtattn.text.tokenizers import Tokenizers
@@ -158,7 +159,7 @@ def _attention(
 
     quantities = []
     if type(layer).attend in (Attention.attend, LocalAttention.attend):  # a user's may do without `score`
-        q, k = layer._split_heads(layer.W_q(queries)), memory.keys
+        q, k = split_heads(layer.W_q(queries), layer.heads), memory.keys
         history = history_for(layer.score, memory)
         scores = layer.score(q, k, **history)
         quantities += [

@@ -1,7 +1,9 @@
 """Turn token ids into tensors, on the device where the model runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -57,3 +59,15 @@ def choose_device(name: str) -> torch.device:
             'Choose "cpu", or install a CUDA build of torch.'
         )
     return device
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """Keep float32 exact on a GPU. By default, cuDNN rounds it to TF32, which has fewer digits."""
+    cudnn: Any = torch.backends.cudnn
+    before = cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision
+    cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision = before

@@ -14,6 +14,7 @@ from mtattn.model.custom import custom_attention
 from mtattn.model.encoder import Encoded
 from mtattn.model.protocol import Edit, observe
 from mtattn.nn import Attention, Memory
+from mtattn.nn.attention import average_values
 from mtattn.nn.memory import HistoryNeeded
 
 
@@ -46,7 +47,7 @@ class Attending(nn.Module):
 
     def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> Context:
         """For the decoder's states (B, Q, H): one step's, or a whole sentence's in a Transformer."""
-        if edit is None and (contexts := self.layer._shortcut(queries, memory)) is not None:
+        if edit is None and (contexts := self.layer.attend_without_weights(queries, memory)) is not None:
             return Context(contexts, None, memory)
         if queries.shape[1] > 1:
             return self._whole_sentence(queries, memory)
@@ -55,7 +56,7 @@ class Attending(nn.Module):
             self._require_average(contexts, weights, memory)
             assert memory.mask is not None
             weights = edit(weights, memory.mask)
-            contexts = self.layer._average(weights, memory)
+            contexts = self.layer.W_o(average_values(weights, memory))
         return Context(contexts, weights, memory.after(weights))
 
     def _whole_sentence(self, queries: Tensor, memory: Memory) -> Context:
@@ -74,7 +75,7 @@ class Attending(nn.Module):
 
     def _require_average(self, contexts: Tensor, weights: Tensor, memory: Memory) -> None:
         """A user's layer may do anything after its softmax."""
-        average = self.layer._average(weights, memory)
+        average = self.layer.W_o(average_values(weights, memory))
         if average.shape != contexts.shape or not torch.allclose(average, contexts, atol=1e-4):
             raise UserError("this layer's output is not the average by its weights, so none can be replaced.")
 

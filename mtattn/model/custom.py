@@ -1,7 +1,6 @@
 """A user's own layers, which `model.attention` and `model.positions` name as module.Class."""
 
 import importlib
-import logging
 import sys
 import traceback
 from collections.abc import Iterator
@@ -15,9 +14,7 @@ from mtattn.config.kinds import GIVEN
 from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
 from mtattn.nn import Attention, SelfAttention
-from mtattn.nn.checking import KEEPS_STATE, as_attention, call_attention, keeps_state, run_checks
-
-log = logging.getLogger(__name__)
+from mtattn.nn.checking import as_attention, call_attention
 
 
 def custom_attention(config: ModelConfig) -> Attention:
@@ -42,7 +39,7 @@ def custom_self_attention(config: ModelConfig, cached: bool) -> SelfAttention:
         )
         if not isinstance(layer, SelfAttention) or type(layer).forward is not Attention.forward:
             raise UserError("it must derive from mtattn.nn.SelfAttention, and define score and not forward.")
-        layer._cached = cached
+        layer.has_decoder_cache = cached
         inputs = torch.linspace(-1, 1, 3 * config.context_size).sin().view(1, 3, -1)
         with torch.no_grad():
             whole, _ = call_attention(layer.eval(), [inputs] * 3, None)
@@ -63,23 +60,10 @@ def _explained(key: str, name: str, call: str) -> Iterator[None]:
         raise UserError(f'{key} is "{name}", but {error}') from None
     except Exception as error:  # the user's code may raise anything
         raise UserError(
-            f'{key} is "{name}", which failed{_place(error, name)} with {type(error).__name__}: {error}. It '
-            f"is "
-            f"built as {call} with any {key}_args, and called as layer(queries, keys, values, valid_lens)."
+            f'{key} is "{name}", which failed{_place(error, name)} with {type(error).__name__}: {error}. '
+            f"It is built as {call} with any {key}_args, and called as "
+            "layer(queries, keys, values, valid_lens)."
         ) from None
-
-
-def check_layer(layer: Attention | None, config: ModelConfig) -> None:
-    """Most faults get only a warning, since a researcher may break a rule on purpose."""
-    if layer is None:
-        return
-    if keeps_state(layer, config.decoder_size, config.context_size):
-        raise UserError(f"{config.attention}: {KEEPS_STATE}")
-    try:
-        if config.attention in config.own_classes:
-            run_checks(layer, config.decoder_size, config.context_size)
-    except Exception as fault:  # the user's code may raise anything
-        log.warning(f"{config.attention} fails mtattn.nn.check_attention: {fault}")
 
 
 def _import_class(path: str) -> type[nn.Module]:

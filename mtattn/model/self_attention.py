@@ -47,7 +47,7 @@ def self_attention(config: ModelConfig, cached: bool = False) -> SelfAttention:
     if config.positions in config.own_classes:
         return custom_self_attention(config, cached)
     layer = resolve_name(POSITIONS[config.positions])(config.context_size, config.heads)
-    layer._cached = cached
+    layer.has_decoder_cache = cached
     return layer
 
 

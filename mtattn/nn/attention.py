@@ -40,26 +40,31 @@ class Attention(nn.Module):
     def remember(self, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None) -> Memory:
         """The half of `forward` that needs no query. A decoder calls it once a sentence."""
         mask = None if valid_lens is None else key_mask(valid_lens.to(keys.device), keys.shape[1])[:, None]
-        return Memory(self._split_heads(self.W_k(keys)), self._split_heads(self.W_v(values)), mask)
+        return Memory(
+            split_heads(self.W_k(keys), self.heads), split_heads(self.W_v(values), self.heads), mask
+        )
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
         """The other half of `forward`. A decoder calls it once a step."""
-        queries = self._split_heads(self.W_q(queries))  # (B, N, Q, H)
+        queries = split_heads(self.W_q(queries), self.heads)  # (B, N, Q, H)
         scores = self.score(queries, memory.keys, **history_for(self.score, memory))  # (B, N, Q, K)
         weights = softmax_where(scores, memory.mask)  # (B, N, Q, K)
-        return self._average(weights, memory), weights
+        return self.W_o(average_values(weights, memory)), weights
 
-    def _shortcut(self, queries: Tensor, memory: Memory) -> Tensor | None:
-        """The output of `attend`, if this kind has a way to it that needs no weights."""
+    def attend_without_weights(self, queries: Tensor, memory: Memory) -> Tensor | None:
+        """Return the output of `attend` without making the weights, or None if this kind cannot."""
         return None
 
-    def _average(self, weights: Tensor, memory: Memory) -> Tensor:
-        averages = weights @ memory.values  # (B, N, Q, H)
-        return self.W_o(averages.transpose(1, 2).flatten(2))
 
-    def _split_heads(self, vectors: Tensor) -> Tensor:
-        """(B, K, N·H) to (B, N, K, H)."""
-        return vectors.unflatten(2, (self.heads, -1)).transpose(1, 2).contiguous()
+def split_heads(vectors: Tensor, heads: int) -> Tensor:
+    """Cut each vector into one slice for each head: from (B, K, N·H) to (B, N, K, H)."""
+    return vectors.unflatten(2, (heads, -1)).transpose(1, 2).contiguous()
+
+
+def average_values(weights: Tensor, memory: Memory) -> Tensor:
+    """Average the values by each head's weights (B, N, Q, K), and put the heads side by side (B, Q, N·H)."""
+    averages = weights @ memory.values  # (B, N, Q, H)
+    return averages.transpose(1, 2).flatten(2)
 
 
 class AdditiveAttention(Attention):

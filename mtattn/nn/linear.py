@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from torch import Tensor, nn
 
-from mtattn.nn.attention import Attention
+from mtattn.nn.attention import Attention, average_values, split_heads
 from mtattn.nn.memory import Memory
 
 _TINY = 1e-12  # so that a query with no key gets zeros
@@ -35,7 +35,10 @@ class LinearAttention(Attention):
         self.W_k = nn.Linear(key_size, hidden_size, bias=False)
 
     def phi(self, vectors: Tensor) -> Tensor:
-        """Positive, so that no weight is negative."""
+        """Return the features φ(x) = elu(x) + 1. They are positive, so that no weight is negative."""
+        if vectors.dtype.itemsize == 2:
+            # Below 0, elu is exp(x) - 1. In 16 bits that rounds to -1 from x = -7, and adding 1 would give 0.
+            return vectors.clamp(max=0).exp() + vectors.relu()
         return nn.functional.elu(vectors) + 1
 
     def remember(self, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None) -> Memory:
@@ -46,16 +49,18 @@ class LinearAttention(Attention):
         features = features if memory.mask is None else features * memory.mask
         return FoldedMemory(**vars(memory), S=features @ memory.values, z=features.sum(-1, keepdim=True))
 
-    def _shortcut(self, queries: Tensor, memory: Memory) -> Tensor | None:
+    def attend_without_weights(self, queries: Tensor, memory: Memory) -> Tensor | None:
         """What training and decoding run. A subclass with an `attend` of its own does without."""
         if not isinstance(memory, FoldedMemory) or type(self).attend is not LinearAttention.attend:
             return None
-        features = self.phi(self._split_heads(self.W_q(queries)))  # (B, 1, Q, H)
+        features = self.phi(split_heads(self.W_q(queries), self.heads))  # (B, 1, Q, H)
         return (features @ memory.S / (features @ memory.z).clamp(min=_TINY)).squeeze(1)
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
         """The same the long way round, by a weight for each key: for maps, and to replace weights."""
-        scores = self.phi(self._split_heads(self.W_q(queries))) @ self.phi(memory.keys).mT  # (B, 1, Q, K)
+        scores = (
+            self.phi(split_heads(self.W_q(queries), self.heads)) @ self.phi(memory.keys).mT
+        )  # (B, 1, Q, K)
         scores = scores if memory.mask is None else scores * memory.mask
         weights = scores / scores.sum(-1, keepdim=True).clamp(min=_TINY)
-        return self._average(weights, memory), weights
+        return self.W_o(average_values(weights, memory)), weights

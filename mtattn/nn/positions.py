@@ -21,7 +21,9 @@ def sinusoidal_positions(length: int, width: int) -> Tensor:
 class SelfAttention(MultiHeadAttention):
     """Multi-head attention of a sentence to itself. A subclass puts the `positions` into its `score`."""
 
-    _cached = False  # with a decoder's cache, the queries are the last of the keys and not the first
+    has_decoder_cache = (
+        False  # with a decoder's cache, the queries are the last of the keys and not the first
+    )
 
     def __init__(self, size: int, heads: int) -> None:
         super().__init__(size, size, size, size, heads)
@@ -29,7 +31,7 @@ class SelfAttention(MultiHeadAttention):
     def positions(self, queries: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
         """Where each query (Q,) and each key (K,) stands in the sentence."""
         Q, K = queries.shape[2], keys.shape[2]
-        first = K - Q if self._cached else 0
+        first = K - Q if self.has_decoder_cache else 0
         return torch.arange(first, first + Q, device=keys.device), torch.arange(K, device=keys.device)
 
 

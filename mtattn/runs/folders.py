@@ -12,7 +12,7 @@ from pathlib import Path
 
 from mtattn.errors import UserError
 from mtattn.files import PARTIAL, check_writable
-from mtattn.runs.run import LOG, MANIFEST, STATE, WEIGHTS, Manifest
+from mtattn.runs.run import LOG, MANIFEST, STATE, WEIGHTS, Manifest, Run
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,10 @@ RESULTS, REPORT, FIGURES = "comparison.json", "report.html", ("bleu.png", "bleu.
 # What a training leaves if it is killed at its very start, and what file browsers leave.
 _LITTER = {LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
 _OUR_MARKS = {REPORT: b": mtattn report</title>", RESULTS: b'"varied":'}
+
+
+class FolderTakenError(UserError):
+    """Another training is using the folder, or has used it since this training was planned."""
 
 
 def is_free(folder: Path) -> bool:
@@ -48,6 +52,22 @@ def check_free(folder: Path) -> None:
         raise UserError(f"{folder} is not an empty folder. Choose a new one for --out.")
 
 
+def earlier_run(folder: Path) -> Run | None:
+    """The run to go on from. None if nothing was saved yet, so that starting afresh loses nothing."""
+    if not (folder / MANIFEST).exists():
+        check_free(folder)
+        return None
+    saved = Manifest.read(folder).finished or (folder / STATE).exists() or (folder / WEIGHTS).exists()
+    return Run.open(folder) if saved else None
+
+
+def check_unchanged(folder: Path, earlier: Run | None) -> None:
+    """Under the lock, make sure that the folder still holds the `earlier` run, or still holds none."""
+    now = earlier_run(folder)
+    if (now and (now.manifest, now.config)) != (earlier and (earlier.manifest, earlier.config)):
+        raise FolderTakenError(f"another training has just written to {folder}. Run the command again.")
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The system holds the lock for this process, so it ends with the process, however that dies."""
@@ -58,7 +78,7 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             stack.enter_context(filelock.FileLock(folder / LOCK, timeout=0, fallback_to_soft=False))
         except filelock.Timeout:
-            raise UserError(
+            raise FolderTakenError(
                 f"another training is writing {folder}. Stop it, or choose another --out."
             ) from None
         except OSError as error:  # a lock file in its place would outlive a kill, and block the resume
@@ -72,12 +92,20 @@ def default_folders(name: str) -> Iterator[Path]:
     yield from (RUNS / f"{name}-{number}" for number in itertools.count(2))
 
 
-def default_folder(name: str, resume: bool) -> Path:
-    """The first that is free or, to resume, the run of that name that was written to last."""
-    candidates = itertools.islice(default_folders(name), 1000)
-    if resume and (runs := [folder for folder in candidates if (folder / MANIFEST).is_file()]):
-        return max(runs, key=lambda run: (run / MANIFEST).stat().st_mtime_ns)
-    return next(filter(is_free, default_folders(name)))
+def free_folder(name: str, after: Path | None = None) -> Path:
+    """Return the first default folder of this name that is free. With `after`, skip up to that folder."""
+    candidates = default_folders(name)
+    while after and next(candidates) != after:
+        continue
+    return next(filter(is_free, candidates))
+
+
+def last_folder(name: str) -> Path | None:
+    """Return the default folder of this name whose run was written to last, if there is one."""
+    runs = [
+        folder for folder in itertools.islice(default_folders(name), 1000) if (folder / MANIFEST).is_file()
+    ]
+    return max(runs, key=lambda run: (run / MANIFEST).stat().st_mtime_ns, default=None)
 
 
 def trained_runs() -> list[Path]:

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,8 +13,13 @@ from types import CodeType
 
 from mtattn import __version__
 from mtattn.config.kinds import GIVEN
-from mtattn.config.schema import METRICS
-from mtattn.runs.run import Run
+from mtattn.config.schema import FILE_KEYS, METRICS, Config
+from mtattn.runs.run import Manifest, Run
+
+# Where the data lies and which hardware is used. The pairs themselves must agree.
+INCIDENTAL = {*FILE_KEYS, "data.toy", "data.encoding", "data.columns"}
+INCIDENTAL |= {"training.device", "training.threads", "training.tensorboard"}
+
 
 _PACKAGE = Path(__file__).parent.parent
 # Decoding and the metric count too, since the dev score chooses which weights are kept.
@@ -34,6 +40,27 @@ _TRAINING_CODE = (
 class Change:
     code: str  # for a message
     is_upgrade: bool = False  # and not the user's edit
+
+
+def with_origin(manifest: Manifest, config: Config, earlier: Run | None) -> Manifest:
+    """Return the manifest with the run's identity and the fingerprints of its code filled in.
+
+    The identity follows from the settings and the data, so two equal trainings write equal files.
+    """
+    if earlier:
+        origin = {"mtattn", "identity", "parent_sha256", "attention_sha256", "model_sha256"}
+        return manifest.model_copy(update=earlier.manifest.model_dump(include=origin))
+    settings = {key: value for key, value in config.flat().items() if key not in INCIDENTAL}
+    attention = joint_fingerprint(config.model.own_classes)
+    start = json.dumps([settings, manifest.data_sha256, manifest.parent_sha256, attention])
+    identity = hashlib.sha256(start.encode()).hexdigest()[:16]
+    return manifest.model_copy(
+        update={
+            "identity": identity,
+            "attention_sha256": attention,
+            "model_sha256": training_fingerprint(config.data.metric),
+        }
+    )
 
 
 def changed_code(run: Run) -> list[Change]:

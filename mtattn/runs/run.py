@@ -59,17 +59,6 @@ class Checkpoint:
 OnProgress = Callable[[int | Checkpoint], None]
 
 
-def last_rise(checkpoints: list[Checkpoint], better: int) -> float | None:
-    """Return how much the dev score improved in the last quarter of training, if it clearly did.
-
-    `better` is 1 for a score, and -1 for an error rate.
-    """
-    last = checkpoints[-1]
-    before = next((each for each in reversed(checkpoints) if each.step <= 0.76 * last.step), last)
-    rise = better * (last.score - before.score)
-    return rise if rise >= 1 and last.dev_loss < before.dev_loss else None
-
-
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 

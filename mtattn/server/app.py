@@ -20,7 +20,7 @@ from werkzeug.exceptions import HTTPException
 from mtattn import system
 from mtattn.errors import UserError
 from mtattn.render.pages import render
-from mtattn.server.models import AbandonedError, Models, Turns, View
+from mtattn.server.models import AbandonedError, Models, ModelThread, View
 from mtattn.text.tokenizers import TooLongError
 from mtattn.translators.base import MAX_SHOWN_TOKENS, Decoding, TooLongToShowError
 
@@ -31,6 +31,7 @@ Body = TypeVar("Body", bound=BaseModel)
 CONNECTIONS = 500  # a browser keeps up to six open. Python on Windows can watch no more than 512
 THREADS = 150  # most only wait for their turn, so that a page can be loaded meanwhile
 IDLE_SECONDS = 20
+_STOPS = signal.SIGINT, signal.SIGTERM
 _MOST_BYTES_READ = 1 << 30  # the routes refuse far less, but a client hears that only once it has sent all
 
 
@@ -154,11 +155,16 @@ def host_name(given: str) -> str:
     raise UserError(f'--allow-host is "{given}". Give one name in full, such as lab.local.')
 
 
-def serve(app: Flask, turns: Turns, host: str, port: int, on_ready: Callable[[int], None]) -> None:
-    """Until Ctrl-C. `on_ready` is told the port."""
+def serve(app: Flask, thread: ModelThread, host: str, port: int, on_ready: Callable[[int], None]) -> None:
+    """Answer requests until Ctrl-C, and then end the process. `on_ready` is told the port."""
+
+    def end(*_: object) -> None:
+        os._exit(0)  # torch would abort if Python shut down in the middle of the model thread's work.
 
     def stop(*_: object) -> None:
-        turns.close()
+        for number in _STOPS:
+            signal.signal(number, end)  # A second Ctrl-C does not wait for the open requests.
+        thread.close()
         raise KeyboardInterrupt
 
     logging.getLogger("waitress").setLevel(logging.ERROR)  # requests are meant to wait their turn
@@ -174,11 +180,11 @@ def serve(app: Flask, turns: Turns, host: str, port: int, on_ready: Callable[[in
         channel_request_lookahead=1,  # so that it notices a client who leaves
         max_request_body_size=_MOST_BYTES_READ,
     )
-    with system.handling(stop, signal.SIGINT, signal.SIGTERM):
-        on_ready(listener.getsockname()[1])
-        server.run()
-    if turns.is_busy:  # torch would abort if Python shut down in the middle of its work
-        os._exit(0)
+    with system.handling(stop, *_STOPS):
+        with suppress(KeyboardInterrupt):
+            on_ready(listener.getsockname()[1])
+            server.run()
+        end()
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -1,13 +1,12 @@
 """The models that a server holds, and what they make of a sentence."""
 
-import threading
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
@@ -25,6 +24,8 @@ from mtattn.translators.base import GREEDY, Attempt, Decoding, Hypothesis, Model
 from mtattn.translators.run import RunTranslator
 from mtattn.translators.warnings import SEVERAL, TranslationWarnings
 
+Result = TypeVar("Result")
+
 _OFFERS = 200
 _TOKENS_IN_A_TURN = 4000  # of a long request's sources, times its beam
 
@@ -33,37 +34,29 @@ class AbandonedError(Exception):
     """The client has left, or the server is stopping."""
 
 
-class Turns:
-    """A plain lock is not fair: a long request that let go of one would get it straight back."""
+class ModelThread:
+    """The one thread that runs the models. Requests take turns at it, in the order in which they came.
+
+    A user's layer may not be safe in two threads at once, and torch keeps memory for each of its threads.
+    """
 
     def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._queue: deque[object] = deque()
+        self._executor = ThreadPoolExecutor(1, "models")
         self._is_closed = False
 
-    @contextmanager
-    def take(self, has_left: Callable[[], bool]) -> Iterator[None]:
-        ticket = object()
-        with self._changed:
-            self._queue.append(ticket)
-            self._changed.wait_for(lambda: self._queue[0] is ticket or self._is_closed)
-        try:
+    def run(self, work: Callable[[], Result], has_left: Callable[[], bool]) -> Result:
+        """Wait for a turn, do the work and return its result. Skip the work if its client `has_left`."""
+
+        def unless_abandoned() -> Result:
             if self._is_closed or has_left():
                 raise AbandonedError
-            yield
-        finally:
-            with self._changed:
-                self._queue.remove(ticket)
-                self._changed.notify_all()
+            return work()
+
+        return self._executor.submit(unless_abandoned).result()
 
     def close(self) -> None:
-        with self._changed:
-            self._is_closed = True
-            self._changed.notify_all()
-
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._queue)
+        """Abandon all work that has not yet begun."""
+        self._is_closed = True
 
 
 class View(BaseModel):
@@ -150,7 +143,7 @@ class Models:
         self._examples = list(filter(None, test)) or [""]
         self._toy, self._offers = self._profile.toy_language(), self._short_sentences()
         self._references = lru_cache(256)(self._toy.translations if self._toy else lambda _: [])
-        self.turns = Turns()  # a user's layer may not be safe in two threads at once
+        self.thread = ModelThread()
 
     def _short_sentences(self) -> list[str]:
         source, sentences = self._profile.languages.source, self._examples
@@ -170,15 +163,17 @@ class Models:
 
     def longer(self, sentence: str, has_left: Callable[[], bool] = _stays) -> dict[str, Any]:
         """The same sentence always grows alike, so a class that follows its teacher sees the same."""
-        sentence, rng = clean(sentence), Random(clean(sentence))
-        with self.turns.take(has_left):
-            if sentence and not is_wordless(sentence):
-                _check_length(self._translators[self._leader], sentence)
-            if not self._toy:
-                return {"sentence": self._profile.languages.source.join([sentence, rng.choice(self._offers)])}
-            if grown := self._toy.lengthened(sentence, rng):
-                return {"sentence": grown}
-            return {"sentence": self._toy.longer_than(sentence, rng), "replaced": bool(sentence)}
+        return self.thread.run(partial(self._longer, clean(sentence)), has_left)
+
+    def _longer(self, sentence: str) -> dict[str, Any]:
+        rng = Random(sentence)
+        if sentence and not is_wordless(sentence):
+            _check_length(self._translators[self._leader], sentence)
+        if not self._toy:
+            return {"sentence": self._profile.languages.source.join([sentence, rng.choice(self._offers)])}
+        if grown := self._toy.lengthened(sentence, rng):
+            return {"sentence": grown}
+        return {"sentence": self._toy.longer_than(sentence, rng), "replaced": bool(sentence)}
 
     def translate(
         self,
@@ -190,15 +185,18 @@ class Models:
         """A batch in each turn, so that others are answered in between."""
         name = self._known(system or self._leader)
         translator, sentences = self._translators[name], list(map(clean, sentences))
-        with self.turns.take(has_left):
-            lengths = [count + 1 for count in _token_counts(translator, sentences)]
+
+        def measure() -> tuple[list[int], dict[str, None]]:
             unknown = dict.fromkeys(item for sentence in sentences for item in translator.unknown(sentence))
+            return [count + 1 for count in _token_counts(translator, sentences)], unknown
+
+        lengths, unknown = self.thread.run(measure, has_left)
         order = sorted(range(len(sentences)), key=lengths.__getitem__)
         best: dict[int, Hypothesis] = {}
         warnings = TranslationWarnings(translator.profile)
         for rows in group(order, lengths, _TOKENS_IN_A_TURN // decoding.beam, decoding.batch_size):
-            with self.turns.take(has_left):
-                ranked = translator.rank([sentences[row] for row in rows], decoding, warnings=warnings)
+            batch = [sentences[row] for row in rows]
+            ranked = self.thread.run(partial(translator.rank, batch, decoding, warnings=warnings), has_left)
             best.update((row, hypotheses[0]) for row, hypotheses in zip(rows, ranked, strict=True))
         return {
             "translations": [best[row].text for row in range(len(sentences))],
@@ -211,19 +209,21 @@ class Models:
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> dict[str, Any]:
         """Make every system's card. There are none if there is no word to translate."""
+        views = {self._known(name): view for name, view in views.items()}
+        return self.thread.run(partial(self._look, typed, views), has_left)
+
+    def _look(self, typed: str, views: Mapping[str, View]) -> dict[str, Any]:
         sentence, source, leader = (
             clean(typed),
             self._profile.languages.source,
             self._translators[self._leader],
         )
-        views = {self._known(name): view for name, view in views.items()}
-        with self.turns.take(has_left):
-            if leader.copies(sentence) or not _token_counts(leader, [sentence])[0]:
-                return {"cards": [], "sentence": sentence}
-            cards = [self._card(name, typed, views.get(name, View())) for name in self._translators]
-            unknown = dict.fromkeys(leader.unknown(sentence), "unknown")
-            is_outside = bool(self._toy) and cards[0].reference is None
-            near = self._toy.nearest(sentence, self._examples) if self._toy and is_outside else None
+        if leader.copies(sentence) or not _token_counts(leader, [sentence])[0]:
+            return {"cards": [], "sentence": sentence}
+        cards = [self._card(name, typed, views.get(name, View())) for name in self._translators]
+        unknown = dict.fromkeys(leader.unknown(sentence), "unknown")
+        is_outside = bool(self._toy) and cards[0].reference is None
+        near = self._toy.nearest(sentence, self._examples) if self._toy and is_outside else None
         are_words = isinstance(leader, Model) and leader.unknown_unit == "words"
         return {
             "cards": cards,
@@ -241,15 +241,14 @@ class Models:
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> list[dict[str, Any]]:
         """Give only what each card shows about its pinned step."""
-        views, steps = {self._known(name): view for name, view in views.items()}, []
-        with self.turns.take(has_left):
-            for name, translator in self._translators.items():
-                view = views.get(name, View())
-                walkthrough = _walkthrough(_as_viewed(translator, typed, view), typed, view)
-                steps.append(
-                    {"walkthrough": walkthrough, "can_force": _can_force(translator), "forced": view.forced}
-                )
-        return steps
+        views = {self._known(name): view for name, view in views.items()}
+
+        def step(name: str) -> dict[str, Any]:
+            translator, view = self._translators[name], views.get(name, View())
+            walkthrough = _walkthrough(_as_viewed(translator, typed, view), typed, view)
+            return {"walkthrough": walkthrough, "can_force": _can_force(translator), "forced": view.forced}
+
+        return self.thread.run(lambda: [step(name) for name in self._translators], has_left)
 
     def _card(self, name: str, typed: str, view: View) -> Card:
         sentence, plain = clean(typed), self._translators[name]

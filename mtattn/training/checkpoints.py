@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import torch
 from pydantic import NonNegativeInt, TypeAdapter
@@ -23,11 +24,9 @@ from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.run import STATE, WEIGHTS, Checkpoint, Run, damaged
 from mtattn.runs.weights import read_tensors, write_tensors
 from mtattn.text.pairs import HeldOut
-from mtattn.training.start import Prepared
+from mtattn.training.start import TrainingPlan
 from mtattn.translators.base import Likelihood
 from mtattn.translators.run import RunTranslator
-
-_ADAM = ("step", "exp_avg", "exp_avg_sq")
 
 
 @dataclass
@@ -47,50 +46,100 @@ class Progress:
 
 
 def save_state(run: Run, model: nn.Module, optimizer: Optimizer, progress: Progress) -> None:
+    """Save the weights, the optimiser's `state_dict` and the progress, all as tensors in one file."""
     tensors = {f"weights.{name}": tensor for name, tensor in model.state_dict().items()}
-    for name, parameter in model.named_parameters():
-        tensors |= {f"{key}.{name}": value for key, value in optimizer.state.get(parameter, {}).items()}
-    tensors["progress"] = torch.frombuffer(
-        bytearray(json.dumps(asdict(progress)), "ascii"), dtype=torch.uint8
-    )
+    names, state = _parameter_names(model, optimizer), optimizer.state_dict()
+    described = {
+        "kind": type(optimizer).__name__,
+        "param_groups": _take_tensors(state["param_groups"], "param_groups", tensors),
+        "state": {
+            names[index]: {
+                key: _take_tensors(value, f"{key}.{names[index]}", tensors) for key, value in own.items()
+            }
+            for index, own in state["state"].items()
+        },
+    }
+    for name, value in (("optimizer", described), ("progress", asdict(progress))):
+        tensors[name] = torch.frombuffer(bytearray(json.dumps(value), "ascii"), dtype=torch.uint8)
     write_tensors(run, STATE, tensors)
 
 
 def restore_state(run: Run, model: nn.Module, optimizer: Optimizer) -> Progress:
+    """Load what `save_state` saved into the model and the optimiser, and return the progress."""
     tensors = read_tensors(run, STATE)
     try:
         model.load_state_dict({name: tensors[f"weights.{name}"] for name in model.state_dict()})
-        moments = {
-            index: _moments(tensors, name, parameter)
-            for index, (name, parameter) in enumerate(model.named_parameters())
-            if f"step.{name}" in tensors  # a weight that has had no gradient has none
-        }
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        if "optimizer" in tensors:
+            described = json.loads(tensors["optimizer"].numpy().tobytes())
+        else:
+            described = _describe_adamw(model, tensors)
+        if described["kind"] != type(optimizer).__name__:
+            raise UserError(
+                f"{run.folder} was trained with {described['kind']}, but training/update.py now has "
+                f"{type(optimizer).__name__}. Undo that edit, or train into another --out."
+            )
+        saved, names = _put_tensors(described, tensors), _parameter_names(model, optimizer)
+        state = {index: saved["state"][name] for index, name in enumerate(names) if name in saved["state"]}
+        groups = saved.get("param_groups") or optimizer.state_dict()["param_groups"]
+        optimizer.load_state_dict({"state": state, "param_groups": groups})
         return TypeAdapter(Progress).validate_json(tensors["progress"].numpy().tobytes())
     except (KeyError, RuntimeError, TypeError, ValueError):
         raise damaged(run.folder / STATE) from None
 
 
-def _moments(tensors: dict[str, Tensor], name: str, parameter: Tensor) -> dict[str, Tensor]:
-    """`view` refuses a wrong size, which the fused optimiser would not check."""
-    return {
-        key: tensors[f"{key}.{name}"].view(() if key == "step" else parameter.shape).clone() for key in _ADAM
+def _parameter_names(model: nn.Module, optimizer: Optimizer) -> list[str]:
+    """Name the parameters in the order in which the optimiser's `state_dict` numbers them."""
+    names = {parameter: name for name, parameter in model.named_parameters()}
+    return [names[parameter] for group in optimizer.param_groups for parameter in group["params"]]
+
+
+def _take_tensors(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
+    """Move each tensor inside a value into `tensors`, and leave its name and shape. The rest fits in JSON."""
+    if isinstance(value, Tensor):
+        tensors[name] = value
+        return {"tensor": name, "shape": value.shape}
+    if isinstance(value, dict):
+        return {key: _take_tensors(item, f"{name}.{key}", tensors) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_take_tensors(item, f"{name}.{index}", tensors) for index, item in enumerate(value)]
+    return value
+
+
+def _put_tensors(value: Any, tensors: dict[str, Tensor]) -> Any:
+    """Undo `_take_tensors`. `view` refuses a tensor of the wrong size, which a fused optimiser would not."""
+    if isinstance(value, dict) and value.keys() == {"tensor", "shape"}:
+        return tensors[value["tensor"]].view(value["shape"]).clone()
+    if isinstance(value, dict):
+        return {key: _put_tensors(item, tensors) for key, item in value.items()}
+    return [_put_tensors(item, tensors) for item in value] if isinstance(value, list) else value
+
+
+def _describe_adamw(model: nn.Module, tensors: dict[str, Tensor]) -> dict[str, Any]:
+    """Describe the optimiser of a run from before mtattn 0.3, which saved only AdamW's tensors."""
+    state = {
+        name: {
+            key: {"tensor": f"{key}.{name}", "shape": () if key == "step" else parameter.shape}
+            for key in ("step", "exp_avg", "exp_avg_sq")
+        }
+        for name, parameter in model.named_parameters()
+        if f"step.{name}" in tensors  # A weight that has had no gradient has no state.
     }
+    return {"kind": "AdamW", "state": state}
 
 
-def check_finite(loss: float, step: int) -> None:
-    if not math.isfinite(loss):
-        raise UserError(
-            f"the loss or its gradient stopped being finite at step {step:,}. Train into another folder with "
-            "a lower training.learning_rate. Any weights saved earlier are still in the run."
-        )
+def divergence(step: int) -> UserError:
+    """Make the error for a loss that has become infinite or NaN."""
+    return UserError(
+        f"the loss or its gradient stopped being finite at step {step:,}. Train into another folder with "
+        "a lower training.learning_rate. Any weights saved earlier are still in the run."
+    )
 
 
 class Checkpointer:
     def __init__(
-        self, run: Run, prepared: Prepared, model: Seq2Seq, optimizer: Optimizer, progress: Progress
+        self, run: Run, plan: TrainingPlan, model: Seq2Seq, optimizer: Optimizer, progress: Progress
     ) -> None:
-        self._run, self._prepared, self._progress = run, prepared, progress
+        self._run, self._plan, self._progress = run, plan, progress
         self._model, self._optimizer = model, optimizer
         self._metric = metric_of(run.config.data)
         self._tokens, self._since = 0, time.monotonic()
@@ -138,11 +187,12 @@ class Checkpointer:
 
     def _measure(self) -> tuple[float, float, float]:
         """The score and the BLEU of greedy decoding, and the loss for each token without label smoothing."""
-        run, (sources, references) = self._run, zip(*self._prepared.dev, strict=True)
-        translator = RunTranslator(self._model.eval(), self._prepared.tokenizers, run).quiet()
+        run, (sources, references) = self._run, zip(*self._plan.dev, strict=True)
+        translator = RunTranslator(self._model.eval(), self._plan.tokenizers, run).quiet()
         total = sum(translator.score(sources, references), Likelihood(0, 0))
-        check_finite(total.log_probability, self._progress.step)
-        dev = HeldOut.of(self._prepared.dev, run.config.data.merges_references("dev"))
+        if not math.isfinite(total.log_probability):
+            raise divergence(self._progress.step)
+        dev = HeldOut.of(self._plan.dev, run.config.data.merges_references("dev"))
         outputs, metric, bleu = translator.translate(dev.sources), self._metric, Bleu(self._metric.tokenizer)
         scores = {kind: kind.tally(outputs, dev.references).score for kind in {metric, bleu}}
         self._model.train()

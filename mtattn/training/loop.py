@@ -2,28 +2,29 @@
 
 import itertools
 import logging
+import math
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
-from typing import Any
 
 import torch
 
 from mtattn import system
-from mtattn.config.schema import TrainingConfig
+from mtattn.config.schema import ModelConfig, TrainingConfig
 from mtattn.errors import UserError, counted
 from mtattn.evaluation.metrics import metric_of
-from mtattn.model.custom import check_layer
+from mtattn.model.batching import without_tf32
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.runs.folders import check_free, locked
-from mtattn.runs.run import WEIGHTS, OnProgress, Run, last_rise
+from mtattn.nn import Attention
+from mtattn.nn.checking import KEEPS_STATE, keeps_state, run_checks
+from mtattn.runs.folders import check_unchanged, locked
+from mtattn.runs.provenance import with_origin
+from mtattn.runs.run import WEIGHTS, Checkpoint, OnProgress, Run
 from mtattn.runs.weights import load_model, read_tensors
 from mtattn.system import StarvationWatch, free_cores
-from mtattn.training.checkpoints import Checkpointer, Progress, check_finite, restore_state
+from mtattn.training.checkpoints import Checkpointer, Progress, divergence, restore_state
 from mtattn.training.hardware import ProcessGroup, join_process_group
-from mtattn.training.resuming import earlier_run, identified, refuse_changes
-from mtattn.training.start import Prepared
+from mtattn.training.start import TrainingPlan
 from mtattn.training.update import Updater, rate_factor
 
 log = logging.getLogger(__name__)
@@ -34,57 +35,48 @@ log = logging.getLogger(__name__)
 _LARGE_OUTPUT_LAYER = 500_000
 
 
-def train(
-    prepared: Prepared, folder: Path, report: OnProgress = lambda _: None, resume: bool = False
-) -> None:
-    """Train a model into a new run folder or, with `resume`, go on from whatever was saved there."""
-    config, tokenizers = prepared.config, prepared.tokenizers
-    with _torch_settings(config.training), join_process_group(config.training.device) as group:
+def train(plan: TrainingPlan, report: OnProgress = lambda _: None) -> None:
+    """Build the model, train it as the plan says, and save it in the plan's folder."""
+    config, tokenizers = plan.config, plan.tokenizers
+    with _cpu_settings(config.training), join_process_group(config.training.device) as group:
         torch.manual_seed(config.seed)
         model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target))
-        check_layer(model.attention, config.model)
-        updater = Updater(model.to(group.device), prepared.train, config, group)
-        with locked(folder) if group.is_main else nullcontext():
-            if group.is_main and not resume:
-                check_free(folder)
-            earlier = earlier_run(folder) if resume else None
-            torch.set_num_threads(threads := _threads(config.training, earlier, group))
-            updater.precision = _precision(prepared, earlier, group.device)
-            progress = _starting_point(prepared, earlier, model, updater)
-            if not group.agrees(progress.step):
-                raise UserError(f"the machines have different copies of {folder}. Give each the first one's.")
-            chosen = {"threads": threads, "precision": updater.precision}
-            manifest = identified(prepared.manifest, config, earlier).model_copy(update=chosen)
-            run = checkpoints = None
+        _check_layer(model.attention, config.model)
+        precision = _precision(plan, group.device)
+        updater = Updater(model.to(group.device), plan.train, config, group, precision)
+        with locked(plan.folder) if group.is_main else nullcontext():
             if group.is_main:
-                run = Run.create(folder, config, manifest, tokenizers, prepared.test, prepared.seen)
-                checkpoints = Checkpointer(run, prepared, model, updater.optimizer, progress)
-            if stopped_by := _fit(prepared, updater, group, progress, checkpoints, report):
-                raise system.Stopped(stopped_by, folder)
-            if run:
+                check_unchanged(plan.folder, plan.earlier)
+            threads = _threads(config.training, plan.earlier, group)
+            torch.set_num_threads(threads)
+            progress = _load_starting_point(plan, model, updater)
+            if not group.agrees(progress.step):
+                raise UserError(f"the machines have different copies of {plan.folder}. Copy the first one's.")
+
+            checkpoints = None  # Only the main process scores and saves.
+            if group.is_main:
+                manifest = with_origin(plan.manifest, config, plan.earlier)
+                manifest = manifest.model_copy(update={"threads": threads, "precision": precision})
+                run = Run.create(plan.folder, config, manifest, tokenizers, plan.test, plan.seen)
+                checkpoints = Checkpointer(run, plan, model, updater.optimizer, progress)
+            with without_tf32() if precision == "float32" else nullcontext():
+                _take_steps(plan, updater, group, progress, checkpoints, report)
+            if group.is_main:
                 run.finish()
-                metric = metric_of(config.data)
-                if prepared.default_budget and (rise := last_rise(progress.checkpoints, metric.better)):
-                    log.warning(
-                        f"the default budget of {progress.step:,} steps ended with dev {metric.label} "
-                        f"still improving (by {rise:.1f} in the last quarter). For a better model, train "
-                        f"anew with a higher training.max_steps, such as {2 * progress.step}"
-                    )
+                _warn_if_still_improving(plan, progress)
 
 
-def _fit(
-    prepared: Prepared,
+def _take_steps(
+    plan: TrainingPlan,
     updater: Updater,
     group: ProcessGroup,
     progress: Progress,
-    checkpoints: Checkpointer | None,  # only the main process has them
+    checkpoints: Checkpointer | None,
     report: OnProgress,
-) -> int | None:
-    """Take the steps that are left. Returns the signal that cut them short, if one did."""
-    config = prepared.config.training
-    batches = enumerate(
-        prepared.train.batches(config.batch_tokens, prepared.config.seed, config.curriculum), 1
-    )
+) -> None:
+    """Take the steps that are left. After a signal such as Ctrl-C, save and raise `Stopped`."""
+    config = plan.config.training
+    batches = enumerate(plan.train.batches(config.batch_tokens, plan.config.seed, config.curriculum), 1)
     watch = StarvationWatch(torch.get_num_threads() if group.device.type == "cpu" else 1)
     with system.deferred() as received:
         for step, rows in itertools.islice(batches, progress.step, config.max_steps):
@@ -93,35 +85,68 @@ def _fit(
                 break
             rate = config.learning_rate * rate_factor(step, config.warmup_steps, config.max_steps)
             loss = updater.step(step, rows, rate)
-            check_finite(loss, step)
+            if not math.isfinite(loss):
+                raise divergence(step)
             report(step)
             watch.check()
             if checkpoints:
-                checkpoints.count(step, loss, prepared.train.tokens_in(rows))
+                checkpoints.count(step, loss, plan.train.tokens_in(rows))
                 if step % config.checkpoint_every == 0 or step == config.max_steps:
                     report(checkpoints.take(rate))
             if group.all_reduce(len(received)):
                 if checkpoints:
                     checkpoints.save()
                 log.info(f"stopped after step {step:,} of {config.max_steps:,}, and saved")
-                return received[0] if received else signal.SIGTERM
-    return None
+                raise system.Stopped(received[0] if received else signal.SIGTERM, plan.folder)
 
 
-def _starting_point(prepared: Prepared, earlier: Run | None, model: Seq2Seq, updater: Updater) -> Progress:
-    """Load the saved state, or else the weights to fine-tune, if there are any."""
-    config = prepared.config
-    if earlier:
-        refuse_changes(config, prepared.manifest.data_sha256, earlier)
-        progress = restore_state(earlier, model, updater.optimizer)
+def _check_layer(layer: Attention | None, config: ModelConfig) -> None:
+    """Most faults get only a warning, since a researcher may break a rule on purpose."""
+    if layer is None:
+        return
+    if keeps_state(layer, config.decoder_size, config.context_size):
+        raise UserError(f"{config.attention}: {KEEPS_STATE}")
+    try:
+        if config.attention in config.own_classes:
+            run_checks(layer, config.decoder_size, config.context_size)
+    except Exception as fault:  # the user's code may raise anything
+        log.warning(f"{config.attention} fails mtattn.nn.check_attention: {fault}")
+
+
+def _load_starting_point(plan: TrainingPlan, model: Seq2Seq, updater: Updater) -> Progress:
+    """Load the saved state of a resumed run, or the weights to fine-tune. A new model needs neither."""
+    if plan.earlier:
+        progress = restore_state(plan.earlier, model, updater.optimizer)
         if progress.best and progress.best.step < progress.step:
-            read_tensors(earlier, WEIGHTS)  # they may stay the best, so find out now if they are damaged
+            read_tensors(
+                plan.earlier, WEIGHTS
+            )  # They may stay the best, so find out now if they are damaged.
         log.info(f"going on from step {progress.step:,}")
         return progress
-    if config.training.init_from:
-        parent = Run.open(config.training.init_from, config.model.custom_module)
-        model.load_state_dict(load_model(parent, prepared.tokenizers).state_dict())
+    if plan.parent:
+        model.load_state_dict(load_model(plan.parent, plan.tokenizers).state_dict())
     return Progress()
+
+
+def _warn_if_still_improving(plan: TrainingPlan, progress: Progress) -> None:
+    metric = metric_of(plan.config.data)
+    if plan.has_default_length and (rise := last_rise(progress.checkpoints, metric.better)):
+        log.warning(
+            f"the default budget of {progress.step:,} steps ended with dev {metric.label} still improving "
+            f"(by {rise:.1f} in the last quarter). For a better model, train anew with a higher "
+            f"training.max_steps, such as {2 * progress.step}"
+        )
+
+
+def last_rise(checkpoints: list[Checkpoint], better: int) -> float | None:
+    """Return how much the dev score improved in the last quarter of training, if it clearly did.
+
+    `better` is 1 for a score, and -1 for an error rate.
+    """
+    last = checkpoints[-1]
+    before = next((each for each in reversed(checkpoints) if each.step <= 0.76 * last.step), last)
+    rise = better * (last.score - before.score)
+    return rise if rise >= 1 and last.dev_loss < before.dev_loss else None
 
 
 def _threads(config: TrainingConfig, earlier: Run | None, group: ProcessGroup) -> int:
@@ -135,9 +160,9 @@ def _threads(config: TrainingConfig, earlier: Run | None, group: ProcessGroup) -
     return free
 
 
-def _precision(prepared: Prepared, earlier: Run | None, device: torch.device) -> str:
+def _precision(plan: TrainingPlan, device: torch.device) -> str:
     """Choose float32 or bfloat16. A resumed run keeps its choice, unless this device lacks bfloat16."""
-    config = prepared.config
+    config, earlier = plan.config, plan.earlier
     if config.training.precision != "auto":
         return config.training.precision
     kept = earlier.manifest.precision if earlier else None
@@ -149,7 +174,7 @@ def _precision(prepared: Prepared, earlier: Run | None, device: torch.device) ->
         return kept or "bfloat16"
     if earlier:  # It is older than this choice, so it was trained in float32.
         return "float32"
-    is_large = len(prepared.tokenizers.target) * config.model.embedding_size >= _LARGE_OUTPUT_LAYER
+    is_large = len(plan.tokenizers.target) * config.model.embedding_size >= _LARGE_OUTPUT_LAYER
     return "bfloat16" if is_large else "float32"
 
 
@@ -165,19 +190,14 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def _torch_settings(config: TrainingConfig) -> Iterator[None]:
+def _cpu_settings(config: TrainingConfig) -> Iterator[None]:
+    """Set torch up for training on a CPU, and undo that afterwards."""
     threads = torch.get_num_threads()
     torch.set_num_threads(config.threads or threads)
     # Sharp attention and long chains of gradients make numbers below 1e-38, which a CPU handles very slowly.
     torch.set_flush_denormal(True)
-    # Unless it is told otherwise, cuDNN rounds float32 to TF32.
-    cudnn: Any = torch.backends.cudnn
-    precisions = cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision
-    if config.precision == "float32":
-        cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = "ieee"
     try:
         yield
     finally:
-        cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision = precisions
         torch.set_flush_denormal(False)
         torch.set_num_threads(threads)

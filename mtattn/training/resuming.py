@@ -1,27 +1,23 @@
 """Start from an earlier run, to resume it or to fine-tune it."""
 
-import hashlib
-import json
 import logging
+import math
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
 from mtattn import __version__
+from mtattn.config.kinds import GIVEN
 from mtattn.config.loading import vary
-from mtattn.config.schema import FILE_KEYS, Config, ModelConfig, ResolvedConfig
+from mtattn.config.schema import Config, ModelConfig, ResolvedConfig
 from mtattn.corpus.reading import describe
 from mtattn.errors import UserError, listing, shortened
-from mtattn.runs.folders import check_free
-from mtattn.runs.provenance import changed_code, joint_fingerprint, training_fingerprint
-from mtattn.runs.run import CONFIG, MANIFEST, STATE, WEIGHTS, Manifest, Run
+from mtattn.files import quoted
+from mtattn.runs.provenance import INCIDENTAL, changed_code
+from mtattn.runs.run import CONFIG, Run
 from mtattn.text.pairs import Corpus, sample
 from mtattn.text.tokenizers import UNKNOWN, Tokenizers
 
 log = logging.getLogger(__name__)
 
-# Where the data lies and which hardware is used. The pairs themselves must agree.
-INCIDENTAL = {*FILE_KEYS, "data.toy", "data.encoding", "data.columns"}
-INCIDENTAL |= {"training.device", "training.threads", "training.tensorboard"}
 _MAY_CHANGE = INCIDENTAL | {
     f"training.{key}"
     for key in ("max_steps", "max_epochs", "patience", "checkpoint_every", "engine", "precision", "init_from")
@@ -36,29 +32,40 @@ _RESOLVED = [
 _SHAPE_KEYS = [key for key in ModelConfig.model_fields if key not in ("dropout", "source_init_std")]
 
 
-def earlier_run(folder: Path) -> Run | None:
-    """The run to go on from. None if nothing was saved yet, so that starting afresh loses nothing."""
-    if not (folder / MANIFEST).exists():
-        check_free(folder)
-        return None
-    saved = Manifest.read(folder).finished or (folder / STATE).exists() or (folder / WEIGHTS).exists()
-    return Run.open(folder) if saved else None
-
-
 def as_it_began(config: Config, chosen: Collection[str], earlier: Run) -> Config:
     """Give a built-in config the settings of a run that began with it, since it may have changed meanwhile.
 
-    The keys that the user has `chosen` stay as they are.
+    The keys that the user has `chosen` stay as they are. Within one version of mtattn, the config may also
+    make the run longer, as it does for a run that was cut short with --set.
     """
     ours, theirs, began = config.flat(), earlier.config.flat(), earlier.config.data
     if (config.data.toy is None, config.data.corpus) != (began.toy is None, began.corpus):
         return config  # The run began with quite another config.
-    free = INCIDENTAL if earlier.manifest.mtattn != __version__ else _MAY_CHANGE
+    is_longer = (config.training.max_steps or math.inf) >= earlier.config.training.max_steps
+    free = _MAY_CHANGE if earlier.manifest.mtattn == __version__ and is_longer else INCIDENTAL
     left_open = {key for key in [*_RESOLVED, "training.max_steps"] if ours[key] is None}
     changed = [key for key in changed_settings(config, earlier) if key not in {*free, *left_open, *chosen}]
+    if {"model.attention", "model.positions"}.intersection(changed):
+        refuse_unnamed_classes(earlier, named=[config.model.attention, config.model.positions])
     if stated := [key for key in changed if key in config.stated_keys]:
         log.info(f"{earlier.folder} keeps its own {listing(stated, 'and')}, unlike today's built-in config")
     return vary(config, {key: theirs[key] for key in changed}) if changed else config
+
+
+def refuse_unnamed_classes(run: Run, named: Collection[str]) -> None:
+    """Refuse to import a class only because a run names it. The run may have come from a stranger."""
+    for name in run.config.model.own_classes:
+        if name not in named and name not in GIVEN:
+            raise UserError(
+                f"{run.folder} needs the class {name}, and importing it runs that module's code. "
+                f"If you trust it, run: {_resume_command(run)}"
+            )
+
+
+def _resume_command(run: Run) -> str:
+    """Write the command that resumes a run with its own settings. Naming its config allows its classes."""
+    config = f" --config {quoted(run.folder / CONFIG)}" if run.config.model.own_classes else ""
+    return f"mtattn train --resume --out {quoted(run.folder)}{config}"
 
 
 def keep_resolved_defaults(config: Config, earlier: Run) -> Config:
@@ -84,16 +91,20 @@ def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -
     before, steps = earlier.config.training.max_steps, config.training.max_steps
     if steps and steps < before:
         changes.append(f"training.max_steps has fallen from {before} to {steps}")
+    if changes:
+        raise UserError(
+            f"cannot resume {earlier.folder}: {listing(changes, 'and')}. To use the new settings, train into "
+            "another --out, with training.init_from to start from these weights. To go on as the run began: "
+            f"{_resume_command(earlier)}"
+        )
     for part in ("train", "dev", "test"):
         if checksums.get(part) != earlier.manifest.data_sha256.get(part):
             files = getattr(config.data, part)
-            changes.append(f"the pairs of data.{part}{f' ({describe(files)})' if files else ''} have changed")
-    if changes:
-        raise UserError(
-            f"cannot resume {earlier.folder}: {listing(changes, 'and')}. "
-            f"To go on as it began, give --config {earlier.folder / CONFIG}. Or train into another --out, "
-            "with training.init_from to start from these weights."
-        )
+            raise UserError(
+                f"cannot resume {earlier.folder}: the pairs of data.{part}"
+                f"{f' ({describe(files)})' if files else ''} have changed. Give the earlier pairs, "
+                "or train into another --out, with training.init_from to start from these weights."
+            )
 
 
 def warn_of_edits(earlier: Run) -> None:
@@ -103,24 +114,6 @@ def warn_of_edits(earlier: Run) -> None:
             f"{change.code} has changed since {earlier.folder} began. To train with it from the start, "
             "choose another --out"
         )
-
-
-def identified(manifest: Manifest, config: Config, earlier: Run | None) -> Manifest:
-    """With how the run began. Its identity follows from that, so two equal trainings write equal files."""
-    if earlier:
-        origin = {"mtattn", "identity", "parent_sha256", "attention_sha256", "model_sha256"}
-        return manifest.model_copy(update=earlier.manifest.model_dump(include=origin))
-    settings = {key: value for key, value in config.flat().items() if key not in INCIDENTAL}
-    attention = joint_fingerprint(config.model.own_classes)
-    start = json.dumps([settings, manifest.data_sha256, manifest.parent_sha256, attention])
-    identity = hashlib.sha256(start.encode()).hexdigest()[:16]
-    return manifest.model_copy(
-        update={
-            "identity": identity,
-            "attention_sha256": attention,
-            "model_sha256": training_fingerprint(config.data.metric),
-        }
-    )
 
 
 def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:

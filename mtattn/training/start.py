@@ -1,24 +1,35 @@
-"""From a config to a trained run."""
+"""The path from a config to the first step of training.
+
+`plan_training` makes every decision, and needs no torch. The loop in loop.py then follows its plan.
+"""
 
 import importlib.util
 import logging
 import math
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from mtattn.config.loading import Given, is_built_in, keys_of, load_config, resolve, stem_of, vary
-from mtattn.config.schema import MAX_COUNT, Config, ResolvedConfig, TrainingConfig
+from mtattn.config.loading import Given, Override, is_built_in, keys_of, load_config, resolve, stem_of, vary
+from mtattn.config.schema import MAX_COUNT, Config, ResolvedConfig
 from mtattn.config.unused_settings import warn_of_unused
 from mtattn.corpus.summary import say_totals
 from mtattn.errors import UserError
 from mtattn.evaluation.metrics import metric_of
 from mtattn.files import check_writable
-from mtattn.runs.folders import check_free, default_folder
-from mtattn.runs.run import WEIGHTS, Checkpoint, Manifest, Run, SeenSources, ShowProgress
+from mtattn.runs.folders import (
+    RUNS,
+    FolderTakenError,
+    check_free,
+    earlier_run,
+    free_folder,
+    last_folder,
+)
+from mtattn.runs.run import CONFIG, WEIGHTS, Checkpoint, Manifest, Run, SeenSources, ShowProgress
 from mtattn.text.pairs import Corpus, Pair, sample
 from mtattn.text.tokenizers import (
     Tokenizers,
@@ -27,10 +38,10 @@ from mtattn.training.data import Data, Examples, prepare_data
 from mtattn.training.resuming import (
     as_it_began,
     changed_settings,
-    earlier_run,
     inherit_settings,
     keep_resolved_defaults,
     refuse_changes,
+    refuse_unnamed_classes,
     warn_of_edits,
     why_finished,
 )
@@ -43,58 +54,177 @@ _FOR_SPELLINGS = {"model.dropout": 0.35, "model.source_init_std": 1, "training.l
 _LONGEST_SPELLING = 30  # characters, on average
 
 
-def is_follower() -> bool:
-    """Whether torchrun started this process, and not as the first."""
-    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
+@dataclass(frozen=True)
+class TrainingPlan:
+    """All that the training loop needs: the settings, the data, the folder, and the weights to start from."""
+
+    config: ResolvedConfig
+    folder: Path
+    earlier: Run | None  # the run that is resumed
+    parent: Run | None  # the run whose weights are fine-tuned
+    tokenizers: Tokenizers
+    train: Examples
+    dev: list[Pair]
+    test: list[Pair]
+    manifest: Manifest
+    seen: SeenSources
+    has_default_length: bool  # The user did not say how long to train.
 
 
 def start_training(
-    source: str | Given, overrides: Sequence[str], out: Path | None, resume: bool, show_progress: ShowProgress
+    source: str | Given | None,
+    overrides: Sequence[Override],
+    out: Path | None,
+    resume: bool,
+    show_progress: ShowProgress,
 ) -> Path:
-    """Train with the config from `source`, and return the run's folder."""
-    config = load_config(source, overrides)
-    name = f"{stem_of(source)}-{config.model.attention}"
-    folder = out or default_folder(name, resume)
+    """Train with the config that `source` names, and return the run's folder."""
     if is_follower():
-        logging.getLogger("mtattn").setLevel(logging.ERROR)  # the first process says it all
-    else:
-        if not resume:
+        logging.getLogger("mtattn").setLevel(logging.ERROR)
+    plan = plan_training(source, overrides, out, resume)
+    if plan.earlier and (reason := why_finished(plan.config, plan.earlier)):
+        from mtattn.runs.weights import read_tensors
+
+        read_tensors(plan.earlier, WEIGHTS)  # Do not say that the weights were kept if they are damaged.
+        log.info(f"{plan.folder} has finished {reason}")
+        return plan.folder
+    while True:
+        try:
+            _train_with_progress(plan, show_progress)
+            return plan.folder
+        except FolderTakenError:
+            if out or resume:
+                raise
+            log.info(f"another training has just taken {plan.folder}")
+            plan = replace(plan, folder=free_folder(_run_name(source, plan.config), after=plan.folder))
+
+
+def plan_training(
+    source: str | Given | None, overrides: Sequence[Override], out: Path | None, resume: bool
+) -> TrainingPlan:
+    """Decide whether to resume a run, fine-tune one or start anew, and prepare that training."""
+    if source is None and not (resume and out):
+        raise UserError("give a config with --config, or go on with a run by --resume --out RUN.")
+    config = load_config(source or _config_file_of(out), overrides)
+    folder = out or (_last_folder(source, config) if resume else None)
+    if not is_follower():
+        if folder and not resume:
             check_free(folder)
-        check_writable(folder)
+        check_writable(folder or RUNS)
     warn_of_unused([config])
-    earlier = earlier_run(folder) if resume else None
-    if earlier and is_built_in(source):
-        config = as_it_began(config, keys_of(overrides), earlier)
-    prepared = prepare(config, earlier)
-    if earlier:
+
+    if earlier := earlier_run(folder) if folder and resume else None:
+        if source and is_built_in(source):
+            config = as_it_began(config, keys_of(overrides), earlier)
+        plan = plan_resume(config, earlier)
         warn_of_edits(earlier)
-        for phrase in changed_settings(prepared.config, earlier).values():
-            log.info(phrase)
-        if reason := why_finished(prepared.config, earlier):
-            from mtattn.runs.weights import read_tensors
+        for change in changed_settings(plan.config, earlier).values():
+            log.info(change)
+        return plan
 
-            read_tensors(earlier, WEIGHTS)  # or else we would say that they were kept
-            log.info(f"{folder} has finished {reason}")
-            return folder
-    elif resume:
+    plan = plan_new(config)
+    folder = folder or free_folder(_run_name(source, plan.config))
+    if resume:
         log.info(f"{folder} has no checkpoint yet, so training starts afresh")
+    return replace(plan, folder=folder)
 
-    from mtattn.training.loop import train  # only now, so that bad data is refused without the wait for torch
 
-    if not (out or resume):
-        folder = default_folder(name, resume)  # another training may have taken it meanwhile
-    steps = prepared.config.training.max_steps
-    log.info(f"training {folder} for {steps:,} steps")
+def plan_new(config: Config, folder: Path = RUNS, cache: dict[object, Data] | None = None) -> TrainingPlan:
+    """Plan a training from its first step, with new weights or with those of `training.init_from`.
+
+    Plans that share a `cache` read and encode each corpus only once.
+    """
+    stated, parent = config.stated_keys, None
+    if config.training.init_from:
+        parent = Run.open(config.training.init_from)
+        config = inherit_settings(config, parent)
+        parent = replace(parent, allow_import=config.model.custom_module)
+    _check_tensorboard(config)
+    cache, key = {} if cache is None else cache, (config.data, config.training.init_from)
+    if key not in cache:
+        cache[key] = prepare_data(config.data, parent=parent)
+        _announce(cache[key])
+    resolved = _with_training_defaults(_with_corpus_defaults(config, stated, cache[key]), cache[key])
+    return _plan(resolved, folder, cache[key], config, parent=parent)
+
+
+def plan_resume(config: Config, earlier: Run) -> TrainingPlan:
+    """Plan the rest of an earlier run's training. Refuse settings or pairs that differ from that run's."""
+    stated, asked = config.stated_keys, config
+    if config.training.init_from:
+        config = inherit_settings(config, earlier)
+    _check_tensorboard(config)
+    config = keep_resolved_defaults(config, earlier)
+    data = prepare_data(config.data, earlier=earlier)
+    _announce(data)
+    config = _with_corpus_defaults(config, stated, data)
+    refuse_changes(config, data.corpus.checksums, earlier)
+    return _plan(_with_training_defaults(config, data), earlier.folder, data, asked, earlier=earlier)
+
+
+def is_follower() -> bool:
+    """Tell whether torchrun started this process, and it is not the first. Only the first one writes."""
+    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
+
+
+def _plan(
+    config: ResolvedConfig,
+    folder: Path,
+    data: Data,
+    asked: Config,
+    earlier: Run | None = None,
+    parent: Run | None = None,
+) -> TrainingPlan:
+    """Put a plan together. It leaves out the training text, so that its memory is freed."""
+    return TrainingPlan(
+        config,
+        folder,
+        earlier,
+        parent,
+        data.tokenizers,
+        data.train,
+        data.corpus.dev,
+        data.corpus.test,
+        data.manifest,
+        data.seen,
+        has_default_length=not (asked.training.max_steps or asked.training.max_epochs),
+    )
+
+
+def _config_file_of(folder: Path | None) -> Path:
+    """Return the config that a run holds, for a user who named no other."""
+    assert folder is not None
+    refuse_unnamed_classes(Run.open(folder), named=[])
+    return folder / CONFIG
+
+
+def _run_name(source: str | Given | None, config: Config) -> str:
+    return f"{stem_of(source or 'run')}-{config.model.attention}"
+
+
+def _last_folder(source: str | Given | None, config: Config) -> Path | None:
+    """Find the run that --resume means when there is no --out."""
+    names = [_run_name(source, config)]  # Older versions gave this name to a fine-tuning too.
+    if config.training.init_from and "model.attention" not in config.stated_keys:
+        with suppress(UserError):  # The parent is no longer needed, so it may be gone.
+            names.insert(0, _run_name(source, Run.open(config.training.init_from).config))
+    return next(filter(None, map(last_folder, names)), None)
+
+
+def _train_with_progress(plan: TrainingPlan, show_progress: ShowProgress) -> None:
+    from mtattn.training.loop import train  # torch is slow to import, so bad data is refused before this.
+
+    steps, metric = plan.config.training.max_steps, metric_of(plan.config.data).label
+    log.info(f"training {plan.folder} for {steps:,} steps")
     with show_progress(0 if is_follower() else steps) as advance:
 
         def report(progress: int | Checkpoint) -> None:
             if isinstance(progress, Checkpoint):
-                log.info(_describe(progress, metric_of(prepared.config.data).label))
+                log.info(_describe(progress, metric))
             else:
-                advance(folder, progress)
+                advance(plan.folder, progress)
 
-        train(prepared, folder, report, resume)
-    return folder
+        train(plan, report)
 
 
 def _describe(checkpoint: Checkpoint, metric: str) -> str:
@@ -103,58 +233,17 @@ def _describe(checkpoint: Checkpoint, metric: str) -> str:
     return f"step {checkpoint.step:>6,}  {losses}  dev {metric} {checkpoint.score:5.1f}{saved}"
 
 
-@dataclass(frozen=True)
-class Prepared:
-    config: ResolvedConfig
-    manifest: Manifest
-    tokenizers: Tokenizers
-    train: Examples
-    dev: list[Pair]
-    test: list[Pair]
-    seen: SeenSources
-    default_budget: bool  # the user did not say how long to train
-
-
-def prepare(config: Config, earlier: Run | None = None) -> Prepared:
-    """`earlier` is the run that this training resumes."""
-    return _prepare(config, earlier, {})
-
-
-def prepare_all(configs: Iterable[Config]) -> list[Prepared]:
-    """Each corpus is read and encoded once."""
-    known: dict[object, Data] = {}
-    return [_prepare(config, None, known) for config in configs]
-
-
-def _prepare(config: Config, earlier: Run | None, known: dict[object, Data]) -> Prepared:
-    stated = config.stated_keys
-    if config.training.tensorboard:
-        check_tensorboard()
-    parent = (earlier or Run.open(config.training.init_from)) if config.training.init_from else None
-    if parent:
-        config = inherit_settings(config, parent)
-    default_budget = not (config.training.max_steps or config.training.max_epochs)
-    if earlier:
-        config = keep_resolved_defaults(config, earlier)
-    origin = config.data, config.training.init_from
-    if origin not in known:
-        known[origin] = prepare_data(config.data, earlier, parent)
-        _announce(known[origin])
-    data = known[origin]
-    config = vary(config, {**data.defaults, "model.query": config.model.query or config.default_query})
-    if spellings := _are_spellings(data.corpus):
-        config = vary(config, {key: value for key, value in _FOR_SPELLINGS.items() if key not in stated})
-    if earlier:
-        refuse_changes(config, data.corpus.checksums, earlier)
-    resolved = resolve(config, _training_defaults(config.training, data.train, 400 if spellings else 800))
-    dev, test = data.corpus.dev, data.corpus.test
-    return Prepared(
-        resolved, data.manifest, data.tokenizers, data.train, dev, test, data.seen, default_budget
-    )
+def _with_corpus_defaults(config: Config, stated: set[str], data: Data) -> Config:
+    """Fill in the settings that depend on the kind of corpus, unless the user has `stated` them."""
+    defaults: dict[str, object] = {**data.defaults, "model.query": config.model.query or config.default_query}
+    if _are_spellings(data.corpus):
+        defaults |= {key: value for key, value in _FOR_SPELLINGS.items() if key not in stated}
+    return vary(config, defaults)
 
 
 def _announce(data: Data) -> None:
-    say_totals(data.corpus.ledgers)
+    if data.corpus.ledgers:  # A toy corpus has no files.
+        say_totals(data.corpus.ledgers)
     log.info(
         f"{len(data.train.sources):,} training, {len(data.corpus.dev):,} dev and {len(data.corpus.test):,} "
         f"test pairs; vocabularies of {len(data.tokenizers.source):,} and {len(data.tokenizers.target):,}"
@@ -166,7 +255,9 @@ def _are_spellings(corpus: Corpus) -> bool:
     return source.character_tokens and source.has_spaces and mean <= _LONGEST_SPELLING
 
 
-def _training_defaults(config: TrainingConfig, train: Examples, largest_batch: int) -> dict[str, int]:
+def _with_training_defaults(asked: Config, data: Data) -> ResolvedConfig:
+    """Work out the batch size, the number of steps, the warm-up and the checkpoints from the data."""
+    config, train, largest_batch = asked.training, data.train, 400 if _are_spellings(data.corpus) else 800
     tokens = train.target_tokens
     batch_tokens = config.batch_tokens or min(max(tokens // 50, 200), largest_batch)
     steps_per_epoch = len(train.epoch(batch_tokens, Random(0)))
@@ -176,21 +267,23 @@ def _training_defaults(config: TrainingConfig, train: Examples, largest_batch: i
     warmup = min(steps // 20, 1000) if config.warmup_steps is None else config.warmup_steps
     if warmup > steps:
         log.warning(
-            f"training.warmup_steps is {warmup:,}, so in {steps:,} steps the rate never gets full. Lower it"
+            f"training.warmup_steps is {warmup:,}, so in {steps:,} steps the learning rate never reaches "
+            "its peak. Lower it"
         )
     if config.curriculum > steps:
         log.warning(
             f"training.curriculum is {config.curriculum:,}, so in {steps:,} steps the longest sentences are "
             "never let in. Lower it"
         )
-    return {
+    defaults = {
         "training.batch_tokens": batch_tokens,
         "training.max_steps": steps,
         "training.warmup_steps": warmup,
         "training.checkpoint_every": config.checkpoint_every or min(max(math.ceil(steps / 8), 50), 2000),
     }
+    return resolve(asked, defaults)
 
 
-def check_tensorboard() -> None:
-    if not importlib.util.find_spec("tensorboard"):
+def _check_tensorboard(config: Config) -> None:
+    if config.training.tensorboard and not importlib.util.find_spec("tensorboard"):
         raise UserError("training.tensorboard needs one more package: pip install tensorboard")

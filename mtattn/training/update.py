@@ -37,11 +37,16 @@ def rate_factor(step: int, warmup_steps: int, max_steps: int) -> float:
 
 
 class Updater:
-    def __init__(self, model: Seq2Seq, data: Examples, config: ResolvedConfig, group: ProcessGroup) -> None:
+    """Holds the optimiser, and updates the model's weights from one batch at a time."""
+
+    def __init__(
+        self, model: Seq2Seq, data: Examples, config: ResolvedConfig, group: ProcessGroup, precision: str
+    ) -> None:
         self._data, self._config, self._group = data, config, group
         self._parameters = list(model.parameters())
         self._model = group.distribute(model)
-        self.precision = "float32"  # With "bfloat16", the large products are rounded to 16 bits.
+        self._in_bfloat16 = precision == "bfloat16"  # If so, the large products are rounded to 16 bits.
+        # Any of torch's optimisers can stand here. Its state is saved and restored through `state_dict`.
         self.optimizer = torch.optim.AdamW(
             self._parameters, betas=(0.9, 0.98), weight_decay=config.training.weight_decay, fused=True
         )
@@ -58,12 +63,13 @@ class Updater:
         batch = make_batch(sources, targets, group.device)
 
         self.optimizer.zero_grad()
-        with torch.autocast(group.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
+        with torch.autocast(group.device.type, torch.bfloat16, enabled=self._in_bfloat16):
             logits = self._model(batch)  # (tokens, V)
             mean_loss = weight * loss(logits, batch.target[batch.real], training.label_smoothing)
         (mean_loss * group.size).backward()  # the group averages its gradients, and we want their sum
         norm = torch.nn.utils.clip_grad_norm_(self._parameters, training.clip_norm, foreach=True)
-        self.optimizer.param_groups[0]["lr"] = learning_rate
+        for parameter_group in self.optimizer.param_groups:
+            parameter_group["lr"] = learning_rate
         self.optimizer.step()
         return group.all_reduce(mean_loss.detach().where(norm.isfinite(), torch.nan))
 

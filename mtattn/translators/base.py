@@ -178,7 +178,7 @@ class Profile:
 
 
 class Translator(ABC):
-    """A system that turns texts into texts. A subclass needs only `_rank`."""
+    """A system that turns texts into texts. A subclass needs only `rank_sentences`."""
 
     offered_by: ClassVar[str]  # which systems are of this class, for a message
     parameters: int | None = None  # how many numbers it has learnt
@@ -189,7 +189,9 @@ class Translator(ABC):
         self.profile = profile
 
     @abstractmethod
-    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+    def rank_sentences(
+        self, sentences: list[str], places: list[Place], decoding: Decoding
+    ) -> list[list[Hypothesis]]:
         """Return each sentence's translations, the best first. No sentence is blank."""
 
     def require(self, kind: type[Able], wanted: str) -> Able:
@@ -231,7 +233,9 @@ class Translator(ABC):
         ranked = [[Hypothesis(sentence, 0.0, 0.0)] for sentence in sentences]
         try:
             found = (
-                self._rank([sentences[i] for i in read], [places[i] for i in read], decoding) if read else []
+                self.rank_sentences([sentences[i] for i in read], [places[i] for i in read], decoding)
+                if read
+                else []
             )
         except TooLongError as error:
             line, _ = places[read[error.index]]
@@ -297,7 +301,7 @@ class Model(Translator):
         """Return the tokens that the model reads. A sentence with too many raises TooLongError."""
 
     @abstractmethod
-    def _rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
+    def rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
         """Return each source's translations, the best first. Every source has tokens."""
 
     @abstractmethod
@@ -310,9 +314,11 @@ class Model(Translator):
     ) -> "AttentionMap":
         """Trace the attention along the reference, or else along the translation that the search chooses."""
 
-    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+    def rank_sentences(
+        self, sentences: list[str], places: list[Place], decoding: Decoding
+    ) -> list[list[Hypothesis]]:
         sources = [Source(*each) for each in zip(self.source_ids(sentences), places, strict=True)]
-        found = iter(self._rank_sources([source for source in sources if source.ids], decoding))
+        found = iter(self.rank_sources([source for source in sources if source.ids], decoding))
         return [next(found) if source.ids else [Hypothesis("", 0.0, 0.0)] for source in sources]
 
     def copies(self, sentence: str) -> bool:
@@ -332,7 +338,7 @@ class Model(Translator):
         changed._reported = None
         return changed
 
-    def _warn_of_unknown(self, items: Iterable[str], unit: str, fate: str = "") -> None:
+    def warn_of_unknown(self, items: Iterable[str], unit: str, fate: str = "") -> None:
         """Warn about unknown words, naming each word only once."""
         if self._reported is None:
             return

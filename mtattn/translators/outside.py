@@ -42,7 +42,9 @@ class Program(Translator):
             log.warning(f'{self._name}: no shell is used, so the program gets "{word}" as an argument')
         self._command = [program, *arguments]
 
-    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+    def rank_sentences(
+        self, sentences: list[str], places: list[Place], decoding: Decoding
+    ) -> list[list[Hypothesis]]:
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             stdin, stdout, stderr = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
             stdin.write_bytes("".join(f"{sentence}\n" for sentence in sentences).encode())
@@ -138,7 +140,9 @@ class PythonFunction(Translator):
         super().__init__(Profile(name, options.stated_languages))
         self._function = function
 
-    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+    def rank_sentences(
+        self, sentences: list[str], places: list[Place], decoding: Decoding
+    ) -> list[list[Hypothesis]]:
         answer = self._function(list(sentences))
         is_list = isinstance(answer, Iterable) and not isinstance(answer, str)
         outputs = list(answer) if is_list else []
@@ -171,5 +175,7 @@ class Outputs(Translator):
             'translations. Name a run, hf:NAME or "cmd:PROGRAM".'
         )
 
-    def _rank(self, sentences: list[str], places: list[Place], decoding: Decoding) -> list[list[Hypothesis]]:
+    def rank_sentences(
+        self, sentences: list[str], places: list[Place], decoding: Decoding
+    ) -> list[list[Hypothesis]]:
         raise self.refusal("new text")

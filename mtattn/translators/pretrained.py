@@ -85,7 +85,7 @@ class PretrainedTranslator(Model):
         encoded = self._encoded(text=[self._prefix + sentence for sentence in sentences]) if sentences else []
         for sentence, ids in zip(sentences, encoded, strict=True):
             if self._tokenizer.unk_token_id in ids:
-                self._warn_of_unknown(self.unknown(sentence), self.unknown_unit)
+                self.warn_of_unknown(self.unknown(sentence), self.unknown_unit)
         return [ids if sentence else [] for sentence, ids in zip(sentences, encoded, strict=True)]
 
     def _encoded(self, **texts: Any) -> list[list[int]]:
@@ -119,7 +119,7 @@ class PretrainedTranslator(Model):
 
     # Searching
 
-    def _rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
+    def rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
         lengths = [len(source.ids) for source in sources]
         order = sorted(range(len(sources)), key=lengths.__getitem__)
         ranked = {}

@@ -26,7 +26,7 @@ from mtattn.inspection.explanation import explain_step
 from mtattn.inspection.maps import AttentionMap
 from mtattn.inspection.trace import Walk, replacement
 from mtattn.inspection.walkthrough import Walkthrough
-from mtattn.model.batching import choose_device, source_tensors
+from mtattn.model.batching import choose_device, source_tensors, without_tf32
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.run import GRAMMAR, Run, SeenSources
 from mtattn.runs.weights import load_model
@@ -173,12 +173,13 @@ class RunTranslator(Model):
         unknown = [item for sentence in sentences for item in tokenizer.unknown(sentence)]
         known = list(map(tokenizer.without_unknown, sentences)) if unknown else sentences
         encoded = encode_all(known, tokenizer)
-        self._warn_of_unknown(unknown, tokenizer.unit, " (they are left out)" if known != sentences else "")
+        self.warn_of_unknown(unknown, tokenizer.unit, " (they are left out)" if known != sentences else "")
         return encoded
 
     # Searching
 
-    def _rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
+    @without_tf32()
+    def rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
         lengths = [len(source.ids) for source in sources]
         order = sorted(range(len(sources)), key=lengths.__getitem__)
         batches = group(order, lengths, self._search_tokens // decoding.beam, decoding.batch_size)
@@ -251,6 +252,7 @@ class RunTranslator(Model):
         )
         return self._in_batches(force, [pair.source for pair in pairs], [pair.target for pair in pairs])
 
+    @without_tf32()
     def _in_batches(
         self,
         work: Callable[[list[list[int]], list[list[int]]], list[Result]],
@@ -277,6 +279,7 @@ class RunTranslator(Model):
         found = trace.map_of(clean(sentence), self.walk(sentence, reference, decoding), self.tokenizers)
         return found if reference is None else replace(found, translation=clean(reference), is_reference=True)
 
+    @without_tf32()
     def walk(self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY) -> Walk:
         """Keep every step of the reference, or else of the translation that the search chooses."""
         source = self.shown_ids(sentence)
@@ -289,6 +292,7 @@ class RunTranslator(Model):
             target = [*ids, END]
         return trace.walk(self.model, [*source, END], target, self._intervention)
 
+    @without_tf32()
     def explain(self, walked: Walk, step: int) -> Walkthrough:
         """Show one step of a walk in numbers. Steps count from 1."""
         is_forced = isinstance(self._intervention, Forced) and step - 1 in self._intervention.positions

@@ -26,7 +26,7 @@ class Echo(Translator):
     def __init__(self, name, options):
         super().__init__(Profile(name, options.stated_languages))
 
-    def _rank(self, sentences, places, decoding):
+    def rank_sentences(self, sentences, places, decoding):
         return [[Hypothesis(sentence * 9)] for sentence in sentences]
 """
 FINGERPRINTS = "from mtattn.runs.provenance import training_fingerprint as f; print(f('bleu'), f('wer'))"

@@ -18,11 +18,11 @@ import json, sys
 from pathlib import Path
 import torch
 import mtattn
-from mtattn.config.resolved import ResolvedModel
+from mtattn.config.schema import ResolvedModel
 from mtattn.model.batching import make_batch
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.provenance import training_fingerprint
-from mtattn.training.loss import loss
+from mtattn.training.update import loss
 
 torch.manual_seed(0)
 batch, results = make_batch([[4, 5, 6, 7, 8, 9]], [[4, 5, 6]], torch.device("cpu")), {}

@@ -14,7 +14,7 @@ def test_linear_attention_equals_its_quadratic_form(seed, lengths):
     layer, size = LinearAttention(3, 4, 5).double(), len(lengths)
     queries, keys, values = (torch.randn(size, n, width).double() for n, width in ((2, 3), (6, 4), (6, 7)))
     memory, rows = layer.remember(keys, values, torch.tensor(lengths)), torch.arange(size).flip(0)
-    folded = layer._shortcut(queries[rows], memory.select(rows))[rows]
+    folded = layer.attend_without_weights(queries[rows], memory.select(rows))[rows]
     assert_close(folded, layer.attend(queries, memory)[0])
     for b, length in enumerate(lengths):
         scores = (elu(layer.W_q(queries[b])) + 1) @ (elu(layer.W_k(keys[b, :length])) + 1).T
@@ -50,3 +50,10 @@ def test_alibi_has_the_slopes_of_blooms_implementation(heads):
     bias = -slopes * torch.cdist(*[torch.arange(7.0)[:, None]] * 2)
     layer, inputs = AlibiSelfAttention(12, heads), torch.randn(2, 7, 12)
     assert_close(layer(inputs, inputs, inputs)[0], reference(layer, inputs, bias=bias))
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_features_of_linear_attention_stay_positive_in_16_bits(dtype):
+    inputs = torch.arange(-12.0, 5.0)
+    features = LinearAttention(2, 2, 2).phi(inputs.to(dtype)).double()
+    assert torch.allclose(features, torch.nn.functional.elu(inputs.double()) + 1, rtol=0.01, atol=0)

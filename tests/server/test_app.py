@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -150,7 +151,7 @@ def test_others_are_answered_between_batches_and_work_ends_when_the_client_leave
         events.append("bulk")
         if len(events) == 2:
             pool.submit(models.look, "one two", {}, lambda: events.append("typist"))
-            while len(models.turns._queue) < 2:
+            while models.thread._executor._work_queue.empty():
                 time.sleep(0.001)
         return len(events) > 3
 
@@ -159,8 +160,22 @@ def test_others_are_answered_between_batches_and_work_ends_when_the_client_leave
     assert events == ["bulk", "bulk", "typist", "bulk"]
 
 
+def test_the_model_runs_on_one_thread_whichever_thread_asks(numbers_run):
+    models, threads = models_of(numbers_run), set()
+    (translator,) = models._translators.values()
+    translator.model.encoder.register_forward_hook(lambda *_: threads.add(threading.current_thread()))
+    for ask in [
+        lambda: models.translate(["one two"] * 300, None, GREEDY),
+        lambda: models.look("six", {}),
+    ] * 3:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(ask).result()
+    assert len(threads) == 1
+
+
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
-def test_a_real_server_bears_idle_connections_a_huge_body_and_ctrl_c(numbers_run):
+@pytest.mark.parametrize("presses", [1, 5])
+def test_a_real_server_bears_idle_connections_a_huge_body_and_ctrl_c(numbers_run, presses):
     command = [sys.executable, "-m", "mtattn", "serve", numbers_run, "--port=0", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, ExitStack() as stack:
         stack.callback(server.kill)
@@ -176,5 +191,7 @@ def test_a_real_server_bears_idle_connections_a_huge_body_and_ctrl_c(numbers_run
         assert "1,000,000 bytes" in json.load(post(b" " * 9_000_000).getresponse())["error"]
         post(json.dumps({"sentences": ["one two six " * 20] * 1000, "beam": 200}))
         assert post('{"sentences": ["one"]}').getresponse().status == 200
-        server.send_signal(signal.SIGINT)
+        for _ in range(presses):
+            server.send_signal(signal.SIGINT)
+            time.sleep(0.02)
         assert server.wait(60) == 0

@@ -99,3 +99,23 @@ def test_eval_and_report_take_a_comparison_with_its_own_metric(cli):
     assert json.loads(cli("eval", HERE / "format-2/grid", "--json").out)["metric"] == "chrf"
     Path("source").write_text("The dog sleeps. The cat sings.")
     assert cli("report", HERE / "format-2/grid", "--source=source").code == 0
+
+
+@pytest.mark.parametrize("config", [["--config=toy"], []], ids=["by the built-in name", "with no config"])
+@pytest.mark.parametrize("run", ["format-1/toy", "format-2/toy"])
+def test_a_toy_run_resumes_with_its_own_settings(cli, run, config):
+    stored = Run.open(copy_here(HERE / run))
+    longer = [f"--set=training.max_steps={stored.config.training.max_steps + 1}"] * stored.manifest.finished
+    result = cli("train", *config, "--out=run", "--resume", *longer)
+    assert (result.code, "going on from step" in result.err) == (0, True)
+    assert ("keeps its own" in result.err) == bool(config)
+    resumed = Run.open(Path("run"))
+    assert resumed.manifest.finished and resumed.config.model == stored.config.model
+    assert resumed.config.data == stored.config.data
+
+
+def test_resuming_imports_a_class_only_after_the_user_has_named_it(cli):
+    copy_here(HERE / "format-1/own-score")
+    refused = cli("train", "--out=run", "--resume")
+    assert (refused.code, "If you trust it" in refused.err) == (1, True)
+    assert "has finished" in cli(*refused.err.partition("run: mtattn")[2].replace("\\", "/").split()).err

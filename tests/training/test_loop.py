@@ -11,14 +11,14 @@ from mtattn.errors import UserError
 from mtattn.runs.run import LOG, WEIGHTS, Run
 from mtattn.training import loop
 from mtattn.training.checkpoints import Checkpointer
-from mtattn.training.start import prepare
+from mtattn.training.start import plan_new
 from mtattn.training.update import rate_factor
 
 
 @pytest.fixture
 def train(numbers_config, tmp_path):
     def train(name, *overrides, **options):
-        loop.train(prepare(load_config(numbers_config, overrides)), tmp_path / name, **options)
+        loop.train(plan_new(load_config(numbers_config, overrides), tmp_path / name), **options)
         return tmp_path / name
 
     return train
@@ -117,7 +117,7 @@ def test_a_loss_that_is_not_finite_stops_training_and_keeps_the_weights(train, t
 
 def test_whichever_limit_comes_first_ends_training(numbers_config):
     def steps(*overrides):
-        return prepare(load_config(numbers_config, overrides)).config.training.max_steps
+        return plan_new(load_config(numbers_config, overrides)).config.training.max_steps
 
     epoch = steps("training.max_epochs=1")
     assert 50 < epoch < 80  # about 15,000 tokens in batches of 250

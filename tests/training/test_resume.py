@@ -6,19 +6,22 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
 
 import mtattn
 from mtattn.config import loading
 from mtattn.config.loading import load_config
+from mtattn.errors import UserError
 from mtattn.files import shipped
-from mtattn.runs.folders import locked
+from mtattn.runs.folders import earlier_run, locked
 from mtattn.runs.run import STATE, WEIGHTS, Run
 from mtattn.system import STOPS
 from mtattn.training.loop import train
-from mtattn.training.start import prepare
+from mtattn.training.start import plan_new
 
 SETTINGS = ["training.max_steps=12", "training.checkpoint_every=4", "model.dropout=0.3"]
 FLAGS = [f"--set={setting}" for setting in SETTINGS]
@@ -39,13 +42,13 @@ def outcome(folder):
 
 @pytest.fixture(scope="module")
 def prepared(numbers_config):
-    return prepare(load_config(numbers_config, SETTINGS))
+    return plan_new(load_config(numbers_config, SETTINGS))
 
 
 @pytest.fixture(scope="module")
 def unbroken(prepared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken")
-    train(prepared, folder)
+    train(replace(prepared, folder=folder))
     return folder
 
 
@@ -64,12 +67,12 @@ def test_a_kill_during_any_write_changes_nothing_in_the_end(prepared, unbroken, 
 
         monkeypatch.setattr(os, "fsync", fsync)
         try:
-            train(prepared, folder)
+            train(replace(prepared, folder=folder))
             break
         except Killed:
             if (folder / WEIGHTS).exists():
                 assert len(mtattn.load(folder).translate(["one"])) == 1
-            train(prepared, folder, resume=True)
+            train(replace(prepared, folder=folder, earlier=earlier_run(folder)))
         assert outcome(folder) == outcome(unbroken)
     assert fatal > 12
 
@@ -234,3 +237,85 @@ def test_so_does_a_comparison(cli, built_in, in_one_process):
     built_in(width=6, steps=2)
     result = cli(*command)
     assert (result.code, "reusing" in result.err, "keeps its own" in result.err) == (0, True, True)
+
+
+def test_a_built_in_config_that_became_shorter_does_not_stop_its_run(cli, built_in):
+    built_in(width=8, steps=3)
+    cli("train", "--config=small", "--out=run")
+    built_in(width=8, steps=2)
+    assert "has finished after 3 steps" in cli("train", "--config=small", "--out=run", "--resume").err
+
+
+def test_a_built_in_config_does_not_let_a_run_import_a_module(cli, built_in):
+    built_in(width=8, steps=1)
+    cli("train", "--config=small", "--out=run")
+    config = Path("run/config.yaml")
+    config.write_text(config.read_text().replace("attention: additive", "attention: stranger.Layer"))
+    assert "If you trust it" in cli("train", "--config=small", "--out=run", "--resume").err
+
+
+def stop_at(step):
+    def report(progress):
+        if progress == step:
+            raise Killed
+
+    return report
+
+
+def test_the_advice_after_a_changed_setting_resumes_the_run(cli, resume, prepared, unbroken):
+    with pytest.raises(Killed):
+        train(replace(prepared, folder=Path("run")), stop_at(6))
+    advice = resume("--set=seed=2").err.rpartition(": mtattn")[2].split()
+    assert advice == ["train", "--resume", "--out", "run"]
+    assert "going on from step 4" in cli(*advice).err
+    assert outcome("run") == outcome(unbroken)
+
+
+@pytest.mark.parametrize("flags", [[], ["--resume"], ["--out=run"]])
+def test_only_resuming_a_named_run_needs_no_config(cli, flags):
+    assert "give a config with --config" in cli("train", *flags).err
+
+
+OPTIMISERS = {
+    "SGD": lambda parameters, **_: torch.optim.SGD(parameters, momentum=0.9),
+    "NAdam": lambda parameters, **_: torch.optim.NAdam(parameters),
+    "Adafactor": lambda parameters, **_: torch.optim.Adafactor(parameters),
+    "two groups": lambda parameters, **_: torch.optim.RMSprop(
+        [{"params": parameters[1::2], "momentum": 0.5}, {"params": parameters[::2]}]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OPTIMISERS)
+def test_another_optimiser_resumes_to_the_weights_of_an_unbroken_run(resume, prepared, monkeypatch, name):
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.optim, "AdamW", OPTIMISERS[name])
+        train(replace(prepared, folder=Path("whole")))
+        with pytest.raises(Killed):
+            train(replace(prepared, folder=Path("run")), stop_at(6))
+        assert resume().code == 0
+    assert outcome("run") == outcome("whole")
+    assert Path("run", STATE).stat().st_size > Path("run", WEIGHTS).stat().st_size
+    assert "now has AdamW. Undo that edit" in resume("--set=training.max_steps=13").err
+
+
+def test_a_fine_tuning_is_named_for_the_attention_that_it_inherits(cli, numbers_config, short_outputs):
+    command = ["train", "--config", numbers_config, "--set=training.max_steps=1"]
+    cli(*command, "--set=model.attention=dot", "--out=parent")
+    command.append("--set=training.init_from=parent")
+    cli(*command)
+    assert [path.name for path in Path("runs").iterdir()] == ["numbers-dot"]
+    assert "numbers-dot has finished" in cli(*command, "--resume").err
+    Path("runs/numbers-dot").rename("runs/numbers-additive")  # as older versions named it
+    assert "numbers-additive has finished" in cli(*command, "--resume").err
+
+
+def test_a_default_folder_that_another_training_has_just_taken_is_passed_over(cli, numbers_config):
+    with locked(Path("runs/numbers-additive")):
+        assert "numbers-additive-2. Next" in cli("train", "--config", numbers_config, *FLAGS).out
+
+
+def test_a_plan_is_not_followed_after_another_training_has_saved(prepared, unbroken, tmp_path):
+    shutil.copytree(unbroken, tmp_path / "run")
+    with pytest.raises(UserError, match="has just written"):
+        train(replace(prepared, folder=tmp_path / "run"))

@@ -26,3 +26,15 @@ def test_batches_in_parallel_give_what_each_sentence_gives_alone(numbers_run, fo
     sources = [pair.source for pair in Run.open(numbers_run).test_pairs()[:30]]
     alone = [translator.translate([source], beam=beam)[0] for source in sources]
     assert translator.translate(sources, beam=beam, batch_size=4) == alone
+
+
+def test_a_run_translates_and_scores_without_tf32(numbers_run):
+    system, seen, before = mtattn.load(numbers_run), [], torch.backends.cudnn.rnn.fp32_precision
+    system._translator.model.encoder.register_forward_hook(
+        lambda *_: seen.append(torch.backends.cudnn.rnn.fp32_precision)
+    )
+    system.translate(["one two"])
+    system.score(["one"], ["eins"])
+    system.attend("one two")
+    assert (set(seen), len(seen)) == ({"ieee"}, 4)
+    assert torch.backends.cudnn.rnn.fp32_precision == before != "ieee"
