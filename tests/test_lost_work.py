@@ -150,7 +150,7 @@ def test_a_setting_that_a_comparison_overrules_gets_a_warning(caplog, overrides,
     make_grid(
         ["multi30k-de-en" if "model.query=previous" in overrides else "toy"],
         overrides,
-        lists,
+        [(key, dict(zip(own, own, strict=True))) for key, own in lists],
         usual_kinds=False,
     )
     assert message in caplog.text if message else not caplog.text

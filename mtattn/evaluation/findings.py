@@ -6,21 +6,26 @@ A system's name stands between backticks, since "better than none" would read as
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
-from mtattn.errors import counted, listing
 from mtattn.evaluation.bootstrap import FEWEST_INPUTS, Estimate
 from mtattn.evaluation.results import ATTENTION, Cell, Comparison, Measure, Series
 from mtattn.evaluation.test_set import Bucket, TestSet
-from mtattn.text.bilingual import UNITS, Bilingual
+from mtattn.text.bilingual import Bilingual, enumeration, joined_by, message, unit_name
 
 _LUCK_OF_ONE_SEED = 3  # points: about how far apart seeds lie, which one seed's interval cannot show
 _LITTLE = 0.05  # of a score: a smaller change is no fall or rise worth the name
 _NOTABLE = 5  # percent of sentences dropped. Less may be no more than sentences that were worded otherwise.
 
-_BETTER = Bilingual("clearly better than {}", "明显优于 {}")
-_WORSE = Bilingual("clearly worse than {}", "明显差于 {}")
-_CLOSE = Bilingual("too close to tell from {}", "与 {} 难分高下")
-_LEVEL = Bilingual("too close to tell from {}, so they count as level", "与 {} 难分高下，算作持平")
+_BETTER, _WORSE = "{names} is clearly better than {baseline}", "{names} is clearly worse than {baseline}"
+_CLOSE = "{names} is too close to tell from {baseline}"
+_LEVEL = "{names} is too close to tell from {baseline}, so they count as level"
+_PLURALS = {
+    _BETTER: "{names} are clearly better than {baseline}",
+    _WORSE: "{names} are clearly worse than {baseline}",
+    _CLOSE: "{names} are too close to tell from {baseline}",
+    _LEVEL: "{names} are too close to tell from {baseline}, so they count as level",
+}
 
 
 def findings(comparison: Comparison) -> list[Bilingual]:
@@ -70,12 +75,10 @@ def explanation(comparison: Comparison) -> Bilingual | None:
         fall > _LUCK_OF_ONE_SEED and any(_verdict(comparison, cell, "score") == _BETTER for cell in rivals)
     ):
         return None
-    return Bilingual(
+    return message(
         "Why? The models differ in one thing only. `none` must squeeze the whole source into one summary, "
         "which is no larger for a long sentence than for a short one. The others have attention: they look "
         "back at the source before each word.",
-        "为什么？这些模型只有一处不同。`none` 必须把整句原文压成一个摘要，句子再长，摘要也不会变大；"
-        "其他模型有注意力：写每个词之前都会回头看原文。",
     )
 
 
@@ -92,26 +95,26 @@ def _dropping_by_length(comparison: Comparison, series: Series) -> Bilingual:
     shares = {index: share for index, share in enumerate(series.means("dropped")[:-1]) if share is not None}
     notable = [index for index, share in shares.items() if share >= _NOTABLE]
     if comparison.split:
-        name = Bilingual(f"{name.en}, with --split-sentences,", f"{name.zh}在加了 --split-sentences 时")
+        name = message("{name}, with --split-sentences,", name=name)
     if not notable:
-        amount, last = (
-            _at_most(max(shares.values())),
-            _longest_tested(series, max(shares)),
-        )
-        return Bilingual(
-            f"{name.en} drops {amount.en}, up to {last.en}. Longer inputs were not tested.",
-            f"直到{last.zh}，{name.zh}{amount.zh}。更长的输入没有测试。",
+        return message(
+            "{name} drops {amount}, up to {length}. Longer inputs were not tested.",
+            name=name,
+            amount=_at_most(max(shares.values())),
+            length=_longest_tested(series, max(shares)),
         )
     first, worst = notable[0], max(reversed(notable), key=shares.__getitem__)
     start, end = (place_of(test, test.buckets[index], True, index == first) for index in (first, worst))
-    english = f"{name.en} drops {percent(shares[first])} of sentences at {start.en}"
-    chinese = f"{name.zh}在{start.zh}时丢掉 {percent(shares[first])} 的句子"
+    drops = message(
+        "{name} drops {share} of sentences at {length}", name=name, share=percent(shares[first]), length=start
+    )
     if worst != first:
-        english += f", and {percent(shares[worst])} at {end.en}"
-        chinese += f"，在{end.zh}时丢掉 {percent(shares[worst])}"
+        drops = message(
+            "{first}, and {share} at {length}", first=drops, share=percent(shares[worst]), length=end
+        )
     shorter = {index: share for index, share in shares.items() if index < first}
     return _together(
-        Bilingual(f"{english}.", f"{chinese}。"),
+        message("{}.", drops),
         _before_dropping(series, shorter),
         _untested_sizes(test, first) if test.is_joined else None,
         _inputs_that_lost(series) if not test.is_joined or len(test.buckets) == 1 else None,
@@ -122,19 +125,20 @@ def _dropping_by_length(comparison: Comparison, series: Series) -> Bilingual:
 
 def _dropping_in_all(comparison: Comparison, series: Series) -> Bilingual:
     name, share = _subject(comparison, series), percent(series.means("dropped")[-1] or 0)
-    count = len(series.first.passages)
-    return Bilingual(
-        f"{name.en} drops {share} of the sentences in the {counted(count, 'input')} with several sentences.",
-        f"在 {count:,} 条含多个句子的输入里，{name.zh}丢掉 {share} 的句子。",
+    return message(
+        "{name} drops {share} of the sentences in the {count:,} input with several sentences.",
+        plural="{name} drops {share} of the sentences in the {count:,} inputs with several sentences.",
+        name=name,
+        share=share,
+        count=len(series.first.passages),
     )
 
 
 def _nothing_tested(comparison: Comparison) -> Bilingual | None:
     if any(len(sentences) > 1 for sentences in comparison.test.sentences):
         return None  # The systems are files of outputs, which cannot be tested.
-    return Bilingual(
-        "No input has several sentences, so dropping was not tested. Add --join 1,4,16, or give paragraphs.",
-        "没有哪条输入含多个句子，所以没有测试丢句。请加上 --join 1,4,16，或者改用段落。",
+    return message(
+        "No input has several sentences, so dropping was not tested. Add --join 1,4,16, or give paragraphs."
     )
 
 
@@ -151,7 +155,7 @@ def _before_dropping(series: Series, shares: dict[int, float]) -> Bilingual | No
     if not shares:
         return None
     amount, last = _at_most(max(shares.values())), _longest_tested(series, max(shares))
-    return Bilingual(f"Up to {last.en}, it drops {amount.en}.", f"直到{last.zh}，它{amount.zh}。")
+    return message("Up to {}, it drops {}.", last, amount)
 
 
 def _untested_sizes(test: TestSet, first: int) -> Bilingual | None:
@@ -160,19 +164,19 @@ def _untested_sizes(test: TestSet, first: int) -> Bilingual | None:
     if low > high:
         return None
     if low == high:
-        return Bilingual(f"Size {low} was not tested.", f"{low} 句拼接没有测试。")
-    link = Bilingual("and", "和") if high == low + 1 else Bilingual("to", "到")
-    return Bilingual(
-        f"Sizes {low} {link.en} {high} were not tested.", f"{low} {link.zh} {high} 句拼接没有测试。"
-    )
+        return message("Size {} was not tested.", low)
+    if high == low + 1:
+        return message("Sizes {} and {} were not tested.", low, high)
+    return message("Sizes {} to {} were not tested.", low, high)
 
 
 def _inputs_that_lost(series: Series) -> Bilingual:
     passages = series.first.passages.values()
-    lost, total = sum(any(passage.dropped) for passage in passages), len(passages)
-    return Bilingual(
-        f"{lost:,} of {counted(total, 'input')} with several sentences lost text.",
-        f"{total:,} 条含多个句子的输入里，有 {lost:,} 条丢了内容。",
+    return message(
+        "{lost:,} of {count:,} input with several sentences lost text.",
+        plural="{lost:,} of {count:,} inputs with several sentences lost text.",
+        lost=sum(any(passage.dropped) for passage in passages),
+        count=len(passages),
     )
 
 
@@ -185,25 +189,21 @@ def _perhaps_reworded(series: Series, bucket: Bucket) -> Bilingual | None:
         n for n, gone in alone if gone
     ):
         return None
-    return Bilingual(
-        "Its output is not that much shorter, so many of these were reworded, or replaced by other text.",
-        "但译文并没有短这么多，所以其中不少句子是换了说法，或者被别的内容顶替了。",
+    return message(
+        "Its output is not that much shorter, so many of these were reworded, or replaced by other text."
     )
 
 
 def _if_split(series: Series, index: int) -> Bilingual:
     share, score = series.means("dropped_if_split")[index] or 0, series.means("score_if_split")[index]
-    english = f"still drops {percent(share)}" if share else "drops none"
-    chinese = f"仍然丢掉 {percent(share)}" if share else "一句也不丢"
+    result = message("still drops {}", percent(share)) if share else message("drops none")
     if score is not None:
-        english, chinese = f"{english}, and scores {score:.1f}", f"{chinese}，得分为 {score:.1f}"
-    return Bilingual(f"With --split-sentences it {english}.", f"加上 --split-sentences 以后，它{chinese}。")
+        result = message("{}, and scores {:.1f}", result, score)
+    return message("With --split-sentences it {}.", result)
 
 
 def _at_most(share: float) -> Bilingual:
-    if not share:
-        return Bilingual("no sentence", "一句也不丢")
-    return Bilingual(f"at most {percent(share)} of sentences", f"最多丢掉 {percent(share)} 的句子")
+    return message("at most {} of sentences", percent(share)) if share else message("no sentence")
 
 
 # Scores
@@ -242,41 +242,36 @@ def _change_with_length(comparison: Comparison, series: Series) -> Bilingual | N
     first, last, metric = cells[short].score, cells[long].score, _metric(test)
     start, end = place_of(test, test.buckets[short]), place_of(test, test.buckets[long], with_unit=False)
     is_little = abs(last.value - first.value) <= _LITTLE * first.value
+    ends: dict[str, Any] = {"first": first.value, "last": last.value, "short": start, "long": end}
     if _differ_clearly(first, last):
-        verb = Bilingual("falls", "降") if last.value < first.value else Bilingual("rises", "升")
-        if is_little:
-            verb = Bilingual("moves only a little,", "略微变")
-        change = Bilingual(
-            f"{name.en} {verb.en} from {first.value:.1f} {metric.en} at {start.en} to {last.value:.1f} at "
-            f"{end.en}.",
-            f"{name.zh}的 {metric.zh} 从{start.zh}时的 {first.value:.1f} "
-            f"{verb.zh}到{end.zh}时的 {last.value:.1f}。",
+        verb = message("falls") if last.value < first.value else message("rises")
+        change = message(
+            "{name} {verb} from {first:.1f} {metric} at {short} to {last:.1f} at {long}.",
+            name=name,
+            verb=message("moves only a little,") if is_little else verb,
+            metric=metric,
+            **ends,
         )
     else:
-        if not (first.interval and last.interval):
-            level = Bilingual("", "")
-        elif is_little:
-            level = Bilingual(": no clear change", "，没有明显变化")
-        else:
-            level = Bilingual(
-                ", but the test is too small to be sure of that change", "，但测试句太少，还不能确定这一变化"
-            )
-        change = Bilingual(
-            f"{name.en} scores {first.value:.1f} {metric.en} at {start.en} and {last.value:.1f} at "
-            f"{end.en}{level.en}.",
-            f"{name.zh}的 {metric.zh} 在{start.zh}时为 {first.value:.1f}，"
-            f"在{end.zh}时为 {last.value:.1f}{level.zh}。",
+        change = message(
+            "{name} scores {first:.1f} {metric} at {short} and {last:.1f} at {long}",
+            name=name,
+            metric=metric,
+            **ends,
         )
+        if not (first.interval and last.interval):
+            change = message("{}.", change)
+        elif is_little:
+            change = message("{}: no clear change.", change)
+        else:
+            change = message("{}, but the test is too small to be sure of that change.", change)
     worst = min(
         (long, short, *cells), key=lambda index: round(test.metric.better * cells[index].score.value, 1)
     )
     if worst in (short, long):
         return change
     place, score = place_of(test, test.buckets[worst], with_unit=False), cells[worst].score.value
-    return _together(
-        change,
-        Bilingual(f"Its worst is {score:.1f}, at {place.en}.", f"最差的是{place.zh}时的 {score:.1f}。"),
-    )
+    return _together(change, message("Its worst is {0:.1f}, at {1}.", score, place))
 
 
 def _overall(comparison: Comparison, series: Series) -> Bilingual | None:
@@ -285,13 +280,13 @@ def _overall(comparison: Comparison, series: Series) -> Bilingual | None:
         return None
     index = 0 if test.is_joined else -1
     if (score := series.means("score")[index]) is None:
-        return Bilingual(
-            f"The references are too short for {metric.en}.", f"参考译文太短，无法计算 {metric.zh}。"
-        )
-    where = _where(test, index)
-    return Bilingual(
-        f"{name.en} scores {score:.1f} {metric.en} {where.en}.",
-        f"{name.zh}{where.zh}的 {metric.zh} 为 {score:.1f}。",
+        return message("The references are too short for {}.", metric)
+    return message(
+        "{name} scores {score:.1f} {metric} {where}.",
+        name=name,
+        score=score,
+        metric=metric,
+        where=_where(test, index),
     )
 
 
@@ -324,9 +319,7 @@ def _against_baseline(comparison: Comparison, measure: Measure) -> Iterator[Bili
             break
     if measure == "score" and candidates and candidates[-1:] != ranked[-1:]:
         where, scores = _where(test, candidates[-1]), _scores_at([baseline, *others], candidates[-1])
-        yield Bilingual(
-            f"The scores {where.en} are {scores.en}.", f"{where.zh}，各系统的分数是：{scores.zh}。"
-        )
+        yield message("The scores {} are {}.", where, scores)
 
 
 def _ranking(comparison: Comparison, others: Sequence[Series], index: int, measure: Measure) -> Bilingual:
@@ -338,21 +331,19 @@ def _ranking(comparison: Comparison, others: Sequence[Series], index: int, measu
             by_verdict[_LEVEL if _is_level(comparison, series) else verdict].append(
                 f"{_quoted(series)} ({value})"
             )
-    baseline, english, chinese = _quoted(_baseline(comparison)), [], []
-    for verdict, names in by_verdict.items():
-        english.append(
-            f"{listing(names, 'and')} {'are' if names[1:] else 'is'} {verdict.en.format(baseline)}"
+    baseline, where = _quoted(_baseline(comparison)), _where(comparison.test, index)
+    clauses = [
+        message(
+            verdict, plural=_PLURALS[verdict], count=len(names), names=enumeration(names), baseline=baseline
         )
-        chinese.append("、".join(names) + verdict.zh.format(baseline))
-    where = _where(comparison.test, index)
+        for verdict, names in by_verdict.items()
+    ]
     if measure == "dropped":
-        where = Bilingual(f"by the share dropped {where.en}", f"按{where.zh}丢句的比例")
-    return Bilingual(
-        f"{where.en[0].upper()}{where.en[1:]}, {'; '.join(english)}.", f"{where.zh}，{'；'.join(chinese)}。"
-    )
+        where = message("by the share dropped {}", where)
+    return message("{}, {}.", where.as_sentence_start(), joined_by("{}; {}", clauses))
 
 
-def _verdict(comparison: Comparison, cell: Cell | None, measure: Measure) -> Bilingual | None:
+def _verdict(comparison: Comparison, cell: Cell | None, measure: Measure) -> str | None:
     """Judge a difference from the baseline. There is no verdict without a p-value."""
     if not (cell and cell.gain) or cell.gain.p is None:
         return None
@@ -383,10 +374,7 @@ def _is_equal(series: Series) -> bool:
 def _equal_outputs(comparison: Comparison) -> Iterator[Bilingual]:
     for series in filter(_is_equal, comparison.series):
         name, baseline = _quoted(series), _quoted(_baseline(comparison))
-        yield Bilingual(
-            f"{name} wrote the same translations as {baseline}, so they are level.",
-            f"{name} 的译文与 {baseline} 完全相同，所以两者持平。",
-        )
+        yield message("{} wrote the same translations as {}, so they are level.", name, baseline)
 
 
 def _beyond_training(comparison: Comparison) -> Bilingual | None:
@@ -396,10 +384,7 @@ def _beyond_training(comparison: Comparison) -> Bilingual | None:
     if not unseen:
         return None
     place, scores = place_of(test, test.buckets[last]), _scores_at(unseen, last, bool(comparison.baseline))
-    return Bilingual(
-        f"At {place.en}, longer than anything in training: {scores.en}.",
-        f"在{place.zh}（比训练中的任何输入都长）时：{scores.zh}。",
-    )
+    return message("At {}, longer than anything in training: {}.", place, scores)
 
 
 # What to measure the scores against, and how far to trust them
@@ -413,16 +398,18 @@ def _too_few(comparison: Comparison) -> Bilingual | None:
     thin = [bucket for bucket in buckets if 0 < len(bucket.rows) < FEWEST_INPUTS]
     if not thin or not (test.has_references or comparison.tests_dropping):
         return None
-    places = [place_of(test, bucket, with_unit=bucket is thin[0]) for bucket in thin]
-    counts = [counted(len(thin[0].rows), "input"), *(str(len(bucket.rows)) for bucket in thin[1:])]
-    english = listing((f"{count} at {place.en}" for count, place in zip(counts, places, strict=True)), "and")
-    chinese = "、".join(
-        f"{place.zh}时 {len(bucket.rows)} 条" for bucket, place in zip(thin, places, strict=True)
+    first = message(
+        "{count:,} input at {length}",
+        plural="{count:,} inputs at {length}",
+        count=len(thin[0].rows),
+        length=place_of(test, thin[0]),
     )
-    return Bilingual(
-        f"This rests on only {english}. An interval or a p-value needs {FEWEST_INPUTS}.",
-        f"这些结果所依据的输入很少：{chinese}。给出区间或 p 值至少需要 {FEWEST_INPUTS} 条。",
-    )
+    others = [
+        message("{count} at {length}", count=len(bucket.rows), length=place_of(test, bucket, with_unit=False))
+        for bucket in thin[1:]
+    ]
+    counts = enumeration([first, *others])
+    return message("This rests on only {}. An interval or a p-value needs {}.", counts, FEWEST_INPUTS)
 
 
 def _failures(comparison: Comparison) -> Iterator[Bilingual]:
@@ -432,18 +419,19 @@ def _failures(comparison: Comparison) -> Iterator[Bilingual]:
     for series in comparison.series:
         name, outputs = _subject(comparison, series), [series.first.outputs[row] for row in rows]
         if blank := outputs.count(""):
-            yield Bilingual(
-                f"{name.en} wrote nothing at all for {blank:,} of {counted(len(rows), 'input')}.",
-                f"{len(rows):,} 条输入里有 {blank:,} 条，{name.zh}什么也没写。",
+            yield message(
+                "{name} wrote nothing at all for {blank:,} of {count:,} input.",
+                plural="{name} wrote nothing at all for {blank:,} of {count:,} inputs.",
+                name=name,
+                blank=blank,
+                count=len(rows),
             )
         elif len(set(outputs)) == 1 and len({test.inputs.sources[row] for row in rows}) > 2:
-            yield Bilingual(
-                f"{name.en} wrote one and the same text for every input.",
-                f"{name.zh}对每条输入写的都是同一段话。",
-            )
+            yield message("{} wrote one and the same text for every input.", name)
 
 
 def _yardstick(comparison: Comparison) -> Iterator[Bilingual]:
+    """Say what copying the source scores and what good systems score, and name systems that only copy."""
     test, metric = comparison.test, _metric(comparison.test)
     index = 0 if test.spans else -1
     scores = [(series, series.means("score")[index]) for series in comparison.series]
@@ -451,43 +439,30 @@ def _yardstick(comparison: Comparison) -> Iterator[Bilingual]:
     if is_scored:
         usual = None
         if test.metric.usual:
-            low, high = test.metric.usual
-            usual = Bilingual(
-                f"Good systems usually score about {low} to {high} on real text, since a right translation "
-                "can differ from the reference.",
-                f"正确的译文也可以与参考译文不同，所以在真实文本上，"
-                f"好的系统通常也只有 {low} 到 {high} 分左右。",
+            usual = message(
+                "Good systems usually score about {} to {} on real text, since a right translation can "
+                "differ from the reference.",
+                *test.metric.usual,
             )
-        copy = f"{test.copy_score:.1f}"
-        yield _together(
-            Bilingual(
-                f"Copying the source scores {copy} {metric.en}.", f"照抄原文的 {metric.zh} 为 {copy}。"
-            ),
-            usual,
-        )
+        yield _together(message("Copying the source scores {0:.1f} {1}.", test.copy_score, metric), usual)
     for series, score in scores:
         name = _subject(comparison, series)
         if series.first.copies_source:
-            yield Bilingual(
-                f"{name.en} mostly copies its source, and does not translate it.",
-                f"{name.zh}大多只是照抄原文，并没有翻译。",
-            )
+            yield message("{} mostly copies its source, and does not translate it.", name)
         elif is_scored and score is not None and test.metric.better * (score - test.copy_score) <= 0:
-            yield Bilingual(f"{name.en} does no better than copying.", f"{name.zh}并不比照抄原文更好。")
+            yield message("{} does no better than copying.", name)
 
 
 def _cautions(comparison: Comparison) -> Iterator[Bilingual]:
     if comparison.has_luck_of_seeds:
-        yield Bilingual(
+        yield message(
             "Each run was trained once. Training again can move a score by several points, so close "
             "systems cannot be ranked without more seeds.",
-            "每个模型只训练了一次。重新训练可能使分数变动几分，所以要给接近的系统排名，需要更多随机种子。",
         )
     if not (comparison.test.is_joined or comparison.test.is_toy):
-        yield Bilingual(
+        yield message(
             "In real data, long inputs differ from short ones in more than length, so length need not be the "
             "cause of any change.",
-            "在真实数据里，长输入与短输入的差别不只是长度，所以分数的变化未必是长度造成的。",
         )
 
 
@@ -515,43 +490,43 @@ def _quoted(series: Series) -> str:
 
 
 def _subject(comparison: Comparison, series: Series) -> Bilingual:
-    return Bilingual(_quoted(series), f"{_quoted(series)} ") if comparison.baseline else Bilingual("It", "它")
+    """Name a system at the start of a sentence. If there is only one system, it is "It"."""
+    return message("{system}", system=_quoted(series)) if comparison.baseline else message("It")
 
 
 def _metric(test: TestSet) -> Bilingual:
-    return Bilingual(test.metric.label, test.metric.chinese_label or test.metric.label)
+    return message(test.metric.label)
 
 
 def place_of(test: TestSet, bucket: Bucket, with_length: bool = False, with_unit: bool = True) -> Bilingual:
     """Name a bucket, as in "11-20 words" or "4 joined (about 50 words)"."""
-    unit = UNITS[test.languages.source.unit]
+    unit = test.languages.source.unit
     if not test.is_joined:
-        english = f" {unit.en[:-1] if bucket.label == '1' else unit.en}"
-        return Bilingual(bucket.label + english * with_unit, f" {bucket.label} {unit.zh}")
-    size = Bilingual(bucket.label + " joined" * with_unit, f" {bucket.label} 句拼接")
+        values = {"range": bucket.label, "unit": unit_name(unit, 1 if bucket.label == "1" else 2)}
+        return message("{range} {unit}", **values) if with_unit else message("{range}", **values)
     if bucket.max == 1:
         are_sentences = 2 * sum(len(test.sentences[row]) == 1 for row in bucket.rows) > len(bucket.rows)
-        size = Bilingual("1 sentence", "单句") if are_sentences else Bilingual("1 line", "单行")
-    elif not with_unit and test.buckets[0].max == 1 and not with_length:
-        size = size._replace(en=f"{bucket.label} joined")
+        size = message("1 sentence") if are_sentences else message("1 line")
+    elif with_unit or (test.buckets[0].max == 1 and not with_length):
+        size = message("{size} joined", size=bucket.label)
+    else:
+        size = message("{size}", size=bucket.label)
     if not with_length:
         return size
-    length = test.median_length(bucket)
-    return Bilingual(f"{size.en} (about {length:,} {unit.en})", f"{size.zh}（约 {length:,} {unit.zh}）")
+    return message("{} (about {:,} {})", size, test.median_length(bucket), unit_name(unit))
 
 
 def _where(test: TestSet, index: int) -> Bilingual:
-    if index == -1:
-        return Bilingual("on the whole test", "在全部测试句上")
-    place = place_of(test, test.buckets[index])
-    return Bilingual(f"at {place.en}", f"在{place.zh}时")
+    return (
+        message("on the whole test") if index == -1 else message("at {}", place_of(test, test.buckets[index]))
+    )
 
 
 def _scores_at(systems: Iterable[Series], index: int, with_names: bool = True) -> Bilingual:
-    scores = [f"{_quoted(each)} " * with_names + f"{each.means('score')[index]:.1f}" for each in systems]
-    return Bilingual(listing(scores, "and"), "、".join(scores))
+    return enumeration(
+        f"{_quoted(each)} " * with_names + f"{each.means('score')[index]:.1f}" for each in systems
+    )
 
 
 def _together(*sentences: Bilingual | None) -> Bilingual:
-    said = [*filter(None, sentences)]
-    return Bilingual(" ".join(each.en for each in said), "".join(each.zh for each in said))
+    return joined_by("{} {}", filter(None, sentences))

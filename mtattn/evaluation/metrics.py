@@ -18,7 +18,7 @@ from rapidfuzz.distance import Levenshtein
 
 from mtattn.config.schema import METRICS, DataConfig
 from mtattn.errors import UserError
-from mtattn.text.bilingual import Bilingual
+from mtattn.text.bilingual import Bilingual, message
 from mtattn.text.languages import Languages
 
 References = Sequence[str]  # of one sentence
@@ -35,7 +35,6 @@ class Metric:
     lowercase: bool = False
 
     label: ClassVar[str]
-    chinese_label: ClassVar[str | None] = None  # if it is not the same
     better: ClassVar[int] = 1  # -1 for an error rate
     meaning: ClassVar[Bilingual | None] = None  # for a report
     usual: ClassVar[tuple[int, int] | None] = None  # roughly what good systems score on real text
@@ -102,10 +101,9 @@ class Bleu(Metric):
     """It counts the output's length, the nearest reference's, the matching 1- to 4-grams, and all n-grams."""
 
     label, usual = "BLEU", (25, 45)
-    meaning = Bilingual(
+    meaning = message(
         "BLEU, from 0 to 100, measures how many runs of 1 to 4 words a translation shares with a reference "
         "translation. Higher is better.",
-        "BLEU（0 到 100）衡量译文中连续 1 到 4 个词的片段有多少也出现在参考译文里，越高越好。",
     )
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:
@@ -146,10 +144,9 @@ class Chrf(Metric):
     """An F-score of character n-grams (Popović 2015). sacreBLEU offers its counts only privately."""
 
     label, usual = "chrF", (50, 70)
-    meaning = Bilingual(
+    meaning = message(
         "chrF, from 0 to 100, measures how many runs of characters a translation shares with a reference "
         "translation. Higher is better.",
-        "chrF（0 到 100）衡量译文中的连续字符片段有多少也出现在参考译文里，越高越好。",
     )
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:
@@ -169,11 +166,8 @@ class Chrf(Metric):
 
 
 class ExactMatch(Metric):
-    label, chinese_label = "exact match", "完全匹配率"
-    meaning = Bilingual(
-        "Exact match is the percentage of outputs that equal a reference. Higher is better.",
-        "完全匹配率是与参考答案完全相同的输出所占的百分比，越高越好。",
-    )
+    label = "exact match"
+    meaning = message("Exact match is the percentage of outputs that equal a reference. Higher is better.")
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:
         return [hypothesis in references, 1]
@@ -183,9 +177,8 @@ class CharacterErrorRate(Metric):
     """The insertions, deletions and substitutions that lead to the nearest reference, over its length."""
 
     label, better = "CER", -1
-    meaning = Bilingual(
-        "CER is the percentage of characters that must be changed to reach the reference. Lower is better.",
-        "CER 是为得到参考答案而必须改动的字符所占的百分比，越低越好。",
+    meaning = message(
+        "CER is the percentage of characters that must be changed to reach the reference. Lower is better."
     )
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:
@@ -199,9 +192,8 @@ class CharacterErrorRate(Metric):
 
 class WordErrorRate(CharacterErrorRate):
     label = "WER"
-    meaning = Bilingual(
-        "WER is the percentage of words that must be changed to reach the reference. Lower is better.",
-        "WER 是为得到参考答案而必须改动的词所占的百分比，越低越好。",
+    meaning = message(
+        "WER is the percentage of words that must be changed to reach the reference. Lower is better."
     )
 
     def units(self, text: str) -> Sequence[str]:
@@ -212,10 +204,9 @@ class Ter(Metric):
     """The translation edit rate (Snover et al. 2006). As in sacreBLEU, it ignores case."""
 
     label, better, usual = "TER", -1, (40, 60)
-    meaning = Bilingual(
+    meaning = message(
         "TER is the number of words to change, and of phrases to move, for every 100 words of the reference. "
         "Lower is better.",
-        "TER 是为得到参考译文，每 100 个词需要改动的词数与需要移动的短语数之和，越低越好。",
     )
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:

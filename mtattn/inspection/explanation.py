@@ -25,7 +25,7 @@ from mtattn.nn import (
 )
 from mtattn.nn.attention import split_heads
 from mtattn.nn.memory import history_for
-from mtattn.text.bilingual import Bilingual
+from mtattn.text.bilingual import Bilingual, message
 from mtattn.text.tokenizers import Tokenizers
 
 DescribeAttention = Callable[[Bilingual, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
@@ -95,7 +95,9 @@ def explain_step(
         "next tokens", logits.shape[1], "s" if isinstance(after, TransformerState) else "s, c, x"
     )
     quantities.append(
-        Quantity("next tokens", following, probabilities.cpu().numpy(), names, ["probability"], bars=True)
+        Quantity(
+            "next tokens", following, probabilities.cpu().numpy(), names, [message("probability")], bars=True
+        )
     )
     title = meaning("later step" if written else "first step", step, len(target), "".join(written).strip())
     fields = {"step": step, "source": words, "written": [*map(label, written)], "likeliest": names}
@@ -125,7 +127,7 @@ def _transformer_step(
     """Of the top layer. Those below it do the same."""
     trace = after.layers[-1].trace
     assert trace is not None
-    heads = [f"head {number}" for number in range(1, trace.self_weights.shape[1] + 1)]
+    heads: list[str] = [message("head {}", number) for number in range(1, trace.self_weights.shape[1] + 1)]
     self_attention = meaning("self attention", len(after.layers))
     asks, state = meaning("layer query"), meaning("layer state")
     weights = trace.self_weights.cpu().numpy()
@@ -146,7 +148,8 @@ def _attention(
     offered: list[str],
 ) -> list[Quantity]:
     """The steps from the queries to the context and the weights that the layer gave."""
-    heads = [f"head {number}" for number in range(1, weights.shape[1] + 1)] if weights.shape[1] > 1 else []
+    count = weights.shape[1]
+    heads: list[str] = [message("head {}", number) for number in range(1, count + 1)] if count > 1 else []
     rows = _each(heads, asking)
 
     def by_key(
@@ -211,4 +214,6 @@ def _rows(name: str, meaning: Bilingual, values: Tensor, rows: list[str]) -> Qua
 
 
 def _each(outer: list[str], inner: list[str]) -> list[str]:
-    return [f"{first}, {second}" for first in outer for second in inner] if len(outer) > 1 else inner
+    return (
+        [message("{}, {}", first, second) for first in outer for second in inner] if len(outer) > 1 else inner
+    )

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mtattn.text.bilingual import Bilingual, joined_by, message
+
 Weights = NDArray[np.float32]
 
 
@@ -16,7 +18,7 @@ Weights = NDArray[np.float32]
 class Panel:
     """One head's weights: where each row's token looked."""
 
-    title: str  # empty if it is the only one
+    title: Bilingual  # empty if it is the only one
     row_pieces: list[str]  # tokens; one that begins a word has a space in front
     column_pieces: list[str]
     weights: Weights
@@ -74,13 +76,13 @@ class AttentionMap:
         return found
 
     @property
-    def panels(self) -> dict[str, list[Panel]]:
+    def panels(self) -> dict[Bilingual, list[Panel]]:
         """For each kind of attention that the model has, every head of every layer."""
         source, target = self.source, self.target
         kinds = {
-            "cross-attention": (target, source, np.split(self.weights, self.layers)),
-            "encoder self-attention": (source, source, self.encoder_weights),
-            "decoder self-attention": (target, ["<s>", *target[:-1]], self.decoder_weights),
+            message("cross-attention"): (target, source, np.split(self.weights, self.layers)),
+            message("encoder self-attention"): (source, source, self.encoder_weights),
+            message("decoder self-attention"): (target, ["<s>", *target[:-1]], self.decoder_weights),
         }
         return {
             kind: [
@@ -104,8 +106,9 @@ class AttentionMap:
         }
 
 
-def _title(layer: int, layers: int, head: int, heads: int) -> str:
-    return ", ".join([f"layer {layer}"] * (layers > 1) + [f"head {head}"] * (heads > 1))
+def _title(layer: int, layers: int, head: int, heads: int) -> Bilingual:
+    parts = [message("layer {}", layer)] * (layers > 1) + [message("head {}", head)] * (heads > 1)
+    return joined_by("{}, {}", parts)
 
 
 def label(token: str) -> str:

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from mtattn.evaluation.results import Cell, Comparison, Measure
 from mtattn.inspection.diagnostics import PARTS
 from mtattn.inspection.maps import AttentionMap
-from mtattn.render.words import term
+from mtattn.text.bilingual import Bilingual, message
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers do the same in print.
 _COLOURS = ["#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -63,7 +63,7 @@ def score_chart(comparison: Comparison, measure: Measure | None = None) -> Chart
         unseen = [place for place, cell in enumerate(cells) if cell and cell.unseen]
         lines.append(Line(series.name, range(len(values)), values, (lows, highs), unseen))
     band = f"{f'mean of {seeds} seeds, ' * (seeds > 1)}bands are 95% intervals"
-    label = test.metric.label if measure == "score" else "Sentences dropped (%)"
+    label = message(test.metric.label) if measure == "score" else message("Sentences dropped (%)")
     return Chart(
         lines,
         test.axis.capitalize(),
@@ -84,7 +84,7 @@ def position_chart(comparison: Comparison, bucket: int) -> Chart:
             lines.append(Line(series.name, middles, (100 * shares).mean(0).tolist()))
             blind = blind or found[0].blind_accuracy_by_position
     lines.append(Line("blind", middles, (100 * np.array(blind, dtype=float)).tolist()))
-    return Chart(lines, "Position in the translation (%)", "Next token right (%)")
+    return Chart(lines, message("Position in the translation (%)"), message("Next token right (%)"))
 
 
 def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
@@ -94,7 +94,7 @@ def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
         for series in comparison.series
         if (log := series.first.training.log)
     ]
-    return Chart(lines, "Step", label)
+    return Chart(lines, message("Step"), message(label))
 
 
 def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
@@ -155,7 +155,9 @@ def _point(cell: Cell | None) -> tuple[float, float, float]:
 
 def map_figure(attention: AttentionMap, file_format: str, language: str = "en") -> bytes:
     kinds = attention.panels
-    panels = [(kind * (len(kinds) > 1), panel) for kind, each in kinds.items() for panel in each]
+    panels = [
+        (kind if len(kinds) > 1 else Bilingual(""), panel) for kind, each in kinds.items() for panel in each
+    ]
     rows, columns = (max(panel.weights.shape[axis] for _, panel in panels) for axis in (0, 1))
     heads = len(attention.weights) // attention.layers
     across = heads if len(panels) > heads > 1 else math.ceil(math.sqrt(len(panels)))  # a row for each layer
@@ -173,9 +175,9 @@ def map_figure(attention: AttentionMap, file_format: str, language: str = "en") 
             axes.set_xticks(range(len(panel.columns)), panel.columns, rotation=90)
             axes.set_yticks(range(len(panel.rows)), panel.rows)
             axes.tick_params(length=0, labeltop=True, labelbottom=False)
-            axes.set_xlabel("\n".join(getattr(term(text), language) for text in (kind, panel.title)).strip())
+            axes.set_xlabel("\n".join(getattr(text, language) for text in (kind, panel.title)).strip())
         figure.colorbar(
-            image, ax=figure.axes, label=getattr(term("weights"), language), shrink=min(1, 3 / height)
+            image, ax=figure.axes, label=getattr(message("weights"), language), shrink=min(1, 3 / height)
         )
         return save(figure, file_format)
 

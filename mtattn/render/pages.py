@@ -4,7 +4,7 @@ import base64
 import itertools
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import PureWindowsPath
@@ -26,6 +26,7 @@ from mtattn.render import tables, words
 from mtattn.render.differences import differences, marking
 from mtattn.render.exports import as_csv, score_records
 from mtattn.render.figures import Chart, draw, learning_chart, map_figure, position_chart, score_chart
+from mtattn.text.bilingual import Bilingual, message, unit_name
 from mtattn.text.languages import CJK
 
 _VISIBLE = 0.01  # a lower weight is not drawn
@@ -72,13 +73,12 @@ def map_fragment(attention: AttentionMap) -> str:
 def scores_fragment(comparison: Comparison) -> str:
     language, chart = words.notebook_language(), score_chart(comparison)
     if language == "zh":
-        unit = words.term(comparison.test.unit).zh
         chart = replace(
             chart,
-            x_label=f"原文长度（{unit}）",
-            title="色带是 95% 区间",
+            x_label=message("source length in {}", message(comparison.test.unit)).zh,
+            title=message("Bands are 95% intervals").zh,
             legend_title="",
-            unseen_note="比训练时\n更长",
+            unseen_note=message(chart.unseen_note).zh,
         )
     picture = _data_address("image/svg+xml", draw(chart, "svg"))
     return render("notebook-scores.html", only=language, comparison=comparison, chart=picture)
@@ -135,7 +135,7 @@ def _worst_passages(passages: Mapping[int, Passage]) -> list[Passage]:
 
 def _chart_records(chart: Chart) -> list[list[object]]:
     points = ([line.name, x, y] for line in chart.lines for x, y in zip(line.xs, line.ys, strict=True))
-    return [["system", chart.x_label, chart.y_label], *points]
+    return [[message("system"), chart.x_label, chart.y_label], *points]
 
 
 def _map_records(attention: AttentionMap) -> Iterable[Sequence[object]]:
@@ -147,7 +147,9 @@ def _map_records(attention: AttentionMap) -> Iterable[Sequence[object]]:
 
 
 def _mean_panel(panels: Sequence[Panel]) -> Panel:
-    return replace(panels[0], title="", weights=np.mean([panel.weights for panel in panels], axis=0))
+    return replace(
+        panels[0], title=Bilingual(""), weights=np.mean([panel.weights for panel in panels], axis=0)
+    )
 
 
 def _visible(row: Weights) -> list[tuple[int, float]]:
@@ -198,12 +200,14 @@ def _data_address(kind: str, content: bytes) -> str:
 
 @cache
 def _environment(only: str | None) -> jinja2.Environment:
-    def t(en: str, zh: str) -> str:
-        """A page holds both languages, and its style hides one."""
-        both = Markup('<span class="en">{}</span><span class="zh" lang="zh">{}</span>')
-        if only or en == zh:
-            return zh if only == "zh" else en
-        return both.format(en, zh)
+    def both(text: object, style: Callable[[str], str] = str) -> object:
+        """Write a message in both languages. The page's style hides one. Any other value stays as it is."""
+        if not isinstance(text, Bilingual):
+            return text
+        if only or text.en == text.zh:
+            return style(text.zh if only == "zh" else text.en)
+        pair = Markup('<span class="en">{}</span><span class="zh" lang="zh">{}</span>')
+        return pair.format(style(text.en), style(text.zh))
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mtattn.render"),
@@ -215,7 +219,8 @@ def _environment(only: str | None) -> jinja2.Environment:
     )
     environment.filters.update(
         inline=_inline,
-        names=_with_names,
+        both=both,
+        with_names=lambda text: both(text, _with_names),
         cell_len=cell_len,
         file_name=lambda name: re.sub(r"[^\w.-]+", "_", name),
         worst_passages=_worst_passages,
@@ -228,10 +233,11 @@ def _environment(only: str | None) -> jinja2.Environment:
         chart_records=_chart_records,
         map_records=_map_records,
         csv=lambda rows: _data_address("text/csv", as_csv(rows)),
-        term=lambda english: t(*words.term(english)),
     )
     environment.globals.update(
-        t=t,
+        t=lambda *arguments, **named: both(message(*arguments, **named)),
+        message=message,
+        unit_name=unit_name,
         words=words,
         tables=tables,
         differences=differences,

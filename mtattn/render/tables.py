@@ -15,6 +15,7 @@ from mtattn.evaluation.bootstrap import Estimate
 from mtattn.evaluation.findings import findings, percent
 from mtattn.evaluation.results import ATTENTION, Cell, Comparison, Measure, Series, System
 from mtattn.inspection.diagnostics import PARTS
+from mtattn.text.bilingual import message
 
 Rows = list[list[str]]
 
@@ -31,24 +32,24 @@ class Sheet:
 
 def sheet_of(comparison: Comparison, details: bool = True) -> Sheet:
     """Put the systems side by side. With `details`, add their differences, p-values and costs."""
-    test, label = comparison.test, comparison.test.metric.label
+    test, label = comparison.test, message(comparison.test.metric.label)
     if len(comparison.systems) == 1 and (test.is_joined or not test.has_references):
         header, rows = measure_columns(comparison, comparison.series[0])
         return Sheet(header, {"": rows}, [*_notes_on_columns(comparison), *_signature(comparison)])
-    sections = {label: score_rows(comparison)} if test.has_references else {}
+    sections: dict[str, Rows] = {label: score_rows(comparison)} if test.has_references else {}
     if comparison.is_about_dropping or not test.has_references:
-        sections["dropped"] = score_rows(comparison, "dropped")
+        sections[message("dropped")] = score_rows(comparison, "dropped")
     if not details:
         return Sheet(score_header(comparison), sections, [*_notes(comparison)])
     if comparison.is_about_dropping and test.has_references and not comparison.split:
-        sections[f"{label} if split"] = _rows(
+        sections[message("{} if split", label)] = _rows(
             comparison, lambda series: map(_number, series.means("score_if_split"))
         )
     if comparison.baseline and test.has_references:
-        sections[f"over {comparison.baseline}"] = gain_rows(comparison, "score", _difference)
-        sections["p-value"] = gain_rows(comparison, "score", _p_value)
+        sections[message("over {}", comparison.baseline)] = gain_rows(comparison, "score", _difference)
+        sections[message("p-value")] = gain_rows(comparison, "score", _p_value)
     if comparison.baseline and comparison.is_about_dropping:
-        sections["dropped, difference"] = gain_rows(comparison, "dropped")
+        sections[message("dropped, difference")] = gain_rows(comparison, "dropped")
     if facts := fact_rows(comparison):
         sections[""] = facts
     return Sheet(score_header(comparison), sections, [*_notes(comparison), *_notes_on_details(comparison)])
@@ -89,14 +90,14 @@ def gain_rows(
 
 def measure_columns(comparison: Comparison, series: Series) -> tuple[list[str], Rows]:
     """Make a header and rows for one system, with a column for each thing that was measured."""
-    label, scores = comparison.test.metric.label, series.cells()
+    label, scores = message(comparison.test.metric.label), series.cells()
     if_split = [None] * len(scores) if comparison.split else series.means("score_if_split")
     columns = {
         label: [_number(cell.score.value if cell else None, missing="") for cell in scores],
-        "95% interval": [" ".join(_interval(cell).split()) for cell in scores],
-        "length ratio": [_number(ratio, ".2f", missing="") for ratio in series.first.length_ratios],
-        "dropped": [_with_margin(cell, "dropped") for cell in series.cells("dropped")],
-        f"{label} if split": [_number(score, missing="") for score in if_split],
+        message("95% interval"): [" ".join(_interval(cell).split()) for cell in scores],
+        message("length ratio"): [_number(ratio, ".2f", missing="") for ratio in series.first.length_ratios],
+        message("dropped"): [_with_margin(cell, "dropped") for cell in series.cells("dropped")],
+        message("{} if split", label): [_number(score, missing="") for score in if_split],
     }
     rows = [[*labels, *cells] for labels, *cells in zip(_labels(comparison), *columns.values(), strict=False)]
     return without_empty_columns([*_label_header(comparison), *columns], rows)
@@ -112,7 +113,9 @@ def fact_rows(comparison: Comparison) -> Rows:
     if list(comparison.differences) != [ATTENTION]:
         facts |= {key: list(map(setting_text, values)) for key, values in comparison.differences.items()}
     gap = [""] * (len(_label_header(comparison)) - 1)
-    return [[name, *gap, *(cell or "-" for cell in cells)] for name, cells in facts.items() if any(cells)]
+    return [
+        [message(name), *gap, *(cell or "-" for cell in cells)] for name, cells in facts.items() if any(cells)
+    ]
 
 
 def without_empty_columns(header: list[str], rows: Rows) -> tuple[list[str], Rows]:
@@ -132,8 +135,8 @@ def setting_text(value: object) -> str:
 def _label_header(comparison: Comparison) -> list[str]:
     test = comparison.test
     if test.is_joined:
-        return [test.unit, "inputs", test.languages.source.unit]
-    return [test.unit, "inputs" if comparison.is_about_dropping else "sentences"]
+        return [message(test.unit), message("inputs"), message(test.languages.source.unit)]
+    return [message(test.unit), message("inputs") if comparison.is_about_dropping else message("sentences")]
 
 
 def _labels(comparison: Comparison) -> Rows:
@@ -142,7 +145,7 @@ def _labels(comparison: Comparison) -> Rows:
     for bucket in test.buckets:
         length = [f"{test.median_length(bucket):,}"] if test.is_joined else []
         rows.append([bucket.label + "*" * comparison.is_unseen(bucket), f"{len(bucket.rows):,}", *length])
-    return rows if test.spans else [*rows, ["all", f"{len(test.inputs.sources):,}"]]
+    return rows if test.spans else [*rows, [message("all"), f"{len(test.inputs.sources):,}"]]
 
 
 def _rows(comparison: Comparison, texts: Callable[[Series], Iterable[str]]) -> Rows:

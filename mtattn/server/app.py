@@ -21,6 +21,7 @@ from mtattn import system
 from mtattn.errors import UserError
 from mtattn.render.pages import render
 from mtattn.server.models import AbandonedError, Models, ModelThread, View
+from mtattn.text.bilingual import message
 from mtattn.text.tokenizers import TooLongError
 from mtattn.translators.base import MAX_SHOWN_TOKENS, Decoding, TooLongToShowError
 
@@ -114,12 +115,13 @@ def _refusal(error: UserError, status: int) -> tuple[dict[str, str], int]:
     if request.path == "/translate":
         return {"error": str(error)}, status
     is_too_long = status == 413 or isinstance(error, TooLongError | TooLongToShowError)
-    chinese = (
-        f"句子太长了，最多只能显示 {MAX_SHOWN_TOKENS} 个词元。请缩短。"
-        if is_too_long
-        else f"无法处理这个请求：{error}"
-    )
-    return {"error": str(error), "chinese": chinese}, status
+    if is_too_long:
+        text = message(
+            "The sentence is too long. At most {} tokens can be shown. Shorten it.", MAX_SHOWN_TOKENS
+        )
+    else:
+        text = message("This request cannot be answered: {}", error)
+    return {"error": str(error), "chinese": text.zh}, status
 
 
 def _read(kind: type[Body]) -> Body:
