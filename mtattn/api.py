@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mtattn.errors import UserError
-from mtattn.files import at_home, write_atomically
+from mtattn.files import expand_home, write_atomically
 
 if TYPE_CHECKING:
-    from mtattn.config.loading import Assignment, Given
+    from mtattn.config.loading import Assignment, PythonConfig
     from mtattn.text.pairs import Pair
     from mtattn.translators.base import Decoding, Hypothesis, Likelihood, Name, Translator
 
@@ -24,7 +24,7 @@ SystemName = StrPath | Callable[[list[str]], Iterable[str]]
 
 
 class LoadedSystem:
-    """A translator, as `mtattn.load` gives it.
+    """A translator that `mtattn.load` has opened.
 
     Unknown words, and whatever a translation may have lost, are warnings of the "mtattn" logger.
     """
@@ -43,7 +43,7 @@ class LoadedSystem:
         coverage: bool = False,
         split_sentences: bool = False,
     ) -> list[str]:
-        """Return one translation for each sentence, in order. Blank gives blank."""
+        """Return one translation for each sentence, in order. A blank sentence gives a blank translation."""
         from mtattn.translators.base import Decoding
 
         ranked = self._rank(
@@ -150,7 +150,7 @@ def train(
     from mtattn.render.progress import progress_bar
     from mtattn.training.start import start_training
 
-    source, folder = None if config is None else _config(config), at_home(out) if out else None
+    source, folder = None if config is None else _config(config), expand_home(out) if out else None
     return start_training(source, list(_assignments(settings)), folder, resume, progress_bar)
 
 
@@ -168,7 +168,7 @@ def compare(
 ) -> dict[str, Any]:
     """Do what `mtattn compare` does, and return what it prints with --json."""
     pass
-    from mtattn.config.kinds import GIVEN
+    from mtattn.config.kinds import REGISTERED_CLASSES
     from mtattn.config.loading import stem_of
     from mtattn.experiment import compare as experiment
     from mtattn.experiment.plan import make_grid, make_plan
@@ -183,12 +183,12 @@ def compare(
     grid = make_grid(names, list(_assignments(settings)), axes, usual_kinds=not vary)
     decoding, plan = (
         Decoding(beam, coverage=coverage),
-        make_plan(grid, at_home(out) if out else None, stem_of(names[0])),
+        make_plan(grid, expand_home(out) if out else None, stem_of(names[0])),
     )
     # A new process would run a script again from its top, and would not know a class from a cell.
     kinds = [name for job in plan.jobs for name in job.config.model.own_classes]
     here = hasattr(sys.modules["__main__"], "__file__")
-    here = here or any(kind in GIVEN or kind.startswith("__main__.") for kind in kinds)
+    here = here or any(kind in REGISTERED_CLASSES or kind.startswith("__main__.") for kind in kinds)
     with start_workers(0 if here else min(usual_processes(), grid.size)) as workers:
         comparison = experiment.compare(plan, decoding, metric, workers)
     return Result(comparison_json(comparison), comparison)
@@ -245,6 +245,7 @@ def evaluate(
 
 
 def _pairs(items: Iterable[tuple[str, str] | str] | None) -> "list[Pair] | None":
+    """Check the `pairs` that were given to `evaluate`, and clean their text."""
     from mtattn.text.lines import clean
     from mtattn.text.pairs import Pair
 
@@ -275,13 +276,15 @@ def _numbers(name: str, given: Iterable[int] | int | None) -> list[int] | None:
         raise UserError(f"`{name}` is {given!r:.80}. Give a list of whole numbers, such as [1, 4].") from None
 
 
-def _config(config: Any, stem: str = "config") -> "str | Given":
+def _config(config: Any, stem: str = "config") -> "str | PythonConfig":
     """Accept a config's name, its path, or a dict of its settings."""
-    from mtattn.config.loading import Given
+    from mtattn.config.loading import PythonConfig
 
     if not isinstance(config, Mapping | str | os.PathLike):
         raise UserError(f"{config!r:.80} is not a config. Give a name, a path or a dict.")
-    return Given(tuple(_assignments(config)), stem) if isinstance(config, Mapping) else os.fspath(config)
+    return (
+        PythonConfig(tuple(_assignments(config)), stem) if isinstance(config, Mapping) else os.fspath(config)
+    )
 
 
 def _assignments(settings: Settings | None, prefix: str = "") -> "Iterator[Assignment]":

@@ -15,12 +15,12 @@ NO_ATTENTION = (
 
 
 class UserError(Exception):
-    """Bad input. The message names the place, the cause and the remedy."""
+    """The error for bad input. Its message names the place, the cause and the remedy."""
 
 
 @contextmanager
 def memory_explained() -> Iterator[None]:
-    """torch reports a lack of memory as a RuntimeError."""
+    """Turn a lack of memory inside this block into a UserError that says which settings to lower."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
@@ -41,7 +41,7 @@ def listing(items: Iterable[str], last: str = "or") -> str:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The remedy for a word that is not among the choices."""
+    """Write the remedy for a word that is not among the choices: the nearest choice, and then all of them."""
     choices = list(choices)
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
     guess = f'Did you mean "{nearest[0]}"? ' if nearest else ""
@@ -49,7 +49,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def shortened(text: str, longest: int = 80) -> str:
-    """A user's text, for a message."""
+    """Cut a user's text to at most `longest` characters, so that it fits in a message."""
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
@@ -59,12 +59,15 @@ def printable(text: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """ "1 line", "29,000 lines"."""
+    """Write a number with its noun in the right form, as in "1 line" or "29,000 lines"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def parsed(flag: str, word: str, read: Callable[[str], Item]) -> Item:
-    """`read` raises a ValueError that holds the remedy."""
+    """Read a flag's word with the function `read`.
+
+    If that raises a ValueError, refuse the flag with its message.
+    """
     try:
         return read(word)
     except ValueError as error:

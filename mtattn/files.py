@@ -14,7 +14,10 @@ PARTIAL = ".partial"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Afterwards the file is the old one or the new one. A link in its place is replaced, not followed."""
+    """Write a file so that a crash leaves either the old content or the new.
+
+    A link in its place is replaced, not followed.
+    """
     partial = path.with_name(path.name + PARTIAL)
     try:
         partial.unlink(missing_ok=True)
@@ -47,7 +50,7 @@ ON_WINDOWS = os.name == "nt"
 
 
 def quoted(word: Path | str) -> str:
-    """The word as it must be typed in this system's shell. On Windows, that is cmd or PowerShell."""
+    """Quote a word as it must be typed in this system's shell. On Windows, that is cmd or PowerShell."""
     if not ON_WINDOWS:
         return shlex.quote(str(word))
     if re.fullmatch(r"[\w.:/\\=-]+", str(word)):
@@ -55,14 +58,17 @@ def quoted(word: Path | str) -> str:
     return '"' + re.sub(r'(\\*)("|$)', r"\1\1\2\2", str(word)) + '"'
 
 
-def at_home(path: str | os.PathLike[str]) -> Path:
-    """Windows shells leave a ~ as it is, and so do others after an "="."""
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    """Replace a ~ at the start of a path by the user's home folder. Not every shell does that."""
     first, *rest = Path(path).parts or [""]
     return Path.home().joinpath(*rest) if first == "~" else Path(path)
 
 
 def shipped(folder: Literal["configs", "data"]) -> dict[str, Path]:
-    """The YAML files of a folder, by name. A wheel has them inside the package, a checkout beside it."""
+    """Return the built-in YAML files of a folder, by name.
+
+    A wheel has them inside the package, and a checkout beside it.
+    """
     package = Path(__file__).parent
     root = package / "_shipped" if (package / "_shipped").is_dir() else package.parent
     return {path.stem: path for path in sorted((root / folder).glob("*.yaml"))}

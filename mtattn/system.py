@@ -15,11 +15,10 @@ from types import FrameType
 
 from mtattn.errors import counted
 
-_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # the last two are of POSIX and of Windows
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # Only POSIX has SIGHUP, and only Windows has SIGBREAK.
 _KNOWN: list[signal.Signals] = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
-STOPS = [
-    each for each in _KNOWN if not (each.name == "SIGHUP" and signal.getsignal(each) is signal.SIG_IGN)
-]  # nohup
+# Under nohup, SIGHUP is ignored, and it must stay so.
+STOPS = [each for each in _KNOWN if not (each.name == "SIGHUP" and signal.getsignal(each) is signal.SIG_IGN)]
 Handler = Callable[[int, FrameType | None], object] | signal.Handlers
 
 log = logging.getLogger(__name__)
@@ -29,15 +28,20 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as in glibc's malloc.h
 
 
 class Stopped(KeyboardInterrupt):
+    """Raised when a signal has stopped a training, after that has been saved."""
+
     def __init__(self, number: int, folder: Path) -> None:
         super().__init__()
         self.status = 128 + number  # as shells report a signal
-        self.folder = folder  # to go on from
+        self.folder = folder  # the folder from which to resume
 
 
 @contextmanager
 def handling(handler: Handler, *numbers: signal.Signals) -> Iterator[None]:
-    """Python lets only the main thread handle signals. In another, this does nothing."""
+    """Handle these signals with `handler` inside the block.
+
+    Outside the main thread this does nothing, since Python forbids it there.
+    """
     is_main = threading.current_thread() is threading.main_thread()
     before = {number: signal.signal(number, handler) for number in numbers if is_main}
     try:
@@ -49,7 +53,10 @@ def handling(handler: Handler, *numbers: signal.Signals) -> Iterator[None]:
 
 @contextmanager
 def deferred() -> Iterator[list[int]]:
-    """The stops that have been asked for, to be obeyed when it suits. A second Ctrl-C acts at once."""
+    """Collect the signals to stop in a list, so that the caller can obey them at a safe moment.
+
+    A second Ctrl-C acts at once.
+    """
     received: list[int] = []
 
     def note(number: int, _: FrameType | None) -> None:

@@ -13,7 +13,7 @@ from string import ascii_letters
 import matplotlib
 import pytest
 
-from mtattn.config.loading import Given, load_config
+from mtattn.config.loading import PythonConfig, load_config
 from mtattn.experiment.plan import make_grid
 from mtattn.runs.run import STATE, WEIGHTS, Run
 from mtattn.text import lines
@@ -157,7 +157,9 @@ def test_a_setting_that_a_comparison_overrules_gets_a_warning(caplog, overrides,
 
 
 def test_configs_with_different_seeds_are_told_that_they_share_one(caplog):
-    make_grid([Given(("data.toy=en-de", f"seed={n}"), f"c{n}") for n in (4, 5)], [], [], usual_kinds=False)
+    make_grid(
+        [PythonConfig(("data.toy=en-de", f"seed={n}"), f"c{n}") for n in (4, 5)], [], [], usual_kinds=False
+    )
     assert "all get 4" in caplog.text
 
 

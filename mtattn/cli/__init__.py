@@ -59,7 +59,8 @@ def main(arguments: list[str] | None = None) -> None:
     set_up_streams()
     try:
         with memory_explained():
-            app(arguments, prog_name="mtattn", windows_expand_args=False)  # a sentence is no pattern
+            # A sentence with ? or * must not be taken for a pattern of file names.
+            app(arguments, prog_name="mtattn", windows_expand_args=False)
     except UserError as error:
         say(f"error: {error}")
         sys.exit(1)

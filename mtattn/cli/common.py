@@ -17,7 +17,7 @@ from typer.core import TyperCommand
 
 from mtattn import files
 from mtattn.errors import UserError, listing, parsed, printable
-from mtattn.files import at_home, write_atomically
+from mtattn.files import expand_home, write_atomically
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -130,7 +130,7 @@ FileEncoding = Annotated[str, typer.Option("--encoding", metavar="NAME", help="T
 
 
 class Command(TyperCommand):
-    """It drops no flag. By itself, typer keeps the last value of one that is given twice."""
+    """A command that refuses a flag that is given twice. By itself, typer would keep only the last value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args([*args])
@@ -142,12 +142,12 @@ class Command(TyperCommand):
 
 
 def with_home_paths(command: Callable[..., None]) -> Callable[..., None]:
-    """The command, with a ~ at the start of any path standing for the user's folder."""
+    """Wrap a command so that a ~ at the start of any path argument stands for the user's home folder."""
 
     def expanded(value: Any) -> Any:
         if isinstance(value, list):
             return [*map(expanded, value)]
-        return at_home(value) if isinstance(value, Path) else value
+        return expand_home(value) if isinstance(value, Path) else value
 
     @wraps(command)
     def run(**flags: Any) -> None:
@@ -157,6 +157,7 @@ def with_home_paths(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def or_newest(folder: Path | None) -> Path:
+    """Return the given folder or, if there is none, the newest run."""
     from mtattn.runs.folders import newest_run
 
     if folder is None:
@@ -178,17 +179,17 @@ def open_system(name: str | None, options: "LoadOptions") -> "Translator":
 
 
 @dataclass(frozen=True)
-class Chosen:
-    """The systems that a command names, opened."""
+class ChosenSystems:
+    """The systems that the user named on the command line, opened and ready to translate."""
 
     systems: Sequence[tuple[str, "Translator"]]  # each with its name
     varied: str
     title: str
     folder: Path | None = None  # if they are one run, or one comparison
     is_comparison: bool = False
-    beam: int = 1  # that of the comparison
-    metric: str | None = None  # likewise
-    coverage: bool = False  # likewise
+    beam: int = 1  # This and the next two are a stored comparison's own settings.
+    metric: str | None = None
+    coverage: bool = False
     test_owner: "Profile | None" = None  # a run that only lends its test to --hypotheses
 
     @property
@@ -202,7 +203,10 @@ class Chosen:
         return TestSet.from_options(self.profiles, replace(wanted, usual_metric=self.metric))
 
     def decoding(self, beam: int | None, coverage: bool, length_penalty: float = 1.0) -> "Decoding":
-        """Choose the search. A comparison keeps its own, but for what the user's flags change."""
+        """Choose the search settings.
+
+        A stored comparison keeps its own, unless the user's flags change them.
+        """
         from mtattn.translators.base import Decoding
 
         return Decoding(
@@ -216,7 +220,7 @@ def choose_systems(
     test: "TestFiles | None",
     options: "LoadOptions",
     or_comparison: bool = False,
-) -> Chosen:
+) -> ChosenSystems:
     """Open the systems. If none is named, take the newest run or, with `or_comparison`, its comparison."""
     from mtattn.evaluation.evaluate import name_systems
     from mtattn.runs.folders import RESULTS, newest_run
@@ -227,12 +231,12 @@ def choose_systems(
         run = newest_run()
         names = [run.parent if or_comparison and not hypotheses and (run.parent / RESULTS).is_file() else run]
         say(f"using the newest {'run' if names == [run] else 'comparison'}, {names[0]}")
-    folder = at_home(names[0]) if len(names) == 1 else None
+    folder = expand_home(names[0]) if len(names) == 1 else None
     if folder and not hypotheses and os.path.isfile(folder / RESULTS):  # noqa: PTH113 - it never raises
         from mtattn.experiment.plan import open_comparison
 
         saved, systems = open_comparison(folder, options)
-        return Chosen(
+        return ChosenSystems(
             systems,
             saved.varied,
             folder.resolve().name,
@@ -250,7 +254,9 @@ def choose_systems(
         names, folder, options = [], None, replace(options, allow_import=None)
     systems, varied = name_systems(open_systems(names, options, hypotheses))
     title = printable(folder.resolve().name) if folder else ", ".join(name for name, _ in systems)
-    return Chosen([(title, systems[0][1])] if folder else systems, varied, title, folder, test_owner=owner)
+    return ChosenSystems(
+        [(title, systems[0][1])] if folder else systems, varied, title, folder, test_owner=owner
+    )
 
 
 def test_files(
@@ -335,7 +341,10 @@ def set_up_streams() -> None:
 
 
 def say_each_message_once() -> None:
-    """For a command that reads the same files, or meets the same trouble, for model after model."""
+    """Stop repeated log messages from being printed.
+
+    A comparison meets the same trouble for model after model.
+    """
     said = set()
 
     def is_new(record: logging.LogRecord) -> bool:
@@ -348,7 +357,7 @@ def say_each_message_once() -> None:
 
 
 def encoding_for(stream: TextIO, asked: str) -> str:
-    """Python talks to a Windows console in UTF-8, whatever the code page."""
+    """Return the encoding for a stream: the one that was asked for, or UTF-8 if it is a Windows console."""
     return "utf-8" if files.ON_WINDOWS and stream.isatty() else asked
 
 
@@ -364,6 +373,7 @@ def say(message: str) -> None:
 
 
 def show(result: "RenderableType") -> None:
+    """Print a table or other result to stdout."""
     from rich.console import Console
 
     # A table that was squeezed into a narrow window would lose digits.

@@ -1,3 +1,5 @@
+"""The commands that look at a corpus, or download one."""
+
 from typing import Annotated
 
 import typer

@@ -85,8 +85,10 @@ def evaluate(
         show(eval_text(comparison, details, language))
 
 
-def _with_weights(chosen: common.Chosen, kinds: list[str]) -> common.Chosen:
-    """Make systems of one run: the run as it is, and the run with its weights replaced in each way."""
+def _with_weights(chosen: common.ChosenSystems, kinds: list[str]) -> common.ChosenSystems:
+    """Turn one run into several systems: the run as it is, and the run with its weights replaced in
+    each way.
+    """
     from mtattn.evaluation.results import WEIGHTS
     from mtattn.translators.run import RunTranslator
 
@@ -134,7 +136,8 @@ def report(
     language = common.read_language(language)
     load = LoadOptions(device, allow_import, prefix, languages)
     chosen = common.choose_systems(names or [], hypotheses or [], files, load, or_comparison=True)
-    home = None if files.entry or join or split_sentences else chosen.folder  # if the test is its own
+    # The report goes into the system's folder only if it is about that system's own test.
+    home = None if files.entry or join or split_sentences else chosen.folder
     out = _place(out, home or Path())
 
     systems = chosen.systems
@@ -153,6 +156,7 @@ def report(
 
 
 def _place(out: Path | None, folder: Path) -> Path:
+    """Choose the report's file, and make sure that it may be written."""
     from mtattn.runs.folders import REPORT, foreign_file
 
     if not out and foreign_file(folder, [REPORT]):

@@ -189,7 +189,7 @@ def serve(
             say("warning: there is no password, so anyone who can reach this machine can use the page")
         print(address, flush=True)
         say("Ctrl-C stops the server.")
-        if not no_browser:  # a browser in the terminal would not return
+        if not no_browser:  # A browser that runs in the terminal would block, so it gets its own thread.
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     models, allowed = Models(served(chosen)), [app.host_name(name) for name in allow_host or []]
@@ -198,7 +198,7 @@ def serve(
     )
 
 
-def served(chosen: common.Chosen) -> dict[str, "Translator"]:
+def served(chosen: common.ChosenSystems) -> dict[str, "Translator"]:
     """Name the systems as requests do. Of several seeds, only the first is served."""
     translators: dict[str, Translator] = {}
     for system, translator in chosen.systems:

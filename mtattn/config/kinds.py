@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 
 class Layer(NamedTuple):
-    """It is built with query_size, key_size and hidden_size, and with any further `arguments`."""
+    """A built-in attention class.
+
+    It is built with query_size, key_size, hidden_size and any further `arguments`.
+    """
 
     path: str
     arguments: dict[str, str] = {}  # noqa: RUF012 - for each, the setting of the model that gives its value
@@ -52,10 +55,11 @@ CELLS = {
 }
 
 
-GIVEN: dict[str, type] = {}  # by the name that stands in the config
+REGISTERED_CLASSES: dict[str, type] = {}  # by the name that stands in the config
 
 
 def register(kind: type) -> str:
+    """Remember a class that was given in Python, and return the name that stands for it in a config."""
     name = f"{kind.__module__}.{kind.__name__}"
-    GIVEN[name] = kind
+    REGISTERED_CLASSES[name] = kind
     return name

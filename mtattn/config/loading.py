@@ -34,7 +34,7 @@ from mtattn.config.schema import (
     nest,
 )
 from mtattn.errors import UserError, listing, suggest
-from mtattn.files import at_home, shipped
+from mtattn.files import expand_home, shipped
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ _FILES = "takes a table, two aligned files as {source: FILE, target: FILE}, or a
 _UNSET = {"", "~", "null"}
 MAX_BYTES, MAX_DEPTH, MAX_ALIASES = 100_000, 20, 100
 WINDOWS_PATH = "Write a Windows path without double quotes, or with / for \\."
-_SLIPS = {
+_TYPOS = {
     "\t": "Indent with spaces, not tabs.",
     "：": 'Replace the full-width colon "：" with ": ".',
     "\u3000": "Replace the full-width space with plain spaces.",
@@ -58,7 +58,7 @@ _SLIPS = {
 
 @dataclass(frozen=True)
 class Setting:
-    value: Any  # text, but for a list of files or an argument. None asks for the default
+    value: Any  # None asks for the default, except in an argument for a class.
     place: str  # for messages: "my.yaml, line 3" or "--set"
 
 
@@ -73,7 +73,7 @@ Override = str | Assignment  # A string is KEY=VALUE, as --set takes it.
 
 
 @dataclass(frozen=True)
-class Given:
+class PythonConfig:
     """A config that was given in Python, and has no file."""
 
     assignments: tuple[Assignment, ...]
@@ -81,10 +81,10 @@ class Given:
 
 
 def load_config(
-    name: str | Path | Given, overrides: Iterable[Override] = (), varied: Iterable[Override] = ()
+    name: str | Path | PythonConfig, overrides: Iterable[Override] = (), varied: Iterable[Override] = ()
 ) -> Config:
     """Read a YAML file or a built-in config, and then apply the `overrides` and the `varied` settings."""
-    if isinstance(name, Given):
+    if isinstance(name, PythonConfig):
         path, layers = Path(name.stem), [read_override(each, "the config") for each in name.assignments]
     else:
         path = _find(name)
@@ -106,8 +106,8 @@ def load_config(
         raise UserError(_describe(error.errors()[0], settings, path)) from None
 
 
-def is_built_in(name: str | Path | Given) -> bool:
-    return not isinstance(name, Given) and _find(name) != at_home(name)
+def is_built_in(name: str | Path | PythonConfig) -> bool:
+    return not isinstance(name, PythonConfig) and _find(name) != expand_home(name)
 
 
 def is_argument(key: str) -> bool:
@@ -120,18 +120,20 @@ def keys_of(overrides: Iterable[Override]) -> set[str]:
     return {".".join(key.split(".")[:2]) for override in overrides for key in read_override(override)}
 
 
-def stem_of(name: str | Path | Given) -> str:
-    """What a config's runs are named after."""
-    return name.stem if isinstance(name, Given) else Path(name).stem
+def stem_of(name: str | Path | PythonConfig) -> str:
+    """Return the name that a config's runs are named after, such as "toy" for toy.yaml."""
+    return name.stem if isinstance(name, PythonConfig) else Path(name).stem
 
 
 def vary(config: AnyConfig, changes: Mapping[str, Any]) -> AnyConfig:
-    """A copy of the config with some dotted keys changed."""
+    """Return a copy of the config in which some dotted keys have new values."""
     return _validate(type(config), {**config.flat(), **changes})
 
 
 def resolve(config: Config, defaults: Mapping[str, Any]) -> ResolvedConfig:
-    """The config with these values for the settings that it left open."""
+    """Fill in the settings that the config left open with these `defaults`, and return the complete
+    config.
+    """
     return _validate(ResolvedConfig, {**config.flat(), **defaults})
 
 
@@ -156,7 +158,7 @@ def dump_config(config: Config) -> str:
 
 
 def _find(name: str | Path) -> Path:
-    path, configs = at_home(name), shipped("configs")
+    path, configs = expand_home(name), shipped("configs")
     if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 - Path.exists raises for too long a name
         return path
     if str(name) in configs:
@@ -192,7 +194,7 @@ def _remedy(error: Mapping[str, Any]) -> str:
 
 
 def read_file(path: Path, folder: Path) -> dict[str, Setting]:
-    """The paths in the file are relative to `folder`."""
+    """Read a config file's settings by their dotted keys. The paths in the file are relative to `folder`."""
     reader, root = _Reader(path, folder), read_yaml(path)
     if not isinstance(root, yaml.MappingNode):
         raise UserError(f'{path} holds no settings. A config has lines such as "data:" and "  toy: en-de".')
@@ -214,10 +216,12 @@ def read_override(override: Override, flag: str = "--set") -> dict[str, Setting]
 
 
 class _Reader:
+    """Collects settings by their dotted keys, and remembers where each was written, for messages."""
+
     def __init__(self, origin: Path | str, folder: Path) -> None:
         self._origin, self._folder = origin, folder
         self.settings: dict[str, Setting] = {}
-        self._places: dict[str, str] = {}  # of sections too
+        self._places: dict[str, str] = {}  # where each key and each section was written
 
     def add_section(self, prefix: str, node: yaml.MappingNode) -> None:
         for name, value in node.value:
@@ -248,7 +252,7 @@ class _Reader:
     def _claim(self, key: str, where: str) -> None:
         """Refuse a key that does not exist, or that was given before."""
         if key not in KEYS and key not in _SECTIONS and not is_argument(key):
-            raise UserError(f'{where}: there is no key "{key}". {slip(key) or _nearest(key)}')
+            raise UserError(f'{where}: there is no key "{key}". {typo_remedy(key) or _nearest(key)}')
         if key in self._places:
             raise UserError(f"{where}: {key} is given twice (first at {self._places[key]}). Keep one.")
         self._places[key] = where
@@ -280,13 +284,13 @@ class _Reader:
             raise UserError(f"{where}: {key} takes a single value.")
         elif node.value:
             remedy = (
-                slip(node.value if isinstance(node, yaml.ScalarNode) else "")
+                typo_remedy(node.value if isinstance(node, yaml.ScalarNode) else "")
                 or 'Put each on an indented line below it, as "key: value".'
             )
             raise UserError(f"{where}: {key} is a section of keys. {remedy}")
 
     def _entry(self, key: str, node: yaml.Node, where: str) -> str | dict[str, str]:
-        """One item of a list of files, read as if it stood alone."""
+        """Read one item of a list of files: a table, a table with its columns, or two aligned files."""
         reader = _Reader(self._origin, self._folder)
         if _is_table_entry(node):
             fields = {str(name.value): value for name, value in node.value}
@@ -318,7 +322,7 @@ class _Reader:
         names_a_file = key == "data.toy" and text not in shipped("data") and re.search(r"[./\\]", text)
         if key not in PATH_KEYS and not names_a_file:
             return text
-        return str((self._folder / at_home(text)).absolute())
+        return str((self._folder / expand_home(text)).absolute())
 
 
 def _is_table_entry(node: yaml.Node) -> bool:
@@ -329,7 +333,10 @@ def _is_table_entry(node: yaml.Node) -> bool:
 
 
 def _argument(node: yaml.Node) -> Any:
-    """For a user's class: a number, true, false or null if it reads as one, and else text."""
+    """Read an argument for a user's class.
+
+    It is a number, true, false or null if it looks like one, and else text.
+    """
     if isinstance(node, yaml.SequenceNode):
         return [_argument(item) for item in node.value]
     if isinstance(node, yaml.MappingNode):
@@ -344,7 +351,7 @@ def _argument(node: yaml.Node) -> Any:
 
 
 def _nearest(key: str) -> str:
-    """The key that was meant, which may be in another section."""
+    """Suggest the key that the user probably meant by a wrong one. It may be in another section."""
     section, _, name = key.rpartition(".")
     known = [*KEYS, *sorted(_SECTIONS - set(KEYS))]
     siblings = [other.rpartition(".")[2] for other in known if other.rpartition(".")[0] == section]
@@ -372,7 +379,10 @@ def read_yaml(path: Path) -> yaml.Node | None:
 
 
 def parse_yaml(text: str, origin: Path | str) -> yaml.Node | None:
-    """`origin` is the file, or the flag, that the text came from."""
+    """Parse YAML text into nodes, and explain any fault.
+
+    `origin` is the file or the flag that the text came from.
+    """
     lines = [line.rstrip() for line in text.splitlines()]
     text, depth, aliases = "\n".join(lines), 0, 0
     try:
@@ -389,7 +399,7 @@ def parse_yaml(text: str, origin: Path | str) -> yaml.Node | None:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         nearby = "".join(lines[max(line - 1, 0) : line + 1])
-        remedy = slip(nearby) or 'Check the indentation, and that each key is followed by ": ".'
+        remedy = typo_remedy(nearby) or 'Check the indentation, and that each key is followed by ": ".'
         raise UserError(
             f"{place(origin, line)}: this is not valid YAML ({error.problem}). {remedy}"
         ) from None
@@ -398,10 +408,12 @@ def parse_yaml(text: str, origin: Path | str) -> yaml.Node | None:
 
 
 def place(origin: Path | str, line: int) -> str:
-    """For a message. PyYAML counts lines from 0."""
+    """Name a file and a line for a message. `line` counts from 0, as in PyYAML."""
     return f"{origin}, line {line + 1}" if isinstance(origin, Path) else origin
 
 
-def slip(text: str) -> str | None:
-    """The remedy for a typing slip that is hard to see."""
-    return next((remedy for character, remedy in _SLIPS.items() if character in text), None)
+def typo_remedy(text: str) -> str | None:
+    """Return the remedy if the text has a typing mistake that is hard to see, such as a tab or a full-width
+    colon.
+    """
+    return next((remedy for character, remedy in _TYPOS.items() if character in text), None)

@@ -52,7 +52,10 @@ LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]
 
 
 def choose(name: str, choices: Sequence[str]) -> str:
-    """The choice that a name such as "Multi_Head" means."""
+    """Return the choice that a name means, ignoring case, spaces and dashes.
+
+    "Multi_Head" means "multi-head".
+    """
     for choice in choices:
         if _plain_name(name) == _plain_name(choice):
             return choice
@@ -68,7 +71,7 @@ def one_of(*choices: str) -> AfterValidator:
 
 
 def kinds_using(setting: str) -> list[str]:
-    """The kinds of attention that are built with this setting of the model."""
+    """List the kinds of attention that use this setting of the model, such as "heads"."""
     return [name for name, layer in ATTENTION_KINDS.items() if layer and setting in layer.arguments.values()]
 
 
@@ -77,7 +80,9 @@ def attention_kind(name: str) -> str:
 
 
 def _kind_or_class(name: str, kinds: Sequence[str]) -> str:
-    """One of ours, or a user's class as module.Class. module:Class and module.py:Class mean the same."""
+    """Accept a built-in kind, or a user's class as module.Class. module:Class and module.py:Class mean the
+    same.
+    """
     parts = re.split(r"\.py:|[.:]", name)
     if len(parts) == 1:
         return choose(name, kinds)
@@ -103,7 +108,7 @@ def device_name(name: str) -> str:
 
 
 def split_list(text: str) -> list[str]:
-    """The items of "1,2", "[1, 2]" or "1 2", which is how PowerShell passes 1,2 on."""
+    """Split "1,2", "[1, 2]" or "1 2" into its items. The last form is how PowerShell passes on 1,2."""
     inner = text.strip().removeprefix("[").removesuffix("]").replace("，", ",")
     return [item.strip() for item in inner.split("," if "," in inner else None) if item.strip()]
 
@@ -211,7 +216,7 @@ class DataConfig(Section):
 
     @property
     def token_kinds(self) -> tuple[str, str]:
-        """Of the source and the target."""
+        """Return the kind of token, such as "subwords", for the source and for the target."""
         if self.toy:
             return "toy", "toy"
         tokens = self.tokens or Tokens()
@@ -232,7 +237,8 @@ class DataConfig(Section):
         return [entry for files in (self.train, self.dev, self.test) for entry in entries_of(files)]
 
     def merges_references(self, part: str) -> bool:
-        """Whether a source that is repeated in the dev or test part is one sentence with several references.
+        """Tell whether a source that is repeated in the dev or test part counts as one sentence with several
+        references.
 
         Aligned files are scored line for line, as sacreBLEU does, and so are joined sentences.
         """
@@ -242,7 +248,10 @@ class DataConfig(Section):
 
     @property
     def own_grammar(self) -> Path | None:
-        """The settings reader has made a path absolute, and left a built-in grammar's name as it is."""
+        """Return the path of the user's own grammar, or None for a built-in one.
+
+        Only a path has been made absolute.
+        """
         return Path(self.toy) if self.toy and Path(self.toy).is_absolute() else None
 
     @model_validator(mode="after")
@@ -291,12 +300,12 @@ class ModelConfig(Section):
 
     @property
     def context_size(self) -> int:
-        """The width of an encoder state: both directions side by side."""
+        """Return the width of an encoder state, which holds both directions side by side."""
         return 2 * self.encoder_size
 
     @property
     def own_classes(self) -> list[str]:
-        """The user's classes that the model is built from, as module.Class."""
+        """List the user's own classes that the model is built from, each as module.Class."""
         names = (
             [self.attention, self.positions]
             if "self-attention" in (self.encoder, self.decoder)
@@ -306,11 +315,11 @@ class ModelConfig(Section):
 
     @property
     def custom_module(self) -> str:
-        """Their modules as --allow-import takes them, or nothing."""
+        """Return the modules of the user's own classes, separated by commas as --allow-import takes them."""
         return ",".join(dict.fromkeys(name.rpartition(".")[0] for name in self.own_classes))
 
     def rough_size(self, vocab_size: int) -> int:
-        """The parameters of the large matrices, known without building the model."""
+        """Estimate the number of parameters from the large matrices, without building the model."""
         word, context, state = self.embedding_size, self.context_size, self.decoder_size
         gates, higher = CELLS[self.cell].gates, self.layers - 1
         if self.encoder == "recurrent":
@@ -388,7 +397,7 @@ class Config(Section):
     training: TrainingConfig = TrainingConfig()
 
     def flat(self) -> dict[str, Any]:
-        """The settings by their dotted keys, such as "model.attention"."""
+        """Return all settings by their dotted keys, such as "model.attention"."""
         settings = self.model_dump(mode="json")
         seed = settings.pop("seed")
         return {"seed": seed} | {f"{name}.{k}": v for name, keys in settings.items() for k, v in keys.items()}
@@ -399,7 +408,7 @@ class Config(Section):
 
     @property
     def stated_keys(self) -> set[str]:
-        """Those that were not left to their defaults."""
+        """Return the keys that the user gave a value, as opposed to those left at their defaults."""
         sections = {"data": self.data, "model": self.model, "training": self.training}
         return {f"{name}.{key}" for name, section in sections.items() for key in section.model_fields_set}
 
@@ -415,7 +424,7 @@ class Config(Section):
 
 
 def nest(flat: dict[str, Any]) -> dict[str, Any]:
-    """{"a.b": 1} to {"a": {"b": 1}}."""
+    """Turn dotted keys into nested dicts: {"a.b": 1} becomes {"a": {"b": 1}}."""
     nested: dict[str, Any] = {}
     for key, value in flat.items():
         *sections, name = key.split(".")
@@ -456,6 +465,8 @@ class ResolvedTraining(TrainingConfig):
 
 
 class ResolvedConfig(Config):
+    """A config as a run has it. Every setting that was left open has been worked out."""
+
     data: ResolvedData
     model: ResolvedModel
     training: ResolvedTraining

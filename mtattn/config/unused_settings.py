@@ -14,7 +14,7 @@ _HARMLESS = {"model.attention_size", "model.source_init_std"}
 
 
 def warn_of_unused(configs: Sequence[Config]) -> None:
-    """Of each setting that was changed from its default, and takes effect in none of these configs."""
+    """Warn of each setting that the user changed, but that has no effect in any of these configs."""
     first = configs[0]
     defaults = Config.model_construct(data=DataConfig.model_construct()).flat()
     defaults["model.query"] = first.default_query
@@ -31,7 +31,9 @@ def warn_of_unused(configs: Sequence[Config]) -> None:
 
 
 def unused_keys(config: Config) -> dict[str, str]:
-    """Each such key, with what it would need."""
+    """Return each key that has no effect in this config, with the words for what it would need to have
+    one.
+    """
     data, model = config.data, config.model
     parts = {model.encoder, model.decoder}
 

@@ -18,7 +18,7 @@ from mtattn.text.languages import CLEAR, Language, Languages, evidence_for, tag_
 from mtattn.text.pairs import Ledger, Note, Pair, sample
 
 Side = list[int]  # its column, or several of which most rows fill just one, as en-US and en-GB may be
-_MOST_TRIED = 50  # pairs of columns
+_MOST_TRIED = 50  # At most this many pairs of columns are compared.
 
 
 def choose_columns(
@@ -50,6 +50,11 @@ def choose_columns(
 
 @dataclass(frozen=True)
 class _Chooser:
+    """Chooses the source's and the target's columns of one table.
+
+    A `role` is 0 for the source and 1 for the target.
+    """
+
     table: Table
     header: Row
     contents: dict[int, str]
@@ -87,6 +92,7 @@ class _Chooser:
         return ledger
 
     def _by_language(self, role: int) -> Side:
+        """Find the columns whose label names this side's language."""
         language, cells = self.languages[role], dict(enumerate(self.header.cells))
         labels = {column: read_label(cell) for column, cell in cells.items()}
         columns = language.best_matches({column: label.language for column, label in labels.items()})
@@ -110,11 +116,17 @@ class _Chooser:
         return columns
 
     def _are_rivals(self, columns: Side) -> bool:
+        """Tell whether most rows fill several of these columns, so that they cannot be merged into one
+        side.
+        """
         counts = Counter(sum(bool(row.cell(column)) for column in columns) for row in self.table.rows)
         return counts.total() - counts[0] > 2 * counts[1]
 
     def _is_task(self, role: int) -> bool:
-        """Numbers may be one side of a task such as dates, but they are not German."""
+        """Tell whether this side is something other than sentences, as in a task of dates.
+
+        If so, it may be numbers.
+        """
         language = self.languages[role]
         return language.character_tokens or not tag_of_code(language.tag) or len(set(self.languages)) == 1
 
@@ -122,7 +134,7 @@ class _Chooser:
         return read_label(self.header.cell(column)).is_surely_a_language
 
     def _by_content(self, sides: list[Side]) -> list[Side]:
-        """Fill each side that no language's label names, from the columns that have no such label."""
+        """Choose a column for each side that no label names, by what the unlabelled columns hold."""
         missing = [role for role, side in enumerate(sides) if not side]
         free = [column for column in self.contents if not self._names_a_language(column)]
         free = [column for column in free if column not in sides[0] + sides[1]]
@@ -152,7 +164,7 @@ class _Chooser:
         return [side or [column] for side, column in zip(sides, chosen, strict=True)]
 
     def _misfits(self, columns: tuple[int, int]) -> int:
-        """How many of the two do not look like their language."""
+        """Count how many of these two columns do not look like the language of their side."""
         sides = ([row.cell(column) for row in sample(self.table.rows)] for column in columns)
         return sum(evidence_for(*side) < -CLEAR for side in zip(sides, self.languages, strict=True))
 
@@ -189,7 +201,10 @@ def _text_in(side: Side) -> Callable[[Row], str]:
 
 
 def _asked_for(table: Table, columns: tuple[str, str]) -> tuple[int | None, list[Side]]:
-    """The columns that the user gave by number or by label and, if by label, the rows down to the header."""
+    """Find the columns that the user gave by number or by label.
+
+    For labels, also count the rows down to the header.
+    """
     source, target = (column.casefold() for column in columns)
     if source.isdecimal() and target.isdecimal():
         width = max((len(row.cells) for row in table.rows), default=0)
@@ -237,7 +252,10 @@ def spread_by_language(table: Table, header: Row) -> tuple[Table, Row, list[int]
 
 
 def with_checked_separators(table: Table, close_gaps: bool, notes: list[Note]) -> Table:
-    """With `close_gaps`, several separators between a row's only two cells count as one."""
+    """Refuse or note the rows that have a separator too few or too many, and return the table.
+
+    With `close_gaps`, several separators between a row's only two cells count as one.
+    """
     rows, separator = table.rows, table.separator
     if single := next((row for row in rows if len(row.cells) == 1 and row.cells[0]), None):
         raise UserError(
@@ -264,7 +282,8 @@ def _without_stray_separators(table: Table) -> list[Row]:
     """Move each row's two cells to the front, unless the second may be a note beside a blank translation."""
     full = [row for row in table.rows if len(row.filled) == 2]
     gapped = [row for row in full if row.cells[0] and not row.cells[1]]
-    lined_up = len({row.filled[1] for row in gapped}) > max(1, 0.3 * len(full))  # by hand, with several tabs
+    # The user may have lined the columns up with tabs.
+    lined_up = len({row.filled[1] for row in gapped}) > max(1, 0.3 * len(full))
     notes = {row.number for row in gapped if not (lined_up or all(map(looks_finished, row.filled)))}
     return [
         Row(row.number, row.filled) if len(row.filled) == 2 and row.number not in notes else row

@@ -16,7 +16,7 @@ from typing import Any
 
 from mtattn.config.schema import AlignedFiles, DataConfig
 from mtattn.errors import UserError, listing, suggest
-from mtattn.files import at_home, check_writable, write_atomically
+from mtattn.files import check_writable, expand_home, write_atomically
 from mtattn.text.languages import Languages
 
 # The sample is in Latin-1, which has no œ. These words are not French without one.
@@ -43,7 +43,9 @@ _LARGEST_IN_ARCHIVE = 100_000_000  # bytes. What is larger is cut short, and so 
 
 
 def convert_europarl(sample: bytes) -> dict[str, list[str]]:
-    """Return the sentences by language. A pair has three lines: English, French, and links between words.
+    """Turn the ComTrans sample of Europarl into ordinary sentences, by language.
+
+    A pair has three lines there: English, French, and links between words.
 
     Parliament repeats its formulas hundreds of times, which would fill the test. So each is kept once.
     """
@@ -55,6 +57,10 @@ def convert_europarl(sample: bytes) -> dict[str, list[str]]:
 
 
 def as_written(tokenised: str, language: str) -> str:
+    """Undo the sample's tokenisation, as in "c' est", so that a model trained on it knows typed sentences.
+
+    Stored runs have a checksum of the result, so these rules must never change.
+    """
     text = tokenised.strip()
     for pattern, replacement in [*_RULES[language], *_FOR_BOTH]:
         text = re.sub(pattern, replacement, text)
@@ -106,7 +112,7 @@ CORPORA = {
 
 
 def ready_files(config: DataConfig, languages: Languages) -> dict[str, AlignedFiles]:
-    """The files of `data.corpus` by part, downloaded if need be."""
+    """Return the files of `data.corpus` for each part, and download them first if the cache lacks them."""
     name = config.corpus or ""
     corpus, source, target = _find(name), languages.source.tag, languages.target.tag
     if source == target or not {source, target} <= set(corpus.languages):
@@ -170,7 +176,7 @@ def _address(origin: str, remote: bool, file: str, archive: str | None) -> str:
             if archive and origin.lower().endswith(".zip")
             else f"{origin.rstrip('/')}/{archive or file}"
         )
-    folder = at_home(origin)
+    folder = expand_home(origin)
     places = [folder / Path(archive).stem / file, folder / archive, folder] if archive else []
     return str(next((place for place in [folder / file, *places] if place.is_file()), folder / file))
 

@@ -26,11 +26,12 @@ _SHIFTS = sorted(range(-10, 11), key=abs)
 _CLEAR = 0.15  # a correlation, or a gain in it, that is no accident
 _UNRELATED = 0.05
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?\"()]+")
-_MOST_CHARACTERS = 500  # of each text
+_MOST_CHARACTERS = 500  # Only this many characters of each text are read.
 Likeness = NDArray[np.float32]
 
 
 def check_text(texts: Sequence[str], name: str) -> Iterator[Note]:
+    """Give a note if the texts are already tokenised, or cut into subwords."""
     texts = [*filter(None, sample(texts))]
     for pattern, share, cause in _SIGNS:
         found = [text for text in texts if re.search(pattern, text)]
@@ -40,7 +41,10 @@ def check_text(texts: Sequence[str], name: str) -> Iterator[Note]:
 
 
 def check_encoding(texts: Sequence[str], name: str, encoding: str, option: str) -> Iterator[Note]:
-    """Text in another encoding is hardly ever valid UTF-8 as well, if it goes beyond ASCII."""
+    """Give a note if the texts look like UTF-8 that was read in another encoding.
+
+    Text that really is in another encoding is hardly ever valid UTF-8 as well.
+    """
     foreign = sample([text for text in sample(texts, 5000) if _LEAD_BYTE.search(text)])
     garbled = [(text, meant) for text in foreign if (meant := _as_utf_8(text, encoding))]
     if 2 * len(garbled) > len(foreign):
@@ -61,22 +65,23 @@ def look_swapped(pairs: Sequence[Pair], languages: Languages) -> bool:
     """Tell whether the sources are in the target's language, and the targets in the source's."""
     sources, targets = zip(*sample(pairs), strict=True)
     source, target = languages.source, languages.target
-    if not any(map(_has_its_script, (sources, targets), (source, target))):
-        return all(map(_has_its_script, (sources, targets), (target, source)))
+    if not any(map(_is_in_right_script, (sources, targets), (source, target))):
+        return all(map(_is_in_right_script, (sources, targets), (target, source)))
     leanings = [evidence_for(texts, source) - evidence_for(texts, target) for texts in (sources, targets)]
     return leanings[0] < -CLEAR and leanings[1] > CLEAR
 
 
 def check_scripts(pairs: Sequence[Pair], name: str, languages: Languages) -> Iterator[Note]:
+    """Give a note for each side that is in the wrong script for its language."""
     sides = zip(*sample(pairs), strict=True)
     for side, texts, language in zip(Pair._fields, sides, (languages.source, languages.target), strict=True):
-        if not _has_its_script(texts, language):
+        if not _is_in_right_script(texts, language):
             problem = f'the {side} side does not look like "{language.tag}"'
             yield Note(problem, f"{name}: {problem}. Correct the two languages that you named")
 
 
-def _has_its_script(texts: Sequence[str], language: Language) -> bool:
-    """Length and BLEU depend on whether a text is Chinese or Japanese."""
+def _is_in_right_script(texts: Sequence[str], language: Language) -> bool:
+    """Tell whether the texts are in Chinese or Japanese characters exactly if their language should be."""
     letters = "".join(filter(str.isalpha, "".join(texts)))
     share = len(re.findall(f"[{CJK}]", letters)) / max(len(letters), 1)
     return share > 0.1 if language.tag in ("zh", "ja") and not language.has_spaces else share < 0.5
@@ -84,6 +89,10 @@ def _has_its_script(texts: Sequence[str], language: Language) -> bool:
 
 @dataclass(frozen=True)
 class _Window:
+    """Some neighbouring pairs, as two tables: how alike every two sources are, and how alike every two
+    targets are.
+    """
+
     sources: Likeness
     targets: Likeness
     has_sentences: bool  # the letters of "dog" say nothing of those of "Hund"
@@ -100,13 +109,16 @@ class _Window:
         return cls(tables[0], tables[1], has_sentences)
 
     def overlaid(self, shift: int) -> tuple[Likeness, Likeness]:
-        """Source i on target i + shift."""
+        """Return the two tables, cut so that source i lines up with target i + shift."""
         first, last = max(-shift, 0), len(self.sources) - max(shift, 0)
         ours, theirs = slice(first, last), slice(first + shift, last + shift)
         return self.sources[ours, ours], self.targets[theirs, theirs]
 
     def shift(self) -> int | None:
-        """How many lines further down each source's translation is. None if it is nowhere near."""
+        """Find how many lines further down each source's translation stands.
+
+        Return None if it is nowhere near.
+        """
         scale = np.linalg.norm(self.sources) * np.linalg.norm(self.targets)
         if scale < 1e-3:  # no word is repeated, or all are
             return 0
@@ -118,7 +130,10 @@ class _Window:
 
 
 def _likeness(texts: Sequence[Sequence[str]]) -> Likeness:
-    """For every two texts, the weight of the words that they share. A rare word weighs more."""
+    """Make a table of how alike every two texts are, by the words that they share.
+
+    A rare word weighs more.
+    """
     numbers: dict[str, int] = {}
     rows = [[numbers.setdefault(word, len(numbers)) for word in text] for text in texts]
     vectors = np.zeros((len(texts), len(numbers)), np.float32)
@@ -139,6 +154,7 @@ class Misalignment(NamedTuple):
 
 
 def check_parallel(ledger: Ledger) -> Iterator[Note]:
+    """Give a note if the lines are shifted, or if the two sides are not translations of each other."""
     if not (found := find_misalignment(ledger.kept)):
         return
     if shift := found.shift:
@@ -154,6 +170,13 @@ def check_parallel(ledger: Ledger) -> Iterator[Note]:
 
 
 def find_misalignment(pairs: Sequence[Pair]) -> Misalignment | None:
+    """Find where the two sides stop being translations of each other, if they do. This needs no dictionary.
+
+    If two sources share a word, their translations tend to share one too. So, within a window of pairs, a
+    table of how alike the sources are correlates with the same table of the targets (Mantel 1967). If lines
+    are shifted, the tables correlate only once one is shifted back. If the files do not belong together, they
+    never do.
+    """
     if len(pairs) < _FEWEST_PAIRS:
         return None
     count = min(-(-len(pairs) // _WINDOW), _MOST_WINDOWS)
@@ -173,7 +196,9 @@ def _shift_at(pairs: Sequence[Pair], start: int) -> int | None:
 
 
 def _first_wrong(pairs: Sequence[Pair], good: int, bad: int, shift: int | None) -> int:
-    """From the starts of a good window and of a later bad one."""
+    """Find the pair at which a shift begins, between the start of a `good` window and that of a later `bad`
+    one.
+    """
     while bad - good > _WINDOW:
         middle = (good + bad) // 2
         good, bad = (middle, bad) if _shift_at(pairs, middle) == 0 else (good, middle)

@@ -9,7 +9,7 @@ from mtattn.corpus.labels import could_be_label, read_label
 from mtattn.text.languages import Languages, tag_of_code
 from mtattn.text.pairs import sample
 
-TITLE_ROWS = 10  # that may stand above a header
+TITLE_ROWS = 10  # the most rows of title that may stand above a header
 NOT_TEXT = {
     "numbers": re.compile(r"[\W\d_]*\d[\W\d_]*+|-?[\d.]+e[-+]?\d+", re.IGNORECASE),
     "ids": re.compile(r"(?=.*\d)[\w.:#/-]+(?<!\.)|\w+([._]\w\w+)+", re.ASCII),
@@ -18,7 +18,7 @@ NOT_TEXT = {
 
 
 def header_rows(table: Table, languages: Languages) -> int:
-    """How many rows the header takes up, with any title above it."""
+    """Count the rows that the header takes up, with any title above it. A table without a header gives 0."""
     if table.headed:
         return 1
     top = {count: row for count, row in enumerate(table.rows[: TITLE_ROWS + 1], 1) if len(row.filled) > 1}
@@ -52,7 +52,9 @@ def _names_both_sides(row: Row, neighbours: list[Row], languages: Languages) -> 
 
 
 def _names_languages(row: Row, languages: Languages) -> bool:
-    """A different one in every cell, or one of the config's by its full name."""
+    """Tell whether every cell of a row names a different language, or one cell names one of the task's in
+    full.
+    """
     labels = [read_label(cell) for cell in row.filled]
     named = [label.language for label in labels if label.language]
     if len(set(map(str, named))) < len(named):
@@ -65,7 +67,9 @@ def _names_languages(row: Row, languages: Languages) -> bool:
 
 
 def _heads_numbers(row: Row, below: list[Row]) -> bool:
-    """As in "id,first,second": a word above a column of numbers, with two more columns beside it."""
+    """Tell whether a row is a header because it has a word above a column of numbers, as in
+    "id,first,second".
+    """
     contents = contents_of(below)
     if len(contents) < 3 or any(map(str.isdecimal, row.filled)):
         return False
@@ -76,7 +80,7 @@ def _heads_numbers(row: Row, below: list[Row]) -> bool:
 
 
 def contents_of(rows: Sequence[Row]) -> dict[int, str]:
-    """What each column that is in use holds."""
+    """Say what each column that is in use holds, such as "text", "numbers" or "codes"."""
     rows = sample([row for row in rows if any(row.cells)], 1000)
     cells: dict[int, list[str]] = {}
     for row in rows:

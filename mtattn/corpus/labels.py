@@ -28,7 +28,10 @@ class Label:
 
     @property
     def is_surely_a_language(self) -> bool:
-        """ "new" and "old" are codes too, but of languages that few speak."""
+        """Tell whether the label clearly names a language.
+
+        A word such as "new" is the code of a rare one only by chance.
+        """
         import langcodes
 
         if self.language is None:
@@ -41,7 +44,10 @@ class Label:
 
 @lru_cache(maxsize=4096)
 def read_label(cell: str) -> Label:
-    """Of a nested key such as "row.translation.de", as much of the end as says something."""
+    """Find the language and the role that a header's cell names.
+
+    Of a nested key such as "row.translation.de", the end counts.
+    """
     label = _read_whole(cell) if could_be_label(cell) else Label()
     if not label.is_surely_a_language and re.fullmatch(r"[\w-]+(\.[\w-]+){1,9}", cell):
         inner = read_label(cell.partition(".")[2])
@@ -77,12 +83,15 @@ def could_be_label(cell: str) -> bool:
 
 
 def looks_finished(cell: str) -> bool:
-    """Whether it ends as a sentence does."""
+    """Tell whether a cell ends as a sentence does, with a full stop or the like."""
     return bool(re.search(r"""[.!?。！？।؟]["'”“’»」]?$""", cell[-2:]))
 
 
 def _exactly_named(name: str) -> str | None:
-    """The library also takes "Germany" and "English tea" for languages, by how they begin."""
+    """Return the tag of the language that has exactly this name.
+
+    The library alone would also accept "Germany".
+    """
     import langcodes
 
     if len(name.encode()) < 3 or not (tag := tag_of_name(name)):

@@ -26,7 +26,7 @@ _KEY = re.compile(
     re.ASCII,
 )
 _ENTITY = re.compile(r"&(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{2,31};)")
-_FEWEST_SOURCES, _SURELY_TOO_MANY_SOURCES = 10, 50  # for one target
+_FEWEST_SOURCES, _SURELY_TOO_MANY_SOURCES = 10, 50  # how many sources one target must have
 _PARAPHRASE = 55  # Two sources that share this percentage of their characters may well mean the same.
 
 
@@ -153,7 +153,6 @@ def _shared_key(pair: Pair) -> str | None:
     source, target = pair.source[first.end() :], pair.target[second.end() :]
     starts_anew = not (source[0].islower() or target[0].islower())
     has_no_capitals = not key.isalpha() and source.islower() and target.islower()
-    is_a_sentence = (len(source) > 1 and source[-1] in ".!?。") or _is_a_phrase(
-        source
-    )  # and not "3 May 2020"
+    # A date such as "3 May 2020" is no sentence after a key.
+    is_a_sentence = (len(source) > 1 and source[-1] in ".!?。") or _is_a_phrase(source)
     return key if is_a_sentence and (starts_anew or has_no_capitals) else None

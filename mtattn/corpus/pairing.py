@@ -11,6 +11,7 @@ _LONGEST_CUE = 8000  # milliseconds
 
 
 def paired(source: Side, target: Side, languages: Languages) -> Ledger:
+    """Pair the texts of a source file and a target file, and return them as one ledger."""
     name = f"{source.name} and {target.name}"
     for side, language in ((source, languages.source), (target, languages.target)):
         if not any(side.texts):
@@ -59,7 +60,10 @@ def _by_id(source: Side, target: Side) -> list[Pair]:
 
 
 def _by_time(source: Side, target: Side, languages: Languages) -> list[Pair]:
-    """One file may cut a sentence in two. So a subtitle joins the unit that covers most of its time."""
+    """Pair subtitles by their times.
+
+    Those that overlap for most of their time form one pair, since one file may cut a sentence in two.
+    """
     cues = [
         (start, end, role, text)
         for role, side in enumerate((source, target))

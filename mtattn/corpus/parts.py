@@ -12,19 +12,26 @@ from mtattn.corpus.summary import say_totals
 from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding
-from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, divisible, identity, kept_pairs
+from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, divisible, kept_pairs, source_key
 from mtattn.toy.language import ToyLanguage
 
-_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000  # of the sources, for each part that is split off
+# A part that is split off gets this share of the sources, up to this many.
+_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
 _FEWEST_SOURCES = 3
 
 
 def load_corpus(config: DataConfig) -> Corpus:
+    """Read or draw the corpus that the settings name, split it into its parts, and join sentences if they ask
+    for it.
+    """
     return join_corpus(_draw_corpus(config.toy, config) if config.toy else _read_corpus(config), config)
 
 
 def load_test_pairs(config: DataConfig) -> list[Pair]:
-    """The corpus's test part, without the wait for a toy language's training part."""
+    """Return only the corpus's test pairs.
+
+    For a toy language, this skips the slow drawing of the training part.
+    """
     return load_corpus(config.model_copy(update={"toy_pairs": 0})).test
 
 
@@ -49,9 +56,9 @@ def _read_corpus(config: DataConfig) -> Corpus:
     ledgers = read_parts(
         parts, languages, ReadOptions(Encoding(config.encoding, "data.encoding"), config.columns)
     )
-    checksums = {part: checksum(_offered(own)) for part, own in ledgers.items()}
+    checksums = {part: checksum(_checksummed_pairs(own)) for part, own in ledgers.items()}
     dev, test = kept_pairs(ledgers.get("dev", [])), kept_pairs(ledgers.get("test", []))
-    reserved = {identity(pair.source) for pair in [*dev, *test]}
+    reserved = {source_key(pair.source) for pair in [*dev, *test]}
 
     def why_skipped(pair: Pair) -> str | None:
         if not all(pair):
@@ -61,14 +68,14 @@ def _read_corpus(config: DataConfig) -> Corpus:
             > config.max_length
         ):
             return f"longer than data.max_length ({config.max_length})"
-        return "the source is also in the dev or test part" if identity(pair.source) in reserved else None
+        return "the source is also in the dev or test part" if source_key(pair.source) in reserved else None
 
     for ledger in ledgers["train"]:
         ledger.skip(why_skipped)
     kept = kept_pairs(ledgers["train"])
     by_source = defaultdict(list)
     for pair in kept:
-        by_source[identity(pair.source)].append(pair)
+        by_source[source_key(pair.source)].append(pair)
     if len(by_source) < _FEWEST_SOURCES:
         say_totals(ledgers)
         raise UserError(
@@ -85,8 +92,11 @@ def _read_corpus(config: DataConfig) -> Corpus:
     return Corpus(languages, shuffled, dev, test, checksums, ledgers, first=kept[0])
 
 
-def _offered(ledgers: list[Ledger]) -> Iterator[Pair]:
-    """All that the files offer as pairs. Stored runs have checksums of just these, blank ones included."""
+def _checksummed_pairs(ledgers: list[Ledger]) -> Iterator[Pair]:
+    """Yield the pairs that a part's checksum covers.
+
+    Stored runs depend on exactly these, blank ones included.
+    """
     for ledger in ledgers:
         for index, pair in enumerate(ledger.units):
             if index not in ledger.reasons or not all(pair):
@@ -94,6 +104,11 @@ def _offered(ledgers: list[Ledger]) -> Iterator[Pair]:
 
 
 def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
+    """Join sentences into longer inputs, so that length can vary while content stays the same.
+
+    In real text the long sentences are also the hard ones. If the same test sentences are translated one, two
+    or four at a time, any difference in BLEU is due to length alone.
+    """
     if config.join_train == 1 and not config.join_test:
         return corpus
     rng, languages = Random(f"{config.seed} joins"), corpus.languages
@@ -117,7 +132,9 @@ def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
 
 
 def _with_joins(pairs: list[Pair], most: int, rng: Random) -> list[list[Pair]]:
-    """Every pair alone, and once more among random others."""
+    """Return groups of pairs to join: every pair alone, and every pair once more in a random group of up to
+    `most`.
+    """
     groups, shuffled, start = [[pair] for pair in pairs], rng.sample(pairs, len(pairs)), 0
     while most > 1 and start < len(pairs) - 1:
         size = rng.randint(2, most)

@@ -77,7 +77,10 @@ def read_sentences(path: Path, encoding: Encoding) -> list[str]:
 
 
 def read_translations(path: Path, encoding: Encoding, test: HeldOut) -> list[str]:
-    """More references, or another system's output: a line for each test pair, or for each sentence."""
+    """Read a file of translations for a test.
+
+    It must have a line for each test pair, or for each test sentence.
+    """
     lines = read_sentences(path, encoding)
     for wanted in (test.firsts, [True] * len(test.sources)):
         if len(lines) >= len(wanted) and not any(lines[len(wanted) :]):
@@ -160,7 +163,10 @@ def _swapped_sides(languages: Languages) -> str:
 def _warn_of_swapped_tables(
     parts: Mapping[str, list[Ledger]], languages: Languages, option: str | None
 ) -> None:
-    """Advise the `option` that sets every table's columns only if every table needs the same change."""
+    """Warn of the tables whose sides are swapped, and say how to mend them.
+
+    The `option` for all tables is advised only if all of them need the same change.
+    """
     tables = [ledger for own in parts.values() for ledger in own if ledger.table]
     if not (swapped := [ledger for ledger in tables if ledger.is_swapped]):
         return
@@ -205,7 +211,7 @@ def _read_table(
 
 
 def _aligned_members(files: Sequence[File], path: Path, languages: Languages) -> list[File]:
-    """The source and the target in a zip whose files end in their languages' codes, as OPUS makes them."""
+    """Find the source file and the target file in a zip, by the language codes at the ends of their names."""
     labels = {n: read_label(file.name.rpartition(".")[2]).language for n, file in enumerate(files)}
     sources, targets = languages.source.best_matches(labels), languages.target.best_matches(labels)
     if not (sources and targets) or len(files) == 1:
@@ -220,7 +226,7 @@ def _aligned_members(files: Sequence[File], path: Path, languages: Languages) ->
 
 
 def _of_two_sets(source: File, target: File) -> bool:
-    """As dev.en and train.de are."""
+    """Tell whether two files belong to different parts of a corpus, as dev.en and train.de do."""
     parts = [
         re.findall(r"(?<![a-z])(train|dev|val|valid|test|tst)(?![a-z])", file.name)
         for file in (source, target)

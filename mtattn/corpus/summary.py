@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from mtattn.corpus.pair_checks import CHECKS, Check, Found
 from mtattn.errors import counted, listing
 from mtattn.text.languages import Language, Languages
-from mtattn.text.pairs import Corpus, Ledger, Note, Pair, identity, quoted_pair, sample
+from mtattn.text.pairs import Corpus, Ledger, Note, Pair, quoted_pair, sample, source_key
 from mtattn.text.tokenizers import UNKNOWN, Tokenizer, Tokenizers
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,8 @@ FEW_FILES = 3  # Up to this many are named one by one.
 _SHARE_OF_ALL, _SHARE_OF_A_FILE = 0.002, 0.02
 _FIRST_SAMPLE, _FULL_SAMPLE, _LEAST_OF_A_FILE = 3000, 30_000, 20  # pairs that a slow check looks at
 _CUSHION = 5  # characters added to each side, since the ratio of two short sentences says little
-_SUSPECT_RATIO = 2  # times the usual one, either way
+# A pair is suspect if its ratio of lengths is this many times above or below the usual one.
+_SUSPECT_RATIO = 2
 
 
 def say_notes(ledgers: Sequence[Ledger]) -> None:
@@ -212,10 +213,12 @@ class CorpusStatistics:
 def describe_corpus(corpus: Corpus, tokenizers: Tokenizers) -> CorpusStatistics:
     parts = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
     source, target = corpus.languages.source, corpus.languages.target
-    given = {name: {identity(pair.source) for pair in pairs if pair.source} for name, pairs in parts.items()}
+    given = {
+        name: {source_key(pair.source) for pair in pairs if pair.source} for name, pairs in parts.items()
+    }
     for ledger in corpus.ledgers.get("train", []):
         skipped = (ledger.units[index].source for index in ledger.reasons)
-        given["train"].update(map(identity, filter(None, skipped)))
+        given["train"].update(map(source_key, filter(None, skipped)))
     return CorpusStatistics(
         units=(source.unit, target.unit),
         lengths={name: [source.length(pair.source) for pair in pairs] for name, pairs in parts.items()},
@@ -248,7 +251,9 @@ def _coverage(corpus: Corpus, side: int, language: Language, tokenizer: Tokenize
 
 
 def _suspects(pairs: list[Pair]) -> list[Pair]:
-    """A translation's length follows its source's closely (Gale and Church 1993)."""
+    """List the pairs whose ratio of lengths is far from the usual one, the worst first (Gale and Church
+    1993).
+    """
     ratios = [math.log((len(pair.target) + _CUSHION) / (len(pair.source) + _CUSHION)) for pair in pairs]
     usual = statistics.median(ratios)
     ranked = sorted(

@@ -37,6 +37,8 @@ _BINARY = {
 
 @dataclass(frozen=True)
 class File:
+    """An open corpus file. If it came from a zip or a gzip file, it is unpacked as it is read."""
+
     name: str  # for messages
     stream: io.BufferedReader
     encoding: Encoding
@@ -49,7 +51,10 @@ class File:
         return self.stream.peek(_START_BYTES)
 
     def text_start(self) -> str:
-        """The first text, by which a format is known."""
+        """Return the beginning of the file as text, from which its format is recognised.
+
+        Refuse a file that is not text.
+        """
         codec = codec_of(self.start, self.encoding)
         kind = next((kind for mark, kind in _BINARY.items() if re.match(mark, self.start, re.DOTALL)), None)
         if kind and not codec.name.startswith(("utf-16", "utf-32")):
@@ -78,7 +83,9 @@ class File:
             self.unclean.append(text)
 
     def as_declared(self, declaration: bytes) -> "File":
-        """In the encoding that it names itself. If that reads as ASCII, it cannot be UTF-16."""
+        """Return the file set to the encoding that it declares itself, which the pattern `declaration`
+        finds.
+        """
         found = re.search(declaration, self.start)
         with suppress(ValueError):
             if found and self.encoding.name == "utf-8" and not found[1].lower().startswith(b"utf"):
@@ -99,7 +106,10 @@ class File:
 
 @contextmanager
 def unpacked(path: Path, encoding: Encoding) -> Iterator[list[File]]:
-    """The file itself or, of a zip, the files that may hold text. An Office document stays whole."""
+    """Open a path, and give the file itself or, for a zip, the files inside that may hold text.
+
+    An Office document stays whole.
+    """
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file in it.")
     try:
@@ -124,7 +134,8 @@ def open_zip(file: File) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(file.stream)
     except (NotImplementedError, ValueError):
         raise zipfile.BadZipFile from None
-    file.check_expansion(sum(member.file_size for member in archive.infolist()))  # zipfile holds them to it
+    # zipfile never reads more than a member's stated size.
+    file.check_expansion(sum(member.file_size for member in archive.infolist()))
     return archive
 
 
@@ -148,7 +159,10 @@ def _members(file: File) -> list[File]:
 
 def _gunzipped(file: File) -> File:
     def check(produced: int) -> None:
-        """Against what has been read so far, so that the refusal comes early."""
+        """Refuse the file if it has expanded too much for the bytes read so far.
+
+        So the refusal comes early.
+        """
         if file.stream.seekable():
             replace(file, packed=min(file.stream.tell(), file.packed)).check_expansion(produced)
 
@@ -205,7 +219,10 @@ def expanded(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def matches(path: Path) -> list[Path]:
-    """In the order of their names. What exists is never taken for a pattern, whatever marks it holds."""
+    """Return the files that a path with wildcards matches, sorted by name.
+
+    A path that exists is never taken for a pattern.
+    """
     folder = next((parent for parent in path.parents if exists(parent)), None)  # noqa: PTH110 - it never raises
     if exists(path) or not folder or not set("*?[") & set(str(path.relative_to(folder))):  # noqa: PTH110
         return [path]
@@ -221,7 +238,7 @@ def matches(path: Path) -> list[Path]:
 
 
 def _distinctions(paths: Sequence[Path]) -> list[str]:
-    """Each name, without the beginning and the end that all of them share."""
+    """Return each path's name without the beginning and the end that all the names share."""
     names = [str(path) for path in paths]
     for _ in ("beginning", "end"):
         shared = commonprefix(names)  # noqa: RUF071 - by characters is what is meant

@@ -15,14 +15,17 @@ from mtattn.model.protocol import Edit
 
 
 class Uniform(Intervention):
-    """Every source token gets the same weight."""
+    """Gives every source token the same weight."""
 
     def edit(self, step: int, layer: int) -> Edit:
         return lambda weights, mask: (mask / mask.sum(-1, keepdim=True)).to(weights).expand_as(weights)
 
 
 class Shuffled(Intervention):
-    """The weights stay as sharp as they were, but go to other tokens: the same ones in any batch."""
+    """Moves the weights to other source tokens, and leaves their sizes as they were.
+
+    The shuffle is the same in any batch.
+    """
 
     def edit(self, step: int, layer: int) -> Edit:
         def shuffle(weights: Tensor, mask: Tensor) -> Tensor:
@@ -35,6 +38,8 @@ class Shuffled(Intervention):
 
 @dataclass(frozen=True)
 class HeadOff(Intervention):
+    """Sets all weights of one head to zero."""
+
     layer: int
     head: int
 
@@ -47,7 +52,7 @@ class HeadOff(Intervention):
 
 @dataclass(frozen=True)
 class Forced(Intervention):
-    """At some steps, every head of every layer looks at one source token alone."""
+    """Makes every head of every layer look at just one source token, at the given steps."""
 
     positions: Mapping[int, int]  # by step
 

@@ -25,7 +25,7 @@ class Prefixes(NamedTuple):
 
     @property
     def step(self) -> int:
-        """From 0."""
+        """Return the number of the current step, counting from 0."""
         return self.tokens.shape[1] - 1
 
 
@@ -44,7 +44,10 @@ class Intervention:
     """A change to the attention weights. This base class changes nothing; interventions.py has others."""
 
     def at(self, step: int, observed: bool = False) -> Edits:
-        """Steps count from 0. If the step is `observed`, every layer gives its weights."""
+        """Return each layer's edit for a step, counting from 0.
+
+        If the step is `observed`, every layer must give its weights.
+        """
         return lambda layer: self.edit(step, layer) or (observe if observed else None)
 
     def edit(self, step: int, layer: int) -> Edit | None:
@@ -65,7 +68,7 @@ class Decoded:
 
     @property
     def ids(self) -> list[int]:
-        """Without END."""
+        """Return the tokens without the END token."""
         return self.tokens if self.capped else self.tokens[:-1]
 
 
@@ -79,7 +82,11 @@ def decode(
     record: Recorder | None = None,
     guard: Guard | None = None,
 ) -> list[list[Decoded]]:
-    """For each sentence of the `state`, translations of at most `max_lengths` (B,) tokens, as they ended."""
+    """Run the decoder step by step until every translation has ended, or has reached its `max_lengths` (B,).
+
+    `choose` picks the next tokens. The result has each sentence's translations, in the order in which they
+    ended.
+    """
     sentences = torch.arange(len(max_lengths), device=max_lengths.device)
     never_chosen = sentences.new_tensor(_NEVER_CHOSEN)
     zeros = torch.zeros_like(sentences)

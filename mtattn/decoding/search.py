@@ -19,7 +19,7 @@ NEAR_THE_END = 6  # tokens. Chosen on dev data.
 
 
 def greedy(log_probabilities: Tensor, prefixes: Prefixes) -> Choice:
-    """The likeliest token."""
+    """Choose the likeliest token for each prefix."""
     return Choice(log_probabilities.max(-1).indices)
 
 
@@ -57,7 +57,10 @@ def sample(
 
 
 def draw(log_probabilities: Tensor, draws: Tensor, temperature: float, top_k: int | None) -> Tensor:
-    """For each row, the token in whose share of the interval [0, 1) its random number (R,) falls."""
+    """Draw one token for each row.
+
+    Each token has a share of the interval [0, 1), and the row's random number picks one.
+    """
     vocabulary = log_probabilities.shape[1]
     best, tokens = log_probabilities.topk(min(top_k or vocabulary, vocabulary))
     cumulative = (best.double() / temperature).softmax(-1).cumsum(-1)
@@ -66,7 +69,10 @@ def draw(log_probabilities: Tensor, draws: Tensor, temperature: float, top_k: in
 
 
 def random_draws(seed: int, places: Sequence[tuple[int, int]], steps: int) -> Tensor:
-    """(B, T). A sentence's numbers follow from the seed and from its place in the input."""
+    """Make the random numbers (B, T) for sampling.
+
+    A sentence's numbers follow from the seed and its place in the input.
+    """
     return torch.from_numpy(
         np.stack([np.random.default_rng([seed, *place]).random(steps) for place in places])
     )
@@ -89,7 +95,7 @@ def cover(
 
 
 def follow(log_probabilities: Tensor, prefixes: Prefixes, targets: Tensor) -> Choice:
-    """Teacher forcing: write the given tokens (B, T), whatever the model would prefer."""
+    """Choose the given tokens (B, T), whatever the model would prefer. This is called teacher forcing."""
     return Choice(targets[prefixes.sentences, prefixes.step])
 
 

@@ -26,7 +26,7 @@ class Estimate:
     value: float
     low: float | None = None
     high: float | None = None
-    p: float | None = None  # of a difference: the chance of one so large between equal systems
+    p: float | None = None  # the p-value, if this is a difference between two systems
 
     @property
     def interval(self) -> tuple[float, float] | None:

@@ -16,8 +16,9 @@ from mtattn.inspection.maps import AttentionMap
 from mtattn.text.languages import UNSPACED
 from mtattn.text.lines import is_wordless
 
-KEPT_SHARE = 0.25  # of a sentence's weight must be found. Chosen with scripts/pretrained.py on dev data
-MAX_LENGTH = 5000  # of an input, in words or characters. The alignment grows with the square of it.
+# A sentence is kept if this share of it is found. It was chosen on dev data, with scripts/pretrained.py.
+KEPT_SHARE = 0.25
+MAX_LENGTH = 5000  # the longest input, in words or characters. The work of aligning grows with its square.
 _STEM = 5  # letters, so that "roten" matches "rotem"
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?\"()，。！？、；：]+")
 _TIE_BREAK = 1e-4
@@ -29,19 +30,20 @@ class Passage:
 
     sentences: Sequence[str]
     alone: Sequence[str]  # the translation of each by itself
-    output: str  # of all at once
+    output: str  # the translation of all sentences at once
     dropped: list[bool]
 
 
-class Fates(NamedTuple):
-    """The weight that a source token got on average, by what became of its sentence."""
+class WeightsByOutcome(NamedTuple):
+    """The average attention weight of a source token, in the dropped sentences and in the kept ones."""
 
     is_dropped: list[bool]  # for each source token
     dropped: float | None
     kept: float | None
 
 
-def weigh(attention: AttentionMap, passage: Passage) -> Fates:
+def weigh(attention: AttentionMap, passage: Passage) -> WeightsByOutcome:
+    """Compare the attention that the dropped sentences got with that of the kept ones."""
     owners = attention.sentence_of_tokens(passage.sentences)
     fates = [None if owner is None else passage.dropped[owner] for owner in owners]
 
@@ -49,24 +51,29 @@ def weigh(attention: AttentionMap, passage: Passage) -> Fates:
         totals = [total for total, fate in zip(attention.totals, fates, strict=True) if fate is wanted]
         return fmean(totals) if totals else None
 
-    return Fates([*map(bool, fates)], mean(True), mean(False))
+    return WeightsByOutcome([*map(bool, fates)], mean(True), mean(False))
 
 
 class ShareDropped(Metric):
-    """Its two counts are the sentences that were dropped, and those that were tested."""
+    """The percentage of sentences dropped.
+
+    Its two counts are the sentences dropped and the sentences tested.
+    """
 
     label, better = "dropped", -1
 
 
 class DropDetector:
-    """Aligns the translations made alone with the whole output, in order and word by word.
+    """Finds dropped sentences. It aligns each sentence's own translation with the output for the whole input.
 
     A word can be matched only once, so a dropped sentence cannot borrow the words of a similar one. Rare
     words weigh more, since "a man" proves little.
     """
 
     def __init__(self, translations: Sequence[str]) -> None:
-        """`translations` has every sentence of the test, translated alone. They show which words are rare."""
+        """Learn which words are rare from `translations`, which has every sentence of the test translated
+        alone.
+        """
         counts = Counter(stem for translation in translations for stem in set(_stems(translation)))
         self._weights = {stem: math.log(1 + len(translations) / count) for stem, count in counts.items()}
 
@@ -76,6 +83,7 @@ class DropDetector:
         return Passage(sentences, alone, output, dropped)
 
     def shares_found(self, alone: Sequence[str], output: str) -> list[float]:
+        """For each sentence, return the share of its own translation that is found in the whole output."""
         sentences = [_stems(translation) for translation in alone]
         wanted, written = [stem for stems in sentences for stem in stems], _stems(output)
         weights = np.array([self._weights[stem] for stem in wanted])

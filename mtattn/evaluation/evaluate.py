@@ -35,7 +35,7 @@ from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Model, Profile
 from mtattn.translators.outside import Outputs
 
 log = logging.getLogger(__name__)
-_SAMPLES = 3  # from each bucket
+_SAMPLES = 3  # the number of typical inputs from each bucket
 _WORST = 5
 _LONGEST_SAMPLE = 150
 _LONGEST_MAPPED = 100  # words or characters: a longer input is mapped only if no shorter one lost text
@@ -267,7 +267,10 @@ def _overlap(profile: Profile, system: System) -> Overlap | None:
 def _warn_of_outputs(
     system: System, translator: Translator, best: Sequence[Hypothesis], options: EvalOptions
 ) -> None:
-    """Name the failures that a low score would not explain."""
+    """Warn of outputs that are cut off, empty, copied or in the wrong order.
+
+    A low score alone would not show why.
+    """
     name, test = translator.profile.name, system.test
     pairs = [*map(Pair, test.inputs.sources, system.outputs)]
 
@@ -328,7 +331,7 @@ def with_examples(system: System, translator: Translator, decoding: Decoding | N
         if own:
             own[0] = replace(own[0], attention=map_of(own[0].source))
     system = replace(_with_worst(system, translator), samples=list(chain(*by_bucket)))
-    if (row := _telling_loss(system)) is not None and (found := map_of(system.test.inputs.sources[row])):
+    if (row := _input_to_map(system)) is not None and (found := map_of(system.test.inputs.sources[row])):
         cross_attention = replace(found, encoder_weights=(), decoder_weights=())
         return replace(system, mapped_loss=(system.passages[row], cross_attention))
     return system
@@ -355,7 +358,9 @@ def _typical(system: System) -> list[list[Sample]]:
 
 
 def _with_worst(system: System, translator: Translator) -> System:
-    """Add the worst inputs. Their rare words are counted, and as a control those of the whole test too."""
+    """Add the worst translations to a system's result, with the share of rare words in them and in the whole
+    test.
+    """
     test = system.test
     if test.is_joined or not test.has_references:  # The dropped sentences say more of these than any score.
         return system
@@ -378,8 +383,11 @@ def _with_worst(system: System, translator: Translator) -> System:
     return replace(system, worst=worst, rare_shares=shares)
 
 
-def _telling_loss(system: System) -> int | None:
-    """Choose an input that lost text and is short enough to read. The best one lost about half."""
+def _input_to_map(system: System) -> int | None:
+    """Choose the input whose map a report shows.
+
+    It should have lost about half its text, and be short enough to read.
+    """
 
     def distance(row: int) -> tuple[int, float]:
         return max(system.test.lengths[row], _LONGEST_MAPPED), abs(fmean(system.passages[row].dropped) - 0.5)

@@ -13,8 +13,9 @@ from mtattn.evaluation.results import ATTENTION, Cell, Comparison, Measure, Seri
 from mtattn.evaluation.test_set import Bucket, TestSet
 from mtattn.text.bilingual import Bilingual, enumeration, joined_by, message, unit_name
 
-_LUCK_OF_ONE_SEED = 3  # points: about how far apart seeds lie, which one seed's interval cannot show
-_LITTLE = 0.05  # of a score: a smaller change is no fall or rise worth the name
+# Two seeds can differ by about this many points, which one seed's interval cannot show.
+_LUCK_OF_ONE_SEED = 3
+_LITTLE = 0.05  # A change by less than this share of a score is not called a fall or a rise.
 _NOTABLE = 5  # percent of sentences dropped. Less may be no more than sentences that were worded otherwise.
 
 _BETTER, _WORSE = "{names} is clearly better than {baseline}", "{names} is clearly worse than {baseline}"
@@ -62,7 +63,9 @@ def further_findings(comparison: Comparison) -> list[Bilingual]:
 
 
 def explanation(comparison: Comparison) -> Bilingual | None:
-    """Say why, if the comparison is its own control: one model fails without attention and holds with it."""
+    """Explain why attention wins, but only if the comparison proves it: the same model fails without it and
+    holds with it.
+    """
     if comparison.baseline != "none" or list(comparison.differences) != [ATTENTION]:
         return None
     cells = _trained_cells(_baseline(comparison), "score")
@@ -152,6 +155,7 @@ def _longest_tested(series: Series, index: int) -> Bilingual:
 
 
 def _before_dropping(series: Series, shares: dict[int, float]) -> Bilingual | None:
+    """Say how little the system drops at the lengths before dropping begins."""
     if not shares:
         return None
     amount, last = _at_most(max(shares.values())), _longest_tested(series, max(shares))
@@ -413,7 +417,10 @@ def _too_few(comparison: Comparison) -> Bilingual | None:
 
 
 def _failures(comparison: Comparison) -> Iterator[Bilingual]:
-    """Name what the test for dropped sentences cannot see, since it trusts the translations made alone."""
+    """Report a system whose outputs are blank or all the same.
+
+    The test for dropped sentences cannot notice that.
+    """
     test = comparison.test
     rows = [row for row in test.distinct_rows if test.inputs.sources[row]]
     for series in comparison.series:
@@ -474,7 +481,7 @@ def _baseline(comparison: Comparison) -> Series:
 
 
 def _trained_cells(series: Series, measure: Measure) -> dict[int, Cell]:
-    """Return the cells by their bucket's index. Those past the trained lengths depend too much on seeds."""
+    """Return a system's cells by their bucket's index, for the lengths that it was trained on."""
     return {index: cell for index, cell in enumerate(series.cells(measure)[:-1]) if cell and not cell.unseen}
 
 

@@ -21,15 +21,19 @@ from mtattn.errors import UserError
 from mtattn.text.bilingual import Bilingual, message
 from mtattn.text.languages import Languages
 
-References = Sequence[str]  # of one sentence
+References = Sequence[str]  # the references of one sentence
 Counts = NDArray[np.float64]  # a row for each sentence
-_DIRECTION_MARKS = re.compile(r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")  # they steer display only
+# These only set the direction in which text is shown.
+_DIRECTION_MARKS = re.compile(r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _ORDER = 4
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A subclass needs a `label` and `count`. By default, the score is the first count over the second."""
+    """A way to score translations.
+
+    A subclass needs a `label` and `count`. By default, the score is the first count over the second.
+    """
 
     tokenizer: str = "13a"  # sacreBLEU's name for how BLEU finds words
     lowercase: bool = False
@@ -98,7 +102,11 @@ class Tally:
 
 
 class Bleu(Metric):
-    """It counts the output's length, the nearest reference's, the matching 1- to 4-grams, and all n-grams."""
+    """BLEU, from sacreBLEU.
+
+    Its counts are the output's length, the nearest reference's length, the matching 1- to 4-grams, and all 1-
+    to 4-grams.
+    """
 
     label, usual = "BLEU", (25, 45)
     meaning = message(
@@ -114,10 +122,10 @@ class Bleu(Metric):
         output_length, reference_length, *ngrams = map(int, sums)
         matches, totals = ngrams[:_ORDER], ngrams[_ORDER:]
         score = self._sacrebleu.compute_bleu(matches, totals, output_length, reference_length, "exp")
-        return min(score.score, 100.0)  # rounding takes a perfect score a hair over
+        return min(score.score, 100.0)  # Rounding can take a perfect score slightly over 100.
 
     def can_score(self, counts: Counts) -> bool:
-        """Without a reference long enough for a 4-gram, even a perfect output would score 0."""
+        """Tell whether any reference has four tokens. Without one, even a perfect output would score 0."""
         return bool((counts[:, 1] >= _ORDER).any())
 
     def signature(self, references: int | str) -> str:
@@ -174,7 +182,9 @@ class ExactMatch(Metric):
 
 
 class CharacterErrorRate(Metric):
-    """The insertions, deletions and substitutions that lead to the nearest reference, over its length."""
+    """The number of characters to insert, delete or replace to reach the nearest reference, over that
+    reference's length.
+    """
 
     label, better = "CER", -1
     meaning = message(

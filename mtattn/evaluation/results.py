@@ -21,7 +21,7 @@ from mtattn.translators.base import Training
 ATTENTION = "model.attention"
 # What may vary besides config keys: whole configs, files of outputs, one run's weights, or anything at all.
 CONFIGS, HYPOTHESES, WEIGHTS, SYSTEMS = "--config", "--hypotheses", "--weights", "systems"
-_FEW_PASSAGES = 0.1  # of the inputs
+_FEW_PASSAGES = 0.1  # With a smaller share of inputs of several sentences, the tables leave dropping out.
 
 # What is measured: the test's metric, BLEU whatever that metric is, and the share of sentences dropped.
 # The last two are what a system would get with --split-sentences.
@@ -30,11 +30,14 @@ Measure = Literal["score", "bleu", "dropped", "score_if_split", "dropped_if_spli
 
 @dataclass(frozen=True)
 class Details:
-    """Why a set of sentences scored as it did. What cannot be known of a system is None."""
+    """Figures that may explain the score of some sentences.
+
+    A figure that cannot be known for a system is None.
+    """
 
     chrf: float | None
-    length_ratio: float | None  # output to reference
-    unknown_rate: float | None = None  # of the source's tokens
+    length_ratio: float | None  # the output's length over the reference's
+    unknown_rate: float | None = None  # the share of source tokens that are unknown
     capped: int | None = None
     training_share: float | None = None
 
@@ -65,10 +68,10 @@ class Sample:
 class System:
     """What one translator did on the test."""
 
-    name: str  # which the seeds of a system share
+    name: str  # All seeds of a system have the same name.
     test: TestSet
     outputs: list[str]
-    tallies: Mapping[Measure, Tally]  # of what could be measured
+    tallies: Mapping[Measure, Tally]  # one for each measure that could be taken
     passages: Mapping[int, Passage] = field(default_factory=dict)  # by row: the inputs of several sentences
     lengths: Tally | None = None  # BLEU's counts against the references, or else the translations made alone
     training: Training = field(default_factory=Training)
@@ -115,7 +118,7 @@ class System:
 
     @property
     def longest_seen(self) -> int:
-        """The index of the last bucket that has sentences of a length met in training, if any has."""
+        """Return the index of the longest bucket that has sentences and whose length occurred in training."""
         buckets = self.test.buckets
         filled = [index for index, bucket in enumerate(buckets) if bucket.rows]
         return max((index for index in filled if not self.is_unseen(buckets[index])), default=filled[0])
@@ -134,7 +137,7 @@ class System:
 
     @property
     def diagonal_error(self) -> float | None:
-        """The alignment error of a plain diagonal over all sentences, where the true alignment is known."""
+        """Return the alignment error rate of a plain diagonal, if the true alignment is known."""
         return self.diagnostics[-1].diagonal_error if self.diagnostics else None
 
 
@@ -144,13 +147,13 @@ class Cell:
 
     score: Estimate  # the mean over the seeds
     seeds: list[float]  # each seed's score
-    gain: Estimate | None  # over the baseline
+    gain: Estimate | None  # the difference from the baseline
     unseen: bool  # these sentences are longer than any that the system was trained on
 
 
 @dataclass(frozen=True)
 class Series:
-    """One system, over its seeds."""
+    """The results of one system, with one entry for each seed that it was trained from."""
 
     seeds: Sequence[System]
     baselines: Sequence[System] = ()  # one for each seed. The baseline itself has none.
@@ -223,7 +226,10 @@ class Comparison:
 
     @property
     def baseline(self) -> str | None:
-        """The system that the others are set against: `none` if there is one of that name, else the first."""
+        """Name the system that the others are compared with.
+
+        It is `none` if there is such a system, and else the first.
+        """
         first, *others = dict.fromkeys(system.name for system in self.systems)
         return None if not others else "none" if self.varied == ATTENTION and "none" in others else first
 
@@ -253,7 +259,10 @@ class Comparison:
 
     @cached_property
     def differences(self) -> dict[str, list[Any]]:
-        """Each setting in which the systems differ, with each one's value. Only runs have settings."""
+        """Return each setting in which the systems differ, with each system's value.
+
+        Only runs have settings.
+        """
         firsts = [series.first.training.settings for series in self.series]
         keys = dict.fromkeys(key for settings in firsts for key in settings if all(firsts))
         values = {key: [settings.get(key) for settings in firsts] for key in keys}

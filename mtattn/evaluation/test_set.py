@@ -27,7 +27,7 @@ JOINED = "sentences joined"  # the unit of length in a joined test
 _TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")  # those that download nothing
 _MOST_BUCKETS = 7
 _WELL_FILLED = 30
-_FAR_LONGER = 3  # times the median
+_FAR_LONGER = 3  # An input of this many times the median length counts as far longer.
 
 
 @dataclass(frozen=True)
@@ -93,9 +93,9 @@ class TestOptions:
     metric: str | None = None
     tokenize: str | None = None
     lowercase: bool = False
-    edges: Sequence[int] | None = None  # of the buckets
-    sizes: Sequence[int] | None = None  # of the groups to join
-    usual_metric: str | None = None  # that of a stored comparison
+    edges: Sequence[int] | None = None  # the longest length in each bucket
+    sizes: Sequence[int] | None = None  # the numbers of sentences to join
+    usual_metric: str | None = None  # the metric of a stored comparison
 
     def __post_init__(self) -> None:
         if self.sizes and (self.edges or min(self.sizes) < 1):
@@ -132,6 +132,8 @@ class Bucket:
 
 @dataclass(frozen=True)
 class TestSet:
+    """The inputs and references that all systems are tested on, grouped into buckets by length."""
+
     inputs: HeldOut
     languages: Languages
     metric: Metric
@@ -141,7 +143,7 @@ class TestSet:
     is_toy: bool = False
     spans: Sequence[tuple[int, int]] = ()  # for each joined input, the range of the lines that it is made of
     lines: Sequence[str] = ()  # the lines that were joined, if they are known
-    was_joined_here: bool = False  # by --join, and not when a run was trained
+    was_joined_here: bool = False  # It was joined by --join, and not when the run was trained.
 
     @classmethod
     def from_options(cls, profiles: Sequence[Profile], options: TestOptions) -> "TestSet":
@@ -228,12 +230,12 @@ class TestSet:
 
     @property
     def groups(self) -> list[list[int]]:
-        """The rows of each bucket, and then all rows."""
+        """Return the row numbers of each bucket, and then those of the whole test."""
         return [*(bucket.rows for bucket in self.buckets), list(range(len(self.inputs.sources)))]
 
     @cached_property
     def lengths(self) -> list[int]:
-        """The length of each input, in words or characters."""
+        """Return the length of each input, in words or characters."""
         return [*map(self.languages.source.length, self.inputs.sources)]
 
     def median_length(self, bucket: Bucket) -> int:
@@ -241,12 +243,15 @@ class TestSet:
 
     @cached_property
     def parts(self) -> list[list[str]]:
-        """The pieces into which --split-sentences cuts each input."""
+        """Return the pieces into which --split-sentences cuts each input."""
         return [split_sentences(source, self.languages.source) for source in self.inputs.sources]
 
     @cached_property
     def sentences(self) -> list[list[str]]:
-        """The sentences of each input. Where lines were joined, the end of a line also ends a sentence."""
+        """Return the sentences of each input.
+
+        Where lines were joined, the end of a line also ends a sentence.
+        """
         if not self.lines:
             return self.parts
         of_lines = [split_sentences(line, self.languages.source) for line in self.lines]
@@ -259,13 +264,16 @@ class TestSet:
 
     @property
     def distinct_rows(self) -> list[int]:
-        """The rows that hold each of the test's sentences once. In a joined test, they are the first size."""
+        """Return rows that together hold each test sentence once.
+
+        In a joined test, they are the rows of the first size.
+        """
         size = self.spans[0][1] if self.spans else None
         return [row for row in self.groups[-1] if not size or self.spans[row][1] - self.spans[row][0] == size]
 
     @cached_property
     def copy_score(self) -> float:
-        """The score of a system that only copies its source."""
+        """Return the score of a system that only copies its source."""
         rows, sources, references = self.distinct_rows, self.inputs.sources, self.inputs.references
         return self.metric.tally([sources[row] for row in rows], [references[row] for row in rows]).score
 
@@ -299,7 +307,10 @@ def _leader(profiles: Sequence[Profile]) -> Profile:
 
 
 def _check_tokenizer(metric: Metric, references: Sequence[str]) -> None:
-    """BLEU weighs each sentence by its tokens. One that counts as a single token hardly counts at all."""
+    """Warn if BLEU's tokeniser finds too few words in the references.
+
+    Such a reference hardly counts in the score.
+    """
     if not isinstance(metric, Bleu):
         return
     if fmean(map(metric.is_too_short, sample(references))) > 0.5:
@@ -316,7 +327,10 @@ def _check_tokenizer(metric: Metric, references: Sequence[str]) -> None:
 
 
 def fill_buckets(lengths: Sequence[int], edges: Sequence[int]) -> list[Bucket]:
-    """A bucket up to each edge, and one more for any sentences past the last."""
+    """Sort sentences into buckets by their lengths.
+
+    There is a bucket up to each edge, and one for any longer sentences.
+    """
     longest = max(lengths)
     highs = [*edges, longest] if not edges or longest > edges[-1] else list(edges)
     lows = [min(1, *lengths), *(high + 1 for high in highs[:-1])]
@@ -331,7 +345,9 @@ def even_edges(longest: int, width: int) -> list[int]:
 
 
 def suitable_edges(lengths: Sequence[int]) -> list[int]:
-    """Round edges that give a handful of buckets, with the thin ones at either end merged inwards.
+    """Choose round edges that give a handful of buckets.
+
+    A nearly empty bucket at either end is merged with its neighbour.
 
     If most inputs would share the first while some are far longer, the buckets grow wider instead.
     """

@@ -26,7 +26,10 @@ log = logging.getLogger(__name__)
 def compare(
     plan: Plan, decoding: Decoding, metric: str | None, workers: Workers | None, language: str | None = None
 ) -> Comparison:
-    """Without `workers`, the jobs run in this process."""
+    """Train and score all the plan's models, and save the results and the report.
+
+    Without `workers`, they run in this process.
+    """
 
     def stop(number: int, _: object) -> None:
         raise system.Stopped(number, plan.folder)
@@ -83,6 +86,8 @@ def _run_with_bar(plan: Plan, decoding: Decoding, test: TestOptions, workers: Wo
 
 
 def _cost_of_step(job: Job) -> int:
-    """Each of a batch's tokens meets each parameter."""
+    """Estimate the work of one training step, for the progress bar: the batch's tokens times the model's
+    parameters.
+    """
     vocab_size = len(job.training.tokenizers.target)
     return job.config.training.batch_tokens * job.config.model.rough_size(vocab_size)

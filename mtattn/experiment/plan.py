@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mtattn import __version__
 from mtattn.config.kinds import USUAL_KINDS
-from mtattn.config.loading import Given, Override, is_built_in, keys_of, load_config, stem_of, vary
+from mtattn.config.loading import Override, PythonConfig, is_built_in, keys_of, load_config, stem_of, vary
 from mtattn.config.schema import Config, ResolvedConfig, attention_kind, whole_number
 from mtattn.config.unused_settings import unused_keys, warn_of_unused
 from mtattn.errors import UserError, listing, parsed
@@ -21,7 +21,7 @@ from mtattn.runs.folders import RESULTS, RUNS, default_folders, foreign_file, ho
 from mtattn.runs.provenance import INCIDENTAL, changed_code
 from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run, damaged, read_inside
 from mtattn.training.data import Data
-from mtattn.training.resuming import as_it_began, changed_settings
+from mtattn.training.resuming import changed_settings, with_stored_settings
 from mtattn.training.start import TrainingPlan, plan_new
 from mtattn.translators.base import LoadOptions, Translator, open_systems
 
@@ -32,10 +32,10 @@ MAX_RUNS = 500
 
 @dataclass(frozen=True)
 class Grid:
-    """Each kind of attention, in each config, from each seed."""
+    """The models to compare: each kind of attention, in each config, from each seed."""
 
     configs: Mapping[tuple[str, ...], Config]  # by the value of each of `keys`, as it was typed
-    kinds: Sequence[str]  # none at all leaves each config its own
+    kinds: Sequence[str]  # If there are none, each config keeps its own kind.
     seeds: Sequence[int]
     keys: Sequence[str] = ()
     # If the grid has just one config, and that is built in: the keys that the user changed in it.
@@ -43,7 +43,7 @@ class Grid:
 
     @property
     def size(self) -> int:
-        """How many models there are."""
+        """Count the models."""
         return len(self.configs) * max(len(self.kinds), 1) * len(self.seeds)
 
     @property
@@ -52,7 +52,7 @@ class Grid:
 
 
 def make_grid(
-    names: Sequence[str | Given],
+    names: Sequence[str | PythonConfig],
     overrides: Sequence[Override],
     lists: Sequence[tuple[str, Mapping[str, Override]]],
     usual_kinds: bool,
@@ -139,7 +139,10 @@ class Plan:
 
 
 def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
-    """Without `out`, the folder is the first runs/compare-NAME that is new or holds this same experiment."""
+    """Prepare every model's training, and choose the comparison's folder.
+
+    Without `out`, that is the first runs/compare-NAME that is new or holds this same experiment.
+    """
     if out and (out.is_file() or (out / MANIFEST).exists()):
         raise UserError(f"{out} holds a run already, or is a file. Choose another folder for --out.")
     if out and (foreign := foreign_file(out)):
@@ -148,7 +151,7 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
     topic = "".join(f"-{key.rpartition('.')[2]}" for key in grid.keys if key != CONFIGS)
     usual = next(default_folders(f"compare-{name}{topic}"))
     if out or not (usual / RESULTS).exists():  # A finished comparison goes on only if it is named.
-        grid = _as_it_began(grid, out or usual)
+        grid = _with_stored_settings(grid, out or usual)
     jobs = _jobs(grid)
 
     def plan_in(folder: Path) -> Plan:
@@ -167,14 +170,16 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
     return plan_in(out)
 
 
-def _as_it_began(grid: Grid, folder: Path) -> Grid:
+def _with_stored_settings(grid: Grid, folder: Path) -> Grid:
     """Keep the settings of a comparison that an earlier version began with a built-in config."""
     if grid.changed_keys is None:
         return grid
     if not (older := [run for run in _runs_in(folder) if run.manifest.mtattn != __version__]):
         return grid
     chosen = {*grid.changed_keys, ATTENTION, "seed"}
-    configs = {values: as_it_began(config, chosen, older[0]) for values, config in grid.configs.items()}
+    configs = {
+        values: with_stored_settings(config, chosen, older[0]) for values, config in grid.configs.items()
+    }
     return replace(grid, configs=configs)
 
 
@@ -211,20 +216,23 @@ def _jobs(grid: Grid) -> list[Job]:
 
 
 def _runs_in(folder: Path) -> list[Run]:
-    """A run that was killed before it saved anything does not count."""
+    """Open the runs inside a comparison's folder.
+
+    A run that was killed before it saved anything does not count.
+    """
     folders = [config.parent for config in sorted(folder.glob(f"*/{CONFIG}"))]
     return [Run.open(own) for own in folders if (own / MANIFEST).exists() and not holds_nothing_trained(own)]
 
 
 def _kept_query(grid: Grid, folder: Path) -> dict[str, str]:
-    """If the config leaves the query open, a comparison goes on with the one that it began with."""
+    """Return the model.query that the folder's runs began with, if the config leaves that setting open."""
     if CONFIGS in grid.keys or any(config.model.query for config in grid.configs.values()):
         return {}
     return next(({"model.query": run.config.model.query} for run in _runs_in(folder)), {})
 
 
 def _conflict(plan: Plan) -> str | None:
-    """Why the plan's folder cannot be used, if it cannot."""
+    """Say why the plan's folder cannot be used, or return None if it can."""
     if plan.folder.is_file() or (plan.folder / MANIFEST).exists() or foreign_file(plan.folder):
         return f"{plan.folder} is taken"
     for job in plan.jobs:
@@ -268,7 +276,10 @@ class _SavedSystem(BaseModel):
 
     @property
     def folder_name(self) -> str:
-        """The comparison may have been moved, even from Windows."""
+        """Return the last part of the run's path.
+
+        The comparison may have been moved since, even from Windows.
+        """
         return PureWindowsPath(self.run).name
 
 

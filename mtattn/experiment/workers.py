@@ -113,7 +113,10 @@ def run_jobs(
 
 
 def _relay(job: Job, level: int, message: str, said: set[str]) -> None:
-    """The models tend to have the same troubles, so each warning is given for the first only."""
+    """Log a worker's message under its job's name.
+
+    A warning that another job has already given is left out.
+    """
     message = message.removeprefix(f"{job.folder}: ")
     kind = re.sub(r"[\d.,]+", "", message.partition("For example")[0])
     if level < logging.WARNING or kind not in said:

@@ -81,14 +81,19 @@ def diagnose(
 
 
 def _toy_sentences(toy: ToyLanguage | None, pairs: Sequence[Pair]) -> list[Sentence]:
-    """The pairs with their true alignment, if they are all from the toy language's test part."""
+    """Return the pairs with their true word alignment, if all of them are from the toy language's test
+    part.
+    """
     test = toy.test_sentences() if toy and toy.languages.source.has_spaces else []  # a token must be a word
     known = {Pair(sentence.source, sentence.target): sentence for sentence in test}
     return [known[pair] for pair in pairs] if all(pair in known for pair in pairs) else []
 
 
 def _word_of_token(sentence: Sentence, tokenizer: Tokenizer) -> list[int | None]:
-    """A Chinese word is several tokens, and a punctuation mark is no word."""
+    """For each target token, return the number of its word, or None for punctuation.
+
+    A Chinese word has several tokens.
+    """
     words: list[int | None] = []
     count = 0
     for text, writer in sentence.target_words:
@@ -110,18 +115,27 @@ def strongest_links(weights: NDArray[np.float32], word_of_token: Sequence[int | 
 
 
 def diagonal_links(source_words: int, target_words: int) -> Links:
-    """The guess that needs no model: each target word goes with the source word as far along."""
+    """Link each target word to the source word that is equally far along its sentence.
+
+    This guess needs no model.
+    """
     return {(int((j + 0.5) * source_words / target_words), j) for j in range(target_words)}
 
 
 def alignment_error_rate(found: Sequence[Links], gold: Sequence[Links]) -> float | None:
-    """1 - 2 |found ∩ gold| / (|found| + |gold|) (Och and Ney 2003, with every gold link sure)."""
+    """Return the alignment error rate: 1 - 2 |found ∩ gold| / (|found| + |gold|).
+
+    This follows Och and Ney 2003, with every gold link counted as sure.
+    """
     links = sum(map(len, [*found, *gold]))
     return 1 - 2 * sum(len(a & b) for a, b in zip(found, gold, strict=True)) / links if links else None
 
 
 def accuracy_by_position(sentences: Sequence[NDArray[np.bool_]]) -> list[float | None]:
-    """The share of right tokens in each tenth of the sentences. A token lies where its middle does."""
+    """Return the share of right tokens in each tenth of the sentences.
+
+    A token belongs to the tenth that holds its middle.
+    """
     right, seen = np.zeros(PARTS), np.zeros(PARTS)
     for tokens in filter(len, sentences):
         parts = (2 * np.arange(len(tokens)) + 1) * PARTS // (2 * len(tokens))
@@ -131,7 +145,9 @@ def accuracy_by_position(sentences: Sequence[NDArray[np.bool_]]) -> list[float |
 
 
 def blind_guesses(references: Sequence[Sequence[int]]) -> list[NDArray[np.bool_]]:
-    """Which tokens a model that cannot see the source gets right: the control for accuracy by position.
+    """Say which tokens a model that cannot see the source would get right.
+
+    This is the control for accuracy by position.
 
     It guesses what most often followed the last two tokens, or else the last one, in other references.
     """
@@ -153,7 +169,10 @@ def blind_guesses(references: Sequence[Sequence[int]]) -> list[NDArray[np.bool_]
 def word_links(
     teacher_force: TeacherForce, tokenizers: Tokenizers, languages: Languages, pairs: Sequence[Pair]
 ) -> Iterator[str]:
-    """For each pair, every target word with the source word that its tokens and all heads weighed most."""
+    """Yield each pair's word alignment, as in "0-0 1-2".
+
+    Each target word is linked to the source word that its tokens weighed most.
+    """
     for start in range(0, len(pairs), _AT_ONCE):
         some = pairs[start : start + _AT_ONCE]
         for pair, forced in zip(some, teacher_force(some, True), strict=True):
@@ -166,7 +185,10 @@ def word_links(
 
 
 def _membership(text: str, language: Language, tokenizer: Tokenizer) -> NDArray[np.float64]:
-    """1 where a token is part of a word (tokens, words). Without spaces, each character is a word."""
+    """Make a matrix (tokens, words) that is 1 where a token is part of a word.
+
+    Without spaces, each character is a word.
+    """
     words = [word for word in language.units(text) if word != " "]
     letters = [(letter, number) for number, word in enumerate(words) for letter in _plain(word)]
     ids, unknown = tokenizer.encode(tokenizer.without_unknown(text)), iter(tokenizer.unknown(text))

@@ -35,7 +35,9 @@ _LIKELIEST = 5
 
 @torch.inference_mode()
 def explain_example() -> Walkthrough:
-    """Additive attention with random weights, small enough to check with a calculator."""
+    """Explain a tiny example of additive attention with random weights, small enough to check with a
+    calculator.
+    """
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         layer = AdditiveAttention(query_size=4, key_size=4, hidden_size=4)
@@ -124,7 +126,7 @@ def _transformer_step(
     written: list[str],
     describe_attention: DescribeAttention,
 ) -> list[Quantity]:
-    """Of the top layer. Those below it do the same."""
+    """List the tensors of one step in a Transformer's top layer. The layers below it do the same."""
     trace = after.layers[-1].trace
     assert trace is not None
     heads: list[str] = [message("head {}", number) for number in range(1, trace.self_weights.shape[1] + 1)]
@@ -147,7 +149,7 @@ def _attention(
     asking: list[str],
     offered: list[str],
 ) -> list[Quantity]:
-    """The steps from the queries to the context and the weights that the layer gave."""
+    """List the tensors inside an attention layer, from its queries to its weights and its context."""
     count = weights.shape[1]
     heads: list[str] = [message("head {}", number) for number in range(1, count + 1)] if count > 1 else []
     rows = _each(heads, asking)
@@ -161,7 +163,8 @@ def _attention(
         return Quantity(name, meaning, values.cpu().numpy(), offered, columns, transposed=True, bars=bars)
 
     quantities = []
-    if type(layer).attend in (Attention.attend, LocalAttention.attend):  # a user's may do without `score`
+    # A user's own `attend` may not call `score` at all.
+    if type(layer).attend in (Attention.attend, LocalAttention.attend):
         q, k = split_heads(layer.W_q(queries), layer.heads), memory.keys
         history = history_for(layer.score, memory)
         scores = layer.score(q, k, **history)
@@ -190,7 +193,10 @@ def _attention(
 
 
 def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> Bilingual:
-    """An exact formula is shown only if it gives the layer's own scores, as the layer may be edited."""
+    """Describe how the layer scores.
+
+    A formula is shown only if it gives the layer's real scores, since the layer may have been edited.
+    """
     if isinstance(layer, AdditiveAttention) and torch.allclose(
         layer.w_v(_pairs(q, k))[..., 0], scores, atol=1e-5
     ):

@@ -16,7 +16,7 @@ Weights = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Panel:
-    """One head's weights: where each row's token looked."""
+    """The weights of one head. Each row shows where one token looked."""
 
     title: Bilingual  # empty if it is the only one
     row_pieces: list[str]  # tokens; one that begins a word has a space in front
@@ -55,7 +55,7 @@ class AttentionMap:
 
     @property
     def totals(self) -> list[float]:
-        """The weight that each source token got over all steps, as the mean of the heads."""
+        """Return the weight that each source token got over all steps, averaged over the heads."""
         return self.weights.mean(0).sum(0).tolist()
 
     def sentence_of_tokens(self, sentences: Sequence[str]) -> list[int | None]:
@@ -77,7 +77,7 @@ class AttentionMap:
 
     @property
     def panels(self) -> dict[Bilingual, list[Panel]]:
-        """For each kind of attention that the model has, every head of every layer."""
+        """Return a panel for every head of every layer, by the kind of attention."""
         source, target = self.source, self.target
         kinds = {
             message("cross-attention"): (target, source, np.split(self.weights, self.layers)),

@@ -24,7 +24,7 @@ from mtattn.text.tokenizers import END, Tokenizers
 
 
 class Walk(NamedTuple):
-    """One sentence, step by step."""
+    """A record of every step that the model took on one sentence."""
 
     source: list[int]
     target: list[int]
@@ -97,7 +97,7 @@ def teacher_force(
 
 
 def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
-    """(N, T, T) for each layer of a Transformer's decoder. Each step sees one token more than the last."""
+    """Gather a Transformer decoder's self-attention into one (N, T, T) tensor for each layer."""
     rows_by_layer = defaultdict(list)
     for step in steps:
         layers = step.state.layers if isinstance(step.state, TransformerState) else []
@@ -109,6 +109,7 @@ def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
 
 
 def replacement(name: str, model: Seq2Seq) -> Intervention:
+    """Return the change to the attention weights that `eval --weights` names, such as "uniform"."""
     if kind := {"uniform": Uniform, "shuffled": Shuffled}.get(name.lower()):
         return kind()
     (first,) = walk(model, [END], [END], UNCHANGED).steps  # Only a step tells the heads of a user's class.

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mtattn.text.bilingual import Bilingual, message
 
-_MOST_ROWS, _MOST_COLUMNS = 8, 6  # of a tensor whose columns have no names
+_MOST_ROWS, _MOST_COLUMNS = 8, 6  # how much is shown of a tensor whose columns have no names
 
 
 _LEAST_WEIGHT = 0.005  # a lower one would read 0.00
@@ -43,7 +43,10 @@ class Walkthrough:
     fields: dict[str, Any] = field(default_factory=dict)  # for JSON
 
     def table_of(self, quantity: Quantity) -> tuple[list[Any], list[list[Any]], int]:
-        """A header, a few rows, and how many are left out. Of the keys, those with weight are shown."""
+        """Return a tensor as a small table: its header, a few rows, and the number of rows left out.
+
+        If the rows are keys, those with the most weight are shown.
+        """
         kept = list(range(min(len(quantity.rows), _MOST_ROWS)))
         weights = next((other for other in self.quantities if other.name == "weights"), quantity)
         weights = quantity if quantity.name == "self attention" else weights

@@ -28,7 +28,10 @@ class Batch:
 
 
 def source_tensors(sources: Sequence[Ids], device: torch.device) -> tuple[Tensor, Tensor]:
-    """The padded sources (B, S) and their lengths (B,). END gives attention a place to look at the end."""
+    """Return the padded sources (B, S) and their lengths (B,).
+
+    Each gets an END token, so that attention has a place to look at the end.
+    """
     source = _pad([[*ids, END] for ids in sources], device)
     return source, (source != PAD).sum(1)
 
@@ -45,7 +48,7 @@ def _pad(rows: list[list[int]], device: torch.device) -> Tensor:
 
 
 def choose_device(name: str) -> torch.device:
-    """The device for "auto", "cpu", "cuda" or "cuda:N"."""
+    """Return the device that "auto", "cpu", "cuda" or "cuda:N" means. Refuse a GPU that is not there."""
     try:
         name = device_name(name)
     except ValueError as error:

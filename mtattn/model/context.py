@@ -25,7 +25,7 @@ class Context(NamedTuple):
 
 
 class Summary(nn.Module):
-    """No attention: c is the encoder's summary, the same at every step (Cho et al. 2014)."""
+    """The context without attention: c is the encoder's summary, the same at every step (Cho et al. 2014)."""
 
     def remember(self, encoded: Encoded) -> Memory:
         only = encoded.summary[:, None, None]  # (B, 1, 1, H): a memory with a single entry
@@ -36,7 +36,9 @@ class Summary(nn.Module):
 
 
 class Attending(nn.Module):
-    """c = Σ a_i h_i, with a = softmax(score(s, h_i)): a fresh look at the source at every step."""
+    """The context with attention, made anew at every step: c = Σ a_i h_i, where a = softmax(score(s,
+    h_i)).
+    """
 
     def __init__(self, layer: Attention) -> None:
         super().__init__()
@@ -46,7 +48,10 @@ class Attending(nn.Module):
         return self.layer.remember(keys=encoded.states, values=encoded.states, valid_lens=encoded.lengths)
 
     def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> Context:
-        """For the decoder's states (B, Q, H): one step's, or a whole sentence's in a Transformer."""
+        """Return the context for the decoder's states (B, Q, H).
+
+        Q is 1, unless a Transformer is training on whole sentences.
+        """
         if edit is None and (contexts := self.layer.attend_without_weights(queries, memory)) is not None:
             return Context(contexts, None, memory)
         if queries.shape[1] > 1:
@@ -60,7 +65,10 @@ class Attending(nn.Module):
         return Context(contexts, weights, memory.after(weights))
 
     def _whole_sentence(self, queries: Tensor, memory: Memory) -> Context:
-        """All queries at once, unless the layer asks where the earlier ones looked. Then they take turns."""
+        """Attend with all queries at once.
+
+        If the layer needs to know where earlier steps looked, attend with one at a time.
+        """
         if type(self.layer).attend is Attention.attend:  # another `attend` may expect a single query
             with suppress(HistoryNeeded):
                 contexts, weights = self.layer.attend(queries, memory.without_history())
@@ -74,7 +82,9 @@ class Attending(nn.Module):
         return Context(torch.cat(all_contexts, dim=1), torch.cat(all_weights, dim=2), memory)
 
     def _require_average(self, contexts: Tensor, weights: Tensor, memory: Memory) -> None:
-        """A user's layer may do anything after its softmax."""
+        """Refuse to replace the weights of a layer whose output is not simply the average by those
+        weights.
+        """
         average = self.layer.W_o(average_values(weights, memory))
         if average.shape != contexts.shape or not torch.allclose(average, contexts, atol=1e-4):
             raise UserError("this layer's output is not the average by its weights, so none can be replaced.")

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from mtattn.config.kinds import GIVEN
+from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
 from mtattn.nn import Attention, SelfAttention
@@ -67,7 +67,7 @@ def _explained(key: str, name: str, call: str) -> Iterator[None]:
 
 
 def _import_class(path: str) -> type[nn.Module]:
-    if issubclass(given := GIVEN.get(path, object), nn.Module):
+    if issubclass(given := REGISTERED_CLASSES.get(path, object), nn.Module):
         return given
     module_name, _, name = path.rpartition(".")
     if str(Path.cwd()) not in sys.path:  # last, so that no file there can stand in for an installed package
@@ -86,7 +86,7 @@ def _import_class(path: str) -> type[nn.Module]:
 
 
 def _place(error: Exception, path: str) -> str:
-    """The last line of the user's module that the error passed through."""
+    """Name the last line of the user's module that an error passed through, for a message."""
     module = path.rpartition(".")[0]
     lines = traceback.walk_tb(error.__traceback__)
     own = [

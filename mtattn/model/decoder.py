@@ -21,7 +21,7 @@ class RecurrentState:
 
     @property
     def hidden(self) -> Tensor:
-        """s: the top layer's state (B, H)."""
+        """Return s, the top layer's state (B, H)."""
         return self.layers[-1][0]
 
     def select(self, rows: Tensor) -> "RecurrentState":
@@ -64,7 +64,10 @@ class RecurrentDecoder(Decoder[RecurrentState]):
         return Step(logits, None if weights is None else weights[:, :, 0], state)
 
     def forward(self, previous: Tensor, state: RecurrentState) -> Tensor:
-        """The same steps. The tokens are known, so they can all be embedded at once."""
+        """Take all the steps for a known translation, as training does.
+
+        The tokens can then be embedded at once.
+        """
         words = self._embed(previous)  # (B, T, H)
         hiddens, contexts = [], []
         for word in words.unbind(1):
@@ -79,7 +82,10 @@ class RecurrentDecoder(Decoder[RecurrentState]):
     def _advance(
         self, word: Tensor, state: RecurrentState, edit: Edit | None = None
     ) -> tuple[Tensor | None, RecurrentState]:
-        """The recurrence: from x_t and the state after step t - 1, the weights and the state after step t."""
+        """Take step t.
+
+        From the embedding x_t and the state after step t - 1, return the attention weights and the new state.
+        """
         if self.query == "previous":
             contexts, weights, memory = self.context(state.hidden.unsqueeze(1), state.memory, edit)
             context = contexts.squeeze(1)
@@ -92,7 +98,10 @@ class RecurrentDecoder(Decoder[RecurrentState]):
         return weights, RecurrentState(layers, context, memory)
 
     def _update(self, word: Tensor, context: Tensor, before: list[CellState]) -> list[CellState]:
-        """The lowest cell reads [x; c], and each other cell reads the one below."""
+        """Update every layer's state.
+
+        The lowest cell reads [x; c], and each other cell reads the one below it.
+        """
         layers: list[CellState] = []
         for cell, state in zip(self.cells, before, strict=True):
             inputs = self.dropout(layers[-1][0]) if layers else torch.cat([word, context], dim=-1)

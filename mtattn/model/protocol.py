@@ -18,15 +18,18 @@ def unedited(layer: int) -> None:
 
 
 def observe(weights: Tensor, mask: Tensor) -> Tensor:
-    """The edit that changes nothing. It makes a layer give its weights even if it has no need of them."""
+    """Leave the weights as they are.
+
+    This edit makes a layer give its weights, even if it could do without them.
+    """
     return weights
 
 
 class State(Protocol):
-    """Whatever a decoder carries from one step to the next, with one row for each translation."""
+    """All that a decoder carries from one step to the next, with one row for each translation."""
 
     def select(self, rows: Tensor) -> Self:
-        """Go on from the rows with these numbers. A beam may take one several times."""
+        """Return the state of just these rows. A beam may take one row several times."""
 
 
 class Step(NamedTuple):
@@ -39,7 +42,10 @@ OwnState = TypeVar("OwnState", bound=State)
 
 
 class Decoder(nn.Module, Generic[OwnState]):
-    """Each kind of decoder turns the tokens so far into features, and `output` turns those into logits."""
+    """The base class of the decoders.
+
+    Each kind turns the tokens so far into features, and `output` turns those into logits.
+    """
 
     def __init__(self, vocab_size: int, embedding_size: int, feature_size: int, dropout: float) -> None:
         super().__init__()
@@ -54,15 +60,20 @@ class Decoder(nn.Module, Generic[OwnState]):
         raise NotImplementedError
 
     def step(self, previous: Tensor, state: OwnState, edits: Edits = unedited) -> Step:
-        """Go on from the tokens just written (B,)."""
+        """Take one step: from the tokens that were just written (B,), score the next token and return the new
+        state.
+        """
         raise NotImplementedError
 
     def forward(self, previous: Tensor, state: OwnState) -> Tensor:
-        """Teacher forcing: the features (B, T, ·) that follow each of the given tokens (B, T)."""
+        """Return the features (B, T, ·) that follow each of the given tokens (B, T).
+
+        This is called teacher forcing.
+        """
         raise NotImplementedError
 
     def output(self, features: Tensor) -> Tensor:
-        """The output layer: logits = E norm(W features) + b, a score for each token of the vocabulary.
+        """Score every token of the vocabulary: logits = E norm(W features) + b.
 
         E is the embedding table, used a second time. `norm` brings a vector to mean 0 and variance 1 (Ba et
         al. 2016). The customary tanh in its place learns more slowly, above all without attention.

@@ -15,7 +15,10 @@ def make_cell(kind: str, input_size: int, hidden_size: int) -> nn.Module:
 
 
 def first_state(cell: nn.Module, seed: Tensor) -> CellState:
-    """s = tanh(seed). An LSTM reads s from its cell state through a tanh, so that starts as the seed."""
+    """Make a cell's first state, s = tanh(seed).
+
+    An LSTM also has a cell state, which starts as the seed itself.
+    """
     return (seed.tanh(), seed) if isinstance(cell, nn.LSTMCell) else (seed.tanh(),)
 
 
@@ -24,7 +27,9 @@ def next_state(cell: nn.Module, inputs: Tensor, state: CellState) -> CellState:
 
 
 class Bidirectional(nn.Module):
-    """Each direction is a network of its own that meets the padding last, so padding reaches no real token.
+    """A layer that reads the sentence in both directions.
+
+    Each direction meets the padding last, so padding reaches no real token.
 
     That equals one `nn.GRU(bidirectional=True)` on a packed sequence, which is slower on a CPU.
     """
@@ -37,7 +42,10 @@ class Bidirectional(nn.Module):
         self.leftward = network(input_size, hidden_size, batch_first=True)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, None]:
-        """Both directions' states side by side (B, S, H), and no attention weights."""
+        """Return the states of both directions side by side (B, S, H).
+
+        The None stands where attention would give weights.
+        """
         inputs = self.dropout(inputs)
         # Autocast would run cuDNN's networks in float16 whatever was asked, and nothing scales the loss.
         with torch.autocast(inputs.device.type, enabled=False):
@@ -47,7 +55,9 @@ class Bidirectional(nn.Module):
 
 
 def last_states(states: Tensor, lengths: Tensor) -> Tensor:
-    """Where each direction ends (B, H): the rightward one at the last token, the other at the first."""
+    """Return the state at which each direction ends (B, H): the rightward one at the last token, and the
+    leftward one at the first.
+    """
     rightward, leftward = states.chunk(2, dim=-1)
     sentences = torch.arange(len(states), device=states.device)
     return torch.cat([rightward[sentences, lengths - 1], leftward[:, 0]], dim=-1)

@@ -21,7 +21,10 @@ class SelfAttentionInput(nn.Module):
         self.sinusoidal = config.positions == "sinusoidal"
 
     def forward(self, embeddings: Tensor, lengths: Tensor | None, first: int = 0) -> tuple[Tensor, None]:
-        """`first` is the position of the first of these tokens."""
+        """Turn embeddings into the first layer's input.
+
+        `first` is the position of the first of these tokens.
+        """
         words = self.norm(self.widen(embeddings))  # (B, S, H)
         if self.sinusoidal:
             words = words + sinusoidal_positions(first + words.shape[1], words.shape[2])[first:].to(words)
@@ -29,7 +32,9 @@ class SelfAttentionInput(nn.Module):
 
 
 class SelfAttentionLayer(nn.Module):
-    """y = norm(x + attention(x, x, x)), then norm(y + W_2 relu(W_1 y))."""
+    """One layer of a Transformer's encoder: y = norm(x + attention(x, x, x)), then norm(y + W_2
+    relu(W_1 y)).
+    """
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

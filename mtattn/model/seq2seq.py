@@ -29,7 +29,10 @@ class Seq2Seq(nn.Module):
 
     @property
     def attention(self) -> Attention | None:
-        """The layer through which the decoder looks at the source. Of several, the highest."""
+        """Return the layer through which the decoder looks at the source.
+
+        If there are several, return the highest.
+        """
         layers = [module.layer for module in self.modules() if isinstance(module, Attending)]
         return layers[-1] if layers else None
 
@@ -41,7 +44,7 @@ class Seq2Seq(nn.Module):
         return self.decoder.step(previous, state, edits)
 
     def forward(self, batch: Batch) -> Tensor:
-        """The logits (tokens, V) for each of the batch's real target tokens."""
+        """Return the logits (tokens, V) for each of the batch's real target tokens."""
         features = self.decoder(batch.previous, self.start(batch.source, batch.lengths))  # (B, T, ·)
         real_rows = batch.real.flatten().nonzero()[:, 0]
         return self.decoder.output(features.flatten(0, 1).index_select(0, real_rows))

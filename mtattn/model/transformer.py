@@ -48,7 +48,10 @@ class TransformerState:
 
 
 class DecoderLayer(nn.Module):
-    """y = norm(x + attention to x so far), z = norm(y + context(y)), then norm(z + W_2 relu(W_1 z))."""
+    """One layer of a Transformer's decoder.
+
+    y = norm(x + attention to x so far), z = norm(y + context(y)), then norm(z + W_2 relu(W_1 z)).
+    """
 
     def __init__(self, config: ResolvedModel) -> None:
         super().__init__()
@@ -59,7 +62,10 @@ class DecoderLayer(nn.Module):
         self.context = make_context(config)
 
     def forward(self, x: Tensor, state: LayerState, edit: Edit | None) -> tuple[Tensor, LayerState]:
-        """For the next Q tokens (B, Q, H): one in decoding, and all of them in training."""
+        """Run the layer on the next Q tokens (B, Q, H).
+
+        Q is 1 in decoding, and the whole sentence in training.
+        """
         new = self.attention.remember(keys=x, values=x)
         keys, values = new.keys, new.values
         if state.cache:
@@ -78,7 +84,10 @@ class DecoderLayer(nn.Module):
 
 
 class TransformerDecoder(Decoder[TransformerState]):
-    """p_t = softmax(output(s_t)), where s_t comes from the top layer."""
+    """A stack of decoder layers.
+
+    It predicts p_t = softmax(output(s_t)), where s_t comes from the top layer.
+    """
 
     def __init__(self, config: ResolvedModel, vocab_size: int) -> None:
         super().__init__(vocab_size, config.embedding_size, feature_size=config.decoder_size, dropout=0)
@@ -97,7 +106,9 @@ class TransformerDecoder(Decoder[TransformerState]):
         return Step(self.output(outputs[:, 0]), weights, state)
 
     def forward(self, previous: Tensor, state: TransformerState) -> Tensor:
-        """No position waits for another's result, so all go at once."""
+        """Take all the steps for a known translation at once, since no position waits for another's
+        result.
+        """
         outputs, _ = self._advance(previous, state, unedited)
         return outputs
 

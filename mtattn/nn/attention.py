@@ -10,7 +10,9 @@ from mtattn.nn.memory import Memory, history_for
 
 
 class Attention(nn.Module):
-    """The steps that every kind shares. A kind sets the projections that it has and defines `score`.
+    """The base class of all attention layers.
+
+    A subclass sets the projections that it needs, and defines `score`.
 
     If `score` has a third parameter, named `history`, it is told where earlier steps have looked.
     """
@@ -24,13 +26,16 @@ class Attention(nn.Module):
         self.W_o: nn.Module = nn.Identity()
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
-        """How well each projected query (B, N, Q, H) matches each key (B, N, K, H): (B, N, Q, K)."""
+        """Score how well each projected query (B, N, Q, H) matches each key (B, N, K, H).
+
+        The result is (B, N, Q, K).
+        """
         raise NotImplementedError
 
     def forward(
         self, queries: Tensor, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The output (B, Q, ·) and each head's weights (B, N, Q, K).
+        """Return the output (B, Q, ·) and each head's weights (B, N, Q, K).
 
         Queries are (B, Q, ·), keys and values (B, K, ·). `valid_lens`, (B,) or (B, Q), counts the real keys.
         A decoder calls the two halves below and not this, so to change its attention, edit those.
@@ -38,14 +43,20 @@ class Attention(nn.Module):
         return self.attend(queries, self.remember(keys, values, valid_lens))
 
     def remember(self, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None) -> Memory:
-        """The half of `forward` that needs no query. A decoder calls it once a sentence."""
+        """Project the keys and values.
+
+        This half of `forward` needs no query, so a decoder calls it once a sentence.
+        """
         mask = None if valid_lens is None else key_mask(valid_lens.to(keys.device), keys.shape[1])[:, None]
         return Memory(
             split_heads(self.W_k(keys), self.heads), split_heads(self.W_v(values), self.heads), mask
         )
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """The other half of `forward`. A decoder calls it once a step."""
+        """Score the keys, turn the scores into weights, and average the values.
+
+        A decoder calls this once a step.
+        """
         queries = split_heads(self.W_q(queries), self.heads)  # (B, N, Q, H)
         scores = self.score(queries, memory.keys, **history_for(self.score, memory))  # (B, N, Q, K)
         weights = softmax_where(scores, memory.mask)  # (B, N, Q, K)
@@ -68,7 +79,7 @@ def average_values(weights: Tensor, memory: Memory) -> Tensor:
 
 
 class AdditiveAttention(Attention):
-    """Scores by a small network: w_v · tanh(W_q q + W_k k) (Bahdanau et al. 2015)."""
+    """Attention that scores by a small network: w_v · tanh(W_q q + W_k k) (Bahdanau et al. 2015)."""
 
     def __init__(self, query_size: int, key_size: int, hidden_size: int) -> None:
         super().__init__()
@@ -82,7 +93,7 @@ class AdditiveAttention(Attention):
 
 
 class DotAttention(Attention):
-    """Scores by a dot product: (W_q q) · (W_k k), divided by √H if `scaled`.
+    """Attention that scores by a dot product: (W_q q) · (W_k k), divided by √H if `scaled`.
 
     Unlike Luong's "dot", which multiplies the states as they are, this projects both first.
     A sum of H random products has a spread of √H. Dividing by it keeps the first softmaxes from

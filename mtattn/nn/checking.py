@@ -52,12 +52,13 @@ def run_checks(layer: Attention, query_size: int, key_size: int, value_size: int
 
 @torch.no_grad()
 def keeps_state(layer: Attention, query_size: int, key_size: int, value_size: int | None = None) -> bool:
+    """Tell whether a layer gives different weights when it is asked the same thing twice."""
     layer = copy.deepcopy(layer).cpu().eval()
     like = next(layer.parameters(), torch.empty(0))
     queries, keys, values = (each.to(like) for each in _inputs(query_size, key_size, value_size or key_size))
     memory, answers = layer.remember(keys, values, torch.tensor([4, 2])), []
     for _ in range(2):
-        with torch.random.fork_rng(devices=[]):  # noise is no state
+        with torch.random.fork_rng(devices=[]):  # Random noise in a layer does not count as state.
             answers.append(layer.attend(queries[:, :1], memory)[1])
     return not torch.allclose(answers[0], answers[1], equal_nan=True)
 
@@ -71,7 +72,7 @@ def _inputs(query_size: int, key_size: int, value_size: int) -> list[Tensor]:
 def call_attention(
     layer: nn.Module, inputs: list[Tensor], valid_lens: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """The layer's output and weights, if they have the right shapes."""
+    """Call a layer, and return its output and weights. Refuse them if their shapes are wrong."""
     (batch, queries, _), (_, keys, _), _ = (tensor.shape for tensor in inputs)
     match layer(*inputs, valid_lens):
         case (Tensor() as output, Tensor() as weights):
@@ -167,7 +168,7 @@ def _require(holds: bool, fault: str) -> None:
 
 
 class ForwardOnly(Attention):
-    """Calls all of the layer's `forward` at every step."""
+    """Makes an Attention out of any module with the right `forward`, by calling that at every step."""
 
     def __init__(self, layer: nn.Module) -> None:
         super().__init__()

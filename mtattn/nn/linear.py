@@ -12,7 +12,10 @@ _TINY = 1e-12  # so that a query with no key gets zeros
 
 @dataclass(frozen=True)
 class FoldedMemory(Memory):
-    """The keys stay only so that weights can be shown. Decoding reads just S and z."""
+    """A memory whose keys and values are summed into S and z.
+
+    The keys themselves stay only so that weights can be shown.
+    """
 
     S: Tensor = field(kw_only=True)  # (B, 1, H, width of a value): Σ φ(k) vᵀ
     z: Tensor = field(kw_only=True)  # (B, 1, H, 1): Σ φ(k)
@@ -23,7 +26,7 @@ class FoldedMemory(Memory):
 
 
 class LinearAttention(Attention):
-    """A key's weight is proportional to φ(q) · φ(k), where a softmax has exp(q · k).
+    """Attention in which a key's weight is proportional to φ(q) · φ(k), where a softmax has exp(q · k).
 
     So φ(q) can be taken out of the sum over the keys: c = φ(q)ᵀ S / φ(q)ᵀ z. The whole source is folded into
     S and z once, and is thus a summary of fixed size again.
@@ -50,17 +53,22 @@ class LinearAttention(Attention):
         return FoldedMemory(**vars(memory), S=features @ memory.values, z=features.sum(-1, keepdim=True))
 
     def attend_without_weights(self, queries: Tensor, memory: Memory) -> Tensor | None:
-        """What training and decoding run. A subclass with an `attend` of its own does without."""
+        """Compute c from S and z, as training and decoding do.
+
+        This is skipped if a subclass has its own `attend`.
+        """
         if not isinstance(memory, FoldedMemory) or type(self).attend is not LinearAttention.attend:
             return None
         features = self.phi(split_heads(self.W_q(queries), self.heads))  # (B, 1, Q, H)
         return (features @ memory.S / (features @ memory.z).clamp(min=_TINY)).squeeze(1)
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """The same the long way round, by a weight for each key: for maps, and to replace weights."""
-        scores = (
-            self.phi(split_heads(self.W_q(queries), self.heads)) @ self.phi(memory.keys).mT
-        )  # (B, 1, Q, K)
+        """Compute the same c through a weight for each key.
+
+        This is slower, and serves to show or replace the weights.
+        """
+        features = self.phi(split_heads(self.W_q(queries), self.heads))  # (B, 1, Q, H)
+        scores = features @ self.phi(memory.keys).mT  # (B, 1, Q, K)
         scores = scores if memory.mask is None else scores * memory.mask
         weights = scores / scores.sum(-1, keepdim=True).clamp(min=_TINY)
         return self.W_o(average_values(weights, memory)), weights

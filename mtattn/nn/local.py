@@ -6,12 +6,12 @@ from torch import Tensor, nn
 from mtattn.nn.attention import AdditiveAttention
 from mtattn.nn.memory import History, Memory
 
-_CHANNELS, _REACH = 4, 15  # so many filters, each of which sees so many keys to either side
+_CHANNELS, _REACH = 4, 15  # the number of filters, and how many keys each sees on either side
 _GAIN = 3  # the 3 in the formula
 
 
 class LocalAttention(AdditiveAttention):
-    """The additive score plus a location term: 3 Σ_c (1 + g_c(q)) (F_c * [a_{t-1}; min(Σ a, 1)]).
+    """Additive attention that adds a term for location: 3 Σ_c (1 + g_c(q)) (F_c * [a_{t-1}; min(Σ a, 1)]).
 
     A long sentence holds many keys that look alike, so content alone cannot tell them apart. Each filter F_c
     slides over the last step's weights and over the sum of all earlier ones. It can thus prefer, say, the

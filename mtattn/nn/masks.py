@@ -5,7 +5,10 @@ from torch import Tensor
 
 
 def key_mask(valid_lens: Tensor, keys: int) -> Tensor:
-    """True for the first `valid_lens` of the keys: (B,) gives (B, 1, K), and (B, Q) gives (B, Q, K)."""
+    """Make a mask that is true for the first `valid_lens` keys.
+
+    (B,) gives (B, 1, K), and (B, Q) gives (B, Q, K).
+    """
     if valid_lens.dim() not in (1, 2):
         raise ValueError(f"valid_lens must have the shape (B,) or (B, Q), not {tuple(valid_lens.shape)}")
     lengths = valid_lens[:, None] if valid_lens.dim() == 1 else valid_lens
@@ -13,7 +16,10 @@ def key_mask(valid_lens: Tensor, keys: int) -> Tensor:
 
 
 def softmax_where(scores: Tensor, mask: Tensor | None) -> Tensor:
-    """Softmax over the last axis, among the places where the mask is true. Every layer calls this."""
+    """Take the softmax over the last axis, among the places where the mask is true.
+
+    Every layer calls this.
+    """
     if mask is None:
         return scores.softmax(-1)
     # With -inf, a row without a valid key would be NaN. With the lowest number it is even, and then zeroed.

@@ -11,7 +11,7 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class History:
-    """At a decoder's first step, both are all zeros."""
+    """Where the earlier steps have looked. At a decoder's first step, both tensors are all zeros."""
 
     previous: Tensor  # (B, N, 1, K): the weights of the step before
     total: Tensor  # (B, N, 1, K): the weights of all earlier steps, added up
@@ -21,7 +21,10 @@ class History:
 
 
 class HistoryNeeded(BaseException):
-    """A layer asked for its history while it had all steps' queries at once. It must not catch this."""
+    """Raised when a layer asks for its history while it has all steps' queries at once.
+
+    The layer must not catch it.
+    """
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Memory:
         return History(zeros, zeros)
 
     def after(self, weights: Tensor) -> Self:
-        """The memory for the step that follows one with these weights (B, N, 1, K)."""
+        """Return the memory for the next step, with this step's weights (B, N, 1, K) added to its history."""
         total = self._history.total + weights if self._history else weights
         return replace(self, _history=History(weights, total))
 
@@ -53,7 +56,7 @@ class Memory:
         return replace(self, _all_steps_at_once=True)
 
     def select(self, rows: Tensor) -> "Memory":
-        """The memory of some of the batch's rows."""
+        """Return the memory of just these rows of the batch."""
         history = self._history and self._history.select(rows)
         origins = rows if self._origins is None else self._origins[rows]
         # If a beam has only reordered the hypotheses of each sentence, the keys and values are right already.
@@ -64,7 +67,10 @@ class Memory:
         return Memory(keys, values, mask, _history=history, _origins=origins)
 
     def at(self, places: Tensor, allowed: Tensor) -> "Memory":
-        """Only the keys at these places (B, 1, 1, W), of which any that is not `allowed` is masked."""
+        """Return a memory with only the keys at these places (B, 1, 1, W).
+
+        Any key that is not `allowed` is masked.
+        """
 
         def vectors(tensor: Tensor) -> Tensor:
             return tensor.gather(2, places.mT.expand(-1, tensor.shape[1], -1, tensor.shape[3]))
@@ -78,7 +84,7 @@ class Memory:
 
 
 def history_for(method: Callable[..., Any], memory: Memory) -> dict[str, History]:
-    """The keyword argument `history`, if the method has a parameter of that name."""
+    """Return the keyword argument `history` for a method that has such a parameter, and else no argument."""
     return {"history": memory.history} if takes_history(method) else {}
 
 

@@ -9,7 +9,7 @@ from mtattn.nn.attention import MultiHeadAttention
 
 
 def sinusoidal_positions(length: int, width: int) -> Tensor:
-    """A vector to add to each input, (length, width): waves of many lengths (Vaswani et al. 2017).
+    """Return a vector for each position (length, width), made of waves of many lengths (Vaswani et al. 2017).
 
     P[i, 2j] = sin(i / 10000^(2j / width)), and P[i, 2j + 1] is the cosine of the same angle.
     """
@@ -29,14 +29,15 @@ class SelfAttention(MultiHeadAttention):
         super().__init__(size, size, size, size, heads)
 
     def positions(self, queries: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-        """Where each query (Q,) and each key (K,) stands in the sentence."""
+        """Return the position in the sentence of each query (Q,) and of each key (K,)."""
         Q, K = queries.shape[2], keys.shape[2]
         first = K - Q if self.has_decoder_cache else 0
         return torch.arange(first, first + Q, device=keys.device), torch.arange(K, device=keys.device)
 
 
 class RelativeSelfAttention(SelfAttention):
-    """Each head adds a learnt number b[i - j] to the score of query i and key j (Raffel et al. 2020).
+    """Self-attention in which each head adds a learnt number b[i - j] to the score of query i and key j
+    (Raffel et al. 2020).
 
     Offsets past `reach` count as `reach`, so a sentence may be longer than any in training.
     """
@@ -53,7 +54,8 @@ class RelativeSelfAttention(SelfAttention):
 
 
 class RotarySelfAttention(SelfAttention):
-    """Turns each pair of a vector's numbers by an angle that grows with its position (Su et al. 2021).
+    """Self-attention that turns each pair of a vector's numbers by an angle that grows with its position (Su
+    et al. 2021).
 
     A dot product depends only on the angle between two vectors, so the score depends only on i - j.
     """
@@ -63,7 +65,10 @@ class RotarySelfAttention(SelfAttention):
         return super().score(self.rotate(queries, i), self.rotate(keys, j))
 
     def rotate(self, vectors: Tensor, positions: Tensor) -> Tensor:
-        """Pair p of a vector (B, N, ·, H) at position i turns by i / 10000^(2p / H)."""
+        """Rotate the vectors (B, N, ·, H).
+
+        At position i, the pair of numbers p turns by the angle i / 10000^(2p / H).
+        """
         width = vectors.shape[-1]
         angles = positions[:, None] / 10_000 ** (torch.arange(0, width, 2, device=vectors.device) / width)
         cos, sin = angles.cos().to(vectors.dtype), angles.sin().to(vectors.dtype)
@@ -72,7 +77,8 @@ class RotarySelfAttention(SelfAttention):
 
 
 class AlibiSelfAttention(SelfAttention):
-    """Each head subtracts m |i - j| from the score, with a fixed slope m of its own (Press et al. 2022).
+    """Self-attention in which each head subtracts m |i - j| from the score, with its own fixed slope m (Press
+    et al. 2022).
 
     In an encoder this knows how far away a key is, but not on which side.
     """
@@ -83,7 +89,10 @@ class AlibiSelfAttention(SelfAttention):
         return super().score(queries, keys) - keys.new_tensor(self.slopes())[:, None, None] * distances
 
     def slopes(self) -> list[float]:
-        """From 2^(-8 / N) down to 2^-8. Heads beyond a power of two get slopes in between."""
+        """Return each head's slope, from 2^(-8 / N) down to 2^-8.
+
+        Heads beyond a power of two get slopes in between.
+        """
         whole = 2 ** int(math.log2(self.heads))
         exponents = [n + 1 for n in range(whole)] + [n + 0.5 for n in range(self.heads - whole)]
         return [2 ** (-8 * exponent / whole) for exponent in exponents]

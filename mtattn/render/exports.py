@@ -14,7 +14,8 @@ from mtattn.render.tables import Sheet, sheet_of
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 _LATEX |= {mark: f"${mark}$" for mark in "<>|"} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
-_LATEX |= {mark: f"{{{mark}}}" for mark in "[*"}  # after a row's end, each would be an argument
+# At the start of a row, LaTeX would take these for an argument.
+_LATEX |= {mark: f"{{{mark}}}" for mark in "[*"}
 
 
 def exported(comparison: Comparison, file_format: str) -> bytes:
@@ -51,7 +52,10 @@ def score_records(comparison: Comparison) -> list[list[object]]:
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
-    """Excel needs the byte-order mark for UTF-8, and runs a text that starts like a formula."""
+    """Write rows as a CSV file that Excel opens safely.
+
+    It gets a byte-order mark, and no text can run as a formula.
+    """
 
     def safe(cell: object) -> object:
         if isinstance(cell, str) and re.match(r"\s*[=+@＝＋－＠-]", cell):
@@ -76,7 +80,7 @@ def _markdown(sheet: Sheet) -> list[str]:
 
 
 def _latex(sheet: Sheet) -> list[str]:
-    """It needs no package."""
+    """Write a sheet as the lines of a LaTeX table that needs no package."""
 
     def row(*cells: str) -> str:
         return (

@@ -98,7 +98,10 @@ def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
 
 
 def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
-    """A small chart is for a page: it stays legible on a phone, and the page gives it its words."""
+    """Draw a chart, and return the picture's bytes.
+
+    A `small` chart is for a page: it suits a phone, and has no title or axis labels.
+    """
     with drawing(file_format, (line.name for line in chart.lines)):
         figure = Figure(figsize=(4.6, 3.5) if small else (7.5, 4), layout="constrained")
         axes = figure.subplots()
@@ -184,7 +187,10 @@ def map_figure(attention: AttentionMap, file_format: str, language: str = "en") 
 
 @contextmanager
 def drawing(file_format: str, texts: Iterable[str]) -> Iterator[None]:
-    """The settings to make and save a figure under. An SVG keeps text as text, in the viewer's fonts."""
+    """Set matplotlib up for drawing and saving a figure with these texts.
+
+    An SVG keeps its text as text, in the viewer's fonts.
+    """
     fonts = _fonts_for("".join(texts)) if file_format != "svg" else [_USUAL_FONT]
     settings = {
         "font.family": [*fonts, "sans-serif"],
@@ -208,7 +214,9 @@ def save(figure: Figure, file_format: str) -> bytes:
 
 
 def _fonts_for(text: str) -> list[str]:
-    """matplotlib's own font, then installed ones for the characters that it lacks."""
+    """Choose the fonts for a text: matplotlib's own, and then installed ones for the characters that it
+    lacks.
+    """
     fonts, lacking = [_USUAL_FONT], set(text) - _characters(font_manager.findfont(_USUAL_FONT)) - {" ", "\n"}
     for entry in _installed_fonts() if lacking else []:
         if lacking and entry.name not in fonts and (found := lacking & _characters(entry.fname)):
@@ -224,7 +232,10 @@ def _fonts_for(text: str) -> list[str]:
 
 
 def _installed_fonts() -> list[font_manager.FontEntry]:
-    """As they are now: matplotlib's own list is made once, and would miss a font installed on our advice."""
+    """List the fonts that are installed now.
+
+    matplotlib's own list would miss a font that was installed after its first use.
+    """
     manager = font_manager.FontManager()
     font_manager.fontManager.ttflist = manager.ttflist
     system = [entry for entry in manager.ttflist if not entry.fname.startswith(matplotlib.get_data_path())]

@@ -41,7 +41,10 @@ def map_page(attention: AttentionMap) -> bytes:
 def report_page(
     comparison: Comparison, title: str, language: str | None = None, command: str | None = None
 ) -> bytes:
-    """Without a `language`, the page opens in the browser's. By default, `command` trains anew."""
+    """Write the HTML report.
+
+    Without a `language`, it opens in the browser's. `command` is shown as the way to repeat it.
+    """
     charts = {"score": score_chart(comparison)} if comparison.test.has_references else {}
     if comparison.is_about_dropping:
         charts["dropped"] = score_chart(comparison, "dropped")
@@ -64,7 +67,10 @@ def report_page(
 
 
 def map_fragment(attention: AttentionMap) -> str:
-    """Pictures are images, since Jupyter removes an inline <svg> from a notebook that it does not trust."""
+    """Write an attention map as HTML for a notebook.
+
+    The picture is an image, since Jupyter may remove an inline <svg>.
+    """
     language = words.notebook_language()
     picture = _data_address("image/svg+xml", map_figure(attention, "svg", language))
     return render("notebook-map.html", only=language, attention=attention, picture=picture)
@@ -85,12 +91,12 @@ def scores_fragment(comparison: Comparison) -> str:
 
 
 def render(template: str, only: str | None = None, **values: object) -> str:
-    """In both languages, or in `only` one."""
+    """Fill in an HTML template. The result holds both languages, unless `only` names one."""
     return _environment(only).get_template(template).render({"language": None} | values)
 
 
 def _command(comparison: Comparison, folder: str) -> str:
-    """It trains the same models again, from the configs that their runs hold."""
+    """Write the command that trains the same models again, from the configs that their runs hold."""
     firsts = [series.first.training for series in comparison.series]
     runs = [PureWindowsPath(system.run or "").name for system in firsts]
     if len(comparison.systems) == 1 and runs[0] in (folder, ""):
@@ -105,7 +111,7 @@ def _command(comparison: Comparison, folder: str) -> str:
 
 
 def _inline(chart: Chart) -> Markup:
-    """The chart as an element of the page, whose colours take the place of its black and greys."""
+    """Draw a chart as an <svg> element for a page. The page's own colours replace its black and greys."""
     svg = fromstring(draw(chart, "svg", small=True))
     for element in svg.iter():
         element.tag = element.tag.rpartition("}")[2]  # HTML needs no namespaces
@@ -123,7 +129,7 @@ def _inline(chart: Chart) -> Markup:
 
 
 def _with_names(sentence: str) -> Markup:
-    """What stands between backticks is set as code."""
+    """Turn the text between backticks into <code> elements."""
     parts = sentence.split("`")
     return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in enumerate(parts))
 

@@ -15,7 +15,10 @@ _TIMES = "{elapsed} gone, {remaining} left"
 
 
 class _NotebookBar(tqdm):  # type: ignore[type-arg]
-    """One output that is drawn anew. tqdm's own needs widgets, and its text form looks like an error."""
+    """A progress bar for a notebook, as one output that is redrawn.
+
+    tqdm's own needs widgets, and its text form looks like an error.
+    """
 
     _output: Any = None
 
@@ -35,7 +38,9 @@ class _NotebookBar(tqdm):  # type: ignore[type-arg]
 
 @contextmanager
 def progress_bar(total: int, count: str = STEPS) -> Iterator[Callable[[Path, int], None]]:
-    """Yields a function to call with a run's folder and how much of the `total` work that run has done.
+    """Show a progress bar, and give a function that moves it.
+
+    Call that with a run's folder and that run's work so far.
 
     The bar shows in a terminal or a notebook, and stays out of log files.
     """

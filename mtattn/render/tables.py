@@ -60,7 +60,10 @@ def score_header(comparison: Comparison) -> list[str]:
 
 
 def score_rows(comparison: Comparison, measure: Measure = "score") -> Rows:
-    """A length that only some systems never saw is marked in their cells, not in its label."""
+    """Make a row of scores for each bucket.
+
+    If only some systems never saw its length, their cells get the * and its label does not.
+    """
     marked = [*map(comparison.is_unseen, comparison.test.buckets), False]
 
     def texts(series: Series) -> Iterator[str]:
@@ -140,7 +143,10 @@ def _label_header(comparison: Comparison) -> list[str]:
 
 
 def _labels(comparison: Comparison) -> Rows:
-    """Label each group. A joined test gets no row for all, which would count each sentence several times."""
+    """Return the first cells of each row: the bucket's label and size.
+
+    A joined test has no row for all, which would repeat its sentences.
+    """
     test, rows = comparison.test, []
     for bucket in test.buckets:
         length = [f"{test.median_length(bucket):,}"] if test.is_joined else []
@@ -235,7 +241,10 @@ def _interval(cell: Cell | None) -> str:
 
 
 def _p_value(gain: Estimate) -> str:
-    """The resamples are too few to tell the smallest values apart."""
+    """Write a p-value.
+
+    Any value under 0.01 is written as <0.01, since there are too few resamples to be more exact.
+    """
     return "-" if gain.p is None else "<0.01" if gain.p < 0.01 else f"{gain.p:.2f}"
 
 

@@ -32,7 +32,10 @@ _MOST_SUSPECTS = 5
 
 
 def comparison_chart(comparison: Comparison, width: int) -> str:
-    """As many charts side by side as fit in `width` columns, and the others below."""
+    """Draw one small chart of scores for each system.
+
+    As many stand side by side as fit in `width` columns.
+    """
     buckets, series = comparison.test.buckets, comparison.series
     highest = max((cell.score.value for each in series for cell in each.cells()[:-1] if cell), default=0)
     top = max(10, 10 * math.ceil(highest / 10))
@@ -85,7 +88,7 @@ def heatmap_text(attention: AttentionMap, width: int) -> str:
 
 
 def _heatmap_panel(panel: Panel, width: int) -> list[str]:
-    """One that is wider than `width` is cut into several, left to right."""
+    """Draw one head's weights as lines of text. A grid that is wider than `width` is cut into several."""
     sources, left, lines = panel.columns, max(map(cell_len, panel.rows)) + 1, []
     across = max(5, (width - left - max(map(cell_len, sources)) - len(" 0.00 ")) // _CELL)
     for start in range(0, len(sources), across):
@@ -100,13 +103,13 @@ def _heatmap_panel(panel: Panel, width: int) -> list[str]:
 
 
 def _downwards(labels: list[str]) -> list[str]:
-    """The labels written from top to bottom, all ending on the last line."""
+    """Write the labels from top to bottom, side by side, so that all of them end on the last line."""
     upwards = itertools.zip_longest(*(_letters(text)[::-1] for text in labels), fillvalue="")
     return ["".join(_pad(letter, _CELL) for letter in line) for line in upwards][::-1]
 
 
 def _letters(text: str) -> list[str]:
-    """The characters, each with any marks that sit on it."""
+    """Split a text into characters, keeping each accent with the letter that it sits on."""
     letters: list[str] = []
     for character in text:
         if letters and not cell_len(character):

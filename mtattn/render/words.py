@@ -10,7 +10,10 @@ from mtattn.text.languages import Language, tag_of_code
 
 
 def notebook_language() -> str:
-    """A notebook runs none of our scripts, so it cannot offer a choice as the pages do."""
+    """Choose English or Chinese for a notebook, by MTATTN_LANGUAGE or the system's language.
+
+    A notebook cannot offer a switch.
+    """
     name = os.environ.get("MTATTN_LANGUAGE") or locale.setlocale(locale.LC_CTYPE)
     return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 
@@ -28,7 +31,7 @@ def is_transformer(settings: Mapping[str, Any]) -> bool:
 
 
 def model_description(settings: Mapping[str, Any]) -> Bilingual:
-    """Nothing for a system whose insides are unknown."""
+    """Describe a model's attention in a sentence or two. A system that is not a run gets an empty text."""
     if "model.attention" not in settings:
         return Bilingual("")
     own = message("Its attention is a class of the user's own.")

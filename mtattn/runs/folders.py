@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 RUNS = Path("runs")
 LOCK = "training.lock"
-RESULTS, REPORT, FIGURES = "comparison.json", "report.html", ("bleu.png", "bleu.svg")  # of a comparison
+# The files of a comparison.
+RESULTS, REPORT, FIGURES = "comparison.json", "report.html", ("bleu.png", "bleu.svg")
 # What a training leaves if it is killed at its very start, and what file browsers leave.
 _LITTER = {LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
 _OUR_MARKS = {REPORT: b": mtattn report</title>", RESULTS: b'"varied":'}
@@ -33,7 +34,10 @@ def is_free(folder: Path) -> bool:
 
 
 def holds_nothing_trained(folder: Path) -> bool:
-    """Its training ended before any save, perhaps for lack of memory. Another may take its place."""
+    """Tell whether the folder's training ended before it saved anything.
+
+    If so, a new training may take its place.
+    """
     if not (folder / MANIFEST).exists() or any((folder / name).exists() for name in (WEIGHTS, STATE, LOG)):
         return False
     with suppress(UserError):
@@ -53,7 +57,10 @@ def check_free(folder: Path) -> None:
 
 
 def earlier_run(folder: Path) -> Run | None:
-    """The run to go on from. None if nothing was saved yet, so that starting afresh loses nothing."""
+    """Open the run to resume.
+
+    Return None if nothing was saved yet, since starting afresh then loses nothing.
+    """
     if not (folder / MANIFEST).exists():
         check_free(folder)
         return None
@@ -70,7 +77,7 @@ def check_unchanged(folder: Path, earlier: Run | None) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system holds the lock for this process, so it ends with the process, however that dies."""
+    """Lock a run's folder against other trainings. The lock ends with this process, even if it is killed."""
     import filelock  # slow to import, and only training needs it
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -87,7 +94,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def default_folders(name: str) -> Iterator[Path]:
-    """runs/NAME, runs/NAME-2, runs/NAME-3..."""
+    """Yield runs/NAME, runs/NAME-2, runs/NAME-3, and so on."""
     yield RUNS / name
     yield from (RUNS / f"{name}-{number}" for number in itertools.count(2))
 
@@ -115,13 +122,14 @@ def trained_runs() -> list[Path]:
 
 
 def newest_run() -> Path:
-    """The run under ./runs whose weights were saved last."""
+    """Return the run under ./runs whose weights were saved last."""
     if not (runs := trained_runs()):
         raise UserError('there is no trained run under ./runs. Name one, or run "mtattn train --config toy".')
     return max(runs, key=lambda run: (run / WEIGHTS).stat().st_mtime_ns)
 
 
 def check_named(path: Path, flag: str, inputs: Iterable[Path] = ()) -> None:
+    """Refuse an output file that cannot be written, that the command reads, or that belongs to a run."""
     if path.is_dir():
         raise UserError(f"{flag} is {path}, which is a folder. Name a file.")
     if not path.parent.is_dir():
@@ -139,14 +147,19 @@ def check_named(path: Path, flag: str, inputs: Iterable[Path] = ()) -> None:
 
 
 def foreign_file(folder: Path, names: Iterable[str] = (RESULTS, REPORT, *FIGURES)) -> Path | None:
-    """One of these that is there, and that we did not make."""
+    """Return a file of one of these names that is in the folder and that mtattn did not make, if there is
+    one.
+    """
     return next(
         (folder / name for name in names if (folder / name).exists() and not _is_ours(folder / name)), None
     )
 
 
 def _is_ours(path: Path) -> bool:
-    """A figure has no mark of its own, and is ours if the results beside it are."""
+    """Tell whether mtattn made this file.
+
+    A figure counts as mtattn's if the comparison.json beside it does.
+    """
     marked = path.with_name(RESULTS) if path.name in FIGURES else path
     if not marked.is_file():
         return False

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import CodeType
 
 from mtattn import __version__
-from mtattn.config.kinds import GIVEN
+from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.schema import FILE_KEYS, METRICS, Config
 from mtattn.runs.run import Manifest, Run
 
@@ -39,7 +39,7 @@ _TRAINING_CODE = (
 @dataclass(frozen=True)
 class Change:
     code: str  # for a message
-    is_upgrade: bool = False  # and not the user's edit
+    is_upgrade: bool = False  # The change came with a new version, and is not the user's edit.
 
 
 def with_origin(manifest: Manifest, config: Config, earlier: Run | None) -> Manifest:
@@ -98,7 +98,10 @@ def _metric_classes(name: str) -> list[ast.ClassDef]:
 
 
 def _parts(node: object) -> Iterator[object]:
-    """Like `ast.dump`, but the same in every version of Python, since empty fields are left out."""
+    """Flatten a syntax tree for hashing.
+
+    Docstrings and empty fields are left out, so every version of Python gives the same.
+    """
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return  # a docstring
     if isinstance(node, ast.AST):
@@ -114,14 +117,17 @@ def _parts(node: object) -> Iterator[object]:
 
 
 def joint_fingerprint(names: Sequence[str]) -> str | None:
-    """Of all of a model's own classes."""
+    """Return one fingerprint for all of a model's own classes, or None if it has none."""
     return "+".join(filter(None, map(fingerprint, names))) or None
 
 
 def fingerprint(name: str) -> str | None:
-    """It changes when the user's class is edited. Nothing is imported. None if there is no such code."""
+    """Return a checksum of a user's class, which changes when the class is edited.
+
+    Return None if its code is not found. Nothing is imported.
+    """
     module, _, class_name = name.rpartition(".")
-    kind = GIVEN.get(name)
+    kind = REGISTERED_CLASSES.get(name)
     if module == "__main__":
         kind = kind or getattr(sys.modules[module], class_name, None)
     elif module and (file := _file_of(module)):
@@ -139,7 +145,9 @@ def _file_of(module: str) -> Path | None:
 
 
 def _code_of(thing: object, module: str, seen: set[int]) -> Iterator[object]:
-    """For a class with no file: its bytecode and constants, and those of what it uses from its module."""
+    """Yield the bytecode and constants of a class that has no file, and those of what it uses from its own
+    module.
+    """
     if id(thing) in seen:
         return
     seen.add(id(thing))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
 
 from mtattn import __version__
-from mtattn.config.kinds import GIVEN
+from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.loading import dump_config, load_config, resolve, vary
 from mtattn.config.schema import ResolvedConfig
 from mtattn.errors import NO_ATTENTION, UserError, listing
@@ -22,7 +22,7 @@ from mtattn.files import write_atomically
 from mtattn.text.languages import Languages
 from mtattn.text.lines import clean
 from mtattn.text.omissions import shares_of_styles
-from mtattn.text.pairs import HeldOut, Pair, identity
+from mtattn.text.pairs import HeldOut, Pair, source_key
 from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
 
@@ -60,25 +60,28 @@ OnProgress = Callable[[int | Checkpoint], None]
 
 
 class Manifest(BaseModel):
+    """The content of run.json: facts about a run's data, code and state."""
+
     model_config = ConfigDict(frozen=True)
 
     format: int = FORMAT
     mtattn: str = __version__
     data_sha256: dict[str, str]  # by the part that was read: train, dev, test
-    file_sha256: dict[str, str] = {}  # of the files that never change
+    file_sha256: dict[str, str] = {}  # checksums of the files that never change
     train_lengths: Annotated[Histogram, Field(min_length=1)]  # source length: number of pairs
     length_ratio: Annotated[float, Field(gt=0, le=2000)]  # target tokens for each source token
     train_joins: Histogram = {}  # sentences joined: number of pairs
-    test_joins: Histogram = {}  # likewise, in the order of the test files
+    test_joins: Histogram = {}  # the same for the test, in the order of its files
     several_sentences: float = 0  # the share of training sources that hold more than one
-    numbers_rewritten: float = 0  # of those with a number, the share whose target has it otherwise
+    numbers_rewritten: float = 0  # the share of sources with a number whose target lacks that number
     source_styles: dict[str, float] | None = None  # the share of sources in lower case, and so on
-    identity: str | None = None  # which its tensor files carry too
-    parent_sha256: str | None = None  # of the weights that it started from
-    attention_sha256: str | None = None  # of the user's own class
-    model_sha256: str | None = None  # of mtattn's code that affects training
-    threads: Annotated[int, Field(ge=1, le=1024)] | None = None  # on which it was last trained
-    precision: Literal["float32", "bfloat16"] | None = None  # in which it was last trained
+    identity: str | None = None  # a checksum of how the run began. Its tensor files carry it too
+    parent_sha256: str | None = None  # a checksum of the weights that it started from
+    attention_sha256: str | None = None  # a checksum of the user's own class
+    model_sha256: str | None = None  # a checksum of mtattn's code that affects training
+    # The number of threads on which it was last trained.
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = None
+    precision: Literal["float32", "bfloat16"] | None = None  # the precision in which it was last trained
     finished: bool = False
 
     @model_validator(mode="after")
@@ -129,6 +132,8 @@ class SeenSources:
 
 @dataclass(frozen=True)
 class Run:
+    """A run's folder, with its config and its manifest."""
+
     folder: Path
     config: ResolvedConfig
     manifest: Manifest
@@ -175,11 +180,16 @@ class Run:
             raise damaged(folder / CONFIG) from None
 
     def check_import(self) -> None:
-        """A run may come from anyone, so naming a module in its config must not be enough to run it."""
+        """Refuse to load a run that needs a user's class, unless the user has allowed its module.
+
+        A run may come from anyone.
+        """
         allowed = [module.strip().removesuffix(".py") for module in (self.allow_import or "").split(",")]
         for name in self.config.model.own_classes:
             module = name.rpartition(".")[0]
-            if name in GIVEN or module in allowed:  # a class that the user handed over needs no import
+            if (
+                name in REGISTERED_CLASSES or module in allowed
+            ):  # a class that the user handed over needs no import
                 continue
             if module == "__main__":
                 raise UserError(
@@ -219,11 +229,17 @@ class Run:
         return ToyLanguage(grammar, data.seed, data.toy_lengths or ())
 
     def seen_sources(self) -> SeenSources:
-        """Those of its training, and of the runs that it started from. An older run knows of none."""
+        """Return the hashes of the sources that this run, or any run that it started from, was trained on.
+
+        An older run has none.
+        """
         return SeenSources.from_bytes(self.read(SEEN) if SEEN in self.manifest.file_sha256 else b"")
 
     def source_styles(self) -> dict[str, float]:
-        """An older run did not note them, but its test sources are like those of its training."""
+        """Return the share of training sources in lower case, in capitals and so on.
+
+        For an older run, use its test sources.
+        """
         if self.manifest.source_styles is None:
             return shares_of_styles([pair.source for pair in self.test_pairs()])
         return self.manifest.source_styles
@@ -264,7 +280,10 @@ class Run:
 
 
 def read_inside(folder: Path, name: str) -> bytes:
-    """A run may come from anyone, so it must not lead us to read a file elsewhere."""
+    """Read a file of a run.
+
+    Refuse a link, since a run from a stranger must not make mtattn read files elsewhere.
+    """
     path = folder / name
     if path.is_symlink():
         raise UserError(f"{path} is a link, which could lead outside the run. Put a copy of the file there.")
@@ -278,7 +297,9 @@ def damaged(path: Path) -> UserError:
 
 
 def _checksum(content: bytes) -> str:
-    """Blind to what git or an editor on Windows does to a text file."""
+    """Return a checksum that ignores what git or a Windows editor may change in a text file, such as its line
+    ends.
+    """
     return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip()).hexdigest()
 
 
@@ -298,5 +319,5 @@ def _why_no_run(folder: Path) -> str:
 
 
 def _hashes(sources: Iterable[str]) -> NDArray[np.uint64]:
-    digests = (hashlib.blake2b(identity(source).encode(), digest_size=8).digest() for source in sources)
+    digests = (hashlib.blake2b(source_key(source).encode(), digest_size=8).digest() for source in sources)
     return np.fromiter((int.from_bytes(digest, "little") for digest in digests), "<u8")

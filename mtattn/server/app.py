@@ -25,7 +25,7 @@ from mtattn.text.bilingual import message
 from mtattn.text.tokenizers import TooLongError
 from mtattn.translators.base import MAX_SHOWN_TOKENS, Decoding, TooLongToShowError
 
-MAX_BYTES, MAX_SENTENCES = 1_000_000, 1000  # in a request
+MAX_BYTES, MAX_SENTENCES = 1_000_000, 1000  # the limits of one request
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -111,7 +111,7 @@ def _has_left() -> Callable[[], bool]:
 
 
 def _refusal(error: UserError, status: int) -> tuple[dict[str, str], int]:
-    """The page's own routes give it in Chinese too. A typist can only make the sentence too long."""
+    """Make the JSON answer for a refused request. The live page's routes get the message in Chinese too."""
     if request.path == "/translate":
         return {"error": str(error)}, status
     is_too_long = status == 413 or isinstance(error, TooLongError | TooLongToShowError)
@@ -125,7 +125,7 @@ def _refusal(error: UserError, status: int) -> tuple[dict[str, str], int]:
 
 
 def _read(kind: type[Body]) -> Body:
-    if not request.is_json:  # which another site's page cannot send without our leave
+    if not request.is_json:  # A page on another site cannot send JSON here without permission.
         abort(415, "send JSON, with the header Content-Type: application/json.")
     try:
         return kind.model_validate_json(request.get_data().removeprefix(codecs.BOM_UTF8))
@@ -137,7 +137,10 @@ def _read(kind: type[Body]) -> Body:
 
 
 def _is_ours(header: str, host: str, allowed_hosts: Sequence[str]) -> bool:
-    """Another site could point a name of its own at this machine, and so read our answers."""
+    """Tell whether a request's Host header names this server.
+
+    Otherwise another site could point its own name here, and read the answers.
+    """
     with suppress(ValueError):
         name = urlsplit(f"//{header}").hostname or ""
         is_local = host in LOOPBACK
@@ -150,7 +153,7 @@ def _is_ours(header: str, host: str, allowed_hosts: Sequence[str]) -> bool:
 
 
 def host_name(given: str) -> str:
-    """From what a user may paste: a name, with or without a port, or a whole address."""
+    """Take the host's name from what a user gave: a name, a name with a port, or a whole address."""
     with suppress(ValueError):
         if (name := urlsplit(given if "//" in given else f"//{given}").hostname) and "*" not in name:
             return name
@@ -200,7 +203,7 @@ def _listener(host: str, port: int) -> socket.socket:
 
 
 def _allow_open_files(count: int) -> None:
-    """macOS allows 256 unless it is asked for more."""
+    """Raise this process's limit on open files to `count`. macOS allows only 256 by default."""
     if sys.platform != "win32":
         import resource
 

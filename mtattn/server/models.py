@@ -27,11 +27,11 @@ from mtattn.translators.warnings import SEVERAL, TranslationWarnings
 Result = TypeVar("Result")
 
 _OFFERS = 200
-_TOKENS_IN_A_TURN = 4000  # of a long request's sources, times its beam
+_TOKENS_IN_A_TURN = 4000  # A long request is cut into turns of this many source tokens, divided by its beam.
 
 
 class AbandonedError(Exception):
-    """The client has left, or the server is stopping."""
+    """Raised in place of doing a request's work, if its client has left or the server is stopping."""
 
 
 class ModelThread:
@@ -74,11 +74,11 @@ class Card:
     title: str
     description: Bilingual
     translation: str
-    reference: str | None  # of the right ones, the translation itself if it is among them
+    reference: str | None  # a right translation. If the model's own is right, it is that one.
     warnings: list[Bilingual]
     passage: Passage | None  # if several sentences were typed
     if_split: str | None
-    has_steps: bool  # which can be shown in numbers
+    has_steps: bool  # Its steps can be shown in numbers.
     can_force: bool
     forced: Mapping[int, int]
     attention: AttentionMap | None
@@ -151,7 +151,7 @@ class Models:
         return [sentence for sentence in sentences if source.length(sentence) <= short][:_OFFERS]
 
     def introduction(self) -> dict[str, Any]:
-        """What the page offers before anything is typed."""
+        """Return what the live page shows before anything is typed, such as example sentences."""
         leader = self._translators[self._leader]
         vocabulary = leader.vocabulary() if isinstance(leader, RunTranslator) else []
         return {
@@ -162,7 +162,10 @@ class Models:
         }
 
     def longer(self, sentence: str, has_left: Callable[[], bool] = _stays) -> dict[str, Any]:
-        """The same sentence always grows alike, so a class that follows its teacher sees the same."""
+        """Make a sentence longer.
+
+        The same sentence always grows in the same way, so students see what their teacher sees.
+        """
         return self.thread.run(partial(self._longer, clean(sentence)), has_left)
 
     def _longer(self, sentence: str) -> dict[str, Any]:
@@ -182,7 +185,10 @@ class Models:
         decoding: Decoding,
         has_left: Callable[[], bool] = _stays,
     ) -> dict[str, Any]:
-        """A batch in each turn, so that others are answered in between."""
+        """Translate the sentences of one request.
+
+        Each batch takes its own turn, so that other requests are answered in between.
+        """
         name = self._known(system or self._leader)
         translator, sentences = self._translators[name], list(map(clean, sentences))
 
@@ -208,7 +214,10 @@ class Models:
     def look(
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> dict[str, Any]:
-        """Make every system's card. There are none if there is no word to translate."""
+        """Translate typed text with every system, and return a card for each.
+
+        There are none if the text has no word.
+        """
         views = {self._known(name): view for name, view in views.items()}
         return self.thread.run(partial(self._look, typed, views), has_left)
 
@@ -240,7 +249,7 @@ class Models:
     def steps(
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> list[dict[str, Any]]:
-        """Give only what each card shows about its pinned step."""
+        """Return the numbers of the step that is pinned on each system's card."""
         views = {self._known(name): view for name, view in views.items()}
 
         def step(name: str) -> dict[str, Any]:

@@ -44,7 +44,7 @@ class Language:
 
     @classmethod
     def named(cls, name: str, character_tokens: bool = False) -> "Language":
-        """The language meant by "zh-CN", "zho_Hans", "Simplified Chinese", "印地语" and the like.
+        """Find the language that a name means, such as "zh-CN", "zho_Hans", "Simplified Chinese" or "印地语".
 
         Any other name, such as "phones", is a tag of its own.
         """
@@ -54,7 +54,10 @@ class Language:
         return cls(tag, character_tokens).variety(name, subtags)
 
     def variety(self, name: str, subtags: Sequence[str]) -> "Language":
-        """With the script and region that its name states. All are in lower case."""
+        """Return this language with the script and the region that its name states.
+
+        All arguments are in lower case.
+        """
         region: str | None = next(
             (subtag for subtag in subtags if re.fullmatch(r"[a-z]{2}|\d{3}", subtag)), None
         )
@@ -66,7 +69,10 @@ class Language:
         return replace(self, script=script, region=region, name=name)
 
     def best_matches(self, labels: Mapping[Key, "Language | None"]) -> list[Key]:
-        """The labels of this language and no other script. Another region counts only if ours is absent."""
+        """Return the keys of the labels that name this language in no other script.
+
+        Another region counts only if ours is absent.
+        """
         found = {
             key: label
             for key, label in labels.items()
@@ -98,7 +104,7 @@ class Language:
         return text.split() if self.has_spaces else "".join(text.split())
 
     def length(self, text: str) -> int:
-        """The length of raw text in `unit`s, which no learnt tokeniser can change."""
+        """Count a raw text's words or characters. No learnt tokeniser can change that length."""
         return len(self.units(text))
 
     def join(self, sentences: Iterable[str]) -> str:
@@ -106,7 +112,10 @@ class Language:
 
     @property
     def bleu_tokenizer(self) -> str:
-        """sacreBLEU's name for it. Its Japanese and Korean ones need more packages, so those use `char`."""
+        """Return the name of sacreBLEU's tokeniser for this language.
+
+        Japanese and Korean get `char`, which needs no further package.
+        """
         if self.script == "latn":
             return "13a"
         if self.tag == "zh":
@@ -154,7 +163,7 @@ def _is_script(subtag: str) -> bool:
 
 @lru_cache
 def tag_of_code(code: str) -> str | None:
-    """ "de" for the ISO 639 codes "de", "deu" and "ger"."""
+    """Return the language's tag for an ISO 639 code: "de" for "de", "deu" and "ger"."""
     import langcodes
 
     if code in _CUSTOMARY or not re.fullmatch("[a-z]{2,3}", code) or not langcodes.tag_is_valid(code):
@@ -165,7 +174,10 @@ def tag_of_code(code: str) -> str | None:
 
 @lru_cache
 def tag_of_name(name: str) -> str | None:
-    """ "de" for "German", "Deutsch", "德语" and "德文". More words may follow the name."""
+    """Return the language's tag for its name: "de" for "German", "Deutsch", "德语" and "德文".
+
+    More words may follow the name.
+    """
     import langcodes
 
     for spelling in (name, name.replace("文", "语")):
@@ -176,7 +188,7 @@ def tag_of_name(name: str) -> str | None:
     return None
 
 
-def close_up(text: str) -> str:
+def remove_cjk_spaces(text: str) -> str:
     """Remove the spaces between Chinese or Japanese characters, which segmenters and subwords leave there."""
     return _STRAY_SPACE.sub("", text)
 
@@ -191,7 +203,10 @@ def seems_unsplit(sentence: str) -> bool:
 
 
 def split_sentences(line: str, language: Language) -> list[str]:
-    """The library knows each language's abbreviations. A blank line is one blank sentence."""
+    """Cut a line into sentences, allowing for the language's abbreviations.
+
+    A blank line gives one blank sentence.
+    """
     import sentencex
 
     sentences = (sentence.strip() for sentence in sentencex.segment(language.tag, line))
@@ -199,7 +214,9 @@ def split_sentences(line: str, language: Language) -> list[str]:
 
 
 def evidence_for(texts: Sequence[str], language: Language) -> float:
-    """0 if this is the likeliest language. Otherwise its log-probability less the best, as a share of that.
+    """Measure how well the texts fit a language: 0 if it is the likeliest one, and below 0 otherwise.
+
+    The value is its log-probability less the best language's, as a share of the best.
 
     A related language gets about -0.15. A tag that the identifier lacks, such as "phones", gets -0.06.
     """

@@ -40,7 +40,9 @@ class Encoding:
 
 
 def clean(text: str) -> str:
-    """The same text for all that looks the same: composed letters, single spaces, nothing invisible."""
+    """Normalise a text, so that texts that look the same are equal: composed letters, single spaces and no
+    invisible characters.
+    """
     text = _INVISIBLE.sub("", text)
     # Composing takes quadratic time over a run of accents, so a very long text goes piece by piece.
     pieces = _PIECE.findall(text) if len(text) > 5000 else [text]
@@ -53,7 +55,7 @@ def is_wordless(text: str) -> bool:
 
 
 def is_clean(text: str) -> bool:
-    """Whether `clean` would change nothing but white space."""
+    """Tell whether `clean` would change nothing but white space."""
     return not _INVISIBLE.search(text) and all(
         unicodedata.is_normalized("NFC", text[start : start + 500]) for start in range(0, len(text), 499)
     )
@@ -105,7 +107,7 @@ def stream_text(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Ite
 
 
 def codec_of(start: bytes, encoding: Encoding) -> codecs.CodecInfo:
-    """A byte-order mark overrules `encoding`."""
+    """Choose the codec for a file that starts with these bytes. A byte-order mark overrules `encoding`."""
     try:
         named = webencodings.Encoding(encoding.name, codecs.lookup(encoding.name))
     except LookupError:

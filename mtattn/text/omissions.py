@@ -27,7 +27,9 @@ NUMBER, WORDLESS = "a number", "without words"
 
 
 def lost_items(source: str, translation: str) -> Iterator[tuple[str, str]]:
-    """Each address, tag, placeholder and number that the translation lacks, after the name of its kind."""
+    """Yield each address, tag, placeholder and number that is in the source but not in the translation, with
+    the name of its kind.
+    """
     for found in _LITERAL.finditer(source):
         if translation.count(found[0]) < source.count(found[0]):
             yield list(_LITERALS)[(found.lastindex or 1) - 1], found[0]
@@ -36,7 +38,7 @@ def lost_items(source: str, translation: str) -> Iterator[tuple[str, str]]:
 
 
 def has_loop(text: str) -> bool:
-    """Whether a phrase comes three times in a row, or a single word four times."""
+    """Tell whether a phrase comes three times in a row, or a single word four times."""
     words = [word for word in _WORD.findall(text.casefold()) if not word.isnumeric()]
     if len(words) - len(set(words)) < 3:
         return False
@@ -50,7 +52,10 @@ def has_loop(text: str) -> bool:
 
 
 def style_of(text: str) -> str | None:
-    """How a source is written, if not as sentences usually are."""
+    """Name the unusual way in which a source is written, such as "in capitals".
+
+    An ordinary sentence gives None.
+    """
     if is_wordless(text):
         return WORDLESS
     if sum(character.lower() != character.title() for character in text[:100]) < len(text[:100]) / 2:
@@ -68,7 +73,7 @@ def shares_of_styles(sources: Sequence[str]) -> dict[str, float]:
 
 
 def numbers(text: str) -> set[str]:
-    """In ASCII digits, without leading zeros or the marks between thousands."""
+    """Return the numbers in a text, in ASCII digits, without leading zeros or marks between thousands."""
     found = set()
     for number in _NUMBER.findall(text):
         digits = "".join(str(unicodedata.digit(digit)) for digit in number if digit.isdecimal())
@@ -77,7 +82,9 @@ def numbers(text: str) -> set[str]:
 
 
 def lost_number(source: str, translation: str) -> str | None:
-    """A number that the translation lacks, unless it may well have written that number as a word."""
+    """Return a number of the source that the translation lacks, unless the translation may have spelt
+    it out.
+    """
     ours, theirs = numbers(source), numbers(translation)
     lost = sorted(ours - theirs)
     if not theirs - ours:  # with no other number in its place

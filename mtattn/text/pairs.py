@@ -32,7 +32,9 @@ class HeldOut:
 
     @classmethod
     def of(cls, pairs: Sequence[Pair], merge: bool) -> "HeldOut":
-        """With `merge`, pairs that translate one source in different ways become one sentence.
+        """Make test sentences from pairs.
+
+        With `merge`, pairs that translate one source in different ways become one sentence.
 
         Scored apart, all but one of them would count as wrong. Short sentences are repeated the most, so
         that would look like an effect of length.
@@ -53,7 +55,7 @@ class HeldOut:
 
     @property
     def pairs(self) -> list[Pair]:
-        """Each source with its first reference."""
+        """Return each source with its first reference."""
         return [Pair(source, ways[0]) for source, ways in zip(self.sources, self.references, strict=True)]
 
 
@@ -67,7 +69,10 @@ class Note(NamedTuple):
 
 @dataclass
 class Ledger:
-    """Every unit of one file, or of two aligned ones. A unit is kept unless it has a reason against it."""
+    """A record of every unit of one file, or of two aligned files.
+
+    A unit is kept unless there is a reason to skip it.
+    """
 
     name: str
     units: list[Pair]
@@ -93,7 +98,10 @@ class Ledger:
         return Counter(self.reasons.values())
 
     def skip(self, why: Callable[[Pair], str | None]) -> None:
-        """A unit keeps the first reason that it gets."""
+        """Skip each unit for which `why` gives a reason.
+
+        A unit that is skipped already keeps its first reason.
+        """
         for index, pair in enumerate(self.units):
             if index not in self.reasons and (reason := why(pair)):
                 self.reasons[index] = reason
@@ -109,15 +117,19 @@ class Corpus:
     train: list[Pair]
     dev: list[Pair]
     test: list[Pair]
-    checksums: dict[str, str]  # of each part that was read, before any was split off or skipped
-    ledgers: dict[str, list[Ledger]] = field(default_factory=dict)  # of each part that was read
+    # One for each part that was read, taken before any pair was split off or skipped.
+    checksums: dict[str, str]
+    ledgers: dict[str, list[Ledger]] = field(default_factory=dict)  # the ledgers of each part that was read
     train_joins: list[int] = field(default_factory=list)  # how many sentences each pair has, if joined
     test_joins: list[int] = field(default_factory=list)
-    first: Pair | None = None  # of the training file, before it was shuffled
+    first: Pair | None = None  # the first pair of the training file, before it was shuffled
 
 
 def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
-    """Up to so many, spread over the whole, since a file may be sorted."""
+    """Pick up to `size` items at random from the whole sequence, in their order.
+
+    The choice is always the same.
+    """
     return (
         items
         if len(items) <= size
@@ -126,7 +138,9 @@ def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
 
 
 def divisible(pairs: list[Item], sizes: Sequence[int], option: str) -> list[Item]:
-    """Take as many of the first pairs as every size divides, so that each size gets the very same ones."""
+    """Keep as many of the first pairs as every one of the `sizes` divides, so that each size gets the very
+    same pairs.
+    """
     multiple = math.lcm(*sizes)
     if len(pairs) < multiple:
         needed = f"{multiple:,} test pairs or more" if multiple < 10**9 else "over a billion test pairs"
@@ -144,8 +158,8 @@ def checksum(pairs: Iterable[Pair]) -> str:
     return digest.hexdigest()
 
 
-def identity(source: str) -> str:
-    """What makes two sources the same one."""
+def source_key(source: str) -> str:
+    """Return the form by which two sources count as the same one. Case is ignored."""
     return source.casefold()
 
 

@@ -15,7 +15,7 @@ import sentencepiece
 from pydantic import TypeAdapter
 
 from mtattn.errors import UserError
-from mtattn.text.languages import CJK, close_up
+from mtattn.text.languages import CJK, remove_cjk_spaces
 from mtattn.text.lines import clean
 
 PAD, UNKNOWN, START, END = range(4)
@@ -23,8 +23,8 @@ PAD, UNKNOWN, START, END = range(4)
 _CONTROL = ("\n<pad>", "\n<unk>", "\n<s>", "\n</s>")
 _LEAST_MERGES = 100
 _SAMPLE = 200_000  # sentences that merges are learnt from; every character of the others is kept too
-MAX_TOKENS = 2000  # in a sentence
-MAX_WORDS = 50_000  # in a vocabulary of whole words
+MAX_TOKENS = 2000  # the most tokens in a sentence
+MAX_WORDS = 50_000  # the most words in a vocabulary of whole words
 # SentencePiece takes the first for a space, and skips a sentence with the second. Noncharacters stand in.
 _RESERVED, _STAND_INS = "▁▅", "\ufdd0\ufdd1"
 _RESTORE = str.maketrans(_STAND_INS, _RESERVED)
@@ -32,7 +32,7 @@ _HANGUL = re.compile("[가-힣]+")
 
 
 class Tokenizer(Protocol):
-    suffix: ClassVar[str]  # of its file in a run
+    suffix: ClassVar[str]  # the ending of its file's name in a run
     unit: ClassVar[str]  # what `unknown` lists
 
     def __init__(self, saved: bytes) -> None: ...
@@ -74,7 +74,10 @@ class TooLongError(UserError):
 
 
 class Subwords:
-    """Byte-pair encoding by SentencePiece: frequent words stay whole, and rare ones fall into pieces."""
+    """A tokeniser of subwords, by SentencePiece's byte-pair encoding.
+
+    Frequent words stay whole, and rare ones fall into pieces.
+    """
 
     suffix: ClassVar[str] = "spm"
     unit: ClassVar[str] = "characters"
@@ -92,7 +95,7 @@ class Subwords:
         missed = sorted(characters - set(itertools.chain.from_iterable(sample)))
         saved, escapes = io.BytesIO(), str.maketrans(_RESERVED, _STAND_INS)
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=(close_up(text).translate(escapes) for text in [*sample, *missed]),
+            sentence_iterator=(remove_cjk_spaces(text).translate(escapes) for text in [*sample, *missed]),
             model_writer=saved,
             model_type="bpe",
             vocab_size=max(size, len(_CONTROL) + len(characters) + _LEAST_MERGES),
@@ -119,13 +122,13 @@ class Subwords:
         return self._model.serialized_model_proto()
 
     def encode(self, text: str) -> list[int]:
-        return self._model.encode(close_up(self._escaped(text)))
+        return self._model.encode(remove_cjk_spaces(self._escaped(text)))
 
     def decode(self, ids: Sequence[int]) -> str:
-        return close_up(" ".join(self._model.decode(list(ids)).split())).translate(_RESTORE)
+        return remove_cjk_spaces(" ".join(self._model.decode(list(ids)).split())).translate(_RESTORE)
 
     def pieces(self, ids: Sequence[int]) -> list[str]:
-        """Each token for display. One that begins a word has a space in front."""
+        """Return each token's text, for display. A token that begins a word has a space in front."""
         pieces = map(self._model.id_to_piece, ids)
         return [
             " " * piece.startswith(("▁", "\n")) + clean(piece.lstrip("▁")).translate(_RESTORE)
@@ -140,7 +143,7 @@ class Subwords:
         ]
 
     def without_unknown(self, text: str) -> str:
-        """The text without its unknown characters, unless nothing else is in it.
+        """Remove the unknown characters from a text, unless that would leave nothing.
 
         Training never meets the UNKNOWN token, so its embedding is noise that can derail a whole sentence.
         """
@@ -151,7 +154,7 @@ class Subwords:
 
 
 class Words:
-    """One token for whatever stands between spaces, just as it is written: a word, or a phone."""
+    """A tokeniser with one token for whatever stands between spaces, such as a word or a speech sound."""
 
     suffix: ClassVar[str] = "json"
     unit: ClassVar[str] = "words"
@@ -194,18 +197,21 @@ class Words:
 
 
 class Characters(Words):
-    """One token for each character, the space included."""
+    """A tokeniser with one token for each character, the space included."""
 
     unit, separator = "characters", ""
 
     @staticmethod
     def split(text: str) -> Sequence[str]:
-        """A Korean syllable is two or three letters. There are 11,172 syllables, and only 67 letters."""
+        """Split a text into characters.
+
+        A Korean syllable is split into its letters, since there are 11,172 syllables but only 67 letters.
+        """
         return _HANGUL.sub(lambda found: unicodedata.normalize("NFD", found[0]), text)
 
 
 class ToyWords:
-    """One token for each word of a closed vocabulary, whatever its case.
+    """A tokeniser with one token for each word of a toy language, whatever its case.
 
     A vocabulary without punctuation ignores it, so a missing comma or full stop changes nothing.
     """
@@ -237,7 +243,7 @@ class ToyWords:
     def decode(self, ids: Sequence[int]) -> str:
         words = (self._words[index] for index in ids)
         text = "".join(f" {word}" if word.isalnum() else word for word in words).strip()
-        text = close_up(text)
+        text = remove_cjk_spaces(text)
         return text[:1].upper() + text[1:]
 
     def pieces(self, ids: Sequence[int]) -> list[str]:
@@ -260,7 +266,7 @@ KINDS: dict[str, type[Tokenizer]] = {
 
 
 def _split(text: str) -> list[str]:
-    """Words and punctuation marks. Each Chinese character counts as a word."""
+    """Split a text into words and punctuation marks. Each Chinese character counts as a word."""
     return re.findall(rf"[^\W_{CJK}]+|\S", text)
 
 

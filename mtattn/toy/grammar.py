@@ -41,14 +41,16 @@ class Rule:
 
     @cached_property
     def reading_order(self) -> Side:
-        """The source's words in lower case and its children, and then any child that only the target has."""
+        """Return the rule's source as a parser reads it: its words in lower case and its children, and then
+        any child that only the target has.
+        """
         pieces = [piece for piece in self.source if isinstance(piece, int) or piece.isalnum()]
         pieces += [index for index in range(len(self.children)) if index not in pieces]
         return tuple(piece if isinstance(piece, int) else piece.lower() for piece in pieces)
 
     @cached_property
     def source_words(self) -> int:
-        """How many source words the rule itself writes, its children aside."""
+        """Count the source words that the rule itself writes, without those of its children."""
         return sum(isinstance(piece, str) and piece.isalnum() for piece in self.source)
 
 
@@ -141,7 +143,9 @@ def _read_row(heads: str, row: str, features: Features, lexical: bool) -> Iterat
 
 
 def _substitute(texts: list[str], features: Features) -> Iterator[tuple[float, list[str]]]:
-    """Every way to give the $features in the texts their values, with its share of the weight."""
+    """Yield the texts with their $features replaced, for every combination of values, each with its share of
+    the weight.
+    """
     names = Template(" ".join(texts)).get_identifiers()
     if unknown := [name for name in names if not features.get(name)]:
         raise ValueError(f"${unknown[0]} has no values under features")

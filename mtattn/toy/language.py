@@ -26,7 +26,7 @@ _MOST_DRAWS = 1000
 
 class ToyLanguage:
     def __init__(self, name: str | Path, seed: int, long_lengths: Sequence[int] = ()) -> None:
-        """From the name of a built-in grammar, or the path of the user's own."""
+        """Read a grammar. `name` is that of a built-in grammar, or the path of the user's own."""
         grammars = shipped("data")
         if isinstance(name, str) and name not in grammars:
             raise UserError(f'data.toy is "{name}". {suggest(name, grammars)} Or name a .yaml file.')
@@ -42,7 +42,10 @@ class ToyLanguage:
         return self._hold_out("test", LONGEST_TESTED, TEST_BUCKET_SIZE, taken=set()) + self._long_sentences()
 
     def translations(self, source: str) -> list[str]:
-        """All that the grammar allows. None at all if it cannot write this sentence."""
+        """Return every translation that the grammar allows.
+
+        The list is empty if the grammar cannot write this sentence.
+        """
         return list(dict.fromkeys(reading.sentence.target for reading in parse(self._grammar, source)))
 
     def nearest(self, source: str, examples: Sequence[str]) -> str:
@@ -89,7 +92,7 @@ class ToyLanguage:
         )
 
     def _fill_buckets(self, part: str, longest: int, size: int, taken: set[str]) -> list[Sentence]:
-        """`size` new sentences for each bucket, which are added to `taken`. The buckets take turns."""
+        """Draw `size` new sentences for each bucket of lengths, and add their sources to `taken`."""
         rng = Random(f"{self._seed} {part}")
         buckets = [self._lengths(low + 1, low + BUCKET_WIDTH) for low in range(0, longest, BUCKET_WIDTH)]
         sentences = []
@@ -99,7 +102,10 @@ class ToyLanguage:
         return sentences
 
     def _share_buckets(self, part: str, longest: int, size: int, taken: set[str]) -> list[Sentence]:
-        """Likewise for a grammar that may lack some lengths, or have few sentences: of those, a fifth."""
+        """Draw dev or test sentences from a user's grammar, and add their sources to `taken`.
+
+        A bucket with few possible sentences gives only a fifth of them.
+        """
         rng, sentences = Random(f"{self._seed} {part}"), []
         for low in range(0, longest, BUCKET_WIDTH):
             lengths = self._lengths(low + 1, low + BUCKET_WIDTH)
@@ -112,7 +118,10 @@ class ToyLanguage:
     def _draw_new(
         self, usual: list[int], rng: Random, taken: set[str], rare: list[int] | None = None
     ) -> Sentence:
-        """A sentence that is not taken, of one of the usual lengths or, less often, of the rare ones."""
+        """Draw a sentence that is not yet `taken`.
+
+        Its length is one of the `usual` ones or, less often, one of the `rare` ones.
+        """
         for _ in range(_MOST_DRAWS):
             length = rng.choice(rare if rare and rng.random() >= SHORT_SHARE else usual)
             if (sentence := self._sampler.draw(length, rng)).source not in taken:

@@ -12,7 +12,7 @@ from mtattn.text.languages import CJK
 from mtattn.toy.grammar import START, Grammar, Rule
 from mtattn.toy.sampler import Piece, Sampler, Sentence, fill
 
-_MOST_READINGS = 8  # of one stretch as one symbol, so that an ambiguous grammar cannot take for ever
+_MOST_READINGS = 8  # Only this many readings of one phrase are kept, so that an ambiguous grammar stays fast.
 _TRIES = 4
 _LONGEST_PART = 12  # words
 _MOST_WORDS_PARSED = 3000  # in the search for a near sentence
@@ -33,7 +33,10 @@ Readings = dict[int, list[Derivation]]  # by where they end
 
 
 def parse(grammar: Grammar, text: str) -> list[Derivation]:
-    """Case and punctuation count only to choose between readings, since a toy model ignores them."""
+    """Find the ways in which the grammar can write this text.
+
+    Case and punctuation serve only to choose between them.
+    """
     words = words_of(text)
     try:
         found = _Parser(grammar, "".join(words)).parse()
@@ -48,7 +51,7 @@ def words_of(text: str) -> list[str]:
 
 
 class _Parser:
-    """Tries each rule from the top down, and remembers what each symbol gives at each place.
+    """A parser that tries each rule from the top down, and remembers what each symbol matches at each place.
 
     It reads letters and not words, since a rule may write a stem or an ending.
     """
@@ -61,7 +64,10 @@ class _Parser:
         self._is_left_recursive = False
 
     def parse(self) -> list[Derivation]:
-        """A rule that starts with its own symbol gets one level deeper in each round."""
+        """Return the readings of the whole text.
+
+        A rule that starts with its own symbol needs one more round for each level.
+        """
         for _ in range(len(self._letters) + 1):
             readings = self._read(START, 0)
             if not self._is_left_recursive or self._known == self._last_round:
@@ -87,7 +93,10 @@ class _Parser:
         return self._known[key]
 
     def _match(self, rule: Rule, start: int) -> list[tuple[int, list[Derivation]]]:
-        """Each way to read the rule's source from there: where it ends, and the children's readings."""
+        """Find each way to match the rule's source from `start`.
+
+        Return where each ends, with the readings of its children.
+        """
         ways: list[tuple[int, list[Derivation]]] = [(start, [])]
         for step in rule.reading_order:
             if isinstance(step, int):
@@ -116,7 +125,10 @@ def _derivation(symbol: str, rule: Rule, children: list[Derivation]) -> Derivati
 
 
 def continued(grammar: Grammar, sampler: Sampler, source: str, rng: Random) -> str | None:
-    """Where the sentence ends, swap a rule for one that starts alike and goes on."""
+    """Make a sentence longer.
+
+    A rule at its end is replaced by one that starts in the same way and goes on.
+    """
     options, odds = [], []
     for reading in parse(grammar, source)[:1]:
         for symbol, rule in reading.ending:
@@ -130,7 +142,10 @@ def continued(grammar: Grammar, sampler: Sampler, source: str, rng: Random) -> s
     used = set(source.lower().split())
 
     def share_repeated(ending: str) -> float:
-        """In training, a sentence seldom has a word twice."""
+        """Return the share of the ending's words that the sentence has already.
+
+        Training sentences seldom repeat a word.
+        """
         return sum(word in used for word in ending.split()) / len(ending.split())
 
     for ending in sorted(filter(None, endings), key=share_repeated):
@@ -140,7 +155,10 @@ def continued(grammar: Grammar, sampler: Sampler, source: str, rng: Random) -> s
 
 
 def nearest(grammar: Grammar, source: str, examples: Sequence[str]) -> str:
-    """Try changing one word or cutting off the end, the smallest change first. Or take the likest example."""
+    """Find a sentence of the grammar that is close to this one, by changing one word or cutting off the end.
+
+    If that fails, take the most similar example.
+    """
     words, known = words_of(source), Counter(word for example in examples for word in words_of(example))
     vocabulary = [word for word, _ in known.most_common()]
     unknown = [place for place, word in enumerate(words) if word not in known]

@@ -16,14 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtattn.errors import UserError
-from mtattn.text.languages import close_up
+from mtattn.text.languages import remove_cjk_spaces
 from mtattn.toy.grammar import SPACE, START, Grammar, Side
 
 Probabilities = NDArray[np.float64]  # by number of source words
 Piece = tuple[str, int]  # some text, and the number of the rule application that wrote it
-Word = tuple[str, int | None]  # likewise; punctuation has no writer
-_REDRAWS = 3  # of a lexicon entry that the sentence has used already
-MAX_DEPTH, MAX_APPLICATIONS = 300, 10_000  # of rules in one sentence
+Word = tuple[str, int | None]  # the same for a whole word. Punctuation has None
+_REDRAWS = 3  # how often a word that the sentence has used already is drawn again
+MAX_DEPTH, MAX_APPLICATIONS = 300, 10_000  # limits on the rules that write one sentence
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Sentence:
 
     @property
     def lengths(self) -> tuple[int, int]:
-        """The words on each side, punctuation aside."""
+        """Count the words of the source and of the target, without punctuation."""
         source, target = (
             sum(map(len, _places(side).values())) for side in (self.source_words, self.target_words)
         )
@@ -53,7 +53,9 @@ class Sentence:
 
     @property
     def alignment(self) -> set[tuple[int, int]]:
-        """The pairs (i, j) where source word i is translated by target word j, punctuation aside.
+        """Return the pairs (i, j) where source word i is translated by target word j.
+
+        Punctuation is not counted.
 
         Words that one rule wrote are partners: in order if both sides have as many, else each with each.
         """
@@ -79,12 +81,15 @@ class Sampler:
 
     @property
     def lengths(self) -> list[int]:
-        """The numbers of source words that a sentence can have."""
+        """List the numbers of source words that a sentence can have."""
         return [length for length, probability in enumerate(self._probabilities[START]) if probability]
 
     @property
     def unused(self) -> list[str]:
-        """The symbols that no sentence can reach. A spare form of a word or a symbol does not count."""
+        """List the symbols that no sentence can reach.
+
+        An unused form of a word or symbol that is otherwise in use does not count.
+        """
 
         def names(symbol: str) -> set[str]:
             return {rule.entry or symbol.partition(".")[0] for rule in self._rules[symbol]}
@@ -134,7 +139,9 @@ class Sampler:
             )
 
     def _reachable(self) -> list[str]:
-        """The symbols that a sentence can use, children before their parents where recursion allows."""
+        """List the symbols that a sentence can use, with children before their parents where recursion
+        allows.
+        """
         seen, order = set(), []
 
         def visit(symbol: str, depth: int) -> None:
@@ -152,7 +159,10 @@ class Sampler:
         return order
 
     def _settle_probabilities(self) -> None:
-        """Each round admits one more level of recursion, and each level adds a word at least."""
+        """Work out the probability that each symbol yields each length.
+
+        Each round allows one more level of recursion.
+        """
         stale = set(self._probabilities)
         parents = defaultdict(set)
         for symbol in self._probabilities:
@@ -167,13 +177,16 @@ class Sampler:
                     stale |= parents[symbol]
 
     def _rule_probabilities(self, symbol: str) -> Probabilities:
-        """For each rule of the symbol, the probability that it is chosen and yields each length."""
+        """For each rule of the symbol, return the probability that it is chosen and yields each length."""
         rules = self._rules[symbol]
         total = sum(rule.weight for rule in rules)
         return np.array([self._together(r.children, r.source_words) * r.weight / total for r in rules])
 
     def _together(self, symbols: tuple[str, ...], words: int = 0) -> Probabilities:
-        """Lengths add up, so their probabilities convolve."""
+        """Return the probability of each total length for these symbols and `words` more words.
+
+        Lengths add up, so their probabilities convolve.
+        """
         probabilities = (np.arange(words + 1) == words).astype(float)
         for symbol in symbols:
             own = self._probabilities[symbol]
@@ -186,7 +199,9 @@ class Sampler:
         return self._settled_rules(symbol)[:, length].cumsum().tolist()
 
     def _count_split_odds(self, symbols: tuple[str, ...], length: int) -> list[float]:
-        """The odds that the first symbol takes 0, 1, 2... of the words, and the others take the rest."""
+        """Return the cumulative odds that the first symbol takes 0, 1, 2... of the words, while the others
+        take the rest.
+        """
         first, others = self._probabilities[symbols[0]], self._settled_together(symbols[1:])
         return (first[: length + 1] * others[length::-1]).cumsum().tolist()
 
@@ -223,12 +238,12 @@ def _words(pieces: Sequence[Piece]) -> list[Word]:
 
 def _spell(words: list[Word]) -> str:
     text = "".join(word if writer is None else SPACE + word for word, writer in words).strip()
-    text = close_up(text)
+    text = remove_cjk_spaces(text)
     return text[:1].upper() + text[1:]
 
 
 def _places(words: list[Word]) -> dict[int, list[int]]:
-    """Where each writer's words stand, punctuation aside."""
+    """Return the positions of the words that each use of a rule wrote. Punctuation is not counted."""
     places = defaultdict(list)
     for place, writer in enumerate(writer for _, writer in words if writer is not None):
         places[writer].append(place)

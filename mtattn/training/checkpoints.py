@@ -33,7 +33,7 @@ from mtattn.translators.run import RunTranslator
 class Progress:
     step: NonNegativeInt = 0
     seconds: float = 0.0
-    losses: list[float] = field(default_factory=list)  # of the steps since the last checkpoint
+    losses: list[float] = field(default_factory=list)  # the losses of the steps since the last checkpoint
     checkpoints: list[Checkpoint] = field(default_factory=list)
 
     @property
@@ -136,6 +136,8 @@ def divergence(step: int) -> UserError:
 
 
 class Checkpointer:
+    """Counts the steps of a training, scores the model at each checkpoint, and saves it."""
+
     def __init__(
         self, run: Run, plan: TrainingPlan, model: Seq2Seq, optimizer: Optimizer, progress: Progress
     ) -> None:
@@ -144,7 +146,7 @@ class Checkpointer:
         self._metric = metric_of(run.config.data)
         self._tokens, self._since = 0, time.monotonic()
         self._started = self._since - progress.seconds
-        self._publish()  # the last process may have been killed before it did
+        self._publish()  # An earlier process may have been killed before it wrote these files.
         self._draw(progress.checkpoints)
 
     def count(self, step: int, loss: float, tokens: int) -> None:
@@ -153,7 +155,10 @@ class Checkpointer:
         self._tokens += tokens
 
     def take(self, learning_rate: float) -> Checkpoint:
-        """Score the model as it is now, and keep it if it is the best yet: by its score, then its loss."""
+        """Score the model on the dev part and save the state.
+
+        The weights are kept if they have the best score yet, or an equal score with a lower loss.
+        """
         progress, before = self._progress, self._progress.best
         speed = self._tokens / max(time.monotonic() - self._since, 1e-3)
         (dev_score, dev_bleu, dev_loss), better = self._measure(), self._metric.better
@@ -175,7 +180,7 @@ class Checkpointer:
         self._publish()
 
     def _publish(self) -> None:
-        """Write the files that follow from the saved state."""
+        """Write the log and, if the current weights are the best so far, the weights."""
         if best := self._progress.best:
             self._run.write_log(self._progress.checkpoints)
             if best.step == self._progress.step:
@@ -186,7 +191,9 @@ class Checkpointer:
             write_curves(self._run.folder, checkpoints)
 
     def _measure(self) -> tuple[float, float, float]:
-        """The score and the BLEU of greedy decoding, and the loss for each token without label smoothing."""
+        """Return the dev score and dev BLEU of greedy decoding, and the dev loss for each token without label
+        smoothing.
+        """
         run, (sources, references) = self._run, zip(*self._plan.dev, strict=True)
         translator = RunTranslator(self._model.eval(), self._plan.tokenizers, run).quiet()
         total = sum(translator.score(sources, references), Likelihood(0, 0))
@@ -200,7 +207,10 @@ class Checkpointer:
 
 
 def write_curves(folder: Path, checkpoints: Sequence[Checkpoint]) -> None:
-    """TensorBoard forgets whatever it had from the first of these steps on, so none shows twice."""
+    """Write the checkpoints for TensorBoard.
+
+    It forgets what it had from the first of these steps on, so none shows twice.
+    """
     from torch.utils.tensorboard import SummaryWriter
 
     with SummaryWriter(folder / "tensorboard", purge_step=checkpoints[0].step) as writer:

@@ -42,7 +42,7 @@ _FEW_PAIRS = 100
 
 
 class Sentences:
-    """Token ids end to end in one array: four bytes a token, a tenth of what lists of them take."""
+    """The token ids of many sentences, end to end in one array. That takes a tenth of the memory of lists."""
 
     def __init__(self) -> None:
         self._ids, self._ends = array("i"), array("q", [0])
@@ -68,20 +68,25 @@ class Sentences:
 
 @dataclass(frozen=True)
 class Examples:
+    """The training pairs as token ids."""
+
     sources: Sentences
     targets: Sentences
 
     @property
     def target_tokens(self) -> int:
-        """END included."""
+        """Count all target tokens, with one END for each sentence."""
         return self.targets.tokens + len(self.targets)
 
     def tokens_in(self, rows: list[int]) -> int:
-        """The target tokens of a batch, END included."""
+        """Count the target tokens of a batch, with one END for each sentence."""
         return sum(len(self.targets[row]) + 1 for row in rows)
 
     def epoch(self, batch_tokens: int, rng: Random) -> list[list[int]]:
-        """Every row once, in shuffled batches of similar length. Each epoch has as many batches."""
+        """Cut all rows into batches of similar length, in a random order.
+
+        Every epoch has the same number of batches.
+        """
         sources, targets = self.sources.lengths, self.targets.lengths
         shuffled = list(range(len(targets)))
         rng.shuffle(shuffled)
@@ -92,7 +97,9 @@ class Examples:
         return batches
 
     def batches(self, batch_tokens: int, seed: int, curriculum: int = 0) -> Iterator[list[int]]:
-        """Epoch after epoch. Before step `curriculum`, a batch of too long sentences is passed over.
+        """Yield batches without end, epoch after epoch.
+
+        Before step `curriculum`, batches of long sentences are skipped.
 
         Attention finds its alignments far sooner on short sentences, and those cost less too. The limit
         starts at the median target's length, and rises with the square of the step to the longest one's.
@@ -113,7 +120,10 @@ class Examples:
 
 @dataclass(frozen=True)
 class Data:
-    """What configs share if they differ only in the model and its training."""
+    """A corpus with its tokenisers and token ids.
+
+    Configs that differ only in the model or its training can share it.
+    """
 
     corpus: Corpus
     tokenizers: Tokenizers
@@ -124,6 +134,10 @@ class Data:
 
 
 def prepare_data(config: DataConfig, earlier: Run | None = None, parent: Run | None = None) -> Data:
+    """Read and encode a corpus.
+
+    The tokenisers are those of the `earlier` or `parent` run, or else they are learnt.
+    """
     corpus = load_corpus(config)
     _check_task(corpus, config)
     defaults = _corpus_defaults(config, corpus)
@@ -157,7 +171,7 @@ def prepare_data(config: DataConfig, earlier: Run | None = None, parent: Run | N
 
 
 def _check_task(corpus: Corpus, config: DataConfig) -> None:
-    """Say before training what would make its scores mean little."""
+    """Show the first pair, and warn if there are too few pairs, or if the targets are too short for BLEU."""
     source, target = corpus.train[0] if corpus.first is None else corpus.first
     log.info(f"the first pair: {source[:200]} → {target[:200]}")
     if len(corpus.train) < _FEW_PAIRS:
@@ -204,7 +218,7 @@ def _corpus_defaults(data: DataConfig, corpus: Corpus) -> dict[str, str | int]:
 
 
 def _vocab_size(corpus: Corpus) -> int:
-    """A vocabulary grows about as the root of the text (Heaps' law)."""
+    """Choose the number of subwords. It grows with the square root of the text's length (Heaps' law)."""
     words = sum(corpus.languages.source.length(pair.source) for pair in corpus.train)
     return min(max(int(round(7 * math.sqrt(words), -2)), 200), 16_000)
 

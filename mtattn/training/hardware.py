@@ -20,21 +20,21 @@ class ProcessGroup:
 
     @property
     def is_main(self) -> bool:
-        """One process validates, writes and prints."""
+        """Tell whether this is the one process that validates, writes and prints."""
         return self.rank == 0
 
     def shard(self, rows: list[int]) -> list[int]:
-        """This process's part of a batch. It may be empty."""
+        """Return this process's part of a batch. It may be empty."""
         return rows[self.rank :: self.size]
 
     def distribute(self, module: nn.Module) -> nn.Module:
-        """The module, with its gradients averaged over the group during the backward pass."""
+        """Wrap a module so that its gradients are averaged over all processes during the backward pass."""
         if self.size == 1:
             return module
         return nn.parallel.DistributedDataParallel(module, gradient_as_bucket_view=True)
 
     def all_reduce(self, value: torch.Tensor | float) -> float:
-        """The sum over the group. Every process must ask at the same point."""
+        """Add up a value over all processes. Every process must call this at the same point."""
         total = torch.as_tensor(value, dtype=torch.float64, device=self.device)
         if self.size > 1:
             distributed.all_reduce(total)

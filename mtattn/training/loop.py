@@ -101,7 +101,10 @@ def _take_steps(
 
 
 def _check_layer(layer: Attention | None, config: ModelConfig) -> None:
-    """Most faults get only a warning, since a researcher may break a rule on purpose."""
+    """Refuse an attention layer that keeps state between steps.
+
+    Other faults get only a warning, since a researcher may mean them.
+    """
     if layer is None:
         return
     if keeps_state(layer, config.decoder_size, config.context_size):
@@ -118,9 +121,8 @@ def _load_starting_point(plan: TrainingPlan, model: Seq2Seq, updater: Updater) -
     if plan.earlier:
         progress = restore_state(plan.earlier, model, updater.optimizer)
         if progress.best and progress.best.step < progress.step:
-            read_tensors(
-                plan.earlier, WEIGHTS
-            )  # They may stay the best, so find out now if they are damaged.
+            # The saved best weights may stay the best, so find out now if they are damaged.
+            read_tensors(plan.earlier, WEIGHTS)
         log.info(f"going on from step {progress.step:,}")
         return progress
     if plan.parent:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Mapping
 
 from mtattn import __version__
-from mtattn.config.kinds import GIVEN
+from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.loading import vary
 from mtattn.config.schema import Config, ModelConfig, ResolvedConfig
 from mtattn.corpus.reading import describe
@@ -32,7 +32,7 @@ _RESOLVED = [
 _SHAPE_KEYS = [key for key in ModelConfig.model_fields if key not in ("dropout", "source_init_std")]
 
 
-def as_it_began(config: Config, chosen: Collection[str], earlier: Run) -> Config:
+def with_stored_settings(config: Config, chosen: Collection[str], earlier: Run) -> Config:
     """Give a built-in config the settings of a run that began with it, since it may have changed meanwhile.
 
     The keys that the user has `chosen` stay as they are. Within one version of mtattn, the config may also
@@ -55,7 +55,7 @@ def as_it_began(config: Config, chosen: Collection[str], earlier: Run) -> Config
 def refuse_unnamed_classes(run: Run, named: Collection[str]) -> None:
     """Refuse to import a class only because a run names it. The run may have come from a stranger."""
     for name in run.config.model.own_classes:
-        if name not in named and name not in GIVEN:
+        if name not in named and name not in REGISTERED_CLASSES:
             raise UserError(
                 f"{run.folder} needs the class {name}, and importing it runs that module's code. "
                 f"If you trust it, run: {_resume_command(run)}"
@@ -69,14 +69,14 @@ def _resume_command(run: Run) -> str:
 
 
 def keep_resolved_defaults(config: Config, earlier: Run) -> Config:
-    """What the config leaves open stays as it was worked out at the start."""
+    """Give the settings that the config leaves open the values that were worked out when the run began."""
     ours, theirs = config.flat(), earlier.config.flat()
     keys = _RESOLVED if config.training.max_epochs else [*_RESOLVED, "training.max_steps"]
     return vary(config, {key: theirs[key] for key in keys if ours[key] is None})
 
 
 def changed_settings(config: Config, earlier: Run) -> dict[str, str]:
-    """Each changed key, with a phrase that tells how."""
+    """Return each key whose value differs from the earlier run's, with a phrase that says how."""
     ours, theirs = config.flat(), earlier.config.flat()
     return {
         key: f"{key} was {shown(theirs[key])} and is now {shown(ours[key])}"
@@ -86,7 +86,9 @@ def changed_settings(config: Config, earlier: Run) -> dict[str, str]:
 
 
 def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -> None:
-    """Refuse whatever would make this another training, and not the rest of the same one."""
+    """Refuse to resume if the settings or the pairs have changed so much that this would be another
+    training.
+    """
     changes = [phrase for key, phrase in changed_settings(config, earlier).items() if key not in _MAY_CHANGE]
     before, steps = earlier.config.training.max_steps, config.training.max_steps
     if steps and steps < before:
@@ -108,7 +110,9 @@ def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -
 
 
 def warn_of_edits(earlier: Run) -> None:
-    """A change to the code cannot reach the steps that are done already."""
+    """Warn if code has changed since the run began, because the change cannot affect the steps that are
+    done.
+    """
     for change in changed_code(earlier):
         log.warning(
             f"{change.code} has changed since {earlier.folder} began. To train with it from the start, "
@@ -117,7 +121,7 @@ def warn_of_edits(earlier: Run) -> None:
 
 
 def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
-    """With what would make it go on. It goes by the log, since the run's own config may have been edited."""
+    """Say why a run has no steps left and how to train it for longer, or return None if it has some left."""
     if not earlier.manifest.finished:
         return None
     training, progress = config.training, earlier.read_log()
@@ -132,14 +136,17 @@ def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
 
 
 def shown(value: object) -> str:
-    """A setting's value, for a message."""
+    """Write a setting's value for a message."""
     if isinstance(value, dict):
         return listing(map(str, value.values()), "and")
     return "not set" if value is None else str(value)
 
 
 def inherit_settings(config: Config, parent: Run) -> Config:
-    """The config with the parent's model. A setting that says otherwise is refused."""
+    """Return the config with the parent run's model and vocabulary settings.
+
+    Refuse a setting that contradicts them.
+    """
     ours, theirs = config.flat(), parent.config.flat()
     keys = ["data.vocab_size", "data.tokens", *(f"model.{key}" for key in _SHAPE_KEYS)]
     stated = config.stated_keys
@@ -161,6 +168,9 @@ def inherit_settings(config: Config, parent: Run) -> Config:
 
 
 def inherit_tokenizers(parent: Run, corpus: Corpus) -> Tokenizers:
+    """Return the parent run's tokenisers, and warn of the text in this corpus that they cannot read or
+    write.
+    """
     tokenizers = parent.tokenizers()
     if corpus.languages != parent.languages:
         log.warning(f"{parent.folder} was trained on other languages, so its subwords may fit these badly")

@@ -14,7 +14,16 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from mtattn.config.loading import Given, Override, is_built_in, keys_of, load_config, resolve, stem_of, vary
+from mtattn.config.loading import (
+    Override,
+    PythonConfig,
+    is_built_in,
+    keys_of,
+    load_config,
+    resolve,
+    stem_of,
+    vary,
+)
 from mtattn.config.schema import MAX_COUNT, Config, ResolvedConfig
 from mtattn.config.unused_settings import warn_of_unused
 from mtattn.corpus.summary import say_totals
@@ -36,7 +45,6 @@ from mtattn.text.tokenizers import (
 )
 from mtattn.training.data import Data, Examples, prepare_data
 from mtattn.training.resuming import (
-    as_it_began,
     changed_settings,
     inherit_settings,
     keep_resolved_defaults,
@@ -44,6 +52,7 @@ from mtattn.training.resuming import (
     refuse_unnamed_classes,
     warn_of_edits,
     why_finished,
+    with_stored_settings,
 )
 
 log = logging.getLogger(__name__)
@@ -72,7 +81,7 @@ class TrainingPlan:
 
 
 def start_training(
-    source: str | Given | None,
+    source: str | PythonConfig | None,
     overrides: Sequence[Override],
     out: Path | None,
     resume: bool,
@@ -100,7 +109,7 @@ def start_training(
 
 
 def plan_training(
-    source: str | Given | None, overrides: Sequence[Override], out: Path | None, resume: bool
+    source: str | PythonConfig | None, overrides: Sequence[Override], out: Path | None, resume: bool
 ) -> TrainingPlan:
     """Decide whether to resume a run, fine-tune one or start anew, and prepare that training."""
     if source is None and not (resume and out):
@@ -115,7 +124,7 @@ def plan_training(
 
     if earlier := earlier_run(folder) if folder and resume else None:
         if source and is_built_in(source):
-            config = as_it_began(config, keys_of(overrides), earlier)
+            config = with_stored_settings(config, keys_of(overrides), earlier)
         plan = plan_resume(config, earlier)
         warn_of_edits(earlier)
         for change in changed_settings(plan.config, earlier).values():
@@ -198,11 +207,11 @@ def _config_file_of(folder: Path | None) -> Path:
     return folder / CONFIG
 
 
-def _run_name(source: str | Given | None, config: Config) -> str:
+def _run_name(source: str | PythonConfig | None, config: Config) -> str:
     return f"{stem_of(source or 'run')}-{config.model.attention}"
 
 
-def _last_folder(source: str | Given | None, config: Config) -> Path | None:
+def _last_folder(source: str | PythonConfig | None, config: Config) -> Path | None:
     """Find the run that --resume means when there is no --out."""
     names = [_run_name(source, config)]  # Older versions gave this name to a fine-tuning too.
     if config.training.init_from and "model.attention" not in config.stated_keys:

@@ -17,7 +17,7 @@ from mtattn.training.hardware import ProcessGroup
 
 
 def loss(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-    """The loss summed over a batch's real tokens, from their logits (tokens, V) and targets (tokens,).
+    """Return the loss summed over a batch's real tokens, from their logits (tokens, V) and targets (tokens,).
 
     A token's loss is -log p(target). With label smoothing ε, the wanted distribution has 1 - ε on the
     target and ε spread over the whole vocabulary, so that the model never becomes certain.
@@ -26,7 +26,9 @@ def loss(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
 
 
 def rate_factor(step: int, warmup_steps: int, max_steps: int) -> float:
-    """The share of the full rate for a step (counted from 1): up in a line, then down in a line towards 0.
+    """Return the share of the full learning rate for a step, counted from 1.
+
+    It rises in a line, and then falls in a line towards 0.
 
     Adam's first estimates of a gradient's size are rough, so the first steps are small. The last ones
     are small so that the weights settle.
@@ -56,7 +58,8 @@ class Updater:
         data, group, training = self._data, self._group, self._config.training
         self._seed_dropout(number)
         own_rows, weight = group.shard(rows), 1 / data.tokens_in(rows)
-        if not own_rows:  # this process must still join in the backward pass, so it repeats a row in vain
+        # This process must still take part in the backward pass, so it repeats a row with weight 0.
+        if not own_rows:
             own_rows, weight = rows[:1], 0.0
         sources = [data.sources[row] for row in own_rows]
         targets = [data.targets[row] for row in own_rows]
@@ -74,7 +77,10 @@ class Updater:
         return group.all_reduce(mean_loss.detach().where(norm.isfinite(), torch.nan))
 
     def _seed_dropout(self, step: int) -> None:
-        """A step's random numbers follow from its number, so all kinds share them and no state is carried."""
+        """Seed the random numbers from the step's number.
+
+        So all kinds of attention share them, and resuming needs no random state.
+        """
         seed = Random(f"{self._config.seed} {self._group.rank} {step}").getrandbits(32)
         torch.default_generator.manual_seed(seed)
         if self._group.device.type == "cuda":

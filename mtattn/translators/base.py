@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 from mtattn.config.schema import split_list
 from mtattn.errors import UserError, printable, shortened
-from mtattn.files import at_home
+from mtattn.files import expand_home
 from mtattn.runs.run import Checkpoint, Manifest, SeenSources
 from mtattn.text.languages import Language, Languages, split_sentences
 from mtattn.text.lines import clean, is_wordless
@@ -36,12 +36,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MAX_BEAM = 200
-MAX_SHOWN_TOKENS = 300  # on each side of a map
+MAX_SHOWN_TOKENS = 300  # the most tokens on each side of a map
 _MOST_NAMED = 20  # unknown words in one warning
 
 Able = TypeVar("Able", bound="Translator")
 Function = Callable[[list[str]], Iterable[str]]
-Name = str | Path | Function  # of a system
+Name = str | Path | Function  # the ways to name a system
 Place = tuple[int, int]  # the number of a sentence's line, and its own number within that line
 
 
@@ -91,7 +91,10 @@ class Decoding:
             raise UserError(f"the batch size is {self.batch_size}. Choose 1 or more.")
 
     def score(self, log_probability: float, tokens: int) -> float:
-        """Each token lowers the probability, so without a penalty the shortest translation tends to win."""
+        """Return the score by which a beam ranks translations.
+
+        It divides by the length, or else the shortest would tend to win.
+        """
         return log_probability / tokens**self.length_penalty
 
 
@@ -122,7 +125,7 @@ class Likelihood:
 
     @property
     def perplexity(self) -> float:
-        return math.exp(min(-self.log_probability / self.tokens, 700))  # no float holds much more
+        return math.exp(min(-self.log_probability / self.tokens, 700))  # A larger exponent would overflow.
 
     def __add__(self, other: "Likelihood") -> "Likelihood":
         return Likelihood(self.log_probability + other.log_probability, self.tokens + other.tokens)
@@ -150,7 +153,7 @@ class Profile:
     train_lengths: Mapping[int, int] = {}  # source length: number of pairs
     train_joins: Mapping[int, int] = {}
     test_joins: Mapping[int, int] = {}
-    toy_lengths: Sequence[int] | None = None  # those past the usual ones, if its task is a toy language
+    toy_lengths: Sequence[int] | None = None  # for a toy language: the test lengths beyond the usual ones
     reads_several_sentences = False
     rewrites_numbers = False
 
@@ -195,7 +198,10 @@ class Translator(ABC):
         """Return each sentence's translations, the best first. No sentence is blank."""
 
     def require(self, kind: type[Able], wanted: str) -> Able:
-        """Return this translator if it has the abilities of `kind`. Otherwise refuse what was `wanted`."""
+        """Return this translator if it is of the class `kind`.
+
+        Otherwise raise an error that says that `wanted` needs such a system.
+        """
         if not isinstance(self, kind):
             raise UserError(f"{wanted} works only on {kind.offered_by}, not on {self.profile.name}.")
         return self
@@ -406,7 +412,7 @@ class LoadOptions:
 
     @property
     def stated_languages(self) -> Languages:
-        """The languages that were given. Their tags are empty if none were."""
+        """Return the languages that the user gave. Their tags are empty if there were none."""
         return Languages.named(*self.language_names or (None, None))
 
 
@@ -440,7 +446,7 @@ def _kind_of(name: Name) -> Kind:
         for prefix, kind in KINDS.items():
             if name.startswith(prefix):
                 return kind
-        if os.path.isfile(at_home(name)):  # noqa: PTH113 - Path.is_file raises for too long a name
+        if os.path.isfile(expand_home(name)):  # noqa: PTH113 - Path.is_file raises for too long a name
             return _FILE
-    Manifest.read(at_home(name))  # A mistyped name is refused now, before any model is loaded.
+    Manifest.read(expand_home(name))  # A mistyped name is refused now, before any model is loaded.
     return _RUN

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from mtattn import files, system
 from mtattn.corpus.reading import read_translations
 from mtattn.errors import UserError, counted, shortened
-from mtattn.files import at_home
+from mtattn.files import expand_home
 from mtattn.text.lines import Encoding, clean
 from mtattn.text.pairs import HeldOut
 from mtattn.translators.base import Decoding, Function, Hypothesis, LoadOptions, Place, Profile, Translator
@@ -25,10 +25,16 @@ log = logging.getLogger(__name__)
 _SHELL_WORDS = {"|", "<", ">", ">>", "2>", "&&", "||", ";"}
 _MOST_GROWTH, _SLACK = 100, 10_000_000  # The output may be so many times the input, plus so many bytes.
 _SECONDS_BETWEEN_NOTES = 60
-_QUOTED_LINES, _QUOTED_CHARACTERS = 2, 300  # from the end of its stderr
+_QUOTED_LINES, _QUOTED_CHARACTERS = 2, 300  # how much of the end of a program's stderr a message quotes
 
 
 class Program(Translator):
+    """An outside program as a translator. It reads UTF-8 lines, and writes one line for each.
+
+    Its three streams are temporary files. With pipes, a program that writes before it has read everything
+    could wait for us for ever, while we wait for it.
+    """
+
     def __init__(self, name: str, options: LoadOptions) -> None:
         super().__init__(Profile(name, options.stated_languages))
         self._name = self.profile.name
@@ -79,7 +85,10 @@ class Program(Translator):
             raise UserError(f"failed with exit status {status}. Try it by itself on a few lines.")
 
     def _wait(self, process: "subprocess.Popen[bytes]", stdout: Path, most_bytes: int, lines: int) -> int:
-        """Wait in short spells, since on Windows Ctrl-C cannot break a long one."""
+        """Wait for the program to end, and return its exit status.
+
+        The waits are short, since on Windows Ctrl-C cannot break a long one.
+        """
         noted = time.monotonic()
         while True:
             with suppress(subprocess.TimeoutExpired):
@@ -95,8 +104,8 @@ class Program(Translator):
 
 def split_command(command: str) -> list[str]:
     """Cut a command into words. Both kinds of quotation mark hold words together, on every system."""
-    if os.path.isfile(files.at_home(command)):  # noqa: PTH113 - Path.is_file raises for too long a name
-        return [str(files.at_home(command).absolute())]
+    if os.path.isfile(files.expand_home(command)):  # noqa: PTH113 - Path.is_file raises for too long a name
+        return [str(files.expand_home(command).absolute())]
     lexer = shlex.shlex(command, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     lexer.escape = "" if files.ON_WINDOWS else "\\"  # There, a backslash belongs to a path.
@@ -106,7 +115,7 @@ def split_command(command: str) -> list[str]:
         raise UserError(f"cmd:{command} has a quotation mark that is not closed. Close it.") from None
     if not words:
         raise UserError('cmd: needs a program after it, as in "cmd:python my.py".')
-    return [str(files.at_home(word)) if word.startswith(("~/", "~\\")) else word for word in words]
+    return [str(files.expand_home(word)) if word.startswith(("~/", "~\\")) else word for word in words]
 
 
 def _read_lines(stdout: Path, wanted: int) -> list[str]:
@@ -164,7 +173,7 @@ class Outputs(Translator):
 
     def __init__(self, name: str, options: LoadOptions) -> None:
         super().__init__(Profile(name, options.stated_languages))
-        self._path = at_home(name)
+        self._path = expand_home(name)
 
     def read(self, test: HeldOut, encoding: Encoding) -> list[Hypothesis]:
         return [*map(Hypothesis, read_translations(self._path, encoding, test))]

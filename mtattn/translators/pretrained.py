@@ -32,8 +32,9 @@ from mtattn.translators.base import (
 )
 from mtattn.translators.pretrained_loading import TESTED, Pretrained, first_line, load_pretrained
 
-_BATCH_TOKENS = 3000  # of the sources, times the beam
-_LONG, _PIECE = 90, 20  # tokens: a source that is checked for its length, and the pieces that it is cut into
+_BATCH_TOKENS = 3000  # the most source tokens in a batch, counting each beam
+# A source of 90 tokens or more is also translated in pieces of about 20, to check its length.
+_LONG, _PIECE = 90, 20
 
 
 def open_pretrained(name: str, options: LoadOptions) -> "PretrainedTranslator":
@@ -59,7 +60,10 @@ class PretrainedTranslator(Model):
 
     @contextmanager
     def _refusing_by_name(self, work: str) -> Iterator[None]:
-        """transformers has dozens of families, and some of them cannot be called in the usual way."""
+        """Turn any error inside this block into a message that names the model's family.
+
+        Some families cannot be called in the usual way.
+        """
         family = self._model.config.model_type
         try:
             yield
@@ -103,7 +107,10 @@ class PretrainedTranslator(Model):
         return ids if ids[: len(self._forced)] == self._forced else [*self._forced, *ids]
 
     def _text_of(self, ids: list[int]) -> str:
-        """The unknown token stays in the text. The model writes it for a letter that it has no token for."""
+        """Turn token ids into text without the special tokens.
+
+        <unk> stays, since it shows a letter that the model could not write.
+        """
         hidden = set(self._tokenizer.all_special_ids) - {self._tokenizer.unk_token_id}
         shown = [token for token in ids[len(self._forced) :] if token not in hidden]
         return " ".join(self._tokenizer.decode(shown).split())
@@ -152,7 +159,7 @@ class PretrainedTranslator(Model):
         return [[self._ended(ids[:limit]) for ids in own] for own, limit in zip(written, limits, strict=True)]
 
     def _max_length(self, source: list[int]) -> int:
-        """Only an output that loops gets this long. The library's own default can be as low as 20."""
+        """Return the most tokens that a translation may have. Only an output that loops gets this long."""
         return min(3 * len(source) + 20, self._target_positions - 1)
 
     def _ended(self, ids: list[int]) -> list[int]:
@@ -168,7 +175,9 @@ class PretrainedTranslator(Model):
         return Hypothesis(self._text_of(output), decoding.score(total, len(output)), total, capped)
 
     def expected_length(self, sentence: str) -> int | None:
-        """Translate a long sentence in short pieces, from which little is dropped, to see how they grow."""
+        """Estimate how many characters a long sentence's translation should have, by translating it in short
+        pieces.
+        """
         (ids,) = self.source_ids([sentence])
         if len(ids) < _LONG:
             return None
@@ -186,7 +195,7 @@ class PretrainedTranslator(Model):
         ]
 
     def _likelihood(self, source: list[int], target: list[int]) -> Likelihood:
-        """A forced token costs nothing, since the model did not choose it."""
+        """Work out how likely the model finds a target. A token that it is forced to write costs nothing."""
         with self._refusing_by_name("give scores for"):
             log_probabilities = self._follow(source, target).logits[0].log_softmax(-1)
         chosen = log_probabilities[range(len(target)), target][len(self._forced) :]
@@ -253,7 +262,9 @@ def _positions(config: Any, side: str) -> int:
 
 
 class _Sampler:
-    """Leaves `generate` only the token that was drawn, so that batching changes nothing here either."""
+    """Makes `generate` write the token that mtattn has drawn, so that sampling does not depend on the
+    batch.
+    """
 
     def __init__(self, sampling: Sampling, sources: list[Source], steps: int) -> None:
         self._sampling = sampling

@@ -15,7 +15,7 @@ import langcodes
 from langcodes.data_dicts import MACROLANGUAGES
 
 from mtattn.errors import UserError, listing, shortened
-from mtattn.files import at_home
+from mtattn.files import expand_home
 from mtattn.text.languages import Language, Languages
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def first_line(error: Exception) -> str:
 def _place(name: str) -> str:
     """Return the model's folder or, if there is none, its name on the hub."""
     given = name.partition(":")[2]
-    if given and os.path.isdir(folder := at_home(given)):  # noqa: PTH112 - it never raises
+    if given and os.path.isdir(folder := expand_home(given)):  # noqa: PTH112 - it never raises
         if not (folder / "config.json").is_file():
             raise UserError(f"{folder} has no config.json. Name a folder that save_pretrained wrote.")
         return str(folder)
@@ -125,7 +125,7 @@ def _explained(name: str) -> Iterator[None]:
             raise UserError(f"{name} needs code of its own, which mtattn never runs. Name another.") from None
         if isinstance(error, ImportError):
             problem = "it needs a package that is not installed. Install that with pip"
-        elif os.path.isdir(at_home(name.partition(":")[2])):  # noqa: PTH112
+        elif os.path.isdir(expand_home(name.partition(":")[2])):  # noqa: PTH112
             problem = "a file in its folder is missing or damaged. Get the model again"
         else:
             problem = "there is no such folder, and the hub did not give it. Check the name and the network"
@@ -146,7 +146,10 @@ def _check_family(name: str, config: Any, writes_text: bool) -> None:
 
 
 def _check_weights(name: str, model: Any, loading: Mapping[str, Any]) -> None:
-    """transformers loads what fits, and leaves the rest of the model random, or of the file unused."""
+    """Refuse a model whose weights do not fit its config.
+
+    transformers would load what fits, and leave the rest random.
+    """
     remedy = "Undo any edit to its config.json, or get the model again."
     if mismatched := sorted(key for key, *_ in loading["mismatched_keys"]):
         raise UserError(

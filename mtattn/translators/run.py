@@ -19,7 +19,7 @@ from mtattn.decoding import search
 from mtattn.decoding.interventions import Forced
 from mtattn.decoding.loop import UNCHANGED, Chooser, Decoded, Intervention, decode
 from mtattn.errors import NO_ATTENTION, UserError, counted
-from mtattn.files import at_home
+from mtattn.files import expand_home
 from mtattn.inspection import trace
 from mtattn.inspection.diagnostics import Diagnostics, TeacherForced, diagnose
 from mtattn.inspection.explanation import explain_step
@@ -62,7 +62,7 @@ from mtattn.translators.base import (
 # These keep a batch of very long sentences, or of wide beams, within memory.
 _SEARCH_TOKENS = {"recurrent": 40_000, "self-attention": 8000}  # by the encoder
 _SCORING_ROWS = 256
-_MOST_WORKERS = 4  # they take turns at Python's lock, and each holds a batch in memory
+_MOST_WORKERS = 4  # More threads would only wait for Python's lock, and each holds a batch in memory.
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -70,7 +70,7 @@ Module = TypeVar("Module", bound=nn.Module)
 
 
 def open_run(name: str | Path, options: LoadOptions) -> "RunTranslator":
-    run = Run.open(at_home(name), options.allow_import)
+    run = Run.open(expand_home(name), options.allow_import)
     if options.languages is not None and options.stated_languages != run.languages:
         raise UserError(f"{run.folder} translates {run.languages}. Leave --languages out.")
     return RunTranslator.load(run, options.device)
@@ -100,7 +100,8 @@ class RunProfile(Profile):
     def rarely_saw(self, style: str) -> bool:
         if style == WORDLESS:
             return self._styles.get(style, 0) < 0.001
-        return self._styles.get(style, 0) < 0.05 and not self._run.config.data.toy  # which ignores case
+        # A toy model ignores case.
+        return self._styles.get(style, 0) < 0.05 and not self._run.config.data.toy
 
     def seen_sources(self) -> SeenSources:
         return self._run.seen_sources()
@@ -150,7 +151,10 @@ class RunTranslator(Model):
         return self.tokenizers.source.unknown(sentence)
 
     def rarity(self, word: str) -> str | None:
-        """Subwords are learnt from the commonest strings up. So a word that is still in pieces was rare."""
+        """Return "unknown" or "rare" for a source word, or None.
+
+        A word that is cut into subwords was rare in training.
+        """
         tokenizer = self.tokenizers.source
         is_in_pieces = isinstance(tokenizer, Subwords) and len(word) > 1 and len(tokenizer.encode(word)) > 1
         return super().rarity(word) or ("rare" if is_in_pieces else None)
@@ -197,7 +201,7 @@ class RunTranslator(Model):
 
     @torch.inference_mode()
     def _search(self, model: Seq2Seq, sources: Sequence[Source], decoding: Decoding) -> list[list[Decoded]]:
-        """Each source's translations, the best first."""
+        """Search for the translations of one batch. Return each source's translations, the best first."""
         ids, lengths = source_tensors([source.ids for source in sources], self._device)
         guard = partial(search.cover, lengths=lengths) if decoding.coverage else None
         max_lengths = torch.tensor(
@@ -229,7 +233,10 @@ class RunTranslator(Model):
         return search.greedy
 
     def _max_length(self, source_tokens: int) -> int:
-        """Twice what the training data leads us to expect, and some: only an output that loops gets there."""
+        """Return the most tokens that a translation may have: twice the expected number, plus 10.
+
+        Only an output that loops gets there.
+        """
         return min(
             math.ceil(2 * max(self._run.manifest.length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS
         )
@@ -274,14 +281,18 @@ class RunTranslator(Model):
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> AttentionMap:
-        """Feeding the model its own tokens repeats the steps that led to them, even after a beam."""
+        """Return the attention weights along the reference, or else along the translation that the search
+        chooses.
+        """
         self._run.require_attention()
         found = trace.map_of(clean(sentence), self.walk(sentence, reference, decoding), self.tokenizers)
         return found if reference is None else replace(found, translation=clean(reference), is_reference=True)
 
     @without_tf32()
     def walk(self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY) -> Walk:
-        """Keep every step of the reference, or else of the translation that the search chooses."""
+        """Record every step of the model along the reference, or else along the translation that the search
+        chooses.
+        """
         source = self.shown_ids(sentence)
         if reference is None:
             (ranked,) = self._search(self.model, [Source(source)], decoding)
@@ -344,7 +355,10 @@ def forced_map(
 
 
 def replica(module: Module) -> Module:
-    """A module with the very same weights. What one thread notes on its layers, another does not see."""
+    """Copy a module for another thread.
+
+    The copy shares the weights, but not any attribute that a layer sets on itself.
+    """
     duplicate = copy.copy(module)
     duplicate._modules = {
         name: child if child is None else replica(child) for name, child in module._modules.items()

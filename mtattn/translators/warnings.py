@@ -13,11 +13,12 @@ from mtattn.translators.base import Attempt, Profile
 
 log = logging.getLogger(__name__)
 
-_FAR_SHORTER = 0.9  # of the expected length. Whole translations by t5-small are seldom below it.
+# A warning is given below this share of the expected length. Whole translations by t5-small seldom are.
+_FAR_SHORTER = 0.9
 
 
 class Loss(NamedTuple):
-    """One kind of warning, in its two wordings."""
+    """One kind of warning, worded for a single line and for a whole file."""
 
     for_one: Bilingual  # for a reader who has the line in view
     for_many: str  # for the end of a file. {lines} or {translations} stands for how many there were.

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mtattn.text import tokenizers
-from mtattn.text.languages import close_up
+from mtattn.text.languages import remove_cjk_spaces
 from mtattn.text.lines import clean
 from mtattn.text.tokenizers import END, UNKNOWN, Characters, Subwords, ToyWords, Words
 
@@ -24,7 +24,7 @@ def test_text_survives_and_is_never_a_control_token(subwords, text):
 
 @given(st.text(sorted(set("".join(TEXTS)))).map(clean))
 def test_any_text_of_known_characters_survives(subwords, text):
-    assert subwords.decode(subwords.encode(text)) == close_up(text)
+    assert subwords.decode(subwords.encode(text)) == remove_cjk_spaces(text)
     assert subwords.unknown(text) == []
 
 

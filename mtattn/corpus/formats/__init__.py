@@ -39,7 +39,7 @@ _SIDES = [
 
 
 def read_table(file: File) -> Table:
-    """A file that holds both languages."""
+    """Read a file that holds both languages, with the reader for its format."""
     for mark, read in _BINARY.items():
         if file.start.startswith(mark):
             return read(file)
@@ -51,7 +51,7 @@ def read_table(file: File) -> Table:
 
 
 def read_side(file: File) -> Side:
-    """A file that holds one language."""
+    """Read a file that holds one language, with the reader for its format."""
     start = file.text_start()
     _refuse_unread(file, _UNREAD)
     if markup.holds_pairs(start) or po.is_po(start):

@@ -40,7 +40,8 @@ def read_parquet(file: File) -> Table:
 def read_xlsx(file: File) -> Table:
     if "xl/workbook.xml" not in open_zip(file).namelist():
         raise UserError(f"{file.name} is a document, but not an Excel workbook. Save it as xlsx or CSV.")
-    with _reading(file, "Excel", "openpyxl"), warnings.catch_warnings(action="ignore"):  # about styles
+    # Openpyxl warns of styles that it does not know.
+    with _reading(file, "Excel", "openpyxl"), warnings.catch_warnings(action="ignore"):
         from openpyxl import load_workbook
 
         book = load_workbook(file.stream, read_only=True, data_only=True)

@@ -12,7 +12,7 @@ from mtattn.errors import UserError
 from mtattn.text.lines import clean
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "pipe", "|||": "|||"}
-_SAMPLE_ROWS = 200  # from which the separator is told
+_SAMPLE_ROWS = 200  # The separator is chosen from this many rows.
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
 # The lines with which Anki and Excel describe the rest.
 _DIRECTIVE = re.compile(
@@ -41,7 +41,9 @@ def read_delimited(file: File) -> Table:
 
 
 def _anki_fields(row: Row, directives: dict[str, str]) -> Row:
-    """Without the columns that name a note's deck, tags and the like, and without its formatting."""
+    """Blank the cells of an Anki row that hold its deck, tags and the like, and remove its HTML
+    formatting.
+    """
     others = {value.strip() for key, value in directives.items() if key.endswith(" column")}
     cells = ["" if str(number) in others else cell for number, cell in enumerate(row.cells, 1)]
     if directives.get("html", "").startswith("true"):
@@ -51,7 +53,10 @@ def _anki_fields(row: Row, directives: dict[str, str]) -> Row:
 
 
 def _separator(lines: list[str]) -> str:
-    """A tab if the rows have one, since sentences hold none. Else whichever cuts the rows most evenly."""
+    """Choose the separator.
+
+    A tab wins if the rows have one. Otherwise, take the one that cuts the rows most evenly.
+    """
     sample = [line for line in lines[:_SAMPLE_ROWS] if line.strip()]
     for mark in ("|||", "\t"):
         if 2 * sum(mark in line.strip() for line in sample) >= len(sample):
@@ -111,7 +116,8 @@ def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
 
 
 def _quoted_by_spreadsheet(text: str, declared: bool) -> bool:
-    """Whether the quotation marks of a tab-separated file wrap its cells, or belong to its sentences.
+    """Tell whether the quotation marks of a tab-separated file wrap its cells, and are not part of its
+    sentences.
 
     They wrap cells if all of them stand as a spreadsheet puts them, and for a spreadsheet's reasons:
     on every cell, or only on those that hold a quotation mark, a separator or a line break.

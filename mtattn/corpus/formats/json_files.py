@@ -35,7 +35,7 @@ def read_json(file: File) -> Table:
 
 
 def json_values(file: File) -> Iterator[Any]:
-    """The one value of a JSON file, or each of JSON Lines, which need never be in memory whole."""
+    """Yield the one value of a JSON file, or each value of JSON Lines. The lines are read one at a time."""
     try:
         _DECODER.decode(re.split("[\r\n]", file.text_start(), maxsplit=1)[0])
     except ValueError:
@@ -58,7 +58,7 @@ def _values(pieces: Iterable[str], name: str) -> Iterator[Any]:
 
 
 def _records(document: Any, file: File) -> Iterable[Any]:
-    """The records in a file that holds a single value."""
+    """Find the records inside a JSON file that holds a single value, such as {"data": [...]}."""
     if not isinstance(document, dict):
         return document if any(isinstance(item, dict | list) for item in document) else [document]
     values = list(document.values())
@@ -83,7 +83,10 @@ def _records(document: Any, file: File) -> Iterable[Any]:
 
 
 def is_json_catalogue(start: str) -> bool:
-    """Lines of JSON without any text field may be what a model is to write, so they stay lines."""
+    """Tell whether a file starts like a program's messages in JSON.
+
+    JSON Lines without any text field do not count, since a model may be meant to write such lines.
+    """
     if (line := re.match(r"(\{.*\})\s*\n\s*\{", start)) and not any(
         f'"{key}"' in line[1] for key in TEXT_KEYS
     ):
@@ -94,7 +97,8 @@ def is_json_catalogue(start: str) -> bool:
 def read_json_catalogue(file: File) -> Side:
     values = list(json_values(file))
     document, label = _unwrapped(values[0] if len(values) == 1 else values)
-    if isinstance(document, list) and not any(_id_of(item) for item in document):  # so they pair by order
+    # Without ids, the texts are paired in their order.
+    if isinstance(document, list) and not any(_id_of(item) for item in document):
         texts = [[text for _, text in _messages(item, "", is_record=True)] for item in document]
         if any(len(own) > 1 for own in texts):
             raise UserError(f"{file.name} has several texts in a record. Give it alone, as a table.")
@@ -107,7 +111,9 @@ def read_json_catalogue(file: File) -> Side:
 
 
 def _unwrapped(document: Any) -> tuple[Any, str]:
-    """The messages and their language, from {"en": {...}} or {"lang": "en", "text": {...}}."""
+    """Return the messages and their language, from a wrapper such as {"en": {...}} or {"lang": "en", "text":
+    {...}}.
+    """
     if not isinstance(document, dict):
         return document, ""
     nested = [key for key, value in document.items() if isinstance(value, dict | list)]
@@ -123,7 +129,7 @@ def _unwrapped(document: Any) -> tuple[Any, str]:
 
 
 def _messages(value: Any, path: str, is_record: bool = False) -> Iterator[tuple[str, str]]:
-    """Each text with its id. A message's description, and any key that starts with @, is no text."""
+    """Yield the id and the text of each message. Descriptions, and keys that start with @, are left out."""
     if isinstance(value, list):
         for number, item in enumerate(value):
             yield from _messages(item, f"{path}.{_id_of(item) or number}", is_record=True)

@@ -42,7 +42,10 @@ def has_segments(start: str) -> bool:
 
 
 def read_segments(file: File) -> Side:
-    """WMT's SGM leaves & and < bare, so no XML parser can read it."""
+    """Read the text of each <seg> element.
+
+    No XML parser is used, because WMT's files leave & and < unescaped.
+    """
     text = file.as_declared(_DECLARED).text()
     if not _SEG.search(text):  # IWSLT's training files have bare sentences between lines of metadata
         lines = text.removesuffix("\n").split("\n")
@@ -99,7 +102,9 @@ def _xliff(root: Element) -> Records:
 
 
 def _xliff_units(element: Element, is_locked: bool) -> Iterator[tuple[Element, bool]]:
-    """translate="no" holds for all that is inside an element, unless that says otherwise."""
+    """Yield each unit inside an element, and whether it is locked by translate="no" on itself or on a
+    parent.
+    """
     is_locked = element.get("translate", "no" if is_locked else "yes") == "no"
     if element.tag in ("trans-unit", "segment"):  # versions 1 and 2
         yield element, is_locked
@@ -118,7 +123,10 @@ def _why_unfinished(unit: Element) -> str | None:
 
 
 def _segments(unit: Element) -> list[tuple[Element | None, Element | None]]:
-    """In version 1, <seg-source> cuts a unit into sentences, which the target marks with the same ids."""
+    """Return the source and target of each sentence in an XLIFF unit.
+
+    In version 1, <seg-source> may cut a unit into several.
+    """
     sources, targets = (
         {mark.get("mid"): mark for mark in unit.iterfind(f"{side}//mrk[@mtype='seg']")}
         for side in ("seg-source", "target")
@@ -129,7 +137,7 @@ def _segments(unit: Element) -> list[tuple[Element | None, Element | None]]:
 
 
 def _wmt(root: Element) -> Records:
-    """A document has a source, and a reference by each translator."""
+    """Yield a record for each sentence of WMT's XML, once for each translator's reference."""
     for document in root.iter("doc"):
         for source in document.iter("src"):
             sources = {segment.get("id"): _text(segment) for segment in source.iter("seg")}

@@ -29,7 +29,7 @@ class _Entry:
 
     @property
     def translations(self) -> dict[int, str]:
-        """Each translation, by the number of its plural form."""
+        """Return each translation by the number of its plural form."""
         found = {key: text for key, text in self.texts.items() if key.startswith("msgstr")}
         return {int(key.removeprefix("msgstr").strip("[]") or 0): text for key, text in found.items()}
 

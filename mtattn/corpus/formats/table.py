@@ -16,7 +16,7 @@ _LANGUAGE_KEYS = ("language", "lang", "locale")
 
 
 class Row(NamedTuple):
-    number: int  # of its line, or of its record
+    number: int  # the number of its line, or of its record
     cells: list[str]
 
     def cell(self, column: int) -> str:
@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Excluded:
-    """A unit that its file marks as no finished translation."""
+    """A unit that must not be used, because its file marks it as unfinished or locked."""
 
     unit: dict[str, str]
     reason: str
@@ -37,10 +37,12 @@ class Excluded:
 
 @dataclass(frozen=True)
 class Table:
+    """The rows of a file that holds both languages."""
+
     name: str
     rows: list[Row]
     headed: bool = False  # the first row is known to name the columns
-    separator: str | None = None  # its name, if a sentence could hold one by mistake
+    separator: str | None = None  # the separator's name, such as "comma", in a format that has one
     excluded: dict[int, str] = field(default_factory=dict)  # by a row's number: why the file rules it out
     warnings: dict[int, str] = field(default_factory=dict)  # by column: what to say if that one is used
 
@@ -54,7 +56,7 @@ class Table:
 
     @classmethod
     def of_records(cls, name: str, records: Iterable[Any]) -> "Table":
-        """A row for each unit in the records, and a column for each key."""
+        """Make a table from records, with a row for each unit and a column for each key."""
         columns: dict[str, int] = {}
         rows, excluded = [Row(0, [])], {}
         for record in records:
@@ -79,15 +81,18 @@ def check_width(name: str, columns: int) -> None:
 
 @dataclass(frozen=True)
 class Side:
+    """The texts of a file that holds one language."""
+
     name: str
     texts: list[str]
-    ids: list[str] = field(default_factory=list)  # a catalogue's, one for each text
+    ids: list[str] = field(default_factory=list)  # the id of each text, in a JSON catalogue
     times: list[tuple[int, int]] = field(default_factory=list)  # when each subtitle starts and ends
     label: str = ""  # its language, if the file says
 
 
 def units_of(record: Any) -> list[Unit]:
-    """{"translation": {"en": ...}} gives one unit, with the key "translation.en".
+    """Flatten a nested record into units. {"translation": {"en": ...}} gives one unit, with the key
+    "translation.en".
 
     A record that holds a list of pairs, or several texts in one language, gives several.
     """
@@ -113,7 +118,7 @@ def _flatten(value: Any, key: str, unit: Unit, inner: list[Unit]) -> None:
 
 
 def _labelled_texts(value: dict[str, Any] | list[Any]) -> list[tuple[Any, Any]]:
-    """Each language with its text, where the language is a value and not a key."""
+    """Return each language with its text, for a record that gives its languages as values and not as keys."""
     if isinstance(value, dict):  # {"language": ["de", "en"], "translation": [...]}
         languages = value.get("language") or value.get("languages")
         texts = value.get("translation") or value.get("texts") if languages else None
@@ -131,7 +136,10 @@ def _labelled_texts(value: dict[str, Any] | list[Any]) -> list[tuple[Any, Any]]:
 
 
 def _units_by_language(labelled: list[tuple[Any, Any]]) -> list[Unit]:
-    """One for each text of the language that has the most. The other languages repeat their last."""
+    """Group texts into units that have one text for each language.
+
+    A language with too few texts repeats its last one.
+    """
     texts = defaultdict(list)
     for language, text in labelled:
         texts[str(language)].append(clean(str(text or "")))
@@ -146,7 +154,7 @@ def _is_a_pair(item: Any) -> bool:
 
 
 def _has_both_sides(keys: Iterable[str]) -> bool:
-    """`id` and `no` are codes of languages too, but seldom meant so."""
+    """Tell whether these keys name two languages, or two roles. "id" and "no" are not taken for languages."""
     labels = [read_label(key) for key in keys if key.rpartition(".")[2] not in ("id", "no")]
     return (
         len({str(label.language) if label.is_surely_a_language else label.role for label in labels} - {None})
