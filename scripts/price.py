@@ -16,9 +16,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from mtattn.config.kinds import ATTENTION_KINDS
 from mtattn.config.schema import ResolvedModel
-from mtattn.model.batching import Batch
 from mtattn.model.context import make_context
-from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.seq2seq import Batch, Seq2Seq
 from mtattn.runs.run import Run
 from mtattn.translators.base import LoadOptions
 from mtattn.translators.run import open_run

@@ -7,9 +7,8 @@ import torch
 from torch.profiler import profile
 from torch.utils.flop_counter import FlopCounterMode
 
-from mtattn.model.batching import make_batch
-from mtattn.model.seq2seq import Seq2Seq
-from mtattn.training.hardware import ProcessGroup
+from mtattn.model.hardware import ProcessGroup
+from mtattn.model.seq2seq import Seq2Seq, make_batch
 from mtattn.training.start import TrainingPlan
 from mtattn.training.update import Updater
 

@@ -14,9 +14,8 @@ from mtattn import cli as commands
 from mtattn import files
 from mtattn.cli.common import encoding_for
 from mtattn.errors import UserError, memory_explained
-from mtattn.model.batching import choose_device
+from mtattn.model.hardware import choose_device, join_process_group
 from mtattn.model.recurrent import Bidirectional
-from mtattn.training.hardware import join_process_group
 
 ENVIRONMENT = runpy.run_path(str(Path(__file__).parent.parent / "scripts/environment.py"))
 

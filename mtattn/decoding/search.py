@@ -11,8 +11,7 @@ import torch
 from torch import Tensor
 
 from mtattn.decoding.loop import Choice, Decoded, Intervention, Prefixes, Recorder, decode
-from mtattn.model.batching import make_batch
-from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.seq2seq import Seq2Seq, make_batch
 from mtattn.text.tokenizers import END
 
 NEAR_THE_END = 6  # tokens. Chosen on dev data.

@@ -13,7 +13,7 @@ from mtattn import system
 from mtattn.config.schema import ModelConfig, TrainingConfig
 from mtattn.errors import UserError, counted
 from mtattn.evaluation.metrics import metric_of
-from mtattn.model.batching import without_tf32
+from mtattn.model.hardware import ProcessGroup, join_process_group, without_tf32
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.nn import Attention
 from mtattn.nn.checking import KEEPS_STATE, keeps_state, run_checks
@@ -23,7 +23,6 @@ from mtattn.runs.run import WEIGHTS, Checkpoint, OnProgress, Run
 from mtattn.runs.weights import load_model, read_tensors
 from mtattn.system import StarvationWatch, free_cores
 from mtattn.training.checkpoints import Checkpointer, Progress, divergence, restore_state
-from mtattn.training.hardware import ProcessGroup, join_process_group
 from mtattn.training.start import TrainingPlan
 from mtattn.training.update import Updater, rate_factor
 

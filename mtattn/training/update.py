@@ -10,10 +10,9 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from mtattn.config.schema import ResolvedConfig
-from mtattn.model.batching import make_batch
-from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.hardware import ProcessGroup
+from mtattn.model.seq2seq import Seq2Seq, make_batch
 from mtattn.training.data import Examples
-from mtattn.training.hardware import ProcessGroup
 
 
 def loss(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:

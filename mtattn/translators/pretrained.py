@@ -15,7 +15,7 @@ from torch import Tensor
 from mtattn.decoding import search
 from mtattn.errors import UserError
 from mtattn.inspection.maps import AttentionMap, Weights
-from mtattn.model.batching import choose_device
+from mtattn.model.hardware import choose_device
 from mtattn.text.lines import clean
 from mtattn.text.tokenizers import MAX_TOKENS, TooLongError, group
 from mtattn.translators.base import (

@@ -26,8 +26,8 @@ from mtattn.inspection.explanation import explain_step
 from mtattn.inspection.maps import AttentionMap
 from mtattn.inspection.trace import Walk, replacement
 from mtattn.inspection.walkthrough import Walkthrough
-from mtattn.model.batching import choose_device, source_tensors, without_tf32
-from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.hardware import choose_device, without_tf32
+from mtattn.model.seq2seq import Seq2Seq, source_tensors
 from mtattn.runs.run import GRAMMAR, Run, SeenSources
 from mtattn.runs.weights import load_model
 from mtattn.text.lines import clean

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 import mtattn
 from mtattn.inspection.maps import AttentionMap
-from mtattn.model.batching import source_tensors
+from mtattn.model.seq2seq import source_tensors
 from mtattn.render import figures
 from mtattn.render.figures import map_figure
 from mtattn.render.terminal import heatmap_text

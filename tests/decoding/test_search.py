@@ -12,8 +12,7 @@ from mtattn.config.schema import ResolvedModel
 from mtattn.decoding.loop import decode
 from mtattn.decoding.search import beam as beam_search
 from mtattn.decoding.search import greedy, sample
-from mtattn.model.batching import make_batch, source_tensors
-from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.seq2seq import Seq2Seq, make_batch, source_tensors
 from mtattn.nn import AdditiveAttention
 from mtattn.text.tokenizers import END, PAD, START, UNKNOWN
 

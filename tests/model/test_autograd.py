@@ -5,8 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from mtattn.config.schema import ResolvedModel
-from mtattn.model.batching import make_batch
-from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.seq2seq import Seq2Seq, make_batch
 from mtattn.training.update import loss
 
 BATCH = make_batch([[4, 5, 6], [7, 8]], [[5, 6], [9, 4, 7]], torch.device("cpu"))

@@ -19,7 +19,7 @@ from pathlib import Path
 import torch
 import mtattn
 from mtattn.config.schema import ResolvedModel
-from mtattn.model.batching import make_batch
+from mtattn.model.seq2seq import make_batch
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.runs.provenance import training_fingerprint
 from mtattn.training.update import loss

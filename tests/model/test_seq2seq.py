@@ -12,8 +12,7 @@ from mtattn.config.kinds import ATTENTION_KINDS, USUAL_KINDS
 from mtattn.config.schema import ResolvedModel
 from mtattn.decoding import search
 from mtattn.decoding.loop import decode
-from mtattn.model.batching import make_batch, source_tensors
-from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.seq2seq import Seq2Seq, make_batch, source_tensors
 from mtattn.model.transformer import LayerState
 from mtattn.text.tokenizers import END, PAD, START
 

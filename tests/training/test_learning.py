@@ -8,10 +8,9 @@ import torch
 from mtattn.config.loading import load_config, resolve
 from mtattn.decoding.loop import decode
 from mtattn.decoding.search import greedy
-from mtattn.model.batching import source_tensors
-from mtattn.model.seq2seq import Seq2Seq
+from mtattn.model.hardware import ProcessGroup
+from mtattn.model.seq2seq import Seq2Seq, source_tensors
 from mtattn.training.data import Examples, Sentences
-from mtattn.training.hardware import ProcessGroup
 from mtattn.training.update import Updater, rate_factor
 
 CPU, STEPS, TOKENS = torch.device("cpu"), 150, range(4, 12)

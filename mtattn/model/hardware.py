@@ -1,19 +1,51 @@
-"""The processes that torchrun starts to train one model together. Alone, a process is a group of one."""
+"""Where a model runs: its device, and the processes that torchrun starts to train it together."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import distributed, nn
 
+from mtattn.config.schema import device_name
 from mtattn.errors import UserError
-from mtattn.model.batching import choose_device
+
+
+def choose_device(name: str) -> torch.device:
+    """Return the device that "auto", "cpu", "cuda" or "cuda:N" means. Refuse a GPU that is not there."""
+    try:
+        name = device_name(name)
+    except ValueError as error:
+        raise UserError(f'the device is "{name}". {error}') from None
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise UserError(
+            f'the device is "{name}", but torch finds {torch.cuda.device_count()} CUDA devices. '
+            'Choose "cpu", or install a CUDA build of torch.'
+        )
+    return device
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """Keep float32 exact on a GPU. By default, cuDNN rounds it to TF32, which has fewer digits."""
+    cudnn: Any = torch.backends.cudnn
+    before = cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision
+    cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision = before
 
 
 @dataclass(frozen=True)
 class ProcessGroup:
+    """The processes that train one model together. Without torchrun, a process is a group of one."""
+
     device: torch.device
     rank: int = 0
     size: int = 1
