@@ -17,38 +17,38 @@ log = logging.getLogger(__name__)
 _FAR_SHORTER = 0.9
 
 
-class Loss(NamedTuple):
+class WarningKind(NamedTuple):
     """One kind of warning, worded for a single line and for a whole file."""
 
     for_one: Bilingual  # for a reader who has the line in view
     for_many: str  # for the end of a file. {lines} or {translations} stands for how many there were.
 
 
-SEVERAL = Loss(
+SEVERAL = WarningKind(
     message("found several sentences, which the model may merge or drop"),
     "found several sentences in {lines}, which the model may merge or drop. Add --split-sentences",
 )
-_LOOP = Loss(
+_LOOP = WarningKind(
     message("the translation repeats a phrase over and over"),
     "the translation repeats a phrase over and over in {lines}",
 )
-_CAPPED = Loss(
+_CAPPED = WarningKind(
     message("cut off a translation that ran on far past the source's length"),
     "cut off {translations} that ran on far past the source's length",
 )
-_EMPTY = Loss(
+_EMPTY = WarningKind(
     message("the translation is empty"),
     "most translations are empty: {lines}. The model needs more pairs or more training",
 )
-_SHORT = Loss(
+_SHORT = WarningKind(
     message("the translation is far shorter than its source suggests, so text may be missing"),
     "the translation is far shorter than its source suggests in {lines}, so text may be missing",
 )
-_UNWRITABLE = Loss(
+_UNWRITABLE = WarningKind(
     message("the model wrote <unk>. That stands for a letter or sign that it has no token for"),
     "the model wrote <unk> in {lines}. That stands for a letter or sign that it has no token for",
 )
-_UNSPLIT = Loss(
+_UNSPLIT = WarningKind(
     message(
         "splitting seems to have missed the ends of sentences. It finds none before a small letter, or "
         "inside quotation marks"
@@ -65,9 +65,9 @@ class TranslationWarnings:
         self._profile, self._source = profile, profile.languages.source
         self._longest = max(profile.train_lengths, default=None)
         self._sentences = 0
-        self._counts: Counter[Loss] = Counter()
-        self._examples: dict[Loss, str] = {}
-        self._by_line: dict[int, dict[Loss, None]] = {}
+        self._counts: Counter[WarningKind] = Counter()
+        self._examples: dict[WarningKind, str] = {}
+        self._by_line: dict[int, dict[WarningKind, None]] = {}
 
     def note(self, line: int, attempt: Attempt) -> None:
         self._sentences += bool(attempt.source)
@@ -78,7 +78,7 @@ class TranslationWarnings:
                 kind, f'"{shortened(attempt.source)}" → "{shortened(attempt.best.text)}"'
             )
 
-    def take(self, line: int, leave_out: Loss | None = None) -> list[Bilingual]:
+    def take(self, line: int, leave_out: WarningKind | None = None) -> list[Bilingual]:
         """Return the warnings for one line, for a reader who has that line in view, and forget them."""
         return [kind.for_one for kind in self._by_line.pop(line, {}) if kind != leave_out]
 
@@ -99,7 +99,7 @@ class TranslationWarnings:
             log.warning(text)
         self._sentences, self._counts, self._examples = 0, Counter(), {}
 
-    def _kinds(self, attempt: Attempt) -> Iterator[Loss]:
+    def _kinds(self, attempt: Attempt) -> Iterator[WarningKind]:
         source, translation, capped = attempt.source, attempt.best.text, attempt.best.capped
         if capped:
             yield _CAPPED
@@ -115,13 +115,13 @@ class TranslationWarnings:
             yield SEVERAL
         if self._longest and self._source.length(source) > self._longest:
             longest = message("{} {unit}", self._longest, unit=unit_name(self._source.unit))
-            yield Loss(
+            yield WarningKind(
                 message("the source is longer than any in training ({}), so parts may be lost", longest),
                 f"the source is longer than any in training ({longest}) in {{lines}}, so parts may be lost",
             )
         style = style_of(source)
         if style and style != WORDLESS and self._profile.rarely_saw(style):
-            yield Loss(
+            yield WarningKind(
                 message(
                     "the source is {}, unlike the training text. Case matters to the model, so write it as "
                     "usual",
@@ -132,7 +132,7 @@ class TranslationWarnings:
             )
         for kind in dict(lost_items(source, translation)):
             if not (kind == NUMBER and self._profile.rewrites_numbers):
-                yield Loss(
+                yield WarningKind(
                     message("{} of the source is missing from the translation", message(kind)),
                     f"{kind} of the source is missing from the translation in {{lines}}",
                 )

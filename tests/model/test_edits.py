@@ -62,7 +62,7 @@ def outcome(numbers_run, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unedited(outcome):
-    return outcome("mtattn/training/update.py", "What training minimises.", "A docstring is no code.")
+    return outcome("mtattn/training/update.py", "One step of training:", "A docstring is no code.")
 
 
 def test_a_docstring_is_no_edit(unedited):

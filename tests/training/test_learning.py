@@ -49,7 +49,7 @@ def test_it_learns_to_reverse(settings):
 
     torch.manual_seed(0)
     model = Seq2Seq(config.model, TOKENS.stop, TOKENS.stop)
-    updater = Updater(model, data, config, ProcessGroup(CPU))
+    updater = Updater(model, data, config, ProcessGroup(CPU), "float32")
     for step in range(1, STEPS + 1):
         rows = rng.sample(range(len(data.sources)), 48)
         updater.step(step, rows, 2e-2 * rate_factor(step, 10, STEPS))
