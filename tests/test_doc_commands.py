@@ -40,7 +40,7 @@ def commands(page):
     return [
         line
         for line in lines
-        if re.match(r"(echo .* \| )?mtattn ", line) and not re.search(r"\[|CONFIG|hf:", line)
+        if re.match(r"(echo .* \| )?mtattn ", line) and not re.search(r"\[|CONFIG|RUN|hf:", line)
     ]
 
 
