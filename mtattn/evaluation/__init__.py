@@ -1,1 +1,1 @@
-"""Any systems and one test give one result. evaluate.py is the entry point."""
+"""Score any translation systems on one test set, and compare them. evaluate.py is the entry point."""

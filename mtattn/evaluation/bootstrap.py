@@ -1,8 +1,9 @@
-"""How far a score depends on luck: on which sentences are in the test, and on the seeds of training.
+"""Estimate how much a score depends on chance: on the choice of test sentences, and on the training seed.
 
-The bootstrap draws new tests from the inputs of the real one, and scores each (Koehn 2004). It knows only
-what those inputs show, so it is corrected for small tests and for rare events.
-tests/evaluation/test_bootstrap.py checks the result against a known truth.
+The bootstrap makes many resampled test sets, by picking inputs of the real test set at random with
+replacement, and scores each one (Koehn 2004). It knows only what those inputs show, so it is corrected for
+small test sets and for rare events. tests/evaluation/test_bootstrap.py checks the result on cases where the
+true answer is known.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ _HANDFUL = 5
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value, with its 95% interval if there are enough inputs for one."""
+    """A score or a difference of scores, with its 95% confidence interval if there are enough test inputs."""
 
     value: float
     low: float | None = None
@@ -35,17 +36,25 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Resampled:
-    """One system's score on some inputs, and on tests that were drawn from those inputs."""
+    """One system's score on some test inputs, and its scores on resampled test sets.
+
+    Each resampled test set is made by picking from the same inputs at random, with replacement.
+    """
 
     metric: Metric
     value: float
     of_inputs: NDArray[np.float64]  # the score of each input alone
-    of_draws: NDArray[np.float64] | None  # None if there are too few inputs
+    of_draws: NDArray[np.float64] | None  # each resampled test set's score. None if inputs are too few.
     rarest: int  # how many inputs have the rarest thing that the metric counts, such as a matching 4-gram
 
 
 def resample(tally: Tally) -> Resampled | None:
-    """Score the draws, or return None if there is too little to score. Every system gets the same draws."""
+    """Compute a system's score on the real test set and on 1,000 resampled test sets (the bootstrap).
+
+    `tally` holds the metric's counts for each test input. A resampled test set picks from these inputs at
+    random, with replacement, and every system gets the same picks. With fewer than 20 inputs, only the real
+    test set is scored. Return None if there is too little text for the metric to score.
+    """
     if not tally.metric.can_score(tally.counts):
         return None
     counts, rng = tally.independent_counts, np.random.default_rng(0)
@@ -57,16 +66,18 @@ def resample(tally: Tally) -> Resampled | None:
     draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
     of_draws = scores([times @ counts for times in draws]) if size >= FEWEST_INPUTS else None
     if of_draws is not None and size <= _MANY_INPUTS:
-        # A small sample understates its own spread. This is about the correction that Student's t makes.
+        # A small test set makes the spread look too small. Widen it, roughly as Student's t would.
         of_draws = tally.score + (of_draws - tally.score) * (1 + 2 / size)
     rarest = int(np.count_nonzero(counts, axis=0).min())
     return Resampled(tally.metric, tally.score, scores(list(counts)), of_draws, rarest)
 
 
 def estimate(seeds: Sequence[Resampled], baselines: Sequence[Resampled] = ()) -> Estimate:
-    """Estimate a system's mean score over its seeds, less that of any baseline.
+    """Return a system's mean score over its training seeds, with a 95% confidence interval if possible.
 
-    A baseline has the same draws, and the same seeds in the same order. So a difference is paired by both.
+    With `baselines`, return the system's score minus the baseline system's score instead, with a p-value. The
+    baseline must have the same resampled test sets and the same seeds in the same order, because the scores
+    are subtracted pair by pair.
     """
 
     def paired(field: str) -> NDArray[np.float64]:
@@ -90,25 +101,29 @@ def estimate(seeds: Sequence[Resampled], baselines: Sequence[Resampled] = ()) ->
 
 
 def _margin_for_the_unseen(scores: NDArray[np.float64], rarest: int, is_one_sided: bool) -> float:
-    """Return the points to add on each side of an interval, if it hangs on a handful of the inputs.
+    """Return the score points to add at each end of a confidence interval that depends on very few inputs.
 
-    The draws cannot show that the test may have missed more of such inputs. A kind of input that n inputs
-    never show can still make up 3 / n of all inputs (the "rule of three").
+    The result is 300 / n for n test inputs, or 0 if the interval does not depend on just a few of them.
+    Resampling cannot show that the test set may have missed more such rare inputs. A kind of input that never
+    occurs among n inputs can still make up 3 / n of all inputs (the "rule of three").
     """
     _, times = np.unique(scores.round(6), return_counts=True)
     squares = np.sort((scores - scores.mean()) ** 2)
     others_are_alike = len(scores) - times.max() <= _HANDFUL or rarest <= _HANDFUL
-    # Outliers mislead where they all lie on one side. In a difference, each system has its own.
+    # Outliers mislead only if they are all too high or all too low. In a difference between two systems,
+    # each system has its own outliers, so they go in both directions.
     has_outliers = len(scores) >= _MANY_INPUTS and squares[-_HANDFUL:].sum() > squares.sum() / 2
     hangs_on_a_handful = others_are_alike or (has_outliers and is_one_sided)
     return 300 / len(scores) if hangs_on_a_handful else 0.0
 
 
 def _luck_of_seeds(scores: NDArray[np.float64]) -> NDArray[np.float64] | float:
-    """Draw how far the mean of all possible seeds may lie from the mean of these.
+    """Return random samples of how far the mean of `scores` may be from the mean over all possible seeds.
 
-    Resampling three seeds would understate that. Student's t allows for how little they tell of their spread.
-    Seeds also differ because each errs on other sentences. That part counts twice, so intervals err wide.
+    `scores` has one score for each training seed. With only one seed, the result is 0. The samples come from
+    Student's t distribution, because resampling as few as three seeds would make the error look too small.
+    Seeds also differ because they make mistakes on different sentences. Resampling the test set counts that
+    part too, so the confidence intervals are a little too wide.
     """
     if len(scores) == 1:
         return 0.0

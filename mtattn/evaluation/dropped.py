@@ -1,4 +1,4 @@
-"""Which sentences of a long input have no counterpart in its translation. It needs no reference."""
+"""Find the sentences of a long input that its translation leaves out. No reference translation is needed."""
 
 import math
 import re
@@ -16,26 +16,31 @@ from mtattn.inspection.maps import AttentionMap
 from mtattn.text.languages import UNSPACED
 from mtattn.text.lines import is_wordless
 
-# A sentence is kept if this share of it is found. It was chosen on dev data, with scripts/pretrained.py.
+# A sentence counts as kept if at least this fraction of its own translation is found in the whole output.
+# The value was chosen on dev data, with scripts/pretrained.py.
 KEPT_SHARE = 0.25
-MAX_LENGTH = 5000  # the longest input, in words or characters. The work of aligning grows with its square.
-_STEM = 5  # letters, so that "roten" matches "rotem"
+MAX_LENGTH = 5000  # the longest input, in words or characters. The work grows with the length squared.
+_STEM = 5  # Only this many first letters of a word are compared, so that "kleinen" matches "kleiner".
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?\"()，。！？、；：]+")
 _TIE_BREAK = 1e-4
 
 
 @dataclass(frozen=True)
 class Passage:
-    """An input of several sentences, and what its translation lost."""
+    """An input of several sentences, its translation, and which sentences that translation left out."""
 
     sentences: Sequence[str]
-    alone: Sequence[str]  # the translation of each by itself
+    alone: Sequence[str]  # the translation of each sentence by itself
     output: str  # the translation of all sentences at once
     dropped: list[bool]
 
 
 class WeightsByOutcome(NamedTuple):
-    """The average attention weight of a source token, in the dropped sentences and in the kept ones."""
+    """The mean attention that a source token got, in the sentences that a translation dropped and kept.
+
+    A dropped sentence is one that the translation left out. Each token's weights are first summed over all
+    output steps.
+    """
 
     is_dropped: list[bool]  # for each source token
     dropped: float | None
@@ -43,7 +48,7 @@ class WeightsByOutcome(NamedTuple):
 
 
 def weigh(attention: AttentionMap, passage: Passage) -> WeightsByOutcome:
-    """Compare the attention that the dropped sentences got with that of the kept ones."""
+    """Return the mean attention weight of a source token, in left-out sentences and in translated ones."""
     owners = attention.sentence_of_tokens(passage.sentences)
     fates = [None if owner is None else passage.dropped[owner] for owner in owners]
 
@@ -55,24 +60,27 @@ def weigh(attention: AttentionMap, passage: Passage) -> WeightsByOutcome:
 
 
 class ShareDropped(Metric):
-    """The percentage of sentences dropped.
+    """The percentage of source sentences that the translations left out (dropped).
 
-    Its two counts are the sentences dropped and the sentences tested.
+    It is computed from two counts: the number of sentences dropped, and the number of sentences checked.
     """
 
     label, better = "dropped", -1
 
 
 class DropDetector:
-    """Finds dropped sentences. It aligns each sentence's own translation with the output for the whole input.
+    """Finds the sentences of a long input that its translation left out.
 
-    A word can be matched only once, so a dropped sentence cannot borrow the words of a similar one. Rare
-    words weigh more, since "a man" proves little.
+    Each sentence is also translated alone, and the words of that translation are looked for in the
+    translation of the whole input. An output word can be matched only once, so a missing sentence is not
+    hidden by a similar sentence. Rare words count for more, since finding common words such as "a man" proves
+    little.
     """
 
     def __init__(self, translations: Sequence[str]) -> None:
-        """Learn which words are rare from `translations`, which has every sentence of the test translated
-        alone.
+        """Give each word in `translations` a weight that is higher for rarer words.
+
+        `translations` has one item for each sentence of the test set: that sentence, translated alone.
         """
         counts = Counter(stem for translation in translations for stem in set(_stems(translation)))
         self._weights = {stem: math.log(1 + len(translations) / count) for stem, count in counts.items()}
@@ -83,7 +91,11 @@ class DropDetector:
         return Passage(sentences, alone, output, dropped)
 
     def shares_found(self, alone: Sequence[str], output: str) -> list[float]:
-        """For each sentence, return the share of its own translation that is found in the whole output."""
+        """For each text in `alone`, return the fraction of its words (0 to 1) that are found in `output`.
+
+        `alone` has the translation of each sentence by itself, and `output` is the translation of all the
+        sentences together. Rare words count for more than common words.
+        """
         sentences = [_stems(translation) for translation in alone]
         wanted, written = [stem for stems in sentences for stem in stems], _stems(output)
         weights = np.array([self._weights[stem] for stem in wanted])
@@ -92,7 +104,8 @@ class DropDetector:
         found = [*range(len(wanted))] if is_whole else _heaviest_common_subsequence(wanted, weights, written)
         totals = np.bincount(owners, weights, len(sentences))
         matched = np.bincount(owners[found], weights[found], len(sentences))
-        # A sentence may get no translation by itself. It is kept only if the output has words to spare.
+        # A sentence's own translation may be blank. It then counts as kept only if the output has more words
+        # than all the sentences' own translations together.
         if_blank = float(len(written) > len(wanted))
         return [
             float(part / total) if total else if_blank for part, total in zip(matched, totals, strict=True)
@@ -106,10 +119,11 @@ def _stems(text: str) -> list[str]:
 def _heaviest_common_subsequence(
     wanted: list[str], weights: NDArray[np.float64], output: list[str]
 ) -> list[int]:
-    """Return the places in `wanted` of the words that the output keeps.
+    """Return the indices in `wanted` of the words that also occur in `output`, in the same order.
 
-    best[i, j] is the greatest weight that the first i wanted words and the first j output words share. Where
-    a word could match in several places, it goes to the one where its neighbours match too.
+    Each wanted word has a weight, and the matches with the greatest total weight are chosen. best[i, j] is
+    that total for the first i wanted words and the first j output words. If a word could match in several
+    places, it takes the place where its neighbours match too. The indices are returned from last to first.
     """
     same = np.pad(np.array(wanted, dtype=str)[:, None] == np.array(output, dtype=str), 1)
     best = np.zeros((len(wanted) + 1, len(output) + 1))

@@ -1,4 +1,4 @@
-"""Run any systems on one test. `evaluate` is the entry point of every command and function that scores."""
+"""Run translation systems on one test set. Every command and function that scores them calls `evaluate`."""
 
 import logging
 import re
@@ -38,20 +38,20 @@ log = logging.getLogger(__name__)
 _SAMPLES = 3  # the number of typical inputs from each bucket
 _WORST = 5
 _LONGEST_SAMPLE = 150
-_LONGEST_MAPPED = 100  # words or characters: a longer input is mapped only if no shorter one lost text
+_LONGEST_MAPPED = 100  # words or characters. For an attention map, inputs up to this length are preferred.
 _PLAIN_WORD = re.compile(rf"[{CJK}]|[^\W\d_{CJK}]+")
 _CHRF = Chrf()
 
 
 @dataclass(frozen=True)
 class EvalOptions:
-    decoding: Decoding = GREEDY  # for the systems that search
+    decoding: Decoding = GREEDY  # for the systems that are models, and so can use a beam
     split: bool = False  # translate each sentence of an input by itself
     details: bool = False  # add what may explain a low score
     for_report: bool = False  # add examples, maps and learning curves
 
     def for_system(self, translator: Translator) -> "EvalOptions":
-        """Keep those of the search's settings that this system offers."""
+        """Return a copy of these options without the decoding settings that `translator` does not support."""
         decoding = self.decoding if isinstance(translator, Model) else GREEDY
         return replace(
             self, decoding=replace(decoding, coverage=decoding.coverage and translator.offers_coverage)
@@ -61,7 +61,10 @@ class EvalOptions:
 def evaluate(
     systems: Sequence[tuple[str, Translator]], test: TestSet, options: EvalOptions, varied: str = ATTENTION
 ) -> Comparison:
-    """Translate the test with each named system, and measure what it wrote."""
+    """Translate the test set with each (name, translator) in `systems`, and return all their scores.
+
+    `varied` says what differs between the systems, such as "model.attention".
+    """
     translators = [translator for _, translator in systems]
     _check_options(translators, test, options)
     results = [
@@ -72,7 +75,12 @@ def evaluate(
 
 
 def name_systems(translators: Sequence[Translator]) -> tuple[list[tuple[str, Translator]], str]:
-    """Give each translator a name of its own, and say what varies between them."""
+    """Return a list of (unique name, translator), and a label for what differs between the translators.
+
+    A repeated name gets a number, as in "run (2)". The label is "--hypotheses" if all the translators are
+    files of ready translations. Otherwise it is "systems" for several translators, and "model.attention" for
+    one.
+    """
     named: dict[str, Translator] = {}
     for translator in translators:
         name, number = translator.profile.name, 1
@@ -86,7 +94,11 @@ def name_systems(translators: Sequence[Translator]) -> tuple[list[tuple[str, Tra
 
 
 def _check_options(translators: Sequence[Translator], test: TestSet, options: EvalOptions) -> None:
-    """Refuse what cannot be done now, and not after minutes of translating."""
+    """Raise UserError if the options cannot work with these translators and this test set.
+
+    It also warns of options that will have no effect, and of inputs that are split into sentences badly. The
+    check comes first, so that the user does not wait through minutes of translating to see an error.
+    """
     for outputs in (each for each in translators if isinstance(each, Outputs)):
         if options.split:
             raise outputs.refusal("--split-sentences")
@@ -169,9 +181,11 @@ def _evaluate_one(name: str, translator: Translator, test: TestSet, options: Eva
 def _translate(
     translator: Translator, test: TestSet, options: EvalOptions
 ) -> tuple[list[Hypothesis], dict[str, Hypothesis]]:
-    """Translate the whole inputs, unless they are to be split, and each of their sentences by itself.
+    """Translate each whole test input, and also each of its sentences alone.
 
-    It is one call, so that a program starts only once. Returns the first as a list, and all by their text.
+    Return a list of the whole inputs' translations, and a dict from every translated text to its translation.
+    With `options.split`, only the sentences are translated, and the list is empty. The translator is called
+    only once, so that an external program has to start only once.
     """
     inputs = [] if options.split else test.inputs.sources
     whole = set(inputs)
@@ -211,7 +225,12 @@ def _scored(name: str, test: TestSet, best: Sequence[Hypothesis]) -> System:
 
 
 def _with_dropped(system: System, known: Mapping[str, Hypothesis], if_split: list[str]) -> System:
-    """Add what the inputs of several sentences lost, and what splitting them would give."""
+    """Return a copy of a system's result that also says which sentences its translations left out.
+
+    `known` maps each source sentence to its translation when translated alone. `if_split` has each input's
+    translation made sentence by sentence. Those translations are measured too, to show what splitting the
+    inputs would achieve.
+    """
     test, tallies = system.test, dict(system.tallies)
     alone = [[known[sentence].text for sentence in sentences] for sentences in test.sentences]
     detector = DropDetector([translation for row in test.distinct_rows for translation in alone[row]])
@@ -240,14 +259,22 @@ def _with_dropped(system: System, known: Mapping[str, Hypothesis], if_split: lis
 
 
 def _trained(profile: Profile, test: TestSet) -> Mapping[int, int]:
-    """Return how many training pairs there were of each length, if that is known in the test's unit."""
+    """Return a dict from source length to the number of training pairs of that length.
+
+    Length is measured as the test set measures it: in words, in characters, or in the number of sentences
+    joined into one input. The dict is empty if the training lengths are not known in that measure.
+    """
     if test.is_joined:
         return profile.train_joins
     return profile.train_lengths if test.unit == profile.languages.source.unit else {}
 
 
 def _overlap(profile: Profile, system: System) -> Overlap | None:
-    """Count the test's sentences that were in training, and score the rest."""
+    """Count the test sentences whose source was also in the training data, and score the other sentences.
+
+    A warning reports both numbers. Return None if there is no such sentence, or if the test has no
+    references.
+    """
     test, rows = system.test, system.test.distinct_rows
     sources = test.lines or [test.inputs.sources[row] for row in rows]
     seen = profile.seen_sources().contains(sources)
@@ -267,9 +294,9 @@ def _overlap(profile: Profile, system: System) -> Overlap | None:
 def _warn_of_outputs(
     system: System, translator: Translator, best: Sequence[Hypothesis], options: EvalOptions
 ) -> None:
-    """Warn of outputs that are cut off, empty, copied or in the wrong order.
+    """Log a warning if translations were cut off, are empty, copy their sources, or are in the wrong order.
 
-    A low score alone would not show why.
+    A low score alone would not tell the user which of these went wrong.
     """
     name, test = translator.profile.name, system.test
     pairs = [*map(Pair, test.inputs.sources, system.outputs)]
@@ -317,11 +344,15 @@ def _details(system: System, translator: Translator, best: Sequence[Hypothesis])
 
 
 def with_examples(system: System, translator: Translator, decoding: Decoding | None) -> System:
-    """Add the examples. Without `decoding` they get no maps, since the inputs were not read whole."""
+    """Return a copy of a system's result with typical and worst translations added, for the report.
+
+    A few examples also get attention maps. Pass None as `decoding` if the inputs were translated sentence by
+    sentence. Then no maps are made, since the model never read a whole input.
+    """
 
     def map_of(source: str) -> AttentionMap | None:
         if decoding and isinstance(translator, Model) and translator.has_attention:
-            with suppress(UserError):  # It is blank, or too long to show.
+            with suppress(UserError):  # The source is blank, or too long to show.
                 return translator.attention_map(source, decoding=decoding)
         return None
 
@@ -345,7 +376,7 @@ def _sample(system: System, row: int) -> Sample:
 
 
 def _typical(system: System) -> list[list[Sample]]:
-    """Choose a few inputs of middling length from each bucket."""
+    """Return up to three example translations from each length bucket, for inputs near its median length."""
     lengths = system.test.lengths
     by_bucket: list[list[Sample]] = []
     for bucket in system.test.buckets:
@@ -358,11 +389,13 @@ def _typical(system: System) -> list[list[Sample]]:
 
 
 def _with_worst(system: System, translator: Translator) -> System:
-    """Add the worst translations to a system's result, with the share of rare words in them and in the whole
-    test.
+    """Return a copy of a system's result with its five worst translations added.
+
+    It also adds the fraction of source words that were rare in training, both for these five inputs and for
+    the whole test set.
     """
     test = system.test
-    if test.is_joined or not test.has_references:  # The dropped sentences say more of these than any score.
+    if test.is_joined or not test.has_references:  # Here, dropped sentences show more than scores do.
         return system
     everything = [_sample(system, row) for row, source in enumerate(test.inputs.sources) if source]
     worst = sorted((each for each in everything if each.score < 100), key=lambda each: each.score)[:_WORST]
@@ -384,9 +417,10 @@ def _with_worst(system: System, translator: Translator) -> System:
 
 
 def _input_to_map(system: System) -> int | None:
-    """Choose the input whose map a report shows.
+    """Return the index of the test input whose attention map the report uses to show left-out sentences.
 
-    It should have lost about half its text, and be short enough to read.
+    The input should be short enough to read, and its translation should leave out about half of its
+    sentences. Return None if no translation left out a sentence.
     """
 
     def distance(row: int) -> tuple[int, float]:

@@ -1,6 +1,6 @@
-"""What an evaluation found, in plain sentences. Each claims only what the intervals bear out.
+"""Write what an evaluation found in plain sentences, claiming only what the confidence intervals support.
 
-A system's name stands between backticks, since "better than none" would read as plain English.
+A system's name is put between backticks, since "better than none" would not look like it names a system.
 """
 
 from collections import defaultdict
@@ -13,10 +13,11 @@ from mtattn.evaluation.results import ATTENTION, Cell, Comparison, Measure, Seri
 from mtattn.evaluation.test_set import Bucket, TestSet
 from mtattn.text.bilingual import Bilingual, enumeration, joined_by, message, unit_name
 
-# Two seeds can differ by about this many points, which one seed's interval cannot show.
+# Two trainings that differ only in their seed can differ by about this many points of score. The confidence
+# interval of a single training cannot show that.
 _LUCK_OF_ONE_SEED = 3
 _LITTLE = 0.05  # A change by less than this share of a score is not called a fall or a rise.
-_NOTABLE = 5  # percent of sentences dropped. Less may be no more than sentences that were worded otherwise.
+_NOTABLE = 5  # percent of sentences dropped. A lower percentage may come from reworded sentences alone.
 
 _BETTER, _WORSE = "{names} is clearly better than {baseline}", "{names} is clearly worse than {baseline}"
 _CLOSE = "{names} is too close to tell from {baseline}"
@@ -30,7 +31,11 @@ _PLURALS = {
 
 
 def findings(comparison: Comparison) -> list[Bilingual]:
-    """State the answer: who drops text and from what length, how the score changes, and who is better."""
+    """Return the main conclusions of an evaluation, as sentences in English and Chinese.
+
+    They say which systems leave out sentences and from what input length, how the score changes with input
+    length, and which system is better.
+    """
     test, baseline = comparison.test, _baseline(comparison)
     describe = _dropping_by_length if comparison.is_about_dropping else _dropping_in_all
     dropping: list[Bilingual | None]
@@ -55,7 +60,11 @@ def findings(comparison: Comparison) -> list[Bilingual]:
 
 
 def further_findings(comparison: Comparison) -> list[Bilingual]:
-    """State how the other systems change with length, and what a reader should be wary of."""
+    """Return extra conclusions of an evaluation, as sentences in English and Chinese.
+
+    They say how the score changes with input length for the systems that the main conclusions do not
+    describe, and they warn of what the results cannot prove.
+    """
     stated = [_baseline(comparison), *_others_that_worsen(comparison)]
     others = [series for series in comparison.series if all(series is not each for each in stated)]
     changes = [_change_with_length(comparison, series) for series in others]
@@ -63,8 +72,10 @@ def further_findings(comparison: Comparison) -> list[Bilingual]:
 
 
 def explanation(comparison: Comparison) -> Bilingual | None:
-    """Explain why attention wins, but only if the comparison proves it: the same model fails without it and
-    holds with it.
+    """Return a short text on why attention helps, or None if the results do not show that it helps.
+
+    The models must differ only in their attention. The model without attention must score worse on long
+    inputs than on short ones, and another model must clearly beat it on the long inputs.
     """
     if comparison.baseline != "none" or list(comparison.differences) != [ATTENTION]:
         return None
@@ -86,7 +97,10 @@ def explanation(comparison: Comparison) -> Bilingual | None:
 
 
 def percent(share: float) -> str:
-    """Write a share that is in percent already. One that is small but not 0 must not look like 0."""
+    """Format a percentage, as in 12.3 -> "12%".
+
+    A value between 0 and 1 keeps one decimal, as in 0.4 -> "0.4%", so that it is not mistaken for 0.
+    """
     return f"{share:.1f}%" if 0 < share < 1 else f"{share:.0f}%"
 
 
@@ -146,7 +160,10 @@ def _nothing_tested(comparison: Comparison) -> Bilingual | None:
 
 
 def _longest_tested(series: Series, index: int) -> Bilingual:
-    """Name the longest input that was tested, up to this bucket. The bucket's own edge may lie far beyond."""
+    """Describe the length of the longest input in bucket `index` that was checked for left-out sentences.
+
+    An example is "47 words". The bucket's upper boundary is not used, as it may be far above any real input.
+    """
     test = series.first.test
     if test.is_joined:
         return place_of(test, test.buckets[index], with_length=True)
@@ -155,7 +172,11 @@ def _longest_tested(series: Series, index: int) -> Bilingual:
 
 
 def _before_dropping(series: Series, shares: dict[int, float]) -> Bilingual | None:
-    """Say how little the system drops at the lengths before dropping begins."""
+    """Return a sentence such as "Up to 40 words, it drops at most 2% of sentences."
+
+    `shares` maps the index of each short length bucket to the percentage of sentences that the system left
+    out there. Return None if it is empty.
+    """
     if not shares:
         return None
     amount, last = _at_most(max(shares.values())), _longest_tested(series, max(shares))
@@ -163,7 +184,11 @@ def _before_dropping(series: Series, shares: dict[int, float]) -> Bilingual | No
 
 
 def _untested_sizes(test: TestSet, first: int) -> Bilingual | None:
-    """Name the sizes just below the first that drops, since dropping may begin at any of them."""
+    """Return a sentence such as "Sizes 5 to 15 were not tested.", or None if no size was skipped.
+
+    A size is the number of sentences joined into one input. `first` is the index of the first length bucket
+    in which the system leaves out sentences. That problem may really begin at any skipped size just below it.
+    """
     low, high = (test.buckets[first - 1].max if first else 1) + 1, test.buckets[first].max - 1
     if low > high:
         return None
@@ -185,7 +210,11 @@ def _inputs_that_lost(series: Series) -> Bilingual:
 
 
 def _perhaps_reworded(series: Series, bucket: Bucket) -> Bilingual | None:
-    """Caution the reader if the outputs are too long to lack all that counts as dropped."""
+    """Return a warning that sentences reported as left out may only have been reworded, or return None.
+
+    The warning is given if the outputs in this length bucket are too long for so much text to be missing:
+    they lack less than half of the characters that those sentences would take.
+    """
     passages = [series.first.passages[row] for row in bucket.rows if row in series.first.passages]
     alone = [(len(text), gone) for one in passages for text, gone in zip(one.alone, one.dropped, strict=True)]
     shortfall = sum(length for length, _ in alone) - sum(len(passage.output) for passage in passages)
@@ -214,7 +243,11 @@ def _at_most(share: float) -> Bilingual:
 
 
 def _others_that_worsen(comparison: Comparison) -> Iterator[Series]:
-    """Find the other systems that also score worse on long inputs. A better system may still lose."""
+    """Yield each system, except the baseline, that scores over 5% worse on long inputs than on short ones.
+
+    Even a system that beats the baseline can get worse with length. Nothing is yielded if the comparison is
+    mainly about sentences that the translations leave out.
+    """
     for series in comparison.series:
         cells = _trained_cells(series, "score")
         if series.baselines and not _is_equal(series) and len(cells) > 1 and not comparison.is_about_dropping:
@@ -225,10 +258,11 @@ def _others_that_worsen(comparison: Comparison) -> Iterator[Series]:
 
 
 def _ends(cells: dict[int, Cell]) -> tuple[int, int]:
-    """Choose a short and a long bucket to compare: the first and the last.
+    """Return the indices of a short and a long length bucket whose scores should be compared.
 
-    If the first is too uncertain to tell from the last, the second takes its place, provided that it shows
-    a clear change and that the first lies on the same side.
+    `cells` maps each bucket's index to its score. Normally the result is the first and the last bucket. The
+    second bucket replaces the first if only the second differs clearly from the last, and if the first two
+    scores are both above or both below the last score.
     """
     indices = list(cells)
     first, second, last = indices[0], indices[1], indices[-1]
@@ -295,7 +329,11 @@ def _overall(comparison: Comparison, series: Series) -> Bilingual | None:
 
 
 def _against_baseline(comparison: Comparison, measure: Measure) -> Iterator[Bilingual]:
-    """Rank the systems on the longest inputs that allow it, and give their scores on any longer ones."""
+    """Yield sentences saying whether each system is better than, worse than or close to the baseline system.
+
+    They use the longest inputs that are numerous enough for a p-value. Another sentence may report a clear
+    difference on other inputs, and one may give the plain scores on even longer inputs.
+    """
     test, baseline = comparison.test, _baseline(comparison)
     others = [
         series
@@ -314,7 +352,7 @@ def _against_baseline(comparison: Comparison, measure: Measure) -> Iterator[Bili
     ranked = [index for index in candidates if any(verdicts[index])]
     if ranked:
         yield _ranking(comparison, others, ranked[-1], measure)
-    for index in ranked[:-1]:  # A clear difference elsewhere must not go unsaid. The whole test comes first.
+    for index in ranked[:-1]:  # Also report a clear difference on other inputs, trying the whole test first.
         changed = zip(others, verdicts[index], verdicts[ranked[-1]], strict=True)
         if unsaid := [
             series for series, here, there in changed if here in (_BETTER, _WORSE) and here != there
@@ -348,7 +386,11 @@ def _ranking(comparison: Comparison, others: Sequence[Series], index: int, measu
 
 
 def _verdict(comparison: Comparison, cell: Cell | None, measure: Measure) -> str | None:
-    """Judge a difference from the baseline. There is no verdict without a p-value."""
+    """Return a sentence template saying that a system is better than, worse than or close to the baseline.
+
+    `cell` holds the system's difference from the baseline system. Return None if that difference has no
+    p-value.
+    """
     if not (cell and cell.gain) or cell.gain.p is None:
         return None
     may_be_the_seed = comparison.has_luck_of_seeds and abs(cell.gain.value) < _LUCK_OF_ONE_SEED
@@ -359,7 +401,10 @@ def _verdict(comparison: Comparison, cell: Cell | None, measure: Measure) -> str
 
 
 def _is_level(comparison: Comparison, series: Series) -> bool:
-    """Tell whether a system is close to the baseline everywhere, even where inputs are too few to be sure."""
+    """Tell whether a system's results are about equal to the baseline system's at every input length.
+
+    Where there are too few inputs for a p-value, a difference of under 3 points counts as about equal.
+    """
     measures: tuple[Measure, ...] = ("score", "dropped")
     return all(
         abs(cell.gain.value) < _LUCK_OF_ONE_SEED
@@ -397,7 +442,7 @@ def _beyond_training(comparison: Comparison) -> Bilingual | None:
 def _too_few(comparison: Comparison) -> Bilingual | None:
     test = comparison.test
     buckets = test.buckets
-    if comparison.is_about_dropping:  # A share dropped rests only on the inputs of several sentences.
+    if comparison.is_about_dropping:  # Only inputs of several sentences are checked for dropping.
         buckets = [replace(each, rows=comparison.tested(each.rows) or each.rows) for each in buckets]
     thin = [bucket for bucket in buckets if 0 < len(bucket.rows) < FEWEST_INPUTS]
     if not thin or not (test.has_references or comparison.tests_dropping):
@@ -417,9 +462,9 @@ def _too_few(comparison: Comparison) -> Bilingual | None:
 
 
 def _failures(comparison: Comparison) -> Iterator[Bilingual]:
-    """Report a system whose outputs are blank or all the same.
+    """Yield a sentence about each system that wrote blank translations, or the same text for every input.
 
-    The test for dropped sentences cannot notice that.
+    The check for left-out sentences cannot notice these failures.
     """
     test = comparison.test
     rows = [row for row in test.distinct_rows if test.inputs.sources[row]]
@@ -438,7 +483,11 @@ def _failures(comparison: Comparison) -> Iterator[Bilingual]:
 
 
 def _yardstick(comparison: Comparison) -> Iterator[Bilingual]:
-    """Say what copying the source scores and what good systems score, and name systems that only copy."""
+    """Yield sentences that help a reader to judge whether the scores are good.
+
+    They give the score of simply copying the source, and the usual scores of good systems. They also name
+    each system that mostly copies its source, or that scores no better than copying.
+    """
     test, metric = comparison.test, _metric(comparison.test)
     index = 0 if test.spans else -1
     scores = [(series, series.means("score")[index]) for series in comparison.series]
@@ -473,7 +522,7 @@ def _cautions(comparison: Comparison) -> Iterator[Bilingual]:
         )
 
 
-# Parts of sentences
+# Helpers for writing the sentences
 
 
 def _baseline(comparison: Comparison) -> Series:
@@ -481,12 +530,15 @@ def _baseline(comparison: Comparison) -> Series:
 
 
 def _trained_cells(series: Series, measure: Measure) -> dict[int, Cell]:
-    """Return a system's cells by their bucket's index, for the lengths that it was trained on."""
+    """Return a dict from the index of each length bucket to the system's result in that bucket.
+
+    It leaves out buckets with no result, and buckets whose inputs are longer than any training input.
+    """
     return {index: cell for index, cell in enumerate(series.cells(measure)[:-1]) if cell and not cell.unseen}
 
 
 def _differ_clearly(one: Estimate, other: Estimate) -> bool:
-    """Tell whether both scores have intervals, and those do not overlap."""
+    """Tell whether both scores have confidence intervals, and the two intervals do not overlap."""
     if not (one.interval and other.interval):
         return False
     return one.interval[0] > other.interval[1] or other.interval[0] > one.interval[1]
@@ -497,7 +549,7 @@ def _quoted(series: Series) -> str:
 
 
 def _subject(comparison: Comparison, series: Series) -> Bilingual:
-    """Name a system at the start of a sentence. If there is only one system, it is "It"."""
+    """Return a system's name in backticks, to start a sentence with, or "It" if there is only one system."""
     return message("{system}", system=_quoted(series)) if comparison.baseline else message("It")
 
 
@@ -506,7 +558,10 @@ def _metric(test: TestSet) -> Bilingual:
 
 
 def place_of(test: TestSet, bucket: Bucket, with_length: bool = False, with_unit: bool = True) -> Bilingual:
-    """Name a bucket, as in "11-20 words" or "4 joined (about 50 words)"."""
+    """Describe the input lengths of a bucket, as in "11-20 words" or "4 joined (about 50 words)".
+
+    "4 joined" means that each input was made by putting 4 test sentences together.
+    """
     unit = test.languages.source.unit
     if not test.is_joined:
         values = {"range": bucket.label, "unit": unit_name(unit, 1 if bucket.label == "1" else 2)}

@@ -1,7 +1,7 @@
-"""The ways to score translations against references.
+"""The metrics that score translations against reference translations.
 
-Each is a function of a few counts, summed over the sentences. Keeping each sentence's counts lets us
-score any subset, or any resample, without reading the text again.
+Each metric is a function of a few counts, summed over the sentences. Keeping each sentence's counts lets us
+score any subset, or any resampled test set, without reading the text again.
 
 To add a metric, write a subclass of `Metric` here, and add a line to `METRICS` in config/schema.py.
 """
@@ -23,16 +23,17 @@ from mtattn.text.languages import Languages
 
 References = Sequence[str]  # the references of one sentence
 Counts = NDArray[np.float64]  # a row for each sentence
-# These only set the direction in which text is shown.
+# These invisible characters only set the direction in which text is shown, such as right to left.
 _DIRECTION_MARKS = re.compile(r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _ORDER = 4
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A way to score translations.
+    """The base class of the metrics that score translations, such as BLEU.
 
-    A subclass needs a `label` and `count`. By default, the score is the first count over the second.
+    A subclass needs a `label` and a `count` method, which returns a few numbers for one translation. These
+    are summed over the test set. By default, the score is 100 times the first sum divided by the second sum.
     """
 
     tokenizer: str = "13a"  # sacreBLEU's name for how BLEU finds words
@@ -51,7 +52,7 @@ class Metric:
         raise NotImplementedError
 
     def score(self, sums: list[float]) -> float:
-        """Turn the summed counts into a score in percent."""
+        """Return the score in percent, given each of the metric's counts summed over all the sentences."""
         return 100 * sums[0] / max(sums[1], 1)
 
     def can_score(self, counts: Counts) -> bool:
@@ -72,23 +73,29 @@ class Metric:
         return text.lower() if self.lowercase else text
 
     def __reduce__(self) -> tuple[type, tuple[str, bool]]:
-        return type(self), (self.tokenizer, self.lowercase)  # sacreBLEU's objects need not cross processes
+        return type(self), (self.tokenizer, self.lowercase)  # Pickle without the cached sacreBLEU objects.
 
 
 @dataclass(frozen=True)
 class Tally:
-    """What a metric counted in each input."""
+    """The numbers that a metric counted, such as matching words, with one row for each test input.
+
+    The score of any subset of the inputs can be computed from the sum of their rows.
+    """
 
     metric: Metric
     counts: Counts
-    spans: NDArray[np.int64] | None = None  # of joined inputs: where each row's sentences start and end
+    spans: NDArray[np.int64] | None = None  # for each input made of joined lines: (first line, last + 1)
 
     def __getitem__(self, rows: list[int]) -> "Tally":
         return Tally(self.metric, self.counts[rows], None if self.spans is None else self.spans[rows])
 
     @property
     def independent_counts(self) -> Counts:
-        """Add up the rows that share a sentence, so that a resample takes all of them or none."""
+        """Return the metric's counts, with the rows of test inputs that share a sentence summed into one row.
+
+        Such inputs are not independent, so a resampled test set must take all of them or none of them.
+        """
         if self.spans is None:
             return self.counts
         order = self.spans[:, 0].argsort(kind="stable")
@@ -102,10 +109,10 @@ class Tally:
 
 
 class Bleu(Metric):
-    """BLEU, from sacreBLEU.
+    """The BLEU score, computed by the sacreBLEU library.
 
-    Its counts are the output's length, the nearest reference's length, the matching 1- to 4-grams, and all 1-
-    to 4-grams.
+    It counts ten numbers for each translation: its length in tokens, the reference length that is closest to
+    that, its n-grams that match a reference for n = 1 to 4, and all its n-grams for n = 1 to 4.
     """
 
     label, usual = "BLEU", (25, 45)
@@ -125,7 +132,7 @@ class Bleu(Metric):
         return min(score.score, 100.0)  # Rounding can take a perfect score slightly over 100.
 
     def can_score(self, counts: Counts) -> bool:
-        """Tell whether any reference has four tokens. Without one, even a perfect output would score 0."""
+        """Tell whether any reference has four tokens or more. If not, even a perfect output gets 0 BLEU."""
         return bool((counts[:, 1] >= _ORDER).any())
 
     def signature(self, references: int | str) -> str:
@@ -138,7 +145,7 @@ class Bleu(Metric):
 
     @cached_property
     def _sacrebleu(self) -> Any:
-        from sacrebleu.metrics.bleu import BLEU  # `translate` scores nothing, and need not wait for this
+        from sacrebleu.metrics.bleu import BLEU  # imported late, so that `translate` starts faster
 
         try:
             return BLEU(tokenize=self.tokenizer, force=True)
@@ -149,7 +156,10 @@ class Bleu(Metric):
 
 
 class Chrf(Metric):
-    """An F-score of character n-grams (Popović 2015). sacreBLEU offers its counts only privately."""
+    """The chrF metric: an F-score of the character n-grams shared with a reference (Popović 2015).
+
+    It calls private methods of the sacreBLEU library, because no public method returns the n-gram counts.
+    """
 
     label, usual = "chrF", (50, 70)
     meaning = message(
@@ -182,8 +192,10 @@ class ExactMatch(Metric):
 
 
 class CharacterErrorRate(Metric):
-    """The number of characters to insert, delete or replace to reach the nearest reference, over that
-    reference's length.
+    """The character error rate: the number of edits, as a percentage of the reference's length.
+
+    An edit inserts, deletes or replaces one character, to turn the translation into the reference. If there
+    are several references, the one with the lowest rate is used.
     """
 
     label, better = "CER", -1
@@ -211,7 +223,10 @@ class WordErrorRate(CharacterErrorRate):
 
 
 class Ter(Metric):
-    """The translation edit rate (Snover et al. 2006). As in sacreBLEU, it ignores case."""
+    """The translation edit rate (Snover et al. 2006): word edits needed per 100 words of the reference.
+
+    As in the sacreBLEU library, upper and lower case count as the same.
+    """
 
     label, better, usual = "TER", -1, (40, 60)
     meaning = message(
@@ -239,7 +254,7 @@ def metric_named(name: str, tokenizer: str, lowercase: bool = False) -> Metric:
 
 
 def metric_of(data: DataConfig) -> Metric:
-    """Return the metric by which a training chooses its best weights."""
+    """Return the metric that scores the dev set during training, to choose the best checkpoint."""
     return metric_named(data.metric, Languages.of(data).target.bleu_tokenizer)
 
 
@@ -249,6 +264,9 @@ def length_ratio(bleu: Tally) -> float | None:
 
 
 def _signature(metric: Any, references: int | str) -> str:
-    """Return the signature of one of sacreBLEU's metrics, which has none until it has scored something."""
+    """Return a sacreBLEU metric's signature: a text listing its settings, as in "nrefs:1|case:mixed|...".
+
+    sacreBLEU gives no signature until the metric has scored something, so an empty text is scored first.
+    """
     metric.corpus_score([""], [[""]])
     return str(metric.get_signature()).replace("nrefs:1", f"nrefs:{references}")

@@ -1,6 +1,7 @@
-"""The result of an evaluation: each system's scores by length, and the systems side by side.
+"""The result of an evaluation: each system's scores by input length, and the comparison between systems.
 
-A list "for each group" has an item for each bucket, and then one for the whole test.
+A bucket holds the test inputs in one range of lengths. A list "for each group" has an item for each bucket,
+and then one for the whole test set. A row is the index of a test input.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,7 +22,7 @@ from mtattn.translators.base import Training
 ATTENTION = "model.attention"
 # What may vary besides config keys: whole configs, files of outputs, one run's weights, or anything at all.
 CONFIGS, HYPOTHESES, WEIGHTS, SYSTEMS = "--config", "--hypotheses", "--weights", "systems"
-_FEW_PASSAGES = 0.1  # With a smaller share of inputs of several sentences, the tables leave dropping out.
+_FEW_PASSAGES = 0.1  # The tables show dropping only if this fraction of inputs has several sentences.
 
 # What is measured: the test's metric, BLEU whatever that metric is, and the share of sentences dropped.
 # The last two are what a system would get with --split-sentences.
@@ -30,13 +31,13 @@ Measure = Literal["score", "bleu", "dropped", "score_if_split", "dropped_if_spli
 
 @dataclass(frozen=True)
 class Details:
-    """Figures that may explain the score of some sentences.
+    """Extra statistics that may explain a system's score on some sentences, such as how long its outputs are.
 
-    A figure that cannot be known for a system is None.
+    A statistic that cannot be known for a system is None.
     """
 
     chrf: float | None
-    length_ratio: float | None  # the output's length over the reference's
+    length_ratio: float | None  # the output's length divided by the reference's length
     unknown_rate: float | None = None  # the share of source tokens that are unknown
     capped: int | None = None
     training_share: float | None = None
@@ -44,15 +45,15 @@ class Details:
 
 @dataclass(frozen=True)
 class Overlap:
-    """Test sentences whose source was in training."""
+    """The number of test sentences whose source was also in the training data, and the score without them."""
 
     sentences: int
-    score_without: float | None  # None if no other is left
+    score_without: float | None  # None if every test sentence was in the training data
 
 
 @dataclass(frozen=True)
 class Sample:
-    """A test sentence to show."""
+    """A test sentence with its reference and a system's translation, to show as an example in a report."""
 
     source: str
     reference: str
@@ -66,29 +67,33 @@ class Sample:
 
 @dataclass(frozen=True)
 class System:
-    """What one translator did on the test."""
+    """One translator's outputs on the test set, with everything that was measured about them."""
 
     name: str  # All seeds of a system have the same name.
     test: TestSet
     outputs: list[str]
     tallies: Mapping[Measure, Tally]  # one for each measure that could be taken
     passages: Mapping[int, Passage] = field(default_factory=dict)  # by row: the inputs of several sentences
-    lengths: Tally | None = None  # BLEU's counts against the references, or else the translations made alone
+    lengths: Tally | None = None  # BLEU's counts, against references (if none, sentences translated alone)
     training: Training = field(default_factory=Training)
     parameters: int | None = None
-    longest_trained: int | None = None  # in the test's unit
-    capped: int = 0  # translations that ran on until they were cut off
+    longest_trained: int | None = None  # in words, characters or joined sentences, as in the test
+    capped: int = 0  # the number of translations that were cut off at the length limit
     overlap: Overlap | None = None
     details: list[Details] | None = None  # for each group
     diagnostics: list[Diagnostics] | None = None  # for each group
     samples: Sequence[Sample] = ()
     worst: Sequence[Sample] = ()
     rare_shares: tuple[float, float] | None = None  # of the source words: in `worst`, and in the whole test
-    mapped_loss: tuple[Passage, AttentionMap] | None = None  # an input that lost text, with its map
+    mapped_loss: tuple[Passage, AttentionMap] | None = None  # an input with dropped sentences, and its map
     _resampled: dict[int, list[Resampled | None]] = field(default_factory=dict, init=False, repr=False)
 
     def resampled(self, measure: Measure) -> list[Resampled | None]:
-        """Resample each group. That is slow, so it is done only once for each tally."""
+        """Return bootstrap scores for each length bucket, and then for the whole test set.
+
+        These are the scores on many random resamples of the test inputs. An item is None if it cannot be
+        measured. Resampling is slow, so the results are cached.
+        """
         if (tally := self.tallies.get(measure)) is None:
             return [None] * len(self.test.groups)
         if id(tally) not in self._resampled:
@@ -96,7 +101,10 @@ class System:
         return self._resampled[id(tally)]
 
     def values(self, measure: Measure) -> list[float | None]:
-        """Return the measure for each group, without intervals."""
+        """Return the value of `measure` for each length bucket, and then for the whole test set.
+
+        An item is None if it cannot be measured. No confidence intervals are computed.
+        """
         tally, groups = self.tallies.get(measure), self._tested(measure)
         return [
             tally[rows].score if tally and tally.metric.can_score(tally[rows].counts) else None
@@ -113,19 +121,22 @@ class System:
         return [length_ratio(self.lengths[rows]) if self.lengths else None for rows in self.test.groups]
 
     def is_unseen(self, bucket: Bucket) -> bool:
-        """Tell whether all of the bucket is longer than anything in training."""
+        """Tell whether all inputs in this length bucket are longer than any the system was trained on."""
         return self.longest_trained is not None and bucket.min > self.longest_trained
 
     @property
     def longest_seen(self) -> int:
-        """Return the index of the longest bucket that has sentences and whose length occurred in training."""
+        """Return the index of the last non-empty length bucket that is not longer than all training inputs.
+
+        If there is no such bucket, return the index of the first non-empty one.
+        """
         buckets = self.test.buckets
         filled = [index for index, bucket in enumerate(buckets) if bucket.rows]
         return max((index for index in filled if not self.is_unseen(buckets[index])), default=filled[0])
 
     @property
     def copies_source(self) -> bool:
-        """Tell whether most outputs equal their sources, in a task where they should not."""
+        """Tell whether most outputs are copies of their sources, although they should be translations."""
         inputs, languages = self.test.inputs, self.test.languages
         rows = [
             row
@@ -137,13 +148,19 @@ class System:
 
     @property
     def diagonal_error(self) -> float | None:
-        """Return the alignment error rate of a plain diagonal, if the true alignment is known."""
+        """Return the alignment error rate of a simple guess, or None if the true word alignment is not known.
+
+        The guess links each target word to the source word at the same relative position in its sentence.
+        """
         return self.diagnostics[-1].diagonal_error if self.diagnostics else None
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One measure of one system on one group."""
+    """One entry of a results table: a system's score on one length bucket, or on the whole test set.
+
+    The score can be any measure, such as BLEU or the percentage of sentences left out.
+    """
 
     score: Estimate  # the mean over the seeds
     seeds: list[float]  # each seed's score
@@ -153,7 +170,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Series:
-    """The results of one system, with one entry for each seed that it was trained from."""
+    """All the results of one system: one result for each random seed that it was trained with."""
 
     seeds: Sequence[System]
     baselines: Sequence[System] = ()  # one for each seed. The baseline itself has none.
@@ -167,7 +184,11 @@ class Series:
         return self.first.name
 
     def cells(self, measure: Measure = "score") -> list[Cell | None]:
-        """Return a cell for each group. It is None where nothing could be measured."""
+        """Return the system's result for each length bucket, and then for the whole test set.
+
+        Each result has the mean of `measure` over the training seeds, with its confidence interval and any
+        difference from the baseline system. An item is None where nothing could be measured.
+        """
         unseen = [*map(self.first.is_unseen, self.first.test.buckets), False]
         cells: list[Cell | None] = []
         for group, is_unseen in enumerate(unseen):
@@ -182,7 +203,10 @@ class Series:
         return cells
 
     def means(self, measure: Measure) -> list[float | None]:
-        """Return the mean over the seeds for each group, without intervals."""
+        """Return the mean of `measure` over training seeds, for each length bucket and then the whole test.
+
+        No confidence intervals are computed.
+        """
         return [*map(_mean, zip(*(system.values(measure) for system in self.seeds), strict=True))]
 
     @property
@@ -200,10 +224,13 @@ class Series:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Any number of systems on one test. Systems with the same name are seeds of one series."""
+    """The results of one or more translation systems on the same test set.
+
+    Results with the same name belong to one system that was trained several times, with different seeds.
+    """
 
     systems: list[System]
-    varied: str = ATTENTION  # several keys have ", " between them
+    varied: str = ATTENTION  # what differs between the systems. Several keys have ", " between them.
     beam: int = 1
     split: bool = False  # each sentence was translated by itself
     coverage: bool = False
@@ -226,9 +253,10 @@ class Comparison:
 
     @property
     def baseline(self) -> str | None:
-        """Name the system that the others are compared with.
+        """Return the name of the system that the others are compared with, or None if there are no others.
 
-        It is `none` if there is such a system, and else the first.
+        When kinds of attention are compared, it is the system named "none" (no attention), if there is one.
+        Otherwise it is the first system.
         """
         first, *others = dict.fromkeys(system.name for system in self.systems)
         return None if not others else "none" if self.varied == ATTENTION and "none" in others else first
@@ -239,29 +267,38 @@ class Comparison:
 
     @property
     def is_about_dropping(self) -> bool:
-        """Tell whether enough inputs have several sentences to show the share dropped by length."""
+        """Tell whether the results should show, for each input length, the percentage of sentences left out.
+
+        Only inputs of several sentences can be checked for that. They must be at least 10% of all inputs, but
+        one is enough if the test was made by joining sentences into longer inputs.
+        """
         tested = max(len(system.passages) for system in self.systems)
         return tested >= _FEW_PASSAGES * len(self.test.inputs.sources) or (self.test.is_joined and tested > 0)
 
     def tested(self, rows: Sequence[int]) -> list[int]:
-        """Return those of the rows that were tested for dropped sentences."""
+        """Return the indices in `rows` of the test inputs that were checked for left-out sentences."""
         return [row for row in rows if any(row in system.passages for system in self.systems)]
 
     @property
     def has_luck_of_seeds(self) -> bool:
-        """Tell whether runs that were trained only once are compared. Their intervals leave that luck out."""
+        """Tell whether several trained models are compared, and each was trained with only one random seed.
+
+        A difference between them may then be due to the seed, which their confidence intervals do not
+        include.
+        """
         runs = [series for series in self.series if series.first.training.run]
         return len(runs) > 1 and len(self.seeds) == 1 and self.varied != WEIGHTS
 
     def is_unseen(self, bucket: Bucket) -> bool:
-        """Tell whether the bucket is longer than anything that any of the systems was trained on."""
+        """Tell whether all inputs in this length bucket are longer than every system's training inputs."""
         return all(system.is_unseen(bucket) for system in self.systems)
 
     @cached_property
     def differences(self) -> dict[str, list[Any]]:
-        """Return each setting in which the systems differ, with each system's value.
+        """Return each config setting in which the systems differ, with a list of each system's value.
 
-        Only runs have settings.
+        Only models trained by mtattn have settings. If any other kind of system is compared, the dict is
+        empty.
         """
         firsts = [series.first.training.settings for series in self.series]
         keys = dict.fromkeys(key for settings in firsts for key in settings if all(firsts))

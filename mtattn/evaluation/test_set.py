@@ -1,4 +1,8 @@
-"""The test: its inputs and references, their buckets of length, and the metric that scores them."""
+"""The test set: its inputs and references, their length buckets, and the metric that scores translations.
+
+A bucket holds the inputs in one range of lengths, and its edge is the longest length in that range. In a
+joined test, each input is made of several test lines put together, and its size is the number of lines.
+"""
 
 import itertools
 import logging
@@ -32,7 +36,7 @@ _FAR_LONGER = 3  # An input of this many times the median length counts as far l
 
 @dataclass(frozen=True)
 class TestFiles:
-    """The files that the user named in place of a run's own test."""
+    """The test files that the user gave, to use instead of the test set that a trained model comes with."""
 
     source: Path | None = None
     references: Sequence[Path] = ()
@@ -63,7 +67,10 @@ class TestFiles:
         return describe(self.entry) if self.entry else "the test pairs"
 
     def pairs(self, languages: Languages) -> list[Pair] | None:
-        """Read the sources with their first references. Return None if no file was named."""
+        """Read the files as (source, reference) pairs, or return None if the user gave no file.
+
+        If there are several reference files, only the first is used. If there is none, each reference is "".
+        """
         if self.entry is None:
             return None
         if self.source and not self.references:
@@ -79,14 +86,18 @@ class TestFiles:
             return None
         test = HeldOut.of(pairs, merge=bool(self.table))
         more = [read_translations(path, self.encoding, test) for path in self.references[1:]]
-        # A blank line is no reference. As one of length 0, it would excuse any output for being short.
+        # Blank lines are not used as references. With a reference of length 0, BLEU might not penalise an
+        # output that is too short.
         ways = (filter(None, [*own, *others]) for own, *others in zip(test.references, *more, strict=True))
         return replace(test, references=[tuple(each) or ("",) for each in ways])
 
 
 @dataclass(frozen=True)
 class TestOptions:
-    """What the user said about the test. What is left open is chosen to suit the systems."""
+    """The user's choices for the test set, such as its files, its metric and its length buckets.
+
+    Anything that the user did not choose gets a default that suits the systems being tested.
+    """
 
     files: TestFiles = field(default_factory=TestFiles)
     pairs: Sequence[Pair] | None = None  # in place of files
@@ -147,7 +158,10 @@ class TestSet:
 
     @classmethod
     def from_options(cls, profiles: Sequence[Profile], options: TestOptions) -> "TestSet":
-        """Make the one test for all these systems. Unless the user gave one, it is the first run's own."""
+        """Build the test set on which all the systems described by `profiles` are scored.
+
+        If the user gave no test data, it uses the test set of the first trained model among the systems.
+        """
         leader = _leader(profiles)
         languages, metric = leader.languages, options.metric_for(leader.languages, leader.metric)
         given = options.files.held_out(languages)
@@ -191,7 +205,11 @@ class TestSet:
         return replace(self, buckets=[replace(b, min=b.max) if b.max in far_lengths else b for b in buckets])
 
     def _joined(self, sizes: Sequence[int], sources: Sequence[str]) -> "TestSet":
-        """Put the same sentences in groups of each size, so that length alone differs."""
+        """Return a test set whose inputs are made by putting several consecutive sentences together.
+
+        With `sizes` [1, 4], each sentence appears once alone and once in an input of 4 sentences. Every size
+        uses the same sentences, so the sizes differ only in input length.
+        """
         filled = [row for row, source in enumerate(sources) if source]
         rows = divisible(filled, sizes, "--join")
         if len(rows) < len(filled):
@@ -203,7 +221,7 @@ class TestSet:
         inputs = HeldOut([], [], [], [self.inputs.numbers[rows[start]] for start, _ in spans])
         for start, end in spans:
             own = references[start:end]
-            versions = range(max(map(len, own)))  # a sentence with fewer references repeats its own
+            versions = range(max(map(len, own)))  # a sentence with fewer references repeats them
             inputs.sources.append(self.languages.source.join(lines[start:end]))
             inputs.references.append(
                 tuple(self.languages.target.join(ways[n % len(ways)] for ways in own) for n in versions)
@@ -230,7 +248,7 @@ class TestSet:
 
     @property
     def groups(self) -> list[list[int]]:
-        """Return the row numbers of each bucket, and then those of the whole test."""
+        """Return a list of input indices for each length bucket, and then a list of all the input indices."""
         return [*(bucket.rows for bucket in self.buckets), list(range(len(self.inputs.sources)))]
 
     @cached_property
@@ -243,14 +261,14 @@ class TestSet:
 
     @cached_property
     def parts(self) -> list[list[str]]:
-        """Return the pieces into which --split-sentences cuts each input."""
+        """Return each input cut into sentences, exactly as the --split-sentences option would cut it."""
         return [split_sentences(source, self.languages.source) for source in self.inputs.sources]
 
     @cached_property
     def sentences(self) -> list[list[str]]:
-        """Return the sentences of each input.
+        """Return the list of sentences in each input.
 
-        Where lines were joined, the end of a line also ends a sentence.
+        If an input was made by putting several lines together, the end of each line also ends a sentence.
         """
         if not self.lines:
             return self.parts
@@ -264,9 +282,10 @@ class TestSet:
 
     @property
     def distinct_rows(self) -> list[int]:
-        """Return rows that together hold each test sentence once.
+        """Return the indices of test inputs that together contain each test sentence exactly once.
 
-        In a joined test, they are the rows of the first size.
+        Usually these are all the inputs. But a test may repeat its sentences, put together in inputs of
+        several sizes (such as 1, 4 and 16 sentences). Then only the inputs of the first size are returned.
         """
         size = self.spans[0][1] if self.spans else None
         return [row for row in self.groups[-1] if not size or self.spans[row][1] - self.spans[row][0] == size]
@@ -285,14 +304,21 @@ class TestSet:
 
 
 def _without_blanks(inputs: HeldOut) -> HeldOut:
-    """Leave out the blank lines between paragraphs. No other file needs to stay in step with them."""
+    """Return the test inputs without the blank lines, such as those between paragraphs.
+
+    This is for inputs with no references, so there is no reference file whose lines must still match.
+    """
     rows = [row for row, source in enumerate(inputs.sources) if source]
     sources, numbers = [inputs.sources[row] for row in rows], [inputs.numbers[row] for row in rows]
     return HeldOut(sources, [("",)] * len(rows), [True] * len(rows), numbers)
 
 
 def _leader(profiles: Sequence[Profile]) -> Profile:
-    """Choose the system whose languages, metric and test count: the first run, if there is one."""
+    """Return the profile of the system that decides the languages, default metric and default test set.
+
+    It is the first system that has a test set of its own. If none has, it is the first whose languages are
+    known. Raise UserError if no system's languages are known, or if the systems' languages differ.
+    """
     known = [profile for profile in profiles if profile.languages.target.tag]
     if not known:
         raise UserError(f"say which languages {profiles[0].name} is for, as in --languages de,en.")
@@ -307,9 +333,10 @@ def _leader(profiles: Sequence[Profile]) -> Profile:
 
 
 def _check_tokenizer(metric: Metric, references: Sequence[str]) -> None:
-    """Warn if BLEU's tokeniser finds too few words in the references.
+    """Warn if BLEU's tokeniser finds too few words in the reference translations.
 
-    Such a reference hardly counts in the score.
+    This happens with very short references, and with text that has no spaces, such as Chinese. Such a
+    reference has almost no effect on the score.
     """
     if not isinstance(metric, Bleu):
         return
@@ -327,9 +354,10 @@ def _check_tokenizer(metric: Metric, references: Sequence[str]) -> None:
 
 
 def fill_buckets(lengths: Sequence[int], edges: Sequence[int]) -> list[Bucket]:
-    """Sort sentences into buckets by their lengths.
+    """Sort sentences into buckets by length, where `edges` gives the greatest length of each bucket.
 
-    There is a bucket up to each edge, and one for any longer sentences.
+    Longer sentences get one more bucket. For example, lengths [3, 12, 25] and edges [10, 20] give the buckets
+    1-10, 11-20 and 21-25. Each bucket holds the indices of its sentences.
     """
     longest = max(lengths)
     highs = [*edges, longest] if not edges or longest > edges[-1] else list(edges)
@@ -345,11 +373,11 @@ def even_edges(longest: int, width: int) -> list[int]:
 
 
 def suitable_edges(lengths: Sequence[int]) -> list[int]:
-    """Choose round edges that give a handful of buckets.
+    """Return round upper boundaries, such as [10, 20, 30], that divide `lengths` into a few buckets.
 
-    A nearly empty bucket at either end is merged with its neighbour.
-
-    If most inputs would share the first while some are far longer, the buckets grow wider instead.
+    A nearly empty bucket at either end is merged with its neighbour. The buckets normally have equal widths.
+    But if most inputs would fall in the first bucket while some are far longer, the widths grow instead, as
+    in [10, 20, 50, 100].
     """
     usual, median = np.percentile(lengths, [98, 50])
     width = next(width for width in _round_numbers() if usual <= width * _MOST_BUCKETS)

@@ -1,6 +1,7 @@
-"""Mark how a translation differs from its reference, by the alignment of their words that needs fewest edits.
+"""Mark the words in which a translation differs from its reference, using as few edits as possible.
 
-An edit replaces, adds, leaves out or moves one word.
+An edit replaces, adds, leaves out or moves one word. In this module, `ours` is the translation's words, and
+`theirs` is the reference's words.
 """
 
 import itertools
@@ -17,9 +18,9 @@ from mtattn.text.languages import CJK
 _WORD = re.compile(rf"\s*(?:[{CJK}]|[^\s{CJK}.,;:!?\"()，。！？、；：]+|\S)")  # with the space before it
 _LETTER = rf"[^\W_{CJK}]"  # of a script that puts spaces between words
 
-Stretches = list[tuple[str, str]]  # each with its kind and its text
-Matches = list[tuple[int, int]]  # the places of the words that stay in order: in ours, and in theirs
-Kinds = tuple[list[str], list[str]]  # one for each word of ours, and of theirs
+Stretches = list[tuple[str, str]]  # pieces of a text, each as (label, text)
+Matches = list[tuple[int, int]]  # (translation index, reference index) of each word that stays in order
+Kinds = tuple[list[str], list[str]]  # a label for each word of the translation, and of the reference
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,19 @@ class Differences:
 def differences(translation: str, reference: str) -> Differences:
     spaced = _WORD.findall(translation), _WORD.findall(reference)
     ours, theirs = ([word.strip() for word in side] for side in spaced)
-    # Of alignments with equally few edits, the one wins whose words stand nearest to their partners.
+    # If several alignments need equally few edits, choose the one whose matched words are closest together.
     alignments = sorted(_alignments(ours, theirs), key=lambda matches: sum(abs(i - j) for i, j in matches))
     kinds = min((_classify(ours, theirs, matches) for matches in alignments), key=_edits)
     return Differences(*map(_stretches, kinds, spaced))
 
 
 def _alignments(ours: list[str], theirs: list[str]) -> Iterator[Matches]:
-    """Give the best alignments without moves, from which `_classify` starts.
+    """Yield four ways to match equal words between a translation (`ours`) and its reference (`theirs`).
 
-    Levenshtein's is best where words were replaced, and Indel's where they were moved. Each breaks its ties
-    towards one end, so each is also tried from the other.
+    Each is a list of (translation index, reference index), with the words in the same order in both texts.
+    Levenshtein distance matches best where words were replaced, and Indel distance (only insertions and
+    deletions) where words were moved. When matches are equally good, each method prefers one end of the text,
+    so each is run both forwards and backwards.
     """
     for distance, step in itertools.product((Levenshtein, Indel), (1, -1)):
         our_places, their_places = range(len(ours))[::step], range(len(theirs))[::step]
@@ -54,10 +57,11 @@ def _alignments(ours: list[str], theirs: list[str]) -> Iterator[Matches]:
 
 
 def _classify(ours: list[str], theirs: list[str], matches: Matches) -> Kinds:
-    """Explain the words in the gaps between the matches.
+    """Return a label for each word of a translation (`ours`), and for each word of its reference (`theirs`).
 
-    A gap with m of our words and n of theirs takes max(m, n) edits. A word that is in a gap on both sides is
-    one move instead, unless that would take more edits.
+    A translation word is "equal", "moved", "wrong" or "added". A reference word is "equal", "instead" (it was
+    replaced) or "missing". Between two `matches`, m translation words and n reference words take max(m, n)
+    edits. A word that is unmatched in both texts counts as one move, unless that would take more edits.
     """
     edges = itertools.pairwise([(-1, -1), *matches, (len(ours), len(theirs))])
     gaps = [([*range(i + 1, k)], [*range(j + 1, m)]) for (i, j), (k, m) in edges]
@@ -78,8 +82,13 @@ def _classify(ours: list[str], theirs: list[str], matches: Matches) -> Kinds:
 def _best_move(
     ours: list[str], theirs: list[str], gaps: list[tuple[list[int], list[int]]]
 ) -> tuple[int, int] | None:
-    """Find the two places of the move that saves most edits, and of those the shortest. It may save none."""
-    spare = defaultdict(list)  # for each of their words in a gap: its place, and what taking it out saves
+    """Find the best word to mark as moved, and return its (translation index, reference index), or None.
+
+    `ours` is the translation, `theirs` is the reference, and `gaps` has the indices of their unmatched words.
+    The best move saves the most edits, and in a tie it is the shortest. A move that saves no edits is
+    allowed, but a move that adds edits is not.
+    """
+    spare = defaultdict(list)  # unmatched reference word: its index, the edits a move saves, and its gap
     for own, other in gaps:
         for j in other:
             spare[theirs[j]].append((j, len(other) > len(own), other))
@@ -94,7 +103,10 @@ def _best_move(
 
 
 def _likeliest(words: list[str], others: list[str]) -> list[bool]:
-    """Choose as many of the words as there are others: those that are spelt most like one of the others."""
+    """Return True or False for each word: True for the len(others) words spelt most like a word in `others`.
+
+    For example, words ["cats", "the"] and others ["cat"] give [True, False].
+    """
     likeness = [max((fuzz.ratio(word, other) for other in others), default=0) for word in words]
     chosen = set(sorted(range(len(words)), key=lambda place: -likeness[place])[: len(others)])
     return [place in chosen for place in range(len(words))]
@@ -111,9 +123,13 @@ def _stretches(kinds: list[str], words: list[str]) -> Stretches:
 
 
 def marking(text: str, kinds: Mapping[str, str], as_words: bool = True) -> Stretches:
-    """Cut a text into stretches, so that each of the given words or characters has its kind of mark."""
+    """Cut `text` into (label, piece) pairs, giving each word or character in `kinds` its label from there.
+
+    All other text gets the label "equal". For example, "a cat" with {"cat": "rare"} gives [("equal", "a "),
+    ("rare", "cat")]. With `as_words`, only whole words are marked.
+    """
     patterns = [re.escape(item) for item in sorted(kinds, key=len, reverse=True)]
-    if as_words:  # "cat" must not be found in "catch". Chinese has no such edges.
+    if as_words:  # "cat" must not be found in "catch". Chinese does not mark where words end.
         patterns = [
             rf"(?<!{_LETTER}){each}(?!{_LETTER})" if re.match(_LETTER, each) else each for each in patterns
         ]

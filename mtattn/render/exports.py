@@ -1,4 +1,7 @@
-"""A comparison as a file for a spreadsheet, a README or a paper. Names in it stay text in each."""
+"""Export a comparison of systems as CSV, Markdown, LaTeX or a picture.
+
+Special characters are escaped, so that a system's name is never read as a formula or as markup.
+"""
 
 import csv
 import io
@@ -29,7 +32,7 @@ def exported(comparison: Comparison, file_format: str) -> bytes:
 
 
 def score_records(comparison: Comparison) -> list[list[object]]:
-    """Make a header, and a row of plain numbers for each system and length."""
+    """Return the scores as rows for a CSV file: a header, then a row for each system and length bucket."""
     test = comparison.test
     # Buckets get numbers, since a spreadsheet would take "1-10" for a date.
     places: list[tuple[object, ...]] = [(n, b.min, b.max, len(b.rows)) for n, b in enumerate(test.buckets, 1)]
@@ -52,9 +55,10 @@ def score_records(comparison: Comparison) -> list[list[object]]:
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
-    """Write rows as a CSV file that Excel opens safely.
+    """Return the rows as the bytes of a CSV file that Excel opens safely.
 
-    It gets a byte-order mark, and no text can run as a formula.
+    The file starts with a byte-order mark, so that Excel reads it as UTF-8. Text that starts like a formula,
+    such as "=1+1", gets a ' in front so that Excel does not run it.
     """
 
     def safe(cell: object) -> object:
@@ -80,7 +84,7 @@ def _markdown(sheet: Sheet) -> list[str]:
 
 
 def _latex(sheet: Sheet) -> list[str]:
-    """Write a sheet as the lines of a LaTeX table that needs no package."""
+    """Return the lines of LaTeX code for a table of results. The code needs no extra LaTeX package."""
 
     def row(*cells: str) -> str:
         return (

@@ -1,4 +1,4 @@
-"""Draw line charts and attention maps with matplotlib, in fonts that have their characters."""
+"""Draw line charts and attention maps with matplotlib, choosing fonts that can show all of their text."""
 
 import io
 import itertools
@@ -21,7 +21,7 @@ from mtattn.inspection.diagnostics import PARTS
 from mtattn.inspection.maps import AttentionMap
 from mtattn.text.bilingual import Bilingual, message
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers do the same in print.
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers help in black-and-white print.
 _COLOURS = ["#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 _WIDEST_NAME = 40
 _MARKERS, _DASHES = "os^Dvp", ["-", "-", "--", ":", "-."]
@@ -47,13 +47,17 @@ class Chart:
     y_label: str
     title: str = ""
     legend_title: str = ""
-    ticks: list[str] | None = None  # for the places 0, 1, 2...
-    unseen_from: int | None = None  # the first of those that is longer than anything in training
+    ticks: list[str] | None = None  # the labels of the x positions 0, 1, 2...
+    unseen_from: int | None = None  # the first x position whose inputs are longer than any in training
     unseen_note: str = "longer than\nany in\ntraining"
 
 
 def score_chart(comparison: Comparison, measure: Measure | None = None) -> Chart:
-    """Chart a measure against length: by default the score or, without references, the share dropped."""
+    """Return a line chart of `measure` against input length, with one line for each system.
+
+    By default it shows the score. If the test has no references, it shows the percentage of sentences that
+    the translations left out.
+    """
     test, seeds = comparison.test, len(comparison.seeds)
     measure = measure or ("score" if test.has_references else "dropped")
     lines = []
@@ -76,7 +80,11 @@ def score_chart(comparison: Comparison, measure: Measure | None = None) -> Chart
 
 
 def position_chart(comparison: Comparison, bucket: int) -> Chart:
-    """Chart the accuracy by position of the systems that have been diagnosed, and of the blind control."""
+    """Return a line chart of next-token accuracy against position in the translation, for one length bucket.
+
+    There is a line for each system whose accuracy was measured. One more line, "blind", is for a simple model
+    that cannot see the source.
+    """
     middles, lines, blind = [(part + 0.5) * 100 / PARTS for part in range(PARTS)], [], None
     for series in comparison.series:
         if found := [system.diagnostics[bucket] for system in series.seeds if system.diagnostics]:
@@ -88,7 +96,10 @@ def position_chart(comparison: Comparison, bucket: int) -> Chart:
 
 
 def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
-    """Chart one field of the log of each system's first seed."""
+    """Return a line chart of one value from the training log, such as "dev_loss", against the training step.
+
+    Each system gets one line. If it was trained with several seeds, the first seed's log is used.
+    """
     lines = [
         Line(series.name, [point.step for point in log], [getattr(point, field) for point in log])
         for series in comparison.series
@@ -98,9 +109,9 @@ def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
 
 
 def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
-    """Draw a chart, and return the picture's bytes.
+    """Draw a chart, and return the bytes of the picture file.
 
-    A `small` chart is for a page: it suits a phone, and has no title or axis labels.
+    A `small` chart is for a web page: it fits a phone's screen, and has no title or axis labels.
     """
     with drawing(file_format, (line.name for line in chart.lines)):
         figure = Figure(figsize=(4.6, 3.5) if small else (7.5, 4), layout="constrained")
@@ -115,7 +126,7 @@ def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
             )
             if line.band:
                 axes.fill_between(line.xs, *line.band, color=colour, alpha=0.15, linewidth=0)
-                axes.vlines(line.xs, *line.band, color=colour, alpha=0.3)  # A lone interval makes no band.
+                axes.vlines(line.xs, *line.band, color=colour, alpha=0.3)  # One point alone shows no band.
         _lay_out_axes(axes, chart)
         names = [textwrap.fill(line.name, _WIDEST_NAME) for line in chart.lines]
         if small:
@@ -187,9 +198,9 @@ def map_figure(attention: AttentionMap, file_format: str, language: str = "en") 
 
 @contextmanager
 def drawing(file_format: str, texts: Iterable[str]) -> Iterator[None]:
-    """Set matplotlib up for drawing and saving a figure with these texts.
+    """Apply matplotlib settings inside a `with` block, including fonts that can show all of `texts`.
 
-    An SVG keeps its text as text, in the viewer's fonts.
+    An SVG file needs no such fonts: it stores text as text, and the program that opens it chooses the fonts.
     """
     fonts = _fonts_for("".join(texts)) if file_format != "svg" else [_USUAL_FONT]
     settings = {
@@ -214,8 +225,10 @@ def save(figure: Figure, file_format: str) -> bytes:
 
 
 def _fonts_for(text: str) -> list[str]:
-    """Choose the fonts for a text: matplotlib's own, and then installed ones for the characters that it
-    lacks.
+    """Return the names of the fonts needed to draw `text`.
+
+    matplotlib's default font comes first, followed by installed fonts for any characters that it does not
+    have.
     """
     fonts, lacking = [_USUAL_FONT], set(text) - _characters(font_manager.findfont(_USUAL_FONT)) - {" ", "\n"}
     for entry in _installed_fonts() if lacking else []:
@@ -232,9 +245,9 @@ def _fonts_for(text: str) -> list[str]:
 
 
 def _installed_fonts() -> list[font_manager.FontEntry]:
-    """List the fonts that are installed now.
+    """Search the computer for installed fonts, and return them with the usual Chinese fonts first.
 
-    matplotlib's own list would miss a font that was installed after its first use.
+    matplotlib's cached list would miss a font that was installed after matplotlib was first used.
     """
     manager = font_manager.FontManager()
     font_manager.fontManager.ttflist = manager.ttflist

@@ -1,4 +1,4 @@
-"""HTML that needs no network: the report, a map, the live page, and the pieces that a notebook shows."""
+"""Make HTML that works offline: the report, attention maps, the live page, and output for notebooks."""
 
 import base64
 import itertools
@@ -41,9 +41,10 @@ def map_page(attention: AttentionMap) -> bytes:
 def report_page(
     comparison: Comparison, title: str, language: str | None = None, command: str | None = None
 ) -> bytes:
-    """Write the HTML report.
+    """Return the HTML report of a comparison, as bytes.
 
-    Without a `language`, it opens in the browser's. `command` is shown as the way to repeat it.
+    If `language` is None, the page opens in the browser's language (English or Chinese). `command` is the
+    shell command that the page shows for repeating the experiment.
     """
     charts = {"score": score_chart(comparison)} if comparison.test.has_references else {}
     if comparison.is_about_dropping:
@@ -67,9 +68,9 @@ def report_page(
 
 
 def map_fragment(attention: AttentionMap) -> str:
-    """Write an attention map as HTML for a notebook.
+    """Return HTML that shows an attention map in a Jupyter notebook.
 
-    The picture is an image, since Jupyter may remove an inline <svg>.
+    The picture is in an <img> element, since Jupyter may remove an <svg> element from the HTML.
     """
     language = words.notebook_language()
     picture = _data_address("image/svg+xml", map_figure(attention, "svg", language))
@@ -91,12 +92,15 @@ def scores_fragment(comparison: Comparison) -> str:
 
 
 def render(template: str, only: str | None = None, **values: object) -> str:
-    """Fill in an HTML template. The result holds both languages, unless `only` names one."""
+    """Fill in the named HTML template with `values`, and return the HTML.
+
+    The result has its text in both English and Chinese, unless `only` is "en" or "zh".
+    """
     return _environment(only).get_template(template).render({"language": None} | values)
 
 
 def _command(comparison: Comparison, folder: str) -> str:
-    """Write the command that trains the same models again, from the configs that their runs hold."""
+    """Return the shell command that trains the compared models again, from the configs saved in `folder`."""
     firsts = [series.first.training for series in comparison.series]
     runs = [PureWindowsPath(system.run or "").name for system in firsts]
     if len(comparison.systems) == 1 and runs[0] in (folder, ""):
@@ -111,14 +115,14 @@ def _command(comparison: Comparison, folder: str) -> str:
 
 
 def _inline(chart: Chart) -> Markup:
-    """Draw a chart as an <svg> element for a page. The page's own colours replace its black and greys."""
+    """Draw a chart as an <svg> element for a web page. The page's CSS colours replace black and grey."""
     svg = fromstring(draw(chart, "svg", small=True))
     for element in svg.iter():
         element.tag = element.tag.rpartition("}")[2]  # HTML needs no namespaces
         if link := element.attrib.pop("{http://www.w3.org/1999/xlink}href", None):
             element.set("href", link)
         if element.tag == "g":
-            element.attrib.pop("id", None)  # every chart has the same ones
+            element.attrib.pop("id", None)  # all charts use the same ids, which would clash
         if element.tag == "style":
             element.clear()  # it would apply to the whole page
         if style := element.get("style"):
@@ -163,7 +167,11 @@ def _visible(row: Weights) -> list[tuple[int, float]]:
 
 
 def _packed(panels: Sequence[Panel]) -> str:
-    """Write each head's visible weights as JSON. A row has a column, its weight in percent, and so on."""
+    """Return the attention weights of each head as compact JSON, leaving out weights under 0.01.
+
+    Each row of weights becomes [column index, percent, column index, percent, ...]. For example, the row
+    [0.9, 0.0, 0.1] becomes [0, 90, 2, 10].
+    """
     heads = [
         [
             [number for column, weight in _visible(row) for number in (column, round(100 * weight))]
@@ -175,7 +183,10 @@ def _packed(panels: Sequence[Panel]) -> str:
 
 
 def _continued(pieces: Sequence[str]) -> list[str]:
-    """Label tokens for a grid, with … before each one that goes on with a word."""
+    """Return a label for each token in an attention grid, with "…" before a token that continues a word.
+
+    For example, [" play", "ing"] gives ["play", "…ing"].
+    """
     has_subwords = any(piece.startswith(" ") and piece.strip() for piece in pieces[:-1])
     return [
         "…" * bool(has_subwords and _LETTERS.fullmatch(before[-1:] + piece[:1])) + label(piece)
@@ -184,12 +195,16 @@ def _continued(pieces: Sequence[str]) -> list[str]:
 
 
 def _strip_height(totals: Sequence[float]) -> float:
-    """Choose the weight of a full bar. The end token often gets far more than all others, and is cut off."""
+    """Return the attention weight that fills a whole bar, in a bar chart of each source token's total weight.
+
+    It is about the 95th percentile of `totals`, without the last (end-of-sentence) token. That token often
+    gets far more attention than all the others, so its bar is cut off at the top.
+    """
     return max(round(float(np.percentile(totals[:-1] or totals, 95)), 1), 0.1)
 
 
 def _shared_settings(comparison: Comparison) -> dict[str, object]:
-    """Return the settings that all systems share, and that took effect in at least one."""
+    """Return the config settings that are equal in all systems, and that at least one system used."""
     trainings = [series.first.training for series in comparison.series]
     return {
         key: value
@@ -207,7 +222,11 @@ def _data_address(kind: str, content: bytes) -> str:
 @cache
 def _environment(only: str | None) -> jinja2.Environment:
     def both(text: object, style: Callable[[str], str] = str) -> object:
-        """Write a message in both languages. The page's style hides one. Any other value stays as it is."""
+        """Return HTML that holds a message in both English and Chinese. The page's CSS hides one language.
+
+        If the page is for one language, or the two texts are equal, only one text is returned. `style` is
+        applied to each text. A value that is not a `Bilingual` message is returned unchanged.
+        """
         if not isinstance(text, Bilingual):
             return text
         if only or text.en == text.zh:

@@ -15,9 +15,10 @@ _TIMES = "{elapsed} gone, {remaining} left"
 
 
 class _NotebookBar(tqdm):  # type: ignore[type-arg]
-    """A progress bar for a notebook, as one output that is redrawn.
+    """A progress bar for a Jupyter notebook, shown as one piece of HTML that is updated in place.
 
-    tqdm's own needs widgets, and its text form looks like an error.
+    tqdm's notebook bar needs the ipywidgets package, and its text bar looks like an error message in a
+    notebook.
     """
 
     _output: Any = None
@@ -38,21 +39,21 @@ class _NotebookBar(tqdm):  # type: ignore[type-arg]
 
 @contextmanager
 def progress_bar(total: int, count: str = STEPS) -> Iterator[Callable[[Path, int], None]]:
-    """Show a progress bar, and give a function that moves it.
+    """Show a progress bar inside a `with` block, and yield a function that updates the bar.
 
-    Call that with a run's folder and that run's work so far.
-
-    The bar shows in a terminal or a notebook, and stays out of log files.
+    Call the function with a training run's folder and the amount of work, such as steps, that this run has
+    done so far. The bar shows the sum over all runs. It appears in a terminal or a notebook, but not in log
+    files.
     """
     done: dict[Path, int] = {}
     in_notebook = "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
     with (_NotebookBar if in_notebook else tqdm)(
         file=io.StringIO() if in_notebook else None,
         mininterval=0.5 if in_notebook else 0.1,
-        miniters=1,  # or else tqdm would expect every model's steps to come as fast as the fastest one's
+        miniters=1,  # otherwise tqdm would expect every model's steps to be as fast as the fastest model's
         total=total,
         bar_format="{percentage:3.0f}% |{bar}| " + f"{count}, {_TIMES}",
-        smoothing=0.005,  # a step takes as long as its sentences are, so average over many
+        smoothing=0.005,  # a step's time depends on the length of its sentences, so average over many steps
         dynamic_ncols=True,
         leave=False,
         disable=not (total and (sys.stderr.isatty() or in_notebook)),
@@ -61,7 +62,7 @@ def progress_bar(total: int, count: str = STEPS) -> Iterator[Callable[[Path, int
         def advance(folder: Path, work: int) -> None:
             if folder in done:
                 bar.update(work - done[folder])
-            elif not bar.disable:  # work from before a resume says nothing of the speed
+            elif not bar.disable:  # work done before a run was resumed must not count towards the speed
                 bar.n += work
                 bar.last_print_n += work
             done[folder] = work

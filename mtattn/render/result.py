@@ -1,4 +1,4 @@
-"""A result as the dict that `--json` prints. From Python, that dict also draws itself in a notebook."""
+"""Turn a result into the dict that `--json` prints. In a notebook, that dict is shown as a chart or a map."""
 
 from dataclasses import asdict, replace
 from itertools import compress
@@ -37,12 +37,12 @@ class Result(dict[str, Any]):
         return dict, (dict(self),)  # a pickle should open without mtattn
 
 
-for _dumper in (yaml.Dumper, yaml.SafeDumper):  # PyYAML goes by the exact type
+for _dumper in (yaml.Dumper, yaml.SafeDumper):  # PyYAML does not treat a subclass of dict as a dict
     _dumper.add_representer(Result, yaml.SafeDumper.represent_dict)
 
 
 def eval_json(comparison: Comparison, details: bool = False, language: str = "en") -> Fields:
-    """Describe a single system by itself, and several as a comparison."""
+    """Return an evaluation's results as a dict for JSON: one system's scores, or a comparison of several."""
     if len(comparison.systems) > 1:
         return comparison_json(comparison, details, language)
     return _system_json(comparison.systems[0], comparison, details, language)
@@ -106,7 +106,7 @@ def _system_json(system: System, comparison: Comparison, details: bool, language
                 "length": test.median_length(bucket),
                 "score": fields["score"],
                 "length_ratio": ratio,
-                "dropped": fields["dropped"] or 0.0,  # A single sentence is its own standard.
+                "dropped": fields["dropped"] or 0.0,  # An input of one sentence counts as kept.
                 "score_if_split": if_split,
             }
             for bucket, fields, ratio, if_split in zip(
@@ -127,10 +127,14 @@ def _system_json(system: System, comparison: Comparison, details: bool, language
 
 
 def _estimates(series: Series) -> list[Fields]:
-    """Give each group's measures with their intervals. With a baseline, give the differences from it."""
+    """Return a dict of scores and confidence intervals for each length bucket, and then for the whole test.
+
+    If the system has a baseline system, the dicts hold the differences from that baseline instead, with
+    p-values.
+    """
     groups: list[Fields] = [{} for _ in series.first.test.groups]
     for measure, names in _NAMES.items():
-        scale = 100 if measure == "dropped" else 1  # That is a share from 0 to 1.
+        scale = 100 if measure == "dropped" else 1  # In JSON, "dropped" is a fraction from 0 to 1.
         for fields, cell in zip(groups, series.cells(measure), strict=True):
             found = (cell.gain if series.baselines else cell.score) if cell else None
             values = (found.value, found.low, found.high) if found else (None, None, None)

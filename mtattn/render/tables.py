@@ -1,4 +1,4 @@
-"""A result as tables. A `Sheet` holds plain text, which the terminal, the report and the exports lay out."""
+"""Turn results into tables. A `Sheet` is a table of plain text, for the terminal, the report or a file."""
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ from mtattn.text.bilingual import message
 Rows = list[list[str]]
 
 _BAR_WIDTH = 25
-_WIDEST_NAME = 28  # A longer one is folded in a table's header.
+_WIDEST_NAME = 28  # characters. A longer name is wrapped over several lines in a table's header.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,11 @@ class Sheet:
 
 
 def sheet_of(comparison: Comparison, details: bool = True) -> Sheet:
-    """Put the systems side by side. With `details`, add their differences, p-values and costs."""
+    """Return the results as a plain-text table, with rows for input lengths and a column for each system.
+
+    With `details`, it adds the differences from the baseline system, their p-values, and facts such as model
+    size and training time. A single system may get a column for each measure instead.
+    """
     test, label = comparison.test, message(comparison.test.metric.label)
     if len(comparison.systems) == 1 and (test.is_joined or not test.has_references):
         header, rows = measure_columns(comparison, comparison.series[0])
@@ -60,9 +64,10 @@ def score_header(comparison: Comparison) -> list[str]:
 
 
 def score_rows(comparison: Comparison, measure: Measure = "score") -> Rows:
-    """Make a row of scores for each bucket.
+    """Return a table row for each length bucket, with each system's score as text.
 
-    If only some systems never saw its length, their cells get the * and its label does not.
+    An asterisk (*) means "longer than any training input". It is put on the row's label if that is true for
+    all the systems, and otherwise on the scores of the systems for which it is true.
     """
     marked = [*map(comparison.is_unseen, comparison.test.buckets), False]
 
@@ -79,7 +84,10 @@ def score_rows(comparison: Comparison, measure: Measure = "score") -> Rows:
 def gain_rows(
     comparison: Comparison, measure: Measure = "score", text: Callable[[Estimate], str] | None = None
 ) -> Rows:
-    """Give each system's difference from the baseline. By default, it stands with its p-value."""
+    """Return a table row for each length bucket, with each system's score minus the baseline system's score.
+
+    `text` formats one difference. The default format includes the p-value, as in "+2.1 ±0.8 (p 0.03)".
+    """
 
     def with_p_value(gain: Estimate) -> str:
         return _difference(gain) + ("" if gain.p is None else f" (p {_p_value(gain)})")
@@ -92,7 +100,7 @@ def gain_rows(
 
 
 def measure_columns(comparison: Comparison, series: Series) -> tuple[list[str], Rows]:
-    """Make a header and rows for one system, with a column for each thing that was measured."""
+    """Return the header and rows of one system's table: a row per length bucket, and a column per measure."""
     label, scores = message(comparison.test.metric.label), series.cells()
     if_split = [None] * len(scores) if comparison.split else series.means("score_if_split")
     columns = {
@@ -127,7 +135,7 @@ def without_empty_columns(header: list[str], rows: Rows) -> tuple[list[str], Row
 
 
 def setting_text(value: object) -> str:
-    """Write a setting's value as one would after --set."""
+    """Format a config value as a user would type it after --set, as in True -> "true" and [1, 2] -> "1,2"."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {each}" for key, each in value.items()) + "}"
     if isinstance(value, list):
@@ -143,9 +151,11 @@ def _label_header(comparison: Comparison) -> list[str]:
 
 
 def _labels(comparison: Comparison) -> Rows:
-    """Return the first cells of each row: the bucket's label and size.
+    """Return the start of each table row: a bucket's range of lengths, and its number of inputs.
 
-    A joined test has no row for all, which would repeat its sentences.
+    A last row, "all", is for the whole test set. A test whose inputs were made by joining sentences has no
+    such row, since each bucket repeats the same sentences. If its buckets count joined sentences, each row
+    also gives the median input length.
     """
     test, rows = comparison.test, []
     for bucket in test.buckets:
@@ -180,7 +190,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
 
 
 def _notes_on_columns(comparison: Comparison) -> Iterator[str]:
-    """Explain the table of a single system."""
+    """Yield the footnotes for a single system's table of results, which explain its columns and symbols."""
     (system,), test = comparison.systems, comparison.test
     if any(map(system.is_unseen, test.buckets)):
         yield f"* longer than anything in training ({system.longest_trained} {test.unit})"
@@ -228,7 +238,10 @@ def _difference(gain: Estimate) -> str:
 
 
 def _margin(estimate: Estimate, style: str = ".1f") -> str:
-    """Write half the interval. If one side was cut short at 0 or 100, write the other side."""
+    """Return half the width of the confidence interval as text, such as " ±1.2", or "" if there is none.
+
+    If the interval was clipped at 0 or 100, use the distance from the value to the farther end instead.
+    """
     if not estimate.interval:
         return ""
     low, high = estimate.interval
@@ -241,9 +254,9 @@ def _interval(cell: Cell | None) -> str:
 
 
 def _p_value(gain: Estimate) -> str:
-    """Write a p-value.
+    """Format the p-value of a difference between two systems, as in "0.03", or return "-" if it has none.
 
-    Any value under 0.01 is written as <0.01, since there are too few resamples to be more exact.
+    Any value under 0.01 is written as "<0.01", since there are too few resampled test sets to be more exact.
     """
     return "-" if gain.p is None else "<0.01" if gain.p < 0.01 else f"{gain.p:.2f}"
 
@@ -252,7 +265,7 @@ def _p_value(gain: Estimate) -> str:
 
 
 def eval_text(comparison: Comparison, details: bool, language: str) -> Group:
-    """Lay out all that `eval` prints: the table, any details, and the findings."""
+    """Return all that the `eval` command prints: the table of scores, any details, and the conclusions."""
     test, is_alone = comparison.test, len(comparison.systems) == 1
     if is_alone and test.has_references and not test.is_joined:
         notes = [*_notes_on_columns(comparison), *_signature(comparison)]
@@ -337,7 +350,10 @@ def _details_tables(system: System) -> Iterator[RenderableType]:
 
 
 def _by_group(system: System, columns: dict[str, str], rows: Sequence[Sequence[float | None]]) -> Table:
-    """Make a table with a row for each group, in each column's format."""
+    """Return a table with a row of numbers for each length bucket, and usually one for the whole test set.
+
+    `columns` maps each column's title to the format of its numbers, such as ".1f".
+    """
     table = plain_table(f"{system.test.unit} ", *columns)
     for (label, *_), row in zip(_labels(Comparison([system])), rows, strict=False):
         if label == "all":
@@ -355,7 +371,7 @@ def plain_table(*titles: str) -> Table:
 
 
 def _aligned(label: str) -> str:
-    """Leave room for the * that some labels have."""
+    """Add a space after a table row's label unless it ends in an asterisk, so that the labels line up."""
     return label if label.endswith("*") else f"{label} "
 
 

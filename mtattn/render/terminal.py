@@ -1,4 +1,4 @@
-"""Draw in the terminal: a chart of scores, an attention map, one step in numbers, and a corpus."""
+"""Draw in the terminal: a chart of scores, an attention map, one step of a model, and corpus statistics."""
 
 import itertools
 import math
@@ -26,15 +26,15 @@ _CHART_HEIGHT = 10  # rows, each of two half blocks
 _GAP = "   "
 _AXIS_WIDTH = len("100 │")
 _SHADES, _EDGES = ["· ", "░░", "▒▒", "▓▓", "██"], [0.05, 0.25, 0.5, 0.75]
-_CELL = 3  # columns: room for a Chinese character, and a gap
+_CELL = 3  # terminal columns for one attention weight: room for a Chinese character, and a gap
 _TEXT_WIDTH = 76
 _MOST_SUSPECTS = 5
 
 
 def comparison_chart(comparison: Comparison, width: int) -> str:
-    """Draw one small chart of scores for each system.
+    """Return text that shows a small bar chart for each system, of its score against input length.
 
-    As many stand side by side as fit in `width` columns.
+    The charts are placed side by side, as many as fit in a line of `width` characters.
     """
     buckets, series = comparison.test.buckets, comparison.series
     highest = max((cell.score.value for each in series for cell in each.cells()[:-1] if cell), default=0)
@@ -88,7 +88,10 @@ def heatmap_text(attention: AttentionMap, width: int) -> str:
 
 
 def _heatmap_panel(panel: Panel, width: int) -> list[str]:
-    """Draw one head's weights as lines of text. A grid that is wider than `width` is cut into several."""
+    """Return lines of text that show one attention head's weights as a grid of shaded blocks.
+
+    A grid that is wider than `width` characters is cut into several grids, one below the other.
+    """
     sources, left, lines = panel.columns, max(map(cell_len, panel.rows)) + 1, []
     across = max(5, (width - left - max(map(cell_len, sources)) - len(" 0.00 ")) // _CELL)
     for start in range(0, len(sources), across):
@@ -103,7 +106,10 @@ def _heatmap_panel(panel: Panel, width: int) -> list[str]:
 
 
 def _downwards(labels: list[str]) -> list[str]:
-    """Write the labels from top to bottom, side by side, so that all of them end on the last line."""
+    """Return lines of text in which each label is written vertically, as a column heading.
+
+    The labels stand side by side, and all of them end on the last line.
+    """
     upwards = itertools.zip_longest(*(_letters(text)[::-1] for text in labels), fillvalue="")
     return ["".join(_pad(letter, _CELL) for letter in line) for line in upwards][::-1]
 
@@ -152,7 +158,10 @@ def _numbers(quantity: Quantity) -> Table:
 
 
 def corpus_tables(stats: CorpusStatistics, details: bool) -> Group:
-    """Make the tables of `data stats`. With `details`, every file is listed, however many there are."""
+    """Return the tables of corpus statistics that the `data stats` command prints.
+
+    With `details`, every corpus file is listed separately, even if there are very many.
+    """
     overlap = [f"  {a} and {b}: {count:,}" for (a, b), count in stats.overlap.items()]
     sections: list[list[RenderableType]] = [
         *(

@@ -1,4 +1,4 @@
-"""How the pages describe a language or a model, and which language a notebook shows."""
+"""Describe languages and models in words for the HTML pages, and choose the language of notebook output."""
 
 import locale
 import os
@@ -10,9 +10,10 @@ from mtattn.text.languages import Language, tag_of_code
 
 
 def notebook_language() -> str:
-    """Choose English or Chinese for a notebook, by MTATTN_LANGUAGE or the system's language.
+    """Return "en" (English) or "zh" (Chinese) as the language of the output in a notebook.
 
-    A notebook cannot offer a switch.
+    The environment variable MTATTN_LANGUAGE decides. If it is not set, the computer's locale decides. Unlike
+    a web page, a notebook's output cannot offer a button to switch the language.
     """
     name = os.environ.get("MTATTN_LANGUAGE") or locale.setlocale(locale.LC_CTYPE)
     return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
@@ -31,7 +32,10 @@ def is_transformer(settings: Mapping[str, Any]) -> bool:
 
 
 def model_description(settings: Mapping[str, Any]) -> Bilingual:
-    """Describe a model's attention in a sentence or two. A system that is not a run gets an empty text."""
+    """Describe a model's kind of attention in a sentence or two, given its config settings.
+
+    A system that mtattn did not train has no such settings, and gets an empty text.
+    """
     if "model.attention" not in settings:
         return Bilingual("")
     own = message("Its attention is a class of the user's own.")
