@@ -1,4 +1,7 @@
-"""The functions that `import mtattn` offers. Each imports what it needs when called, torch above all."""
+"""The functions that `import mtattn` offers.
+
+Each function imports what it needs only when it is called, because torch is slow to import.
+"""
 
 import hashlib
 import json
@@ -24,14 +27,15 @@ SystemName = StrPath | Callable[[list[str]], Iterable[str]]
 
 
 class LoadedSystem:
-    """A translator that `mtattn.load` has opened.
+    """A translator that `mtattn.load` has opened, ready to translate sentences.
 
-    Unknown words, and whatever a translation may have lost, are warnings of the "mtattn" logger.
+    It logs warnings to the "mtattn" logger about words that the model does not know, and about source text
+    that may be missing from a translation.
     """
 
     def __init__(self, translator: "Translator") -> None:
         self._translator = translator
-        self.parameters = translator.parameters  # how many numbers it has learnt, if that is known
+        self.parameters = translator.parameters  # the number of trained parameters, if that is known
 
     def translate(
         self,
@@ -61,9 +65,11 @@ class LoadedSystem:
         coverage: bool = False,
         split_sentences: bool = False,
     ) -> "list[list[Hypothesis]]":
-        """Return each sentence's `beam` translations, the best first.
+        """Return the `beam` best translations of each sentence, with the best one first.
 
-        Blank gives a single blank one. A line that is split gives a single one too: its parts' best, joined.
+        A blank sentence gets only one translation, which is blank. If `split_sentences` cuts an input into
+        several sentences, that input also gets only one: the best translations of its sentences, put
+        together.
         """
         from mtattn.translators.base import Decoding, Model
 
@@ -75,7 +81,10 @@ class LoadedSystem:
         )
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> "list[Likelihood]":
-        """Say how likely the model finds each target as the translation of its source."""
+        """Return, for each target sentence, the log-probability that the model gives to it after its source.
+
+        Each result also has the target's number of tokens and its perplexity.
+        """
         from mtattn.translators.base import Model, cleaned
 
         sources, targets = cleaned(sources), cleaned(targets)
@@ -94,7 +103,12 @@ class LoadedSystem:
         coverage: bool = False,
         force: Mapping[int, int] | None = None,
     ) -> dict[str, Any]:
-        """Return what `mtattn attend --json` prints. `force` maps steps to source tokens, both from 1."""
+        """Translate `text`, and return the attention weights of each output token over the source tokens.
+
+        The result is the dict that `mtattn attend --json` prints. With a `reference`, the decoder is given
+        that translation instead of choosing one. `force={2: 5}` makes decoding step 2 attend only to source
+        token 5. Both numbers count from 1.
+        """
         from mtattn.render.result import Result
         from mtattn.translators.base import Decoding
         from mtattn.translators.run import forced_map
@@ -119,7 +133,11 @@ def load(
     prefix: str | None = None,
     languages: str | Sequence[str] | None = None,
 ) -> LoadedSystem:
-    """Open a system, as in `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`."""
+    """Open a trained model or another translator, and return an object that translates with it.
+
+    `run` is a training's folder, "hf:NAME" for a pretrained model, "cmd:PROGRAM" for a program, or a
+    function. For example: `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`.
+    """
     from mtattn.translators.base import LoadOptions, open_systems
 
     return LoadedSystem(*open_systems([_name_of(run)], LoadOptions(device, allow_import, prefix, languages)))
@@ -142,9 +160,10 @@ def train(
     settings: Settings | None = None,
     resume: bool = False,
 ) -> Path:
-    """Train as `mtattn train` does, and return the run's folder.
+    """Train a model as `mtattn train` does, and return the folder in which it is saved.
 
-    `settings`, such as {"model.attention": "dot"}, stand for --set. To resume, `out` is enough.
+    `settings`, such as {"model.attention": "dot"}, replace values of the config, as --set does. To continue a
+    stopped training, give `resume=True` and its folder as `out`. No config is needed then.
     """
     pass
     from mtattn.render.progress import progress_bar
@@ -166,7 +185,11 @@ def compare(
     coverage: bool = False,
     metric: str | None = None,
 ) -> dict[str, Any]:
-    """Do what `mtattn compare` does, and return what it prints with --json."""
+    """Train several models under equal conditions, score them on one test set, and return the results.
+
+    The models can differ in their config, their kind of `attention`, their seed, or the settings in `vary`.
+    The result is the dict that `mtattn compare --json` prints.
+    """
     pass
     from mtattn.config.kinds import REGISTERED_CLASSES
     from mtattn.config.loading import stem_of
@@ -185,7 +208,8 @@ def compare(
         Decoding(beam, coverage=coverage),
         make_plan(grid, expand_home(out) if out else None, stem_of(names[0])),
     )
-    # A new process would run a script again from its top, and would not know a class from a cell.
+    # Train in this process if a worker process would fail: it would run the user's script again from the
+    # start, and it would not know a class that was defined in a notebook.
     kinds = [name for job in plan.jobs for name in job.config.model.own_classes]
     here = hasattr(sys.modules["__main__"], "__file__")
     here = here or any(kind in REGISTERED_CLASSES or kind.startswith("__main__.") for kind in kinds)
@@ -213,9 +237,10 @@ def evaluate(
     join: Sequence[int] | None = None,
     split_sentences: bool = False,
 ) -> dict[str, Any]:
-    """Return what `mtattn eval --json` prints, for one system or for a list of them.
+    """Score one translator, or a list of them, on a test set, and return the results.
 
-    `pairs` are (source, reference), or sources alone. Without them, the test is the first run's own.
+    The result is the dict that `mtattn eval --json` prints. `pairs` are (source, reference translation), or
+    source sentences alone. Without `pairs`, the test set that was saved with the first trained model is used.
     """
     from mtattn.evaluation import evaluate as evaluation
     from mtattn.evaluation.test_set import TestOptions, TestSet
@@ -245,7 +270,11 @@ def evaluate(
 
 
 def _pairs(items: Iterable[tuple[str, str] | str] | None) -> "list[Pair] | None":
-    """Check the `pairs` that were given to `evaluate`, and clean their text."""
+    """Check the test sentences that were given to `evaluate`, and return them as `Pair`s of normalised text.
+
+    Each item is (source, reference translation). If all items are strings, they are sources, and get empty
+    references. None gives None.
+    """
     from mtattn.text.lines import clean
     from mtattn.text.pairs import Pair
 
@@ -277,7 +306,10 @@ def _numbers(name: str, given: Iterable[int] | int | None) -> list[int] | None:
 
 
 def _config(config: Any, stem: str = "config") -> "str | PythonConfig":
-    """Accept a config's name, its path, or a dict of its settings."""
+    """Check a config that was given in Python, and return it in the form that `load_config` takes.
+
+    A name or a path becomes a string. A dict of settings becomes a `PythonConfig` with the name `stem`.
+    """
     from mtattn.config.loading import PythonConfig
 
     if not isinstance(config, Mapping | str | os.PathLike):
@@ -288,7 +320,10 @@ def _config(config: Any, stem: str = "config") -> "str | PythonConfig":
 
 
 def _assignments(settings: Settings | None, prefix: str = "") -> "Iterator[Assignment]":
-    """Yield each setting under its dotted key, whether the dict is nested or not."""
+    """Yield each setting of a dict as an `Assignment` of a full key and its value.
+
+    Both {"model": {"heads": 2}} and {"model.heads": 2} give the key "model.heads" with the value 2.
+    """
     from mtattn.config.loading import Assignment, is_argument
     from mtattn.config.schema import PART_KEYS
 
@@ -324,7 +359,11 @@ def _plain(value: Any) -> Any:
 
 
 def _varied(key: str, values: Any) -> "dict[str, Assignment]":
-    """Make the settings for the values of one varied key, by the label that the table shows for each."""
+    """Return a dict with one setting for each value of `key` that a comparison is to try.
+
+    Its keys are the labels for the table of results. For "model.heads" and [2, 4], the label "2" has
+    Assignment("model.heads", 2), and the label "4" has Assignment("model.heads", 4).
+    """
     from mtattn.config.loading import Assignment, is_argument
 
     def label(value: Any) -> str:
@@ -345,7 +384,11 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _save_pairs(key: str, pairs: list[Any]) -> Path:
-    """Save pairs in the cache, under a name that follows from them, so that their run can be resumed."""
+    """Save (source, target) sentence pairs as a file in the cache folder, and return the file's path.
+
+    The file's name is a hash of the pairs. So the same pairs always get the same path, and a training on them
+    can be resumed. `key` names the setting in error messages.
+    """
     from mtattn.corpus.download import cache_folder
 
     lines = []

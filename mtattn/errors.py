@@ -1,4 +1,4 @@
-"""The one error that users see, and the wording that its messages share."""
+"""The one kind of error that users see, and helper functions for writing its messages."""
 
 import difflib
 import re
@@ -15,7 +15,7 @@ NO_ATTENTION = (
 
 
 class UserError(Exception):
-    """The error for bad input. Its message names the place, the cause and the remedy."""
+    """The error for bad input from the user. Its message says what is wrong, where, and how to fix it."""
 
 
 @contextmanager
@@ -35,13 +35,17 @@ def memory_explained() -> Iterator[None]:
 
 
 def listing(items: Iterable[str], last: str = "or") -> str:
-    """Join items as a sentence does: "a, b or c"."""
+    """Join items as a list in an English sentence: ["a", "b", "c"] gives "a, b or c"."""
     *others, final = items
     return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """Write the remedy for a word that is not among the choices: the nearest choice, and then all of them."""
+    """Return advice for a user who typed a `word` that is not among the `choices`.
+
+    It names the most similar choice, if one is close, and then all choices: 'Did you mean "gru"? Choose gru
+    or rnn.'
+    """
     choices = list(choices)
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
     guess = f'Did you mean "{nearest[0]}"? ' if nearest else ""
@@ -54,7 +58,10 @@ def shortened(text: str, longest: int = 80) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out the control characters in a user's text, so that they are shown and not obeyed."""
+    """Replace each control character in a text by its Python escape code, such as a backslash and n.
+
+    A terminal then shows the character, instead of starting a new line or changing colour, for example.
+    """
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -64,9 +71,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def parsed(flag: str, word: str, read: Callable[[str], Item]) -> Item:
-    """Read a flag's word with the function `read`.
+    """Return `read(word)`, where `word` is the value that the user typed for the command-line option `flag`.
 
-    If that raises a ValueError, refuse the flag with its message.
+    If `read` raises a ValueError, raise a UserError that names the option and repeats the error's message.
     """
     try:
         return read(word)

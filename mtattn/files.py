@@ -1,4 +1,4 @@
-"""Write files safely, spell paths as a shell does, and find the files that come with mtattn."""
+"""Write files safely, quote paths for a shell, and find the files that come with mtattn."""
 
 import os
 import re
@@ -14,9 +14,9 @@ PARTIAL = ".partial"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write a file so that a crash leaves either the old content or the new.
+    """Write a file so that, after a crash, it has either all its old content or all the new content.
 
-    A link in its place is replaced, not followed.
+    If `path` is a symbolic link, the link itself is replaced, and the file that it points to is not changed.
     """
     partial = path.with_name(path.name + PARTIAL)
     try:
@@ -35,9 +35,12 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def check_writable(folder: Path, remedy: str = "Choose another folder.") -> None:
-    """Find out now, and not after the work, whether the folder can be made and written to."""
+    """Raise a UserError if the folder cannot be created or written to. `remedy` is the message's advice.
+
+    Call this before long work, so that the user learns of the problem early.
+    """
     places = (each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
-    # Not tempfile, which would retry for hours on Windows.
+    # The tempfile module is not used, because on Windows it would retry for hours.
     probe = next(places, folder) / f"{uuid.uuid4().hex[:8]}{PARTIAL}"
     try:
         probe.open("xb").close()
@@ -65,9 +68,9 @@ def expand_home(path: str | os.PathLike[str]) -> Path:
 
 
 def shipped(folder: Literal["configs", "data"]) -> dict[str, Path]:
-    """Return the built-in YAML files of a folder, by name.
+    """Return the YAML files in mtattn's built-in "configs" or "data" folder, as {name without .yaml: path}.
 
-    A wheel has them inside the package, and a checkout beside it.
+    In an installed mtattn, these folders are inside the package. In a git clone, they are next to it.
     """
     package = Path(__file__).parent
     root = package / "_shipped" if (package / "_shipped").is_dir() else package.parent

@@ -28,19 +28,19 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as in glibc's malloc.h
 
 
 class Stopped(KeyboardInterrupt):
-    """Raised when a signal has stopped a training, after that has been saved."""
+    """Raised when a signal, such as Ctrl-C, has stopped a training. The training's state is saved first."""
 
     def __init__(self, number: int, folder: Path) -> None:
         super().__init__()
-        self.status = 128 + number  # as shells report a signal
+        self.status = 128 + number  # the exit status that shells use for a signal
         self.folder = folder  # the folder from which to resume
 
 
 @contextmanager
 def handling(handler: Handler, *numbers: signal.Signals) -> Iterator[None]:
-    """Handle these signals with `handler` inside the block.
+    """Inside the `with` block, let `handler` handle the given operating-system signals.
 
-    Outside the main thread this does nothing, since Python forbids it there.
+    Outside the main thread this does nothing, since Python lets only the main thread set signal handlers.
     """
     is_main = threading.current_thread() is threading.main_thread()
     before = {number: signal.signal(number, handler) for number in numbers if is_main}
@@ -53,9 +53,10 @@ def handling(handler: Handler, *numbers: signal.Signals) -> Iterator[None]:
 
 @contextmanager
 def deferred() -> Iterator[list[int]]:
-    """Collect the signals to stop in a list, so that the caller can obey them at a safe moment.
+    """Inside the `with` block, delay the signals that ask the program to stop, such as Ctrl-C.
 
-    A second Ctrl-C acts at once.
+    Their numbers are added to the list that is yielded, so the caller can check it and stop at a safe moment.
+    A second Ctrl-C raises KeyboardInterrupt immediately.
     """
     received: list[int] = []
 
@@ -69,10 +70,10 @@ def deferred() -> Iterator[list[int]]:
 
 
 def free_cores(most: int) -> int:
-    """Count the cores that this process can have, up to `most`.
+    """Measure how many CPU cores other programs leave free for this process, from 1 up to `most`.
 
     torch's threads wait for each other at every operation. So one thread that shares its core with another
-    program holds up all of them, and fewer threads are then much faster.
+    program delays all the threads, and fewer threads are then much faster.
     """
     best = 1
     for _ in range(_PROBES):  # A program that is busy only for a moment does not count.
@@ -82,7 +83,10 @@ def free_cores(most: int) -> int:
 
 
 def _cores_obtained(threads: int) -> float:
-    """Keep some threads busy for a moment, and return the processor time that they got for each second."""
+    """Keep this many threads busy for a moment, and return how many CPU cores they really got.
+
+    The result is their total CPU time divided by the time that passed, so 2.5 means two and a half cores.
+    """
     block, start = bytes(1 << 20), time.perf_counter()
 
     def work(_: int) -> float:
@@ -96,7 +100,7 @@ def _cores_obtained(threads: int) -> float:
 
 
 class StarvationWatch:
-    """Warns once if other programs take the cores that a training's threads need."""
+    """Logs one warning if other programs keep using the CPU cores that a training's threads need."""
 
     def __init__(self, threads: int) -> None:
         self._threads, self._checked, self._times_short = threads, time.monotonic(), 0
@@ -116,10 +120,11 @@ class StarvationWatch:
 
 
 def keep_freed_memory() -> None:
-    """Ask Linux's allocator to keep the memory that is freed. It lasts, so call it only in our own process.
+    """Make Linux's memory allocator keep freed memory for reuse, which makes training and translating faster.
 
-    Each step of a training or a search frees large tensors and makes them again. By default their memory
-    goes back to the system in between, and the system must clear every page before it hands it out again.
+    Each step frees large tensors and makes them again. By default their memory goes back to the operating
+    system, which must clear every page before it gives it out again. The setting stays until the process
+    ends, so do not call this in a user's program that only imports mtattn.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

@@ -1,4 +1,7 @@
-"""The commands: parse, call, print. Each imports what it needs when it runs, so `--help` is quick."""
+"""The commands. Each one reads its arguments, calls the rest of mtattn, and prints the result.
+
+A command imports what it needs only when it runs, so `--help` is quick.
+"""
 
 import errno
 import os

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from mtattn.translators.base import Decoding, LoadOptions, Profile, Translator
 
 
-ARGUMENTS = "mtattn.arguments"  # the key under which a command finds itself as it was typed
+ARGUMENTS = "mtattn.arguments"  # the key in `ctx.meta` that holds the command line as it was typed
 
 
 Config = Annotated[
@@ -130,7 +130,10 @@ FileEncoding = Annotated[str, typer.Option("--encoding", metavar="NAME", help="T
 
 
 class Command(TyperCommand):
-    """A command that refuses a flag that is given twice. By itself, typer would keep only the last value."""
+    """A command that raises an error if an option that takes one value is given twice.
+
+    Without this check, the typer library would silently keep only the last value.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args([*args])
@@ -157,7 +160,7 @@ def with_home_paths(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def or_newest(folder: Path | None) -> Path:
-    """Return the given folder or, if there is none, the newest run."""
+    """Return `folder` or, if it is None, the folder of the most recently trained model under ./runs."""
     from mtattn.runs.folders import newest_run
 
     if folder is None:
@@ -180,32 +183,36 @@ def open_system(name: str | None, options: "LoadOptions") -> "Translator":
 
 @dataclass(frozen=True)
 class ChosenSystems:
-    """The systems that the user named on the command line, opened and ready to translate."""
+    """The translators (such as trained models) that the user named on the command line, ready to use."""
 
     systems: Sequence[tuple[str, "Translator"]]  # each with its name
     varied: str
     title: str
-    folder: Path | None = None  # if they are one run, or one comparison
+    folder: Path | None = None  # set if the systems are one run, or one comparison
     is_comparison: bool = False
-    beam: int = 1  # This and the next two are a stored comparison's own settings.
+    beam: int = 1  # `beam`, `metric` and `coverage` are the settings of a saved comparison.
     metric: str | None = None
     coverage: bool = False
-    test_owner: "Profile | None" = None  # a run that only lends its test to --hypotheses
+    test_owner: "Profile | None" = None  # a run whose test set is used to score --hypotheses
 
     @property
     def profiles(self) -> list["Profile"]:
         return [*filter(None, [self.test_owner]), *(translator.profile for _, translator in self.systems)]
 
     def test_set(self, wanted: "TestOptions") -> "TestSet":
-        """Make the test. A comparison keeps its own metric, unless the user named another."""
+        """Return the test set on which the chosen translators are scored, built from the `wanted` options.
+
+        If the translators come from a saved comparison, its metric is used, unless the user named another.
+        """
         from mtattn.evaluation.test_set import TestSet
 
         return TestSet.from_options(self.profiles, replace(wanted, usual_metric=self.metric))
 
     def decoding(self, beam: int | None, coverage: bool, length_penalty: float = 1.0) -> "Decoding":
-        """Choose the search settings.
+        """Return the settings with which to search for translations, such as the beam width.
 
-        A stored comparison keeps its own, unless the user's flags change them.
+        If the translators come from a saved comparison, its beam width is used when `beam` is None, and
+        coverage stays on if the comparison had it on.
         """
         from mtattn.translators.base import Decoding
 
@@ -221,7 +228,11 @@ def choose_systems(
     options: "LoadOptions",
     or_comparison: bool = False,
 ) -> ChosenSystems:
-    """Open the systems. If none is named, take the newest run or, with `or_comparison`, its comparison."""
+    """Open the translators that the user named: those in `given`, and the translation files in `hypotheses`.
+
+    If the user named none, open the most recently trained model. If that model belongs to a saved comparison
+    and `or_comparison` is true, open all the models of the comparison instead.
+    """
     from mtattn.evaluation.evaluate import name_systems
     from mtattn.runs.folders import RESULTS, newest_run
     from mtattn.translators.base import is_run, open_systems
@@ -273,7 +284,10 @@ def test_files(
 
 
 def given_pairs(files: "TestFiles", run: "Run") -> list["Pair"]:
-    """Read the pairs that `score` and `align` follow. Without any files, they are the run's test pairs."""
+    """Return the (source, translation) pairs in `files`, for the commands `score` and `align`.
+
+    If the user gave no files, return the test pairs that were saved with the trained model `run`.
+    """
     from mtattn.text.tokenizers import TooLongError, encode_all
 
     if files.source and not files.references:
@@ -304,7 +318,11 @@ def read_language(name: str | None) -> str | None:
 def check_output(
     path: Path | None, endings: Sequence[str], flag: str = "--out", inputs: Sequence[Path] = ()
 ) -> None:
-    """Refuse a file that could not be written, or must not be, before the work of making it."""
+    """Raise a UserError if the output file `path` cannot be written, or must not be overwritten.
+
+    Its name must have one of the `endings`, and it must not be one of the command's `inputs`. Call this
+    before the work begins, so that no work is wasted.
+    """
     from mtattn.runs.folders import check_named
 
     if path:
@@ -341,9 +359,9 @@ def set_up_streams() -> None:
 
 
 def say_each_message_once() -> None:
-    """Stop repeated log messages from being printed.
+    """From now on, print each log message only the first time that it is logged.
 
-    A comparison meets the same trouble for model after model.
+    Without this, a comparison would print the same warning once for each of its models.
     """
     said = set()
 
@@ -367,7 +385,10 @@ def set_output_encoding(name: str) -> None:
 
 
 def say(message: str) -> None:
-    """Write a line to stderr, above any progress bar. Control characters in it are shown, not obeyed."""
+    """Write a line to stderr, above any progress bar.
+
+    Control characters in it are written as escape codes, so that they cannot affect the terminal.
+    """
     with suppress(OSError):  # the terminal may have been closed, and there is still work to save
         tqdm.write(printable(message), file=sys.stderr)
 

@@ -86,8 +86,10 @@ def evaluate(
 
 
 def _with_weights(chosen: common.ChosenSystems, kinds: list[str]) -> common.ChosenSystems:
-    """Turn one run into several systems: the run as it is, and the run with its weights replaced in
-    each way.
+    """Return the one chosen model unchanged, together with one variant of it for each of the `kinds`.
+
+    A variant replaces the model's attention weights while it translates. For example, the kind "uniform"
+    gives every source token the same weight.
     """
     from mtattn.evaluation.results import WEIGHTS
     from mtattn.translators.run import RunTranslator
@@ -156,7 +158,11 @@ def report(
 
 
 def _place(out: Path | None, folder: Path) -> Path:
-    """Choose the report's file, and make sure that it may be written."""
+    """Return the path for the HTML report: `out` if it is given, and otherwise report.html in `folder`.
+
+    Raise a UserError if the report cannot be written there, or if `out` is not given and the report would
+    replace a file that mtattn did not write.
+    """
     from mtattn.runs.folders import REPORT, foreign_file
 
     if not out and foreign_file(folder, [REPORT]):

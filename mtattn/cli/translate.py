@@ -199,7 +199,10 @@ def serve(
 
 
 def served(chosen: common.ChosenSystems) -> dict[str, "Translator"]:
-    """Name the systems as requests do. Of several seeds, only the first is served."""
+    """Return the translators that the web server offers, by the name that a request uses to choose one.
+
+    Of several models that differ only in their random seed, only the first is offered.
+    """
     translators: dict[str, Translator] = {}
     for system, translator in chosen.systems:
         translators.setdefault(system if chosen.is_comparison else translator.profile.kind, translator)

@@ -1,19 +1,20 @@
-"""The names that a config may give to a part of the model. A new kind is one class, and one line here.
+"""The names that a config may give to a part of the model. To add a kind, write a class and a line here.
 
-Classes are named and not imported, so that a config can be checked without the wait for torch.
+The classes are given as strings and not imported, so that a config can be checked without loading torch.
 """
 
 from typing import NamedTuple
 
 
 class Layer(NamedTuple):
-    """A built-in attention class.
+    """Says how to build one built-in kind of attention layer. `path` is the import path of its class.
 
-    It is built with query_size, key_size, hidden_size and any further `arguments`.
+    The class is called with query_size, key_size and hidden_size. `arguments` maps the name of each further
+    argument to the model setting that gives its value.
     """
 
     path: str
-    arguments: dict[str, str] = {}  # noqa: RUF012 - for each, the setting of the model that gives its value
+    arguments: dict[str, str] = {}  # noqa: RUF012 - from an argument's name to a model setting's name
 
 
 ATTENTION_KINDS: dict[str, Layer | None] = {
@@ -32,7 +33,7 @@ USUAL_KINDS = ("none", "additive", "dot", "multi-head")  # what `compare` trains
 # The class of each layer of self-attention, which is built with its width and its number of heads.
 POSITIONS = {
     "none": "mtattn.nn.positions.SelfAttention",
-    "sinusoidal": "mtattn.nn.positions.SelfAttention",  # these are added to the input instead
+    "sinusoidal": "mtattn.nn.positions.SelfAttention",  # the positions are added to the input instead
     "relative": "mtattn.nn.positions.RelativeSelfAttention",
     "rotary": "mtattn.nn.positions.RotarySelfAttention",
     "alibi": "mtattn.nn.positions.AlibiSelfAttention",
@@ -41,16 +42,16 @@ POSITIONS = {
 
 class Cell(NamedTuple):
     step: str  # the decoder's class, which takes one token
-    sequence: str  # the encoder's, which takes a whole sentence
+    sequence: str  # the encoder's class, which takes a whole sentence
     gates: int  # weight matrices for each input
 
 
 CELLS = {
-    # Two gates decide how much of the state s to keep, and how much to replace by a plain cell's result.
+    # Two gates decide how much of the hidden state s to keep, and how much to take from a plain RNN step.
     "gru": Cell("torch.nn.GRUCell", "torch.nn.GRU", gates=3),
-    # Input, forget and output gates guard a cell state m, which is kept beside s.
+    # Input, forget and output gates control a second vector, the cell state m, which is kept beside s.
     "lstm": Cell("torch.nn.LSTMCell", "torch.nn.LSTM", gates=4),
-    # The plain cell: s' = tanh(A [x; s] + b).
+    # The plain RNN: the new state is s' = tanh(A [x; s] + b), for the input x, weights A and bias b.
     "rnn": Cell("torch.nn.RNNCell", "torch.nn.RNN", gates=1),
 }
 
@@ -59,7 +60,7 @@ REGISTERED_CLASSES: dict[str, type] = {}  # by the name that stands in the confi
 
 
 def register(kind: type) -> str:
-    """Remember a class that was given in Python, and return the name that stands for it in a config."""
+    """Remember a user's class, and return the name by which a config can refer to it: "module.Class"."""
     name = f"{kind.__module__}.{kind.__name__}"
     REGISTERED_CLASSES[name] = kind
     return name

@@ -1,8 +1,9 @@
-"""Turn a config file and its overrides into a validated Config.
+"""Turn a config file, and the settings that override it, into a validated Config.
 
-The YAML is read into nodes that know their lines, the nodes into dotted keys, and the keys into the schema.
-Values stay text until then. YAML's own guesses would make a string of `1e-3` and a boolean of `no`, which
-is the code for Norwegian.
+The YAML is first parsed into nodes, which know their line numbers. The nodes become settings with dotted
+keys, such as "model.attention", and the schema then checks those settings. Values stay text until that last
+stage, because YAML would guess their types badly: it reads `1e-3` as a string, and `no`, the code for
+Norwegian, as a boolean.
 """
 
 import difflib
@@ -40,7 +41,8 @@ log = logging.getLogger(__name__)
 
 AnyConfig = TypeVar("AnyConfig", bound=Config)
 
-# A run's config states every setting. One that lacks a key is older than the key, and had this value.
+# A run's saved config states every setting. If it lacks one of these keys, the run was trained before the
+# key existed, and behaved as with the value given here.
 _BEFORE_THE_KEY = {"model.query": "previous"}
 _SECTIONS = {key.rpartition(".")[0] for key in KEYS} - {""} | {*ARGUMENT_KEYS}
 _FILES = "takes a table, two aligned files as {source: FILE, target: FILE}, or a list of those."
@@ -63,7 +65,10 @@ class Setting:
 
 
 class Assignment(NamedTuple):
-    """A setting that was given in Python. Its value is used as it is, and is never turned into text."""
+    """One config setting from Python code: a key, such as "model.heads", and its value.
+
+    Unlike a KEY=VALUE string from the command line, the value keeps its Python type.
+    """
 
     key: str
     value: Any
@@ -74,7 +79,7 @@ Override = str | Assignment  # A string is KEY=VALUE, as --set takes it.
 
 @dataclass(frozen=True)
 class PythonConfig:
-    """A config that was given in Python, and has no file."""
+    """A config that was given as a dict in Python code, and not as a YAML file."""
 
     assignments: tuple[Assignment, ...]
     stem: str = "config"
@@ -83,7 +88,11 @@ class PythonConfig:
 def load_config(
     name: str | Path | PythonConfig, overrides: Iterable[Override] = (), varied: Iterable[Override] = ()
 ) -> Config:
-    """Read a YAML file or a built-in config, and then apply the `overrides` and the `varied` settings."""
+    """Read a YAML file, a built-in config or a `PythonConfig`, and return it as a validated Config.
+
+    Settings in `overrides` (from --set) replace the config's values. Settings in `varied` (from --vary, for
+    one model of a comparison) are applied last.
+    """
     if isinstance(name, PythonConfig):
         path, layers = Path(name.stem), [read_override(each, "the config") for each in name.assignments]
     else:
@@ -97,7 +106,7 @@ def load_config(
         for key, setting in layer.items():
             if (old := settings.get(key)) and old.place == "--set" and old.value != setting.value:
                 log.warning(f"--set {key}={old.value} is overruled by {setting.place} {key}={setting.value}")
-            # One table replaces two aligned files, and the other way round.
+            # A later data.train replaces an earlier data.train.source and .target, and the reverse.
             settings = {k: s for k, s in settings.items() if not _overlap(k, key)} | {key: setting}
     values = {key: one.value for key, one in settings.items() if one.value is not None or is_argument(key)}
     try:
@@ -111,28 +120,35 @@ def is_built_in(name: str | Path | PythonConfig) -> bool:
 
 
 def is_argument(key: str) -> bool:
-    """Tell whether a key is an argument for a user's class, as model.attention_args.width is."""
+    """Tell whether a config key names an argument that is passed to a class that the user wrote.
+
+    It is true for "model.attention_args.width", and false for "model.heads".
+    """
     return key.rpartition(".")[0] in ARGUMENT_KEYS
 
 
 def keys_of(overrides: Iterable[Override]) -> set[str]:
-    """Return the keys that these KEY=VALUE settings give. data.tokens.source counts as data.tokens."""
+    """Return the keys of these KEY=VALUE settings: "model.heads=2" gives "model.heads".
+
+    A key is cut after its second name, so "data.tokens.source" gives "data.tokens".
+    """
     return {".".join(key.split(".")[:2]) for override in overrides for key in read_override(override)}
 
 
 def stem_of(name: str | Path | PythonConfig) -> str:
-    """Return the name that a config's runs are named after, such as "toy" for toy.yaml."""
+    """Return a config's short name, such as "toy" for toy.yaml. Training folders are named after it."""
     return name.stem if isinstance(name, PythonConfig) else Path(name).stem
 
 
 def vary(config: AnyConfig, changes: Mapping[str, Any]) -> AnyConfig:
-    """Return a copy of the config in which some dotted keys have new values."""
+    """Return a copy of the config with the given `changes`, such as {"model.attention": "dot"}."""
     return _validate(type(config), {**config.flat(), **changes})
 
 
 def resolve(config: Config, defaults: Mapping[str, Any]) -> ResolvedConfig:
-    """Fill in the settings that the config left open with these `defaults`, and return the complete
-    config.
+    """Return a complete config, in which the values in `defaults` have been set.
+
+    `defaults` has values for the settings that have no fixed default, as in {"training.max_steps": 2000}.
     """
     return _validate(ResolvedConfig, {**config.flat(), **defaults})
 
@@ -145,7 +161,7 @@ def _validate(kind: type[AnyConfig], settings: dict[str, Any]) -> AnyConfig:
 
 
 def dump_config(config: Config) -> str:
-    """Write a config as YAML that `load_config` reads back to the very same values."""
+    """Return a config as YAML text, from which `load_config` reads exactly the same values."""
 
     class Dumper(yaml.SafeDumper):
         def represent_text(self, text: str) -> yaml.Node:
@@ -194,7 +210,10 @@ def _remedy(error: Mapping[str, Any]) -> str:
 
 
 def read_file(path: Path, folder: Path) -> dict[str, Setting]:
-    """Read a config file's settings by their dotted keys. The paths in the file are relative to `folder`."""
+    """Read a YAML config file, and return its settings by their full keys, such as "model.attention".
+
+    Relative paths in the file start from `folder`.
+    """
     reader, root = _Reader(path, folder), read_yaml(path)
     if not isinstance(root, yaml.MappingNode):
         raise UserError(f'{path} holds no settings. A config has lines such as "data:" and "  toy: en-de".')
@@ -203,7 +222,10 @@ def read_file(path: Path, folder: Path) -> dict[str, Setting]:
 
 
 def read_override(override: Override, flag: str = "--set") -> dict[str, Setting]:
-    """Read one setting from the command line or from Python. `flag` says where it came from, for messages."""
+    """Read one "KEY=VALUE" string or one `Assignment`, and return its settings by their full keys.
+
+    `flag` says where the setting came from, for error messages.
+    """
     reader = _Reader(flag, Path())
     if isinstance(override, Assignment):
         reader.add_value(*override, flag)
@@ -216,7 +238,10 @@ def read_override(override: Override, flag: str = "--set") -> dict[str, Setting]
 
 
 class _Reader:
-    """Collects settings by their dotted keys, and remembers where each was written, for messages."""
+    """Collects config settings by their full keys, such as "model.attention".
+
+    It also remembers where each setting was written, for error messages.
+    """
 
     def __init__(self, origin: Path | str, folder: Path) -> None:
         self._origin, self._folder = origin, folder
@@ -229,13 +254,21 @@ class _Reader:
             self.add(prefix + text, value, place(self._origin, name.start_mark.line))
 
     def add_text(self, key: str, text: str, where: str) -> None:
-        """Add a setting as it is typed after --set. Braces and a list of files are read as YAML."""
+        """Store a setting whose value is the `text` that the user typed, as in --set KEY=TEXT.
+
+        A text that starts with "{", or a list of corpus files in square brackets, is parsed as YAML. `where`
+        names the setting's origin in error messages.
+        """
         is_list = key in PART_KEYS and text.startswith("[") and text.endswith("]")
         node = parse_yaml(text, where) if text.startswith("{") or is_list else None
         self.add(key, node or yaml.ScalarNode("", text), where)
 
     def add_value(self, key: str, value: Any, where: str) -> None:
-        """Add a setting from Python. Only a string needs reading, unless it is an argument for a class."""
+        """Store a config setting whose `value` was given in Python code.
+
+        A string is parsed as if it was typed after --set, except when it is an argument for a user's own
+        class. `where` names the setting's origin in error messages.
+        """
         if not is_argument(key) and isinstance(value, str | None):
             self.add_text(key, (value or "").strip(), where)
         elif key in _SECTIONS or key in PATH_KEYS:
@@ -250,7 +283,10 @@ class _Reader:
             self.settings[key] = Setting(value, where)
 
     def _claim(self, key: str, where: str) -> None:
-        """Refuse a key that does not exist, or that was given before."""
+        """Record that the config key was given at the place `where`, such as "my.yaml, line 3".
+
+        Raise a UserError if there is no such key, or if the key was given before.
+        """
         if key not in KEYS and key not in _SECTIONS and not is_argument(key):
             raise UserError(f'{where}: there is no key "{key}". {typo_remedy(key) or _nearest(key)}')
         if key in self._places:
@@ -258,7 +294,11 @@ class _Reader:
         self._places[key] = where
 
     def add(self, key: str, node: yaml.Node, where: str) -> None:
-        """Add a setting, or a whole section, from its YAML node."""
+        """Store the config setting `key` from its parsed YAML value, `node`.
+
+        If `key` is a section, such as "model", store all the settings inside it. `where` names the place in
+        error messages.
+        """
         self._claim(key, where)
         if is_argument(key):
             self.settings[key] = Setting(_argument(node), where)
@@ -290,7 +330,11 @@ class _Reader:
             raise UserError(f"{where}: {key} is a section of keys. {remedy}")
 
     def _entry(self, key: str, node: yaml.Node, where: str) -> str | dict[str, str]:
-        """Read one item of a list of files: a table, a table with its columns, or two aligned files."""
+        """Read one item of a config's list of corpus files, and return its path or paths.
+
+        A file with both sources and targets (a table) gives its path, or {"file": ..., "columns": ...} if
+        columns are named. Two files that match line by line give {"source": ..., "target": ...}.
+        """
         reader = _Reader(self._origin, self._folder)
         if _is_table_entry(node):
             fields = {str(name.value): value for name, value in node.value}
@@ -326,16 +370,20 @@ class _Reader:
 
 
 def _is_table_entry(node: yaml.Node) -> bool:
-    """Tell whether a node is meant as {file: FILE, columns: [2, 1]}."""
+    """Tell whether a YAML node is a mapping with the key "file" or "columns".
+
+    Such a node names a corpus file and the columns to read from it: {file: FILE, columns: [2, 1]}.
+    """
     return isinstance(node, yaml.MappingNode) and any(
         name.value in ("file", "columns") for name, _ in node.value
     )
 
 
 def _argument(node: yaml.Node) -> Any:
-    """Read an argument for a user's class.
+    """Convert a YAML node to the Python value that is passed as an argument to a user's own class.
 
-    It is a number, true, false or null if it looks like one, and else text.
+    A value without quotation marks becomes a number, True, False or None if it looks like one. Any other
+    value stays a string. Lists and mappings are converted item by item.
     """
     if isinstance(node, yaml.SequenceNode):
         return [_argument(item) for item in node.value]
@@ -351,7 +399,10 @@ def _argument(node: yaml.Node) -> Any:
 
 
 def _nearest(key: str) -> str:
-    """Suggest the key that the user probably meant by a wrong one. It may be in another section."""
+    """Return advice for a config key that does not exist, such as 'Did you mean "model.heads"?'.
+
+    The suggested key may be in another section of the config. If no key is similar, list the valid ones.
+    """
     section, _, name = key.rpartition(".")
     known = [*KEYS, *sorted(_SECTIONS - set(KEYS))]
     siblings = [other.rpartition(".")[2] for other in known if other.rpartition(".")[0] == section]
@@ -379,9 +430,9 @@ def read_yaml(path: Path) -> yaml.Node | None:
 
 
 def parse_yaml(text: str, origin: Path | str) -> yaml.Node | None:
-    """Parse YAML text into nodes, and explain any fault.
+    """Parse YAML text into a tree of nodes. For invalid text, raise a UserError that says how to fix it.
 
-    `origin` is the file or the flag that the text came from.
+    `origin` is the file or the command-line option that the text came from.
     """
     lines = [line.rstrip() for line in text.splitlines()]
     text, depth, aliases = "\n".join(lines), 0, 0
@@ -408,12 +459,16 @@ def parse_yaml(text: str, origin: Path | str) -> yaml.Node | None:
 
 
 def place(origin: Path | str, line: int) -> str:
-    """Name a file and a line for a message. `line` counts from 0, as in PyYAML."""
+    """Return a position for an error message: the file my.yaml and `line` 2 give "my.yaml, line 3".
+
+    `line` counts from 0, as in PyYAML. If `origin` is a string, such as "--set", it is returned unchanged.
+    """
     return f"{origin}, line {line + 1}" if isinstance(origin, Path) else origin
 
 
 def typo_remedy(text: str) -> str | None:
-    """Return the remedy if the text has a typing mistake that is hard to see, such as a tab or a full-width
-    colon.
+    """Return advice if YAML text has a character that is often a hidden mistake, and otherwise None.
+
+    For example, a tab gives "Indent with spaces, not tabs."
     """
     return next((remedy for character, remedy in _TYPOS.items() if character in text), None)

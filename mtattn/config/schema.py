@@ -1,7 +1,7 @@
 """Every setting, with its default and its range. docs/config.md explains them.
 
-A Config is what the user asked for. training/start.py works out the settings that it leaves open, and
-gives a ResolvedConfig.
+A Config is what the user asked for, and some of its settings may be None. training/start.py calculates values
+for those that training needs, and gives a ResolvedConfig.
 """
 
 import codecs
@@ -52,9 +52,9 @@ LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]
 
 
 def choose(name: str, choices: Sequence[str]) -> str:
-    """Return the choice that a name means, ignoring case, spaces and dashes.
+    """Return the item of `choices` that matches `name`, or raise a ValueError if none does.
 
-    "Multi_Head" means "multi-head".
+    Case, spaces, dashes and underscores are ignored, so "Multi_Head" matches "multi-head".
     """
     for choice in choices:
         if _plain_name(name) == _plain_name(choice):
@@ -71,7 +71,7 @@ def one_of(*choices: str) -> AfterValidator:
 
 
 def kinds_using(setting: str) -> list[str]:
-    """List the kinds of attention that use this setting of the model, such as "heads"."""
+    """List the names of the attention kinds that use a model setting: "heads" gives ["multi-head"]."""
     return [name for name, layer in ATTENTION_KINDS.items() if layer and setting in layer.arguments.values()]
 
 
@@ -80,8 +80,10 @@ def attention_kind(name: str) -> str:
 
 
 def _kind_or_class(name: str, kinds: Sequence[str]) -> str:
-    """Accept a built-in kind, or a user's class as module.Class. module:Class and module.py:Class mean the
-    same.
+    """Check that `name` is one of the built-in `kinds` or names a user's class, and return its standard form.
+
+    "module.Class", "module:Class" and "module.py:Class" all give "module.Class". A bad name raises a
+    ValueError.
     """
     parts = re.split(r"\.py:|[.:]", name)
     if len(parts) == 1:
@@ -108,7 +110,10 @@ def device_name(name: str) -> str:
 
 
 def split_list(text: str) -> list[str]:
-    """Split "1,2", "[1, 2]" or "1 2" into its items. The last form is how PowerShell passes on 1,2."""
+    """Split "1,2", "[1, 2]" or "1 2" into ["1", "2"].
+
+    The form with a space is accepted because PowerShell turns the argument 1,2 into "1 2".
+    """
     inner = text.strip().removeprefix("[").removesuffix("]").replace("，", ",")
     return [item.strip() for item in inner.split("," if "," in inner else None) if item.strip()]
 
@@ -152,7 +157,7 @@ class AlignedFiles(Section):
 
 
 class TableFile(Section):
-    """A table in a list of files, with the columns to take from this table alone."""
+    """One corpus file that has columns, together with the two columns that hold its sources and targets."""
 
     file: Path
     columns: Columns
@@ -169,7 +174,7 @@ def _shape_of(files: object) -> str:
     return "<aligned>" if isinstance(files, dict | AlignedFiles) else "<table>"
 
 
-# In the other order, an older pydantic saves the two files as if they were one path.
+# AlignedFiles must come before Path. Otherwise an older pydantic saves its two files as one path.
 _OneEntry = (
     Annotated[AlignedFiles, Tag("<aligned>")]
     | Annotated[TableFile, Tag("<columns>")]
@@ -237,10 +242,11 @@ class DataConfig(Section):
         return [entry for files in (self.train, self.dev, self.test) for entry in entries_of(files)]
 
     def merges_references(self, part: str) -> bool:
-        """Tell whether a source that is repeated in the dev or test part counts as one sentence with several
-        references.
+        """Tell whether pairs with the same source count as one sentence with several correct translations.
 
-        Aligned files are scored line for line, as sacreBLEU does, and so are joined sentences.
+        `part` is "dev" or "test". The answer is False if sources and targets come from two separate files,
+        which are scored line by line, as sacreBLEU does. It is also False if several sentences are
+        concatenated into each input.
         """
         files, joined = getattr(self, part), self.join_test if part == "test" else self.join_train > 1
         are_tables = not any(isinstance(entry, AlignedFiles) for entry in entries_of(files))
@@ -248,9 +254,10 @@ class DataConfig(Section):
 
     @property
     def own_grammar(self) -> Path | None:
-        """Return the path of the user's own grammar, or None for a built-in one.
+        """Return the path of the user's grammar file, from which a toy corpus is generated.
 
-        Only a path has been made absolute.
+        Return None if data.toy is not set, or names a built-in grammar. Loading a config makes paths
+        absolute, so a value that is not an absolute path is a built-in name.
         """
         return Path(self.toy) if self.toy and Path(self.toy).is_absolute() else None
 
@@ -300,12 +307,15 @@ class ModelConfig(Section):
 
     @property
     def context_size(self) -> int:
-        """Return the width of an encoder state, which holds both directions side by side."""
+        """Return the size of the encoder's output vector for one token, which is 2 * `encoder_size`.
+
+        In a recurrent encoder, that vector is the forward state and the backward state, concatenated.
+        """
         return 2 * self.encoder_size
 
     @property
     def own_classes(self) -> list[str]:
-        """List the user's own classes that the model is built from, each as module.Class."""
+        """List this model's user-written attention and position classes, each as "module.Class"."""
         names = (
             [self.attention, self.positions]
             if "self-attention" in (self.encoder, self.decoder)
@@ -315,7 +325,10 @@ class ModelConfig(Section):
 
     @property
     def custom_module(self) -> str:
-        """Return the modules of the user's own classes, separated by commas as --allow-import takes them."""
+        """Return the names of the modules that hold this model's user-written classes, or "" if it has none.
+
+        The names are separated by commas, which is the form that --allow-import takes.
+        """
         return ",".join(dict.fromkeys(name.rpartition(".")[0] for name in self.own_classes))
 
     def rough_size(self, vocab_size: int) -> int:
@@ -384,7 +397,7 @@ class TrainingConfig(Section):
     patience: Count | None = None
     init_from: Path | None = None
     device: Annotated[str, AfterValidator(device_name)] = "auto"
-    engine: Annotated[str, one_of("fast", "plain")] = "fast"  # for older configs: both are the same
+    engine: Annotated[str, one_of("fast", "plain")] = "fast"  # no effect; older configs have it
     precision: Annotated[str, one_of("auto", "float32", "bfloat16")] = "auto"
     tensorboard: bool = False
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
@@ -408,7 +421,7 @@ class Config(Section):
 
     @property
     def stated_keys(self) -> set[str]:
-        """Return the keys that the user gave a value, as opposed to those left at their defaults."""
+        """Return the keys, such as "model.heads", that the user set, and did not leave at their defaults."""
         sections = {"data": self.data, "model": self.model, "training": self.training}
         return {f"{name}.{key}" for name, section in sections.items() for key in section.model_fields_set}
 
@@ -465,7 +478,10 @@ class ResolvedTraining(TrainingConfig):
 
 
 class ResolvedConfig(Config):
-    """A config as a run has it. Every setting that was left open has been worked out."""
+    """A complete config, ready for training.
+
+    Settings that the user may omit, such as the number of steps and the batch size, all have values here.
+    """
 
     data: ResolvedData
     model: ResolvedModel

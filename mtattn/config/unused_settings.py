@@ -1,4 +1,4 @@
-"""The settings that cannot take effect, given the others."""
+"""Find the settings that have no effect, because of the values of other settings."""
 
 import logging
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from mtattn.errors import listing
 
 log = logging.getLogger(__name__)
 
-# A config may well state these for the sake of its other uses: another kind of attention, or new weights.
+# These get no warning. A config often sets them for its other uses: another attention, or new weights.
 _HARMLESS = {"model.attention_size", "model.source_init_std"}
 
 
@@ -31,8 +31,9 @@ def warn_of_unused(configs: Sequence[Config]) -> None:
 
 
 def unused_keys(config: Config) -> dict[str, str]:
-    """Return each key that has no effect in this config, with the words for what it would need to have
-    one.
+    """Return a dict from each key that has no effect in this config to a phrase that says what it needs.
+
+    For example, a model without local attention has the item "model.window": "model.attention: local".
     """
     data, model = config.data, config.model
     parts = {model.encoder, model.decoder}

@@ -26,9 +26,10 @@ log = logging.getLogger(__name__)
 def compare(
     plan: Plan, decoding: Decoding, metric: str | None, workers: Workers | None, language: str | None = None
 ) -> Comparison:
-    """Train and score all the plan's models, and save the results and the report.
+    """Train and score all the plan's models, save the results and an HTML report, and return the results.
 
-    Without `workers`, they run in this process.
+    `workers` is a pool of processes that train models in parallel. If it is None, the models are trained one
+    after another in this process.
     """
 
     def stop(number: int, _: object) -> None:

@@ -32,7 +32,7 @@ MAX_RUNS = 500
 
 @dataclass(frozen=True)
 class Grid:
-    """The models to compare: each kind of attention, in each config, from each seed."""
+    """The models to compare: one for each combination of a config, a kind of attention and a random seed."""
 
     configs: Mapping[tuple[str, ...], Config]  # by the value of each of `keys`, as it was typed
     kinds: Sequence[str]  # If there are none, each config keeps its own kind.
@@ -43,7 +43,7 @@ class Grid:
 
     @property
     def size(self) -> int:
-        """Count the models."""
+        """Count the models that this comparison trains: configs times kinds of attention times seeds."""
         return len(self.configs) * max(len(self.kinds), 1) * len(self.seeds)
 
     @property
@@ -57,10 +57,13 @@ def make_grid(
     lists: Sequence[tuple[str, Mapping[str, Override]]],
     usual_kinds: bool,
 ) -> Grid:
-    """Combine each named config with every combination of the varied settings.
+    """Return the models to compare: each config in `names`, with every combination of the varied settings.
 
-    `lists` holds each varied key with its settings, by the label that the table shows for each. If attention
-    is not varied, a single config gets the four usual kinds with `usual_kinds`, and else keeps its own kind.
+    `overrides` apply to all models. Each item of `lists` is a key to vary and its settings by their labels in
+    the table of results, such as ("model.cell", {"gru": "model.cell=gru", "rnn": "model.cell=rnn"}).
+
+    If there is one config, nothing but the seed is varied, and `usual_kinds` is true, the config is also
+    tried with the four usual kinds of attention: none, additive, dot and multi-head.
     """
     varied: dict[str, dict[str, Override]] = {}
     for key, values in lists:
@@ -86,7 +89,7 @@ def make_grid(
     first = systems[0]
     _warn_of_overruled(overrides, systems, kinds, seeds)
     if usual_kinds and not (kinds or keys):
-        kinds = [*USUAL_KINDS, first.model.attention]  # a user's own class races against ours
+        kinds = [*USUAL_KINDS, first.model.attention]  # a user's class is compared with the built-in ones
     if kinds:
         systems = [vary(config, {ATTENTION: kind}) for config in systems for kind in kinds]
     for key in varied:
@@ -113,7 +116,7 @@ def _warn_of_overruled(
 
 @dataclass(frozen=True)
 class Job:
-    """One model of a comparison."""
+    """One model that a comparison must train and score: its name, and the plan for its training."""
 
     name: str  # the name of its system, which all seeds share
     training: TrainingPlan
@@ -139,9 +142,10 @@ class Plan:
 
 
 def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
-    """Prepare every model's training, and choose the comparison's folder.
+    """Prepare the training of every model in the grid, and choose the folder in which to save them all.
 
-    Without `out`, that is the first runs/compare-NAME that is new or holds this same experiment.
+    The folder is `out`, if that is given. Otherwise it is the first of runs/compare-NAME, runs/compare-NAME-2
+    and so on that is new, or that already holds this same experiment.
     """
     if out and (out.is_file() or (out / MANIFEST).exists()):
         raise UserError(f"{out} holds a run already, or is a file. Choose another folder for --out.")
@@ -150,7 +154,7 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
     check_writable(out or RUNS)
     topic = "".join(f"-{key.rpartition('.')[2]}" for key in grid.keys if key != CONFIGS)
     usual = next(default_folders(f"compare-{name}{topic}"))
-    if out or not (usual / RESULTS).exists():  # A finished comparison goes on only if it is named.
+    if out or not (usual / RESULTS).exists():  # A finished comparison's settings need --out to be kept.
         grid = _with_stored_settings(grid, out or usual)
     jobs = _jobs(grid)
 
@@ -171,7 +175,11 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
 
 
 def _with_stored_settings(grid: Grid, folder: Path) -> Grid:
-    """Keep the settings of a comparison that an earlier version began with a built-in config."""
+    """Return the grid of models, changed to use the settings of the models already saved in `folder`.
+
+    This applies only if the grid uses one built-in config and another version of mtattn saved the models,
+    because a built-in config may differ between versions. Otherwise the grid is returned unchanged.
+    """
     if grid.changed_keys is None:
         return grid
     if not (older := [run for run in _runs_in(folder) if run.manifest.mtattn != __version__]):
@@ -216,16 +224,20 @@ def _jobs(grid: Grid) -> list[Job]:
 
 
 def _runs_in(folder: Path) -> list[Run]:
-    """Open the runs inside a comparison's folder.
+    """Open and return the saved trainings (runs) in the direct subfolders of `folder`.
 
-    A run that was killed before it saved anything does not count.
+    A training that was killed before it saved any weights is left out.
     """
     folders = [config.parent for config in sorted(folder.glob(f"*/{CONFIG}"))]
     return [Run.open(own) for own in folders if (own / MANIFEST).exists() and not holds_nothing_trained(own)]
 
 
 def _kept_query(grid: Grid, folder: Path) -> dict[str, str]:
-    """Return the model.query that the folder's runs began with, if the config leaves that setting open."""
+    """Return {"model.query": value}, with the value that the models already saved in `folder` use.
+
+    New models can then use the same value. Return {} if no model is saved there, if a config in the grid sets
+    model.query itself, or if the grid compares several named configs.
+    """
     if CONFIGS in grid.keys or any(config.model.query for config in grid.configs.values()):
         return {}
     return next(({"model.query": run.config.model.query} for run in _runs_in(folder)), {})
@@ -254,7 +266,7 @@ def _why_not_reusable(run: Run, wanted: TrainingPlan) -> str | None:
     if run.manifest.parent_sha256 not in (None, wanted.manifest.parent_sha256):
         return "started from other weights than training.init_from has now"
     for change in changed_code(run):
-        if not change.is_upgrade:  # a comparison outlives an upgrade, with a warning
+        if not change.is_upgrade:  # after an upgrade of mtattn, the run is reused with a warning
             return f"was trained before {change.code} was edited"
     return _why_unlike(run, [wanted], INCIDENTAL)
 
@@ -276,9 +288,9 @@ class _SavedSystem(BaseModel):
 
     @property
     def folder_name(self) -> str:
-        """Return the last part of the run's path.
+        """Return the name of the folder in which this model is saved, without its parent folders.
 
-        The comparison may have been moved since, even from Windows.
+        The rest of the saved path may be wrong, because the folders may have been moved, even from Windows.
         """
         return PureWindowsPath(self.run).name
 
@@ -292,7 +304,7 @@ class Saved(BaseModel):
 
 
 def listed_folders(folder: Path) -> list[str]:
-    """Return the run folders that comparison.json lists, or none if it is unreadable."""
+    """Return the names of the model folders listed in `folder`/comparison.json, or [] if it is unreadable."""
     try:
         return [system.folder_name for system in _read(folder).systems]
     except UserError:
@@ -307,7 +319,10 @@ def _read(folder: Path) -> Saved:
 
 
 def open_comparison(folder: Path, options: LoadOptions) -> tuple[Saved, list[tuple[str, Translator]]]:
-    """Read a comparison's results, and open each of its runs under the name of its system."""
+    """Open the comparison of models that is saved in `folder`.
+
+    Return the settings from its comparison.json, and a (name, translator) pair for each trained model.
+    """
     saved = _read(folder)
     places = [folder / system.folder_name for system in saved.systems]
     if any(place.resolve().parent != folder.resolve() for place in places):

@@ -1,4 +1,4 @@
-"""Run a comparison's jobs side by side, in a pool of processes."""
+"""Train and score a comparison's models in parallel, in a pool of processes."""
 
 import logging
 import multiprocessing
@@ -54,13 +54,16 @@ class Workers:
 
 @contextmanager
 def start_workers(count: int) -> Iterator[Workers | None]:
-    """Start the processes, which load torch while this one reads the corpus. A count of 0 starts none."""
+    """Start `count` worker processes for training, and yield them. If `count` is 0, yield None.
+
+    The workers import torch while the main process reads the corpus. They end when the `with` block ends.
+    """
     if not count:
         yield None
         return
     spawn = multiprocessing.get_context("spawn")  # the one method that every system has
     messages = spawn.SimpleQueue()
-    theirs, lifeline = spawn.Pipe(duplex=False)  # The workers end when it closes, as it does if we die.
+    theirs, lifeline = spawn.Pipe(duplex=False)  # Workers end when it closes, even after a crash here.
     threads = max(1, count_cores() // count)
     with ProcessPoolExecutor(count, spawn, _set_up, (messages, theirs, threads)) as pool, lifeline:
         with system.handling(signal.SIG_IGN, signal.SIGINT):  # so that Ctrl-C cannot break a start-up
@@ -76,14 +79,18 @@ def run_jobs(
     workers: Workers | None,
     report: Callable[[Job, int | Checkpoint], None],
 ) -> list[System]:
-    """Train each job unless it is finished, and score it. If one fails, the others save and stop."""
+    """Train each job's model unless it is already trained, score it, and return the results in order.
+
+    `report` is called with each finished step's number and each checkpoint. If one job fails, the other
+    running jobs save their state and stop.
+    """
     if not workers:
         for job in jobs:
             _train(job, partial(report, job))
         return [_score(job, decoding, test) for job in jobs]
     said: set[str] = set()
     try:
-        # The short tasks come last, where they fill the gaps: the quick baseline, and then all the scoring.
+        # Short tasks come last, to use idle workers: the quick model without attention, and then the scoring.
         trainings: dict[int, Future[Any]] = {
             index: workers.pool.submit(_work, index, _train, jobs[index], _send)
             for index in reversed(range(len(jobs)))
@@ -113,9 +120,10 @@ def run_jobs(
 
 
 def _relay(job: Job, level: int, message: str, said: set[str]) -> None:
-    """Log a worker's message under its job's name.
+    """Log a message from a worker process, with the name of its job's folder in front.
 
-    A warning that another job has already given is left out.
+    `said` remembers the earlier messages. A warning is skipped if it repeats one of them, apart from its
+    numbers and examples.
     """
     message = message.removeprefix(f"{job.folder}: ")
     kind = re.sub(r"[\d.,]+", "", message.partition("For example")[0])
@@ -125,7 +133,10 @@ def _relay(job: Job, level: int, message: str, said: set[str]) -> None:
 
 
 class _Outbox(logging.Handler):
-    """Sends a worker's messages to the parent, which can print them without breaking its progress bar."""
+    """A logging handler that sends a worker process's messages to the main process.
+
+    The main process can print them without breaking its progress bar.
+    """
 
     queue: "SimpleQueue[tuple[int, Message]]"
     job: int
@@ -148,7 +159,7 @@ def _set_up(messages: "SimpleQueue[tuple[int, Message]]", lifeline: Connection, 
         time.sleep(_SECONDS_TO_SAVE)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process handles Ctrl-C
     threading.Thread(target=end_when_cut, daemon=True).start()
     keep_freed_memory()
     _outbox.queue = messages
@@ -166,7 +177,7 @@ def _work(index: int, task: Callable[..., Result], *arguments: object) -> Result
     try:
         with memory_explained():
             return task(*arguments)
-    except KeyboardInterrupt:  # It has saved, and must not go on to the next job.
+    except KeyboardInterrupt:  # The training has saved its state. This worker must not take another job.
         os._exit(1)
 
 

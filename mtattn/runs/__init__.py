@@ -1,1 +1,1 @@
-"""The run folder: its files, its place and lock, and its tensors."""
+"""The folder in which one training (a run) is saved: its files, its location, its lock and its tensors."""

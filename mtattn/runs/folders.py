@@ -34,9 +34,9 @@ def is_free(folder: Path) -> bool:
 
 
 def holds_nothing_trained(folder: Path) -> bool:
-    """Tell whether the folder's training ended before it saved anything.
+    """Tell whether a training began in this folder, but has saved no weights, state or log.
 
-    If so, a new training may take its place.
+    If so, a new training may use the folder.
     """
     if not (folder / MANIFEST).exists() or any((folder / name).exists() for name in (WEIGHTS, STATE, LOG)):
         return False
@@ -57,9 +57,9 @@ def check_free(folder: Path) -> None:
 
 
 def earlier_run(folder: Path) -> Run | None:
-    """Open the run to resume.
+    """Return the training (run) that is saved in `folder`, so that it can be resumed.
 
-    Return None if nothing was saved yet, since starting afresh then loses nothing.
+    Return None if no progress is saved there, since starting from the beginning then loses nothing.
     """
     if not (folder / MANIFEST).exists():
         check_free(folder)
@@ -69,7 +69,11 @@ def earlier_run(folder: Path) -> Run | None:
 
 
 def check_unchanged(folder: Path, earlier: Run | None) -> None:
-    """Under the lock, make sure that the folder still holds the `earlier` run, or still holds none."""
+    """Raise FolderTakenError if another training has written to `folder` since `earlier` was read from it.
+
+    `earlier` is the saved training that the folder held then, or None if it held none. Call this while the
+    folder is locked.
+    """
     now = earlier_run(folder)
     if (now and (now.manifest, now.config)) != (earlier and (earlier.manifest, earlier.config)):
         raise FolderTakenError(f"another training has just written to {folder}. Run the command again.")
@@ -77,7 +81,10 @@ def check_unchanged(folder: Path, earlier: Run | None) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Lock a run's folder against other trainings. The lock ends with this process, even if it is killed."""
+    """Lock a folder inside the `with` block, so that no other training can write to it.
+
+    Raise FolderTakenError if it is locked already. The lock is released even if this process is killed.
+    """
     import filelock  # slow to import, and only training needs it
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -88,7 +95,7 @@ def locked(folder: Path) -> Iterator[None]:
             raise FolderTakenError(
                 f"another training is writing {folder}. Stop it, or choose another --out."
             ) from None
-        except OSError as error:  # a lock file in its place would outlive a kill, and block the resume
+        except OSError as error:  # a plain marker file would remain after a kill, and prevent resuming
             log.warning(f"cannot lock {folder} ({error.strerror}), so let no other training write there")
         yield
 
@@ -100,7 +107,10 @@ def default_folders(name: str) -> Iterator[Path]:
 
 
 def free_folder(name: str, after: Path | None = None) -> Path:
-    """Return the first default folder of this name that is free. With `after`, skip up to that folder."""
+    """Return the first of runs/NAME, runs/NAME-2, runs/NAME-3 and so on that is empty or does not exist.
+
+    If `after` is given, only the folders that come after it in this sequence are tried.
+    """
     candidates = default_folders(name)
     while after and next(candidates) != after:
         continue
@@ -108,7 +118,10 @@ def free_folder(name: str, after: Path | None = None) -> Path:
 
 
 def last_folder(name: str) -> Path | None:
-    """Return the default folder of this name whose run was written to last, if there is one."""
+    """Return the one of runs/NAME, runs/NAME-2 and so on whose run.json was written most recently.
+
+    Return None if no training is saved in any of these folders.
+    """
     runs = [
         folder for folder in itertools.islice(default_folders(name), 1000) if (folder / MANIFEST).is_file()
     ]
@@ -122,14 +135,18 @@ def trained_runs() -> list[Path]:
 
 
 def newest_run() -> Path:
-    """Return the run under ./runs whose weights were saved last."""
+    """Return the folder under ./runs in which a model's weights were saved most recently."""
     if not (runs := trained_runs()):
         raise UserError('there is no trained run under ./runs. Name one, or run "mtattn train --config toy".')
     return max(runs, key=lambda run: (run / WEIGHTS).stat().st_mtime_ns)
 
 
 def check_named(path: Path, flag: str, inputs: Iterable[Path] = ()) -> None:
-    """Refuse an output file that cannot be written, that the command reads, or that belongs to a run."""
+    """Raise a UserError if `path`, the output file that the user named with the option `flag`, is not usable.
+
+    That is so if it cannot be written, if it is one of the command's `inputs`, or if it would overwrite a
+    file that a saved model or comparison needs.
+    """
     if path.is_dir():
         raise UserError(f"{flag} is {path}, which is a folder. Name a file.")
     if not path.parent.is_dir():
@@ -147,8 +164,9 @@ def check_named(path: Path, flag: str, inputs: Iterable[Path] = ()) -> None:
 
 
 def foreign_file(folder: Path, names: Iterable[str] = (RESULTS, REPORT, *FIGURES)) -> Path | None:
-    """Return a file of one of these names that is in the folder and that mtattn did not make, if there is
-    one.
+    """Return the first file in `folder` that has one of these `names` but was not written by mtattn.
+
+    Return None if there is no such file. This check keeps mtattn from overwriting a user's file.
     """
     return next(
         (folder / name for name in names if (folder / name).exists() and not _is_ours(folder / name)), None
@@ -156,9 +174,9 @@ def foreign_file(folder: Path, names: Iterable[str] = (RESULTS, REPORT, *FIGURES
 
 
 def _is_ours(path: Path) -> bool:
-    """Tell whether mtattn made this file.
+    """Tell whether mtattn wrote this report or results file, by looking for a known text near its start.
 
-    A figure counts as mtattn's if the comparison.json beside it does.
+    For a chart image, the comparison.json in the same folder is checked instead.
     """
     marked = path.with_name(RESULTS) if path.name in FIGURES else path
     if not marked.is_file():

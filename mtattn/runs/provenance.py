@@ -16,14 +16,15 @@ from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.schema import FILE_KEYS, METRICS, Config
 from mtattn.runs.run import Manifest, Run
 
-# Where the data lies and which hardware is used. The pairs themselves must agree.
+# Settings that may differ between equal trainings, such as where the data is and which hardware is used.
+# The sentence pairs themselves must still be the same.
 INCIDENTAL = {*FILE_KEYS, "data.toy", "data.encoding", "data.columns"}
 INCIDENTAL |= {"training.device", "training.threads", "training.tensorboard"}
 
 
 _PACKAGE = Path(__file__).parent.parent
 # Decoding and the metric count too, since the dev score chooses which weights are kept.
-# What reads the corpus need not: a run has checksums of the pairs themselves.
+# The code that reads the corpus is left out, since a run has checksums of the pairs themselves.
 _TRAINING_CODE = (
     "nn/*.py",
     "model/*.py",
@@ -38,14 +39,15 @@ _TRAINING_CODE = (
 
 @dataclass(frozen=True)
 class Change:
-    code: str  # for a message
+    code: str  # names the changed code in a message
     is_upgrade: bool = False  # The change came with a new version, and is not the user's edit.
 
 
 def with_origin(manifest: Manifest, config: Config, earlier: Run | None) -> Manifest:
-    """Return the manifest with the run's identity and the fingerprints of its code filled in.
+    """Return a copy of the manifest (a training's run.json) with an id and checksums of the code filled in.
 
-    The identity follows from the settings and the data, so two equal trainings write equal files.
+    The id is a hash of the settings and the data, so two equal trainings write equal files. A training that
+    resumes an `earlier` one keeps the id and the checksums of that one.
     """
     if earlier:
         origin = {"mtattn", "identity", "parent_sha256", "attention_sha256", "model_sha256"}
@@ -64,7 +66,10 @@ def with_origin(manifest: Manifest, config: Config, earlier: Run | None) -> Mani
 
 
 def changed_code(run: Run) -> list[Change]:
-    """List the code that has changed. A run that is too old to have noted its code has no changes."""
+    """List which code has been edited since this training began: the user's classes, mtattn's own, or both.
+
+    The list is empty for an old training that saved no checksums of its code.
+    """
     began, changes = run.manifest, [*filter(None, [changed_own_class(run)])]
     if began.model_sha256 not in (None, training_fingerprint(run.config.data.metric)):
         changes.append(Change("mtattn's training code", is_upgrade=began.mtattn != __version__))
@@ -80,14 +85,21 @@ def changed_own_class(run: Run) -> Change | None:
 
 @cache
 def training_fingerprint(metric: str = "bleu") -> str:
-    """Hash all the code that affects a training with this metric, without comments, docstrings or layout."""
+    """Return a hash of mtattn's source code that affects training, including the code of this dev `metric`.
+
+    Comments, docstrings and layout do not change the hash.
+    """
     files = [file for pattern in _TRAINING_CODE for file in sorted(_PACKAGE.glob(pattern))]
     code = [*(ast.parse(file.read_bytes()) for file in files), *_metric_classes(METRICS[metric])]
     return hashlib.sha256(ascii(list(_parts(code))).encode()).hexdigest()
 
 
 def _metric_classes(name: str) -> list[ast.ClassDef]:
-    """Return a metric's class and its base classes. Other metrics may change without harm to the run."""
+    """Return the syntax trees of the metric class `name`, such as "Bleu", and of its base classes.
+
+    Only these classes of evaluation/metrics.py are hashed, since editing another metric cannot affect the
+    training.
+    """
     module = ast.parse((_PACKAGE / "evaluation/metrics.py").read_bytes())
     needed, classes = {name}, []
     for node in reversed(module.body):  # A base class stands above its subclasses.
@@ -98,9 +110,9 @@ def _metric_classes(name: str) -> list[ast.ClassDef]:
 
 
 def _parts(node: object) -> Iterator[object]:
-    """Flatten a syntax tree for hashing.
+    """Yield the type names and field values of a Python syntax tree, so that the code can be hashed.
 
-    Docstrings and empty fields are left out, so every version of Python gives the same.
+    Docstrings are left out. So are empty fields, so that every version of Python gives the same hash.
     """
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return  # a docstring
@@ -117,14 +129,17 @@ def _parts(node: object) -> Iterator[object]:
 
 
 def joint_fingerprint(names: Sequence[str]) -> str | None:
-    """Return one fingerprint for all of a model's own classes, or None if it has none."""
+    """Return the checksums of the code of the user's classes in `names`, joined by "+" into one string.
+
+    Each name is "module.Class". Return None if there are no names, or if none of their code is found.
+    """
     return "+".join(filter(None, map(fingerprint, names))) or None
 
 
 def fingerprint(name: str) -> str | None:
-    """Return a checksum of a user's class, which changes when the class is edited.
+    """Return a checksum of the code of the user's class `name` ("module.Class"), to detect later edits.
 
-    Return None if its code is not found. Nothing is imported.
+    Return None if the code is not found. The module is not imported.
     """
     module, _, class_name = name.rpartition(".")
     kind = REGISTERED_CLASSES.get(name)
@@ -145,8 +160,10 @@ def _file_of(module: str) -> Path | None:
 
 
 def _code_of(thing: object, module: str, seen: set[int]) -> Iterator[object]:
-    """Yield the bytecode and constants of a class that has no file, and those of what it uses from its own
-    module.
+    """Yield the bytecode and the constants of a class or function, so that they can be hashed.
+
+    This is for code with no source file, as in a notebook. Whatever `thing` uses from the same `module` is
+    included too. `seen` holds the ids of the objects that were already visited.
     """
     if id(thing) in seen:
         return

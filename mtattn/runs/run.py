@@ -26,7 +26,8 @@ from mtattn.text.pairs import HeldOut, Pair, source_key
 from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
 
-# Opens a display for so much work. That yields a function, to call with a run's folder and its work so far.
+# Opens a progress bar for a total amount of work. The bar yields a function, which is called with a run's
+# folder and the work that this run has done so far.
 ShowProgress = Callable[[int], AbstractContextManager[Callable[[Path, int], None]]]
 FORMAT = 2
 MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
@@ -38,7 +39,10 @@ Histogram = dict[Annotated[int, Field(ge=0, le=10**6)], PositiveInt]
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """One line of the run's log."""
+    """The measurements at one point of a training, such as its step, losses and dev score.
+
+    Each checkpoint is one line of the training's log file. It holds no weights.
+    """
 
     step: int
     seconds: float
@@ -48,19 +52,19 @@ class Checkpoint:
     dev_loss: float
     dev_bleu: float
     best: bool  # these weights were saved
-    dev_score: float | None = None  # by the run's metric. A log without it is of a run scored by BLEU
+    dev_score: float | None = None  # by the run's metric. If it is None, that metric is BLEU
 
     @property
     def score(self) -> float:
         return self.dev_bleu if self.dev_score is None else self.dev_score
 
 
-# Told the number of each step when it is done, and each checkpoint.
+# A function that is called with the number of each finished step, and with each checkpoint.
 OnProgress = Callable[[int | Checkpoint], None]
 
 
 class Manifest(BaseModel):
-    """The content of run.json: facts about a run's data, code and state."""
+    """The content of a training's run.json file: facts about its data, its code and its state."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -70,9 +74,9 @@ class Manifest(BaseModel):
     file_sha256: dict[str, str] = {}  # checksums of the files that never change
     train_lengths: Annotated[Histogram, Field(min_length=1)]  # source length: number of pairs
     length_ratio: Annotated[float, Field(gt=0, le=2000)]  # target tokens for each source token
-    train_joins: Histogram = {}  # sentences joined: number of pairs
+    train_joins: Histogram = {}  # {sentences concatenated into one pair: number of such pairs}
     test_joins: Histogram = {}  # the same for the test, in the order of its files
-    several_sentences: float = 0  # the share of training sources that hold more than one
+    several_sentences: float = 0  # the share of training sources that hold more than one sentence
     numbers_rewritten: float = 0  # the share of sources with a number whose target lacks that number
     source_styles: dict[str, float] | None = None  # the share of sources in lower case, and so on
     identity: str | None = None  # a checksum of how the run began. Its tensor files carry it too
@@ -111,7 +115,10 @@ class Manifest(BaseModel):
 
 @dataclass(frozen=True)
 class SeenSources:
-    """The sources of a training, as hashes. They are enough to notice a test that was in training."""
+    """The hashes of the source sentences that a model was trained on.
+
+    They are used to detect test sentences that were also in the training data.
+    """
 
     hashes: NDArray[np.uint64]  # sorted, and little-endian on every machine
 
@@ -132,7 +139,7 @@ class SeenSources:
 
 @dataclass(frozen=True)
 class Run:
-    """A run's folder, with its config and its manifest."""
+    """One saved training of a model: its folder, its config, and the facts in its run.json (the manifest)."""
 
     folder: Path
     config: ResolvedConfig
@@ -149,7 +156,11 @@ class Run:
         test: list[Pair],
         seen: SeenSources,
     ) -> Self:
-        """Write all that is known before the first step."""
+        """Write the files of a training's folder that are known before the first step, and return the `Run`.
+
+        They include the config, run.json, the tokenisers, the test pairs and the hashes of the training
+        sources.
+        """
         files = {
             f"source.{tokenizers.source.suffix}": tokenizers.source.save(),
             f"target.{tokenizers.target.suffix}": tokenizers.target.save(),
@@ -162,7 +173,7 @@ class Run:
             files[GRAMMAR], stored = grammar.read_bytes(), vary(config, {"data.toy": GRAMMAR})
         checksums = {name: _checksum(content) for name, content in files.items()}
         run = cls(folder, config, manifest.model_copy(update={"file_sha256": checksums}))
-        run.manifest.write(folder)  # first, since it marks the folder as ours
+        run.manifest.write(folder)  # first, since run.json marks the folder as a run
         for name, content in {**files, CONFIG: dump_config(stored).encode()}.items():
             run.write(name, content)
         return run
@@ -170,7 +181,7 @@ class Run:
     @classmethod
     def open(cls, folder: Path, allow_import: str | None = None) -> Self:
         manifest = Manifest.read(folder)
-        # Cut short, a config would still be one. So it ends with YAML's mark for the end.
+        # A truncated config could still be valid YAML. So check for "...", YAML's mark for the end.
         if b"..." not in read_inside(folder, CONFIG).split():
             raise damaged(folder / CONFIG)
         config = load_config(folder / CONFIG)
@@ -180,16 +191,17 @@ class Run:
             raise damaged(folder / CONFIG) from None
 
     def check_import(self) -> None:
-        """Refuse to load a run that needs a user's class, unless the user has allowed its module.
+        """Raise a UserError if the saved model needs a user's class whose module is not in `allow_import`.
 
-        A run may come from anyone.
+        Importing a module runs its code, and a saved model may come from someone whom the user does not
+        trust.
         """
         allowed = [module.strip().removesuffix(".py") for module in (self.allow_import or "").split(",")]
         for name in self.config.model.own_classes:
             module = name.rpartition(".")[0]
             if (
                 name in REGISTERED_CLASSES or module in allowed
-            ):  # a class that the user handed over needs no import
+            ):  # a class that the user passed in Python needs no import
                 continue
             if module == "__main__":
                 raise UserError(
@@ -229,16 +241,18 @@ class Run:
         return ToyLanguage(grammar, data.seed, data.toy_lengths or ())
 
     def seen_sources(self) -> SeenSources:
-        """Return the hashes of the sources that this run, or any run that it started from, was trained on.
+        """Return the hashes of the source sentences that this model was trained on.
 
-        An older run has none.
+        For a fine-tuned model, they include the sources of the models that it started from. The result is
+        empty for an old model that saved no hashes.
         """
         return SeenSources.from_bytes(self.read(SEEN) if SEEN in self.manifest.file_sha256 else b"")
 
     def source_styles(self) -> dict[str, float]:
-        """Return the share of training sources in lower case, in capitals and so on.
+        """Return the fraction of the training sources that are written in each unusual style.
 
-        For an older run, use its test sources.
+        An example is {"in lower case": 0.1, "in capitals": 0.02}. If an old training did not save these
+        fractions, they are measured on its test sources.
         """
         if self.manifest.source_styles is None:
             return shares_of_styles([pair.source for pair in self.test_pairs()])
@@ -280,9 +294,10 @@ class Run:
 
 
 def read_inside(folder: Path, name: str) -> bytes:
-    """Read a file of a run.
+    """Return the bytes of the file `name` in a saved model's folder.
 
-    Refuse a link, since a run from a stranger must not make mtattn read files elsewhere.
+    Raise a UserError if the file is missing, empty or a symbolic link. A link in a folder from a stranger
+    could make mtattn read files elsewhere.
     """
     path = folder / name
     if path.is_symlink():

@@ -1,1 +1,1 @@
-"""The live page and its routes: models.py answers, and app.py speaks HTTP."""
+"""The web page that translates as you type. models.py computes the answers, and app.py handles HTTP."""

@@ -33,7 +33,7 @@ CONNECTIONS = 500  # a browser keeps up to six open. Python on Windows can watch
 THREADS = 150  # most only wait for their turn, so that a page can be loaded meanwhile
 IDLE_SECONDS = 20
 _STOPS = signal.SIGINT, signal.SIGTERM
-_MOST_BYTES_READ = 1 << 30  # the routes refuse far less, but a client hears that only once it has sent all
+_MOST_BYTES_READ = 1 << 30  # far above MAX_BYTES, since a client sees an error only after it has sent all
 
 
 class _Translate(BaseModel):
@@ -111,7 +111,11 @@ def _has_left() -> Callable[[], bool]:
 
 
 def _refusal(error: UserError, status: int) -> tuple[dict[str, str], int]:
-    """Make the JSON answer for a refused request. The live page's routes get the message in Chinese too."""
+    """Return the JSON body and the HTTP status with which to answer a request that caused `error`.
+
+    Except for the /translate URL, which programs use, the body also has a message in Chinese for the web
+    page.
+    """
     if request.path == "/translate":
         return {"error": str(error)}, status
     is_too_long = status == 413 or isinstance(error, TooLongError | TooLongToShowError)
@@ -137,9 +141,10 @@ def _read(kind: type[Body]) -> Body:
 
 
 def _is_ours(header: str, host: str, allowed_hosts: Sequence[str]) -> bool:
-    """Tell whether a request's Host header names this server.
+    """Tell whether a request's HTTP Host `header` names this server, which listens on the address `host`.
 
-    Otherwise another site could point its own name here, and read the answers.
+    The names in `allowed_hosts` count too. Without this check, another website could point its own domain
+    name at this machine, and read the server's answers.
     """
     with suppress(ValueError):
         name = urlsplit(f"//{header}").hostname or ""
@@ -153,7 +158,7 @@ def _is_ours(header: str, host: str, allowed_hosts: Sequence[str]) -> bool:
 
 
 def host_name(given: str) -> str:
-    """Take the host's name from what a user gave: a name, a name with a port, or a whole address."""
+    """Return the host name in an address: "lab.local:80" and "http://lab.local/" both give "lab.local"."""
     with suppress(ValueError):
         if (name := urlsplit(given if "//" in given else f"//{given}").hostname) and "*" not in name:
             return name
@@ -161,7 +166,10 @@ def host_name(given: str) -> str:
 
 
 def serve(app: Flask, thread: ModelThread, host: str, port: int, on_ready: Callable[[int], None]) -> None:
-    """Answer requests until Ctrl-C, and then end the process. `on_ready` is told the port."""
+    """Run the web server until Ctrl-C, and then end the process.
+
+    When the server is listening, `on_ready` is called with its port number.
+    """
 
     def end(*_: object) -> None:
         os._exit(0)  # torch would abort if Python shut down in the middle of the model thread's work.
@@ -182,7 +190,7 @@ def serve(app: Flask, thread: ModelThread, host: str, port: int, on_ready: Calla
         connection_limit=CONNECTIONS,
         channel_timeout=IDLE_SECONDS,
         cleanup_interval=5,
-        channel_request_lookahead=1,  # so that it notices a client who leaves
+        channel_request_lookahead=1,  # so that the server notices when a client disconnects
         max_request_body_size=_MOST_BYTES_READ,
     )
     with system.handling(stop, *_STOPS):

@@ -1,4 +1,4 @@
-"""The models that a server holds, and what they make of a sentence."""
+"""The models that the web server holds, and the answers that they give to its requests."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -27,17 +27,17 @@ from mtattn.translators.warnings import SEVERAL, TranslationWarnings
 Result = TypeVar("Result")
 
 _OFFERS = 200
-_TOKENS_IN_A_TURN = 4000  # A long request is cut into turns of this many source tokens, divided by its beam.
+_TOKENS_IN_A_TURN = 4000  # A request's batches have this many source tokens, divided by the beam width.
 
 
 class AbandonedError(Exception):
-    """Raised in place of doing a request's work, if its client has left or the server is stopping."""
+    """Raised when a web request is skipped, because its client has disconnected or the server is stopping."""
 
 
 class ModelThread:
-    """The one thread that runs the models. Requests take turns at it, in the order in which they came.
+    """The one thread that runs the models. It does the work of web requests one at a time, oldest first.
 
-    A user's layer may not be safe in two threads at once, and torch keeps memory for each of its threads.
+    There is only one, because a user's layer may not be thread-safe, and torch keeps memory for each thread.
     """
 
     def __init__(self) -> None:
@@ -45,7 +45,11 @@ class ModelThread:
         self._is_closed = False
 
     def run(self, work: Callable[[], Result], has_left: Callable[[], bool]) -> Result:
-        """Wait for a turn, do the work and return its result. Skip the work if its client `has_left`."""
+        """Call `work` on the models' thread after all earlier work is done, and return its result.
+
+        Raise AbandonedError instead if the server is stopping, or if `has_left()` says that the client that
+        asked for the work has disconnected.
+        """
 
         def unless_abandoned() -> Result:
             if self._is_closed or has_left():
@@ -55,12 +59,16 @@ class ModelThread:
         return self._executor.submit(unless_abandoned).result()
 
     def close(self) -> None:
-        """Abandon all work that has not yet begun."""
+        """Cancel all work that is still waiting for this thread. Work that has begun is allowed to finish."""
         self._is_closed = True
 
 
 class View(BaseModel):
-    """How the page shows one system. Steps and source tokens count from 1."""
+    """What the user has selected on the web page for one model.
+
+    `step` is the decoding step to explain. `forced` maps decoding steps to the source token that each must
+    attend to. Steps and source tokens count from 1.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
@@ -74,7 +82,7 @@ class Card:
     title: str
     description: Bilingual
     translation: str
-    reference: str | None  # a right translation. If the model's own is right, it is that one.
+    reference: str | None  # a correct translation: the model's own, if that is correct
     warnings: list[Bilingual]
     passage: Passage | None  # if several sentences were typed
     if_split: str | None
@@ -90,7 +98,10 @@ def _stays() -> bool:
 
 
 def _token_counts(translator: Translator, sentences: list[str]) -> list[int]:
-    """Count each sentence's tokens. Of a system that is no model, count the words or characters."""
+    """Return the number of source tokens in each sentence.
+
+    If the translator has no tokeniser (an external program, for example), count words or characters instead.
+    """
     if isinstance(translator, Model):
         return [*map(len, translator.source_ids(sentences))]
     return [*map(translator.profile.languages.source.length, sentences)]
@@ -116,7 +127,11 @@ def _as_viewed(translator: Translator, sentence: str, view: View) -> Translator:
 
 
 def _walkthrough(translator: Translator, sentence: str, view: View) -> Walkthrough | None:
-    """Explain the pinned step, or the last one if there are not so many."""
+    """Translate the sentence, and return the calculation of the decoding step that the user selected.
+
+    That step is `view.step`, or the last step if the translation is shorter. Return None if no step is
+    selected, or if mtattn did not train this translator.
+    """
     if not (isinstance(translator, RunTranslator) and view.step):
         return None
     walked = translator.walk(sentence)
@@ -124,7 +139,11 @@ def _walkthrough(translator: Translator, sentence: str, view: View) -> Walkthrou
 
 
 def _examined(translator: Translator, typed: str, translation: str) -> Passage | None:
-    """Test typed text for dropped sentences, if it has several. A line break ends a sentence too."""
+    """Find which sentences of the text `typed` are missing from its `translation`.
+
+    Each sentence is translated alone, and looked for in the whole translation. A line break also ends a
+    sentence. Return None if the text has fewer than two sentences.
+    """
     lines, language = filter(None, map(clean, typed.splitlines())), translator.profile.languages.source
     sentences = [sentence for line in lines for sentence in split_sentences(line, language)]
     if len(sentences) < 2:
@@ -151,7 +170,7 @@ class Models:
         return [sentence for sentence in sentences if source.length(sentence) <= short][:_OFFERS]
 
     def introduction(self) -> dict[str, Any]:
-        """Return what the live page shows before anything is typed, such as example sentences."""
+        """Return what the web page shows before the user types anything, such as example sentences."""
         leader = self._translators[self._leader]
         vocabulary = leader.vocabulary() if isinstance(leader, RunTranslator) else []
         return {
@@ -162,9 +181,11 @@ class Models:
         }
 
     def longer(self, sentence: str, has_left: Callable[[], bool] = _stays) -> dict[str, Any]:
-        """Make a sentence longer.
+        """Return {"sentence": ...} with a longer source text, for the web page to translate next.
 
-        The same sentence always grows in the same way, so students see what their teacher sees.
+        A test sentence, or a clause of the toy grammar, is added. If the grammar cannot extend the sentence,
+        a new one replaces it. The same input always gives the same result, so students see what their teacher
+        sees.
         """
         return self.thread.run(partial(self._longer, clean(sentence)), has_left)
 
@@ -185,9 +206,10 @@ class Models:
         decoding: Decoding,
         has_left: Callable[[], bool] = _stays,
     ) -> dict[str, Any]:
-        """Translate the sentences of one request.
+        """Translate one web request's sentences with the model named `system`, or with the default model.
 
-        Each batch takes its own turn, so that other requests are answered in between.
+        Return the translations, the model's name, the unknown words or characters, and any warnings. Each
+        batch is queued separately, so that other requests can be answered between the batches.
         """
         name = self._known(system or self._leader)
         translator, sentences = self._translators[name], list(map(clean, sentences))
@@ -214,9 +236,11 @@ class Models:
     def look(
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> dict[str, Any]:
-        """Translate typed text with every system, and return a card for each.
+        """Translate the `typed` text with every model, and return the data that the web page shows.
 
-        There are none if the text has no word.
+        Its "cards" list has one item for each model, with the translation, attention weights and warnings.
+        The list is empty if the text has nothing to translate. `views` holds the user's selections for each
+        model.
         """
         views = {self._known(name): view for name, view in views.items()}
         return self.thread.run(partial(self._look, typed, views), has_left)
@@ -249,7 +273,10 @@ class Models:
     def steps(
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> list[dict[str, Any]]:
-        """Return the numbers of the step that is pinned on each system's card."""
+        """Return, for each model, the calculation of one decoding step in translating the `typed` text.
+
+        `views` says which step the user has selected on the web page for each model.
+        """
         views = {self._known(name): view for name, view in views.items()}
 
         def step(name: str) -> dict[str, Any]:
@@ -279,7 +306,7 @@ class Models:
             model_description(settings),
             best.text,
             best.text if best.text in references else next(iter(references), None),
-            warnings.take(0, leave_out=SEVERAL),  # Whether any was dropped is now known.
+            warnings.take(0, leave_out=SEVERAL),  # `passage` already shows any dropped sentence.
             passage,
             plain.profile.languages.target.join(passage.alone) if passage else None,
             isinstance(plain, RunTranslator),

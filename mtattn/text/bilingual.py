@@ -11,7 +11,7 @@ from typing import Self
 
 
 class Bilingual(str):
-    """An English text that also knows its Chinese. It can stand wherever a string can."""
+    """An English string that also holds its Chinese translation, in `zh`. It works like any other `str`."""
 
     zh: str
 
@@ -25,15 +25,16 @@ class Bilingual(str):
         return str(self)
 
     def as_sentence_start(self) -> "Bilingual":
-        """Return the same text, with a capital as the first letter of its English."""
+        """Return a copy whose English text starts with a capital letter. The Chinese text is unchanged."""
         return Bilingual(self[:1].upper() + self[1:], self.zh)
 
 
 def message(english: str, /, *values: object, plural: str | None = None, **named: object) -> Bilingual:
-    """Look up a message's Chinese, and fill in both languages as `str.format` does.
+    """Return a message in both English and Chinese, with the values filled in as `str.format` does.
 
-    English takes the `plural` form unless the value named `count` is 1. Chinese has only one form.
-    A value that is itself a message is filled in with its Chinese in the Chinese text.
+    The Chinese template is looked up by the `english` one. If `plural` is given, it replaces the English
+    template unless the value named `count` is 1. Chinese has only one form. A value that is itself a
+    `Bilingual` puts its Chinese into the Chinese text.
     """
     chinese = (
         catalogue()
@@ -54,19 +55,25 @@ def _chinese(value: object) -> object:
 
 
 def joined_by(pattern: str, items: Iterable[str]) -> Bilingual:
-    """Join the items two at a time by a message such as "{}, {}". No items give an empty text."""
+    """Join the items into one text, in English and Chinese, with a `pattern` for two neighbouring items.
+
+    The pattern "{}, {}" and the items a, b and c give "a, b, c". An empty list gives an empty text.
+    """
     first, *others = [*items] or [""]
     return reduce(lambda text, item: message(pattern, text, item), others, message("{}", first))
 
 
 def enumeration(items: Iterable[str]) -> Bilingual:
-    """Join the items as a sentence does: "a, b and c"."""
+    """Join the items as a list in a sentence, "a, b and c", in both English and Chinese."""
     *others, last = items
     return message("{} and {}", joined_by("{}, {}", others), last) if others else message("{}", last)
 
 
 def unit_name(unit: str, count: int = 2) -> Bilingual:
-    """Name the unit of length, which is "words" or "characters", in the form that suits `count`."""
+    """Return "word(s)" or "character(s)" in English and Chinese, for `unit` "words" or "characters".
+
+    The English is singular if `count` is 1, and plural otherwise.
+    """
     if unit == "words":
         return message("word", plural="words", count=count)
     return message("character", plural="characters", count=count)

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from mtattn.config.schema import DataConfig
 
-# What people write for a language, though no standard does; and the varieties that are written like Chinese.
+# Codes and names that people commonly use for a language, and the varieties that are written like Chinese.
 _CUSTOMARY = {"jp": "ja", "nb": "no", "romaji": "ja"}
 _CUSTOMARY |= dict.fromkeys(
     ["cn", "chs", "cht", "yue", "wuu", "lzh", "汉语", "漢語", "简体", "繁體", "繁体", "pinyin"], "zh"
@@ -27,10 +27,11 @@ _STRAY_SPACE = re.compile(rf"(?<={_WIDE}) (?={_WIDE})")
 
 Key = TypeVar("Key")
 _FEWEST_CHARACTERS, _MOST_CHARACTERS = 40, 10_000
-CLEAR = 0.03  # a difference in evidence that is no accident
+CLEAR = 0.03  # a difference between `evidence_for` scores that is too large to be chance
 _LONGEST_SENTENCE = 300  # characters that are looked at
-# A lead in log-probability, for each square root of the sentence's bytes. In clean text of eight
-# languages, about one sentence in 1,000 gives another language this lead. Of captions in a wrong one, 98% do.
+# Another language must beat the expected one in log-probability by this number times the square root of the
+# sentence's length in bytes. In clean text of eight languages, that happens for about one sentence in 1,000.
+# It happens for 98% of image captions that really are in another language.
 _CLEAR_LEAD = 4
 
 
@@ -44,9 +45,10 @@ class Language:
 
     @classmethod
     def named(cls, name: str, character_tokens: bool = False) -> "Language":
-        """Find the language that a name means, such as "zh-CN", "zho_Hans", "Simplified Chinese" or "印地语".
+        """Return the language for a name such as "zh-CN", "zho_Hans", "Simplified Chinese" or "印地语".
 
-        Any other name, such as "phones", is a tag of its own.
+        A name that is not a known language, such as "phones" for speech sounds, becomes the language code
+        itself.
         """
         name = unicodedata.normalize("NFKC", name).casefold().strip()
         first, *subtags = re.split(r"[\s_()-]+", name)
@@ -54,9 +56,10 @@ class Language:
         return cls(tag, character_tokens).variety(name, subtags)
 
     def variety(self, name: str, subtags: Sequence[str]) -> "Language":
-        """Return this language with the script and the region that its name states.
+        """Return a copy of this language with the writing system (script) and the region that `name` states.
 
-        All arguments are in lower case.
+        `subtags` are the pieces of the name after the first. For example, "zh-hant-tw" with ["hant", "tw"]
+        gives the script "hant" and the region "tw". Both arguments must be in lower case.
         """
         region: str | None = next(
             (subtag for subtag in subtags if re.fullmatch(r"[a-z]{2}|\d{3}", subtag)), None
@@ -69,9 +72,10 @@ class Language:
         return replace(self, script=script, region=region, name=name)
 
     def best_matches(self, labels: Mapping[Key, "Language | None"]) -> list[Key]:
-        """Return the keys of the labels that name this language in no other script.
+        """Return the keys of `labels` whose value is this language.
 
-        Another region counts only if ours is absent.
+        A value does not match if it and this language state different writing systems. If some value has this
+        language's region, the values with a different region are left out: pt-BR then does not match pt-PT.
         """
         found = {
             key: label
@@ -91,7 +95,11 @@ class Language:
 
     @property
     def is_natural(self) -> bool:
-        """Tell whether this is text in a human language, and not spellings, phones, dates or the like."""
+        """Tell whether this is an ordinary human language, such as German.
+
+        It is false for other sequences, such as speech sounds, dates, or words that are read letter by
+        letter.
+        """
         return bool(tag_of_code(self.tag)) and not (self.character_tokens and self.has_spaces)
 
     @property
@@ -104,7 +112,10 @@ class Language:
         return text.split() if self.has_spaces else "".join(text.split())
 
     def length(self, text: str) -> int:
-        """Count a raw text's words or characters. No learnt tokeniser can change that length."""
+        """Return a text's length in words or characters, which does not depend on any learnt vocabulary.
+
+        Characters are counted if the language has no spaces, as in Chinese, or if its tokens are characters.
+        """
         return len(self.units(text))
 
     def join(self, sentences: Iterable[str]) -> str:
@@ -112,9 +123,9 @@ class Language:
 
     @property
     def bleu_tokenizer(self) -> str:
-        """Return the name of sacreBLEU's tokeniser for this language.
+        """Return the name of the tokeniser that sacreBLEU should use to compute BLEU in this language.
 
-        Japanese and Korean get `char`, which needs no further package.
+        Japanese and Korean get "char" (one token for each character), which needs no extra package.
         """
         if self.script == "latn":
             return "13a"
@@ -137,7 +148,10 @@ class Languages:
 
     @property
     def are_a_translation(self) -> bool:
-        """Tell whether these are two different human languages. If not, a target may be its source."""
+        """Tell whether the source and target languages are two different human languages.
+
+        If they are not, as in spelling correction, a target that equals its source can be correct.
+        """
         return self.source.is_natural and self.target.is_natural and self.source != self.target
 
     @classmethod
@@ -163,7 +177,10 @@ def _is_script(subtag: str) -> bool:
 
 @lru_cache
 def tag_of_code(code: str) -> str | None:
-    """Return the language's tag for an ISO 639 code: "de" for "de", "deu" and "ger"."""
+    """Return the standard tag of a language for any of its ISO 639 codes, or None for an unknown code.
+
+    "de", "deu" and "ger" all give "de".
+    """
     import langcodes
 
     if code in _CUSTOMARY or not re.fullmatch("[a-z]{2,3}", code) or not langcodes.tag_is_valid(code):
@@ -174,9 +191,9 @@ def tag_of_code(code: str) -> str | None:
 
 @lru_cache
 def tag_of_name(name: str) -> str | None:
-    """Return the language's tag for its name: "de" for "German", "Deutsch", "德语" and "德文".
+    """Return the standard tag of a language for its name, or None for an unknown name.
 
-    More words may follow the name.
+    "German", "Deutsch", "德语" and "德文" all give "de". Extra words after the language's name are allowed.
     """
     import langcodes
 
@@ -189,21 +206,25 @@ def tag_of_name(name: str) -> str | None:
 
 
 def remove_cjk_spaces(text: str) -> str:
-    """Remove the spaces between Chinese or Japanese characters, which segmenters and subwords leave there."""
+    """Remove each space that stands between two Chinese or Japanese characters: "你 好" gives "你好".
+
+    Tools that split text into words or subwords leave such spaces.
+    """
     return _STRAY_SPACE.sub("", text)
 
 
 def seems_unsplit(sentence: str) -> bool:
-    """Tell whether what `split_sentences` left whole seems to be several sentences all the same.
+    """Tell whether a text that `split_sentences` returned as one sentence seems to be several sentences.
 
-    It finds no end before a small letter, and none inside quotation marks.
+    It is true if at least two places inside the text look like the end of a sentence. `split_sentences`
+    misses an end that comes before a lower-case letter, or inside quotation marks.
     """
     ends = re.findall(r"\w \w+ \w{4,}[.!?]+[\"'”“»«]? (?=\S+ \S+ \S)|\w{4}[。！？](?=\w{4})", sentence)
     return len(ends) >= 2
 
 
 def split_sentences(line: str, language: Language) -> list[str]:
-    """Cut a line into sentences, allowing for the language's abbreviations.
+    """Split a line of text into its sentences. The full stop of an abbreviation, as in "Dr.", does not split.
 
     A blank line gives one blank sentence.
     """
@@ -214,11 +235,12 @@ def split_sentences(line: str, language: Language) -> list[str]:
 
 
 def evidence_for(texts: Sequence[str], language: Language) -> float:
-    """Measure how well the texts fit a language: 0 if it is the likeliest one, and below 0 otherwise.
+    """Return a score for whether the texts are in `language`: 0 if it is the likeliest, and below 0 if not.
 
-    The value is its log-probability less the best language's, as a share of the best.
+    A language identifier gives each language a log-probability. With L for that of `language`, and B for the
+    highest, the score is (L - B) / |B|. A language that is related to the true one gets about -0.15.
 
-    A related language gets about -0.15. A tag that the identifier lacks, such as "phones", gets -0.06.
+    A language that the identifier does not know gets -0.06. Text that is too short to judge gets 0.
     """
     text = " ".join(texts)[:_MOST_CHARACTERS]
     if len(text) < _FEWEST_CHARACTERS:
@@ -231,7 +253,10 @@ def evidence_for(texts: Sequence[str], language: Language) -> float:
 
 
 def other_language(sentence: str, language: Language) -> str | None:
-    """Return the language that one sentence is clearly in, if that is not the expected `language`."""
+    """Return the code of the sentence's language, such as "fr", if it is clearly not the expected `language`.
+
+    Return None if the sentence is in the expected language, or if its language is uncertain.
+    """
     import py3langid
 
     if not language.is_natural or (language.script and language.tag != "zh"):

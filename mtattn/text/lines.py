@@ -1,4 +1,4 @@
-"""Bytes to lines, for files and for standard input alike."""
+"""Decode bytes into lines of text, from files and from standard input."""
 
 import codecs
 import io
@@ -40,31 +40,37 @@ class Encoding:
 
 
 def clean(text: str) -> str:
-    """Normalise a text, so that texts that look the same are equal: composed letters, single spaces and no
-    invisible characters.
+    """Return a text in a standard form, so that texts that look the same are equal.
+
+    Invisible characters are removed, and words are separated by single spaces. A letter and its accent become
+    one character (Unicode's NFC form).
     """
     text = _INVISIBLE.sub("", text)
-    # Composing takes quadratic time over a run of accents, so a very long text goes piece by piece.
+    # NFC takes quadratic time on a long sequence of accents, so a very long text is normalised in pieces.
     pieces = _PIECE.findall(text) if len(text) > 5000 else [text]
     return " ".join("".join(unicodedata.normalize("NFC", piece) for piece in pieces).split())
 
 
 def is_wordless(text: str) -> bool:
-    """Tell whether a text has marks but no letter or digit, as "---" has."""
+    """Tell whether a text is not empty, but has no letter or digit. An example is "---"."""
     return bool(text) and not any(map(str.isalnum, text))
 
 
 def is_clean(text: str) -> bool:
-    """Tell whether `clean` would change nothing but white space."""
+    """Tell whether a text has no invisible characters, and is in Unicode's NFC form.
+
+    If so, `clean` would change only its white space.
+    """
     return not _INVISIBLE.search(text) and all(
         unicodedata.is_normalized("NFC", text[start : start + 500]) for start in range(0, len(text), 499)
     )
 
 
 def stream_lines(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Iterator[list[str]]:
-    """Yield the lines that have arrived, without waiting for more: one from a keyboard, many from a file.
+    """Read a stream, and yield lists of the lines that have arrived so far, without waiting for more.
 
-    Only LF ends a line, as for `wc -l` and sacreBLEU, unless the text has CR and no LF.
+    A list usually has one line from a keyboard, and many from a file. Only a line feed (LF) ends a line, as
+    for `wc -l` and sacreBLEU. A carriage return (CR) ends lines only in a text that has no LF.
     """
     count, rest, end = 0, "", ""
     for text in stream_text(stream, name, encoding):
@@ -86,7 +92,11 @@ def stream_lines(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> It
 
 
 def stream_text(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Iterator[str]:
-    """Yield the text up to the first bad byte, and then refuse that."""
+    """Decode a stream of bytes, and yield its text piece by piece.
+
+    At a zero byte, or a byte that is invalid in the encoding, yield the text before it and then raise a
+    UserError. `name` names the stream in that error.
+    """
     chunk, line = stream.read1(_CHUNK_BYTES), 1
     decoder = codec_of(chunk, encoding).incrementaldecoder("surrogateescape")
     with suppress(UnicodeError):
@@ -107,7 +117,11 @@ def stream_text(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Ite
 
 
 def codec_of(start: bytes, encoding: Encoding) -> codecs.CodecInfo:
-    """Choose the codec for a file that starts with these bytes. A byte-order mark overrules `encoding`."""
+    """Return the codec with which to decode a file whose first bytes are `start`.
+
+    It is the codec of `encoding`, unless the file starts with a byte-order mark, which shows that it is UTF-8
+    or UTF-16.
+    """
     try:
         named = webencodings.Encoding(encoding.name, codecs.lookup(encoding.name))
     except LookupError:

@@ -1,4 +1,4 @@
-"""Signs that a translation lost something, and of a source that is unlike ordinary text."""
+"""Detect signs that a translation left out part of its source, and sources that are written unusually."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from mtattn.text.languages import UNSPACED
 from mtattn.text.lines import is_wordless
 
-# What a translation must copy as it is.
+# Patterns for the items that a translation must copy from its source unchanged.
 _LITERALS = {
     "an address": r"(?:https?://|ftp://|www\.)[!#-;=?-~]*[\w/]|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
     r"|(?<![\w.-])[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|edu|gov|io|de|cn|uk|fr|ch|eu|ru|jp)\b",
@@ -27,8 +27,10 @@ NUMBER, WORDLESS = "a number", "without words"
 
 
 def lost_items(source: str, translation: str) -> Iterator[tuple[str, str]]:
-    """Yield each address, tag, placeholder and number that is in the source but not in the translation, with
-    the name of its kind.
+    """Yield (kind, text) for items that the translation should have copied from the source, but did not.
+
+    The items are web and email addresses, HTML tags, placeholders such as %s, and at most one number. An
+    example is ("a number", "42").
     """
     for found in _LITERAL.finditer(source):
         if translation.count(found[0]) < source.count(found[0]):
@@ -38,7 +40,7 @@ def lost_items(source: str, translation: str) -> Iterator[tuple[str, str]]:
 
 
 def has_loop(text: str) -> bool:
-    """Tell whether a phrase comes three times in a row, or a single word four times."""
+    """Tell whether a text repeats a phrase three times in a row, or a single word four times in a row."""
     words = [word for word in _WORD.findall(text.casefold()) if not word.isnumeric()]
     if len(words) - len(set(words)) < 3:
         return False
@@ -52,7 +54,7 @@ def has_loop(text: str) -> bool:
 
 
 def style_of(text: str) -> str | None:
-    """Name the unusual way in which a source is written, such as "in capitals".
+    """Return "in lower case", "in capitals", "in title case" or "without words" if a text is written so.
 
     An ordinary sentence gives None.
     """
@@ -73,7 +75,10 @@ def shares_of_styles(sources: Sequence[str]) -> dict[str, float]:
 
 
 def numbers(text: str) -> set[str]:
-    """Return the numbers in a text, in ASCII digits, without leading zeros or marks between thousands."""
+    """Return the whole numbers in a text, as strings of the digits 0 to 9.
+
+    Leading zeros and separators between thousands are removed, so "007 paid 1,200" gives {"7", "1200"}.
+    """
     found = set()
     for number in _NUMBER.findall(text):
         digits = "".join(str(unicodedata.digit(digit)) for digit in number if digit.isdecimal())
@@ -82,8 +87,9 @@ def numbers(text: str) -> set[str]:
 
 
 def lost_number(source: str, translation: str) -> str | None:
-    """Return a number of the source that the translation lacks, unless the translation may have spelt
-    it out.
+    """Return one number that is in the source but missing from the translation, or None if there is none.
+
+    A number does not count as missing if the translation may have written it in words, such as "three".
     """
     ours, theirs = numbers(source), numbers(translation)
     lost = sorted(ours - theirs)

@@ -23,21 +23,20 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Dev or test sentences, each with one right translation or several."""
+    """The source sentences of a dev or test set, each with one or more correct translations (references)."""
 
     sources: list[str]
     references: list[tuple[str, ...]]
-    firsts: list[bool]  # for each pair that was read, whether it is the first of its sentence
+    firsts: list[bool]  # for each pair that was read: False if it was merged into an earlier pair
     numbers: list[int]  # for each sentence, the number of its first pair, from 1
 
     @classmethod
     def of(cls, pairs: Sequence[Pair], merge: bool) -> "HeldOut":
-        """Make test sentences from pairs.
+        """Build a dev or test set from (source, translation) pairs.
 
-        With `merge`, pairs that translate one source in different ways become one sentence.
-
-        Scored apart, all but one of them would count as wrong. Short sentences are repeated the most, so
-        that would look like an effect of length.
+        With `merge`, pairs that have the same source but different translations become one sentence with
+        several correct translations. If they were scored separately, a model could match only one of them.
+        Short sentences are repeated most often, so those errors would look like an effect of sentence length.
         """
         ways: dict[str, dict[str, None]] = defaultdict(dict)
         for source, target in filter(all, pairs if merge else []):
@@ -55,12 +54,15 @@ class HeldOut:
 
     @property
     def pairs(self) -> list[Pair]:
-        """Return each source with its first reference."""
+        """Return a pair for each source sentence, with its first correct translation as the target."""
         return [Pair(source, ways[0]) for source, ways in zip(self.sources, self.references, strict=True)]
 
 
 class Note(NamedTuple):
-    """Something to tell the user about a file. Of the notes of one kind, only the first is shown in full."""
+    """A message for the user about a corpus file, such as a warning.
+
+    If several messages have the same `kind`, only the first one is shown in full.
+    """
 
     kind: str
     text: str
@@ -69,24 +71,25 @@ class Note(NamedTuple):
 
 @dataclass
 class Ledger:
-    """A record of every unit of one file, or of two aligned files.
+    """All the sentence pairs that were read from a corpus file, with the reason for each one that is skipped.
 
-    A unit is kept unless there is a reason to skip it.
+    The pairs (`units`) come from one file, or from a source file and a target file that match line by line. A
+    pair is kept unless a reason to skip it is recorded.
     """
 
     name: str
     units: list[Pair]
-    reasons: dict[int, str] = field(default_factory=dict)  # by the unit's index
-    numbers: Sequence[int] = ()  # where each unit stands in the file. Without them, units count from 1
+    reasons: dict[int, str] = field(default_factory=dict)  # why a pair is skipped, by its index in `units`
+    numbers: Sequence[int] = ()  # each pair's position in the file. If empty, the pairs count from 1
     noun: str = "line"  # what those numbers count
     notes: list[Note] = field(default_factory=list)
-    table: Path | None = None  # the file, if it is a table with both sides
-    swapped_columns: tuple[int, int] = (2, 1)  # the columns that would exchange a table's sides
+    table: Path | None = None  # the file, if it is a table with both sources and targets
+    swapped_columns: tuple[int, int] = (2, 1)  # the columns that would exchange source and target
     is_swapped: bool = False
-    has_wrong_sides: bool = False  # They are swapped, or a whole side is in the wrong script.
+    has_wrong_sides: bool = False  # Source and target are swapped, or one is in the wrong writing system.
 
     def place(self, index: int) -> str:
-        """Say where a unit is in the file, as in "line 12"."""
+        """Return where the sentence pair with this index is in its corpus file, such as "line 12"."""
         return f"{self.noun} {self.numbers[index] if self.numbers else index + 1:,}"
 
     @property
@@ -98,9 +101,9 @@ class Ledger:
         return Counter(self.reasons.values())
 
     def skip(self, why: Callable[[Pair], str | None]) -> None:
-        """Skip each unit for which `why` gives a reason.
+        """Mark each of the file's sentence pairs as skipped if `why(pair)` returns a reason.
 
-        A unit that is skipped already keeps its first reason.
+        A pair that is skipped already keeps its first reason.
         """
         for index, pair in enumerate(self.units):
             if index not in self.reasons and (reason := why(pair)):
@@ -117,18 +120,18 @@ class Corpus:
     train: list[Pair]
     dev: list[Pair]
     test: list[Pair]
-    # One for each part that was read, taken before any pair was split off or skipped.
+    # A checksum for each of train, dev and test that was read, taken before any pair was moved or skipped.
     checksums: dict[str, str]
-    ledgers: dict[str, list[Ledger]] = field(default_factory=dict)  # the ledgers of each part that was read
+    ledgers: dict[str, list[Ledger]] = field(default_factory=dict)  # the files read for train, dev and test
     train_joins: list[int] = field(default_factory=list)  # how many sentences each pair has, if joined
     test_joins: list[int] = field(default_factory=list)
     first: Pair | None = None  # the first pair of the training file, before it was shuffled
 
 
 def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
-    """Pick up to `size` items at random from the whole sequence, in their order.
+    """Return up to `size` items, picked at random from the whole sequence and kept in their original order.
 
-    The choice is always the same.
+    The random seed is fixed, so the same input always gives the same result.
     """
     return (
         items
@@ -138,8 +141,10 @@ def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
 
 
 def divisible(pairs: list[Item], sizes: Sequence[int], option: str) -> list[Item]:
-    """Keep as many of the first pairs as every one of the `sizes` divides, so that each size gets the very
-    same pairs.
+    """Drop pairs from the end of the list, until its length is a multiple of every number in `sizes`.
+
+    For example, 10 pairs and the sizes 2 and 4 give the first 8 pairs. Groups of each size can then be made
+    from exactly the same pairs. If no pair would remain, raise a UserError that names `option`.
     """
     multiple = math.lcm(*sizes)
     if len(pairs) < multiple:
@@ -159,7 +164,7 @@ def checksum(pairs: Iterable[Pair]) -> str:
 
 
 def source_key(source: str) -> str:
-    """Return the form by which two sources count as the same one. Case is ignored."""
+    """Return a source sentence in lower case (case-folded), so that sentences are compared without case."""
     return source.casefold()
 
 

@@ -19,13 +19,14 @@ from mtattn.text.languages import CJK, remove_cjk_spaces
 from mtattn.text.lines import clean
 
 PAD, UNKNOWN, START, END = range(4)
-# Text never holds a line break, so nothing that a user writes, not even "<unk>", reads as one of these.
+# The special tokens start with a line break, which no sentence has. So a user's "<unk>" is never one of them.
 _CONTROL = ("\n<pad>", "\n<unk>", "\n<s>", "\n</s>")
 _LEAST_MERGES = 100
-_SAMPLE = 200_000  # sentences that merges are learnt from; every character of the others is kept too
+_SAMPLE = 200_000  # the most sentences to learn subwords from; characters of the other sentences are kept too
 MAX_TOKENS = 2000  # the most tokens in a sentence
 MAX_WORDS = 50_000  # the most words in a vocabulary of whole words
-# SentencePiece takes the first for a space, and skips a sentence with the second. Noncharacters stand in.
+# SentencePiece reads "▁" as a space, and skips any sentence that has "▅". So both are replaced by Unicode
+# noncharacters before it sees them, and are restored afterwards.
 _RESERVED, _STAND_INS = "▁▅", "\ufdd0\ufdd1"
 _RESTORE = str.maketrans(_STAND_INS, _RESERVED)
 _HANGUL = re.compile("[가-힣]+")
@@ -74,9 +75,9 @@ class TooLongError(UserError):
 
 
 class Subwords:
-    """A tokeniser of subwords, by SentencePiece's byte-pair encoding.
+    """A tokeniser that splits text into subwords, with SentencePiece's byte-pair encoding.
 
-    Frequent words stay whole, and rare ones fall into pieces.
+    A frequent word is one token, and a rare word is split into several.
     """
 
     suffix: ClassVar[str] = "spm"
@@ -89,7 +90,11 @@ class Subwords:
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Subwords":
-        """Learn about `size` tokens: fewer if the text has no more, more if its characters need them."""
+        """Learn a vocabulary of about `size` subwords from the texts, and return its tokeniser.
+
+        The vocabulary is smaller if the texts have too few different subwords. It is larger if they have many
+        different characters, since every character needs a token.
+        """
         characters = set(itertools.chain.from_iterable(texts))
         sample = texts if len(texts) <= _SAMPLE else Random(0).sample(texts, _SAMPLE)
         missed = sorted(characters - set(itertools.chain.from_iterable(sample)))
@@ -143,9 +148,10 @@ class Subwords:
         ]
 
     def without_unknown(self, text: str) -> str:
-        """Remove the unknown characters from a text, unless that would leave nothing.
+        """Return the text without the characters that are not in the vocabulary.
 
-        Training never meets the UNKNOWN token, so its embedding is noise that can derail a whole sentence.
+        If nothing would remain, return the text unchanged. The UNKNOWN token never occurs in training, so its
+        embedding is random, and can spoil the translation of a whole sentence.
         """
         return " ".join(text.translate(dict.fromkeys(map(ord, self.unknown(text)))).split()) or text
 
@@ -154,7 +160,7 @@ class Subwords:
 
 
 class Words:
-    """A tokeniser with one token for whatever stands between spaces, such as a word or a speech sound."""
+    """A tokeniser that splits text at spaces. Each piece, such as a word or a speech sound, is one token."""
 
     suffix: ClassVar[str] = "json"
     unit: ClassVar[str] = "words"
@@ -211,9 +217,10 @@ class Characters(Words):
 
 
 class ToyWords:
-    """A tokeniser with one token for each word of a toy language, whatever its case.
+    """A tokeniser for a toy language (a small one, generated from a grammar), with one token for each word.
 
-    A vocabulary without punctuation ignores it, so a missing comma or full stop changes nothing.
+    Upper and lower case give the same token. If the vocabulary has no punctuation, punctuation in the text is
+    ignored, so a missing comma or full stop changes nothing.
     """
 
     suffix: ClassVar[str] = "words"
@@ -225,7 +232,7 @@ class ToyWords:
 
     @classmethod
     def learn(cls, texts: Iterable[str], *, punctuation: bool) -> "ToyWords":
-        # Capitals sort first, so a word keeps its capital only if it never goes without.
+        # Capitals sort first, so a word keeps its capital letter only if it never occurs in lower case.
         seen = sorted({word for text in texts for word in _split(text) if punctuation or word.isalnum()})
         spellings = {word.lower(): word for word in seen}
         return cls("\n".join(sorted(spellings.values())).encode())
@@ -273,9 +280,10 @@ def _split(text: str) -> list[str]:
 def group(
     order: Iterable[int], lengths: Sequence[int], max_tokens: int, max_rows: int | None = None
 ) -> list[list[int]]:
-    """Cut the rows, taken in `order`, into batches of at most `max_tokens`, padding included.
+    """Split the sentence indices in `order` into batches, keeping their order, and return the batches.
 
-    A sentence longer than that gets a batch to itself.
+    `lengths[i]` is the number of tokens in sentence i. A batch has at most `max_rows` sentences, and at most
+    `max_tokens` tokens, padding included. A sentence with more tokens than that is alone in its batch.
     """
     batches: list[list[int]] = []
     longest = 0

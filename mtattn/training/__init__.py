@@ -1,1 +1,1 @@
-"""Training: prepare.py readies the data, and loop.py fits the model to it."""
+"""Training: start.py plans it, data.py prepares the data, and loop.py fits the model to that data."""

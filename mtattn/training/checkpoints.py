@@ -1,7 +1,7 @@
-"""Score the model on the dev part while it trains, save it, and restore it to resume.
+"""Score the model on the dev set while it trains, save it, and restore it to resume.
 
-All that the next step depends on is in one file, so a kill cannot leave it half saved. The learning rate,
-the batch and the dropout of a step follow from the step's number, so they need no saving.
+Everything that the next step depends on is in one file, so killing the process cannot leave it half saved. A
+step's learning rate, batch and dropout are computed from the step's number, so they are not saved.
 """
 
 import json
@@ -46,7 +46,10 @@ class Progress:
 
 
 def save_state(run: Run, model: nn.Module, optimizer: Optimizer, progress: Progress) -> None:
-    """Save the weights, the optimiser's `state_dict` and the progress, all as tensors in one file."""
+    """Save all that is needed to resume a training, as tensors in one file in the run's folder.
+
+    That is the model's weights, the optimiser's `state_dict`, and the `progress` (the step and the log).
+    """
     tensors = {f"weights.{name}": tensor for name, tensor in model.state_dict().items()}
     names, state = _parameter_names(model, optimizer), optimizer.state_dict()
     described = {
@@ -65,7 +68,10 @@ def save_state(run: Run, model: nn.Module, optimizer: Optimizer, progress: Progr
 
 
 def restore_state(run: Run, model: nn.Module, optimizer: Optimizer) -> Progress:
-    """Load what `save_state` saved into the model and the optimiser, and return the progress."""
+    """Load a training's saved state into the model and the optimiser, so that the training can be resumed.
+
+    Return the saved progress, which has the number of steps done and the checkpoints so far.
+    """
     tensors = read_tensors(run, STATE)
     try:
         model.load_state_dict({name: tensors[f"weights.{name}"] for name in model.state_dict()})
@@ -88,13 +94,17 @@ def restore_state(run: Run, model: nn.Module, optimizer: Optimizer) -> Progress:
 
 
 def _parameter_names(model: nn.Module, optimizer: Optimizer) -> list[str]:
-    """Name the parameters in the order in which the optimiser's `state_dict` numbers them."""
+    """Return the model's parameter names, in the order of their indices in `optimizer.state_dict()`."""
     names = {parameter: name for name, parameter in model.named_parameters()}
     return [names[parameter] for group in optimizer.param_groups for parameter in group["params"]]
 
 
 def _take_tensors(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
-    """Move each tensor inside a value into `tensors`, and leave its name and shape. The rest fits in JSON."""
+    """Return a copy of nested dicts and lists in which each tensor is replaced by its name and shape.
+
+    The tensors themselves are added to `tensors`, under names that start with `name`. The copy can then be
+    saved as JSON.
+    """
     if isinstance(value, Tensor):
         tensors[name] = value
         return {"tensor": name, "shape": value.shape}
@@ -106,7 +116,11 @@ def _take_tensors(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
 
 
 def _put_tensors(value: Any, tensors: dict[str, Tensor]) -> Any:
-    """Undo `_take_tensors`. `view` refuses a tensor of the wrong size, which a fused optimiser would not."""
+    """Copy nested dicts and lists, replacing each {"tensor": name, "shape": ...} by `tensors[name]`.
+
+    This is the reverse of `_take_tensors`. `Tensor.view` raises an error if a tensor has the wrong size,
+    which a fused optimiser would not check.
+    """
     if isinstance(value, dict) and value.keys() == {"tensor", "shape"}:
         return tensors[value["tensor"]].view(value["shape"]).clone()
     if isinstance(value, dict):
@@ -115,7 +129,10 @@ def _put_tensors(value: Any, tensors: dict[str, Tensor]) -> Any:
 
 
 def _describe_adamw(model: nn.Module, tensors: dict[str, Tensor]) -> dict[str, Any]:
-    """Describe the optimiser of a run from before mtattn 0.3, which saved only AdamW's tensors."""
+    """Return the name and shape of each saved AdamW tensor, for each parameter of the model.
+
+    `restore_state` needs this description. Files from before mtattn 0.3 have only the `tensors`, without it.
+    """
     state = {
         name: {
             key: {"tensor": f"{key}.{name}", "shape": () if key == "step" else parameter.shape}
@@ -128,7 +145,7 @@ def _describe_adamw(model: nn.Module, tensors: dict[str, Tensor]) -> dict[str, A
 
 
 def divergence(step: int) -> UserError:
-    """Make the error for a loss that has become infinite or NaN."""
+    """Return the error to raise when the training loss or its gradient is infinite or NaN at this step."""
     return UserError(
         f"the loss or its gradient stopped being finite at step {step:,}. Train into another folder with "
         "a lower training.learning_rate. Any weights saved earlier are still in the run."
@@ -136,7 +153,7 @@ def divergence(step: int) -> UserError:
 
 
 class Checkpointer:
-    """Counts the steps of a training, scores the model at each checkpoint, and saves it."""
+    """Records a training's steps. At each checkpoint, it scores the model on the dev set and saves it."""
 
     def __init__(
         self, run: Run, plan: TrainingPlan, model: Seq2Seq, optimizer: Optimizer, progress: Progress
@@ -155,9 +172,10 @@ class Checkpointer:
         self._tokens += tokens
 
     def take(self, learning_rate: float) -> Checkpoint:
-        """Score the model on the dev part and save the state.
+        """Score the model on the dev set, save the training's state, and return the measurements.
 
-        The weights are kept if they have the best score yet, or an equal score with a lower loss.
+        The weights are also saved as the best model if their dev score is the best so far, or equals the best
+        with a lower dev loss. `learning_rate` is only recorded in the log.
         """
         progress, before = self._progress, self._progress.best
         speed = self._tokens / max(time.monotonic() - self._since, 1e-3)
@@ -180,7 +198,7 @@ class Checkpointer:
         self._publish()
 
     def _publish(self) -> None:
-        """Write the log and, if the current weights are the best so far, the weights."""
+        """Write the training's log file, and save the current weights if their dev score is the best yet."""
         if best := self._progress.best:
             self._run.write_log(self._progress.checkpoints)
             if best.step == self._progress.step:
@@ -191,7 +209,9 @@ class Checkpointer:
             write_curves(self._run.folder, checkpoints)
 
     def _measure(self) -> tuple[float, float, float]:
-        """Return the dev score and dev BLEU of greedy decoding, and the dev loss for each token without label
+        """Evaluate the model on the dev set, and return (score by the config's metric, BLEU, loss).
+
+        Both scores use greedy decoding. The loss is the mean cross-entropy per target token, without label
         smoothing.
         """
         run, (sources, references) = self._run, zip(*self._plan.dev, strict=True)
@@ -207,9 +227,9 @@ class Checkpointer:
 
 
 def write_curves(folder: Path, checkpoints: Sequence[Checkpoint]) -> None:
-    """Write the checkpoints for TensorBoard.
+    """Write each checkpoint's measurements, such as its losses, for TensorBoard to plot.
 
-    It forgets what it had from the first of these steps on, so none shows twice.
+    TensorBoard discards its older values from the first checkpoint's step onwards, so no step appears twice.
     """
     from torch.utils.tensorboard import SummaryWriter
 

@@ -42,7 +42,10 @@ _FEW_PAIRS = 100
 
 
 class Sentences:
-    """The token ids of many sentences, end to end in one array. That takes a tenth of the memory of lists."""
+    """The token ids of many sentences, stored one after another in a single array.
+
+    This needs about a tenth of the memory that Python lists would need.
+    """
 
     def __init__(self) -> None:
         self._ids, self._ends = array("i"), array("q", [0])
@@ -68,41 +71,43 @@ class Sentences:
 
 @dataclass(frozen=True)
 class Examples:
-    """The training pairs as token ids."""
+    """The source and target sentences of the training set, as token ids."""
 
     sources: Sentences
     targets: Sentences
 
     @property
     def target_tokens(self) -> int:
-        """Count all target tokens, with one END for each sentence."""
+        """Count the tokens in all target sentences, including one end-of-sentence token for each."""
         return self.targets.tokens + len(self.targets)
 
     def tokens_in(self, rows: list[int]) -> int:
-        """Count the target tokens of a batch, with one END for each sentence."""
+        """Count the target tokens, with end-of-sentence tokens, of the pairs whose indices are `rows`."""
         return sum(len(self.targets[row]) + 1 for row in rows)
 
     def epoch(self, batch_tokens: int, rng: Random) -> list[list[int]]:
-        """Cut all rows into batches of similar length, in a random order.
+        """Return the batches of one epoch in a random order, each as a list of indices of training pairs.
 
+        The pairs in a batch have similar lengths, and up to about `batch_tokens` target tokens in total.
         Every epoch has the same number of batches.
         """
         sources, targets = self.sources.lengths, self.targets.lengths
         shuffled = list(range(len(targets)))
         rng.shuffle(shuffled)
         rows = np.array(shuffled)[np.lexsort((sources[shuffled], targets[shuffled]))]
-        # A source counts once it is over twice its target, so that a lopsided pair cannot fill the memory.
+        # A pair's size is its target's length, or half its source's length if that is more. So a very long
+        # source with a short target cannot fill the memory.
         batches = group(rows.tolist(), (np.maximum(targets, sources // 2) + 1).tolist(), batch_tokens)
         rng.shuffle(batches)
         return batches
 
     def batches(self, batch_tokens: int, seed: int, curriculum: int = 0) -> Iterator[list[int]]:
-        """Yield batches without end, epoch after epoch.
+        """Yield batches forever, epoch after epoch. Each batch is a list of indices of training pairs.
 
-        Before step `curriculum`, batches of long sentences are skipped.
-
-        Attention finds its alignments far sooner on short sentences, and those cost less too. The limit
-        starts at the median target's length, and rises with the square of the step to the longest one's.
+        Before step number `curriculum`, batches with targets above a length limit are skipped. The limit
+        starts at the median target length, and rises with the square of the step to the longest target
+        length. Attention learns to align words much sooner on short sentences, and they are also faster to
+        train on.
         """
         lengths, step = self.targets.lengths, 1
         median, longest = np.median(lengths), lengths.max()
@@ -120,9 +125,9 @@ class Examples:
 
 @dataclass(frozen=True)
 class Data:
-    """A corpus with its tokenisers and token ids.
+    """A corpus that is ready for training, with its tokenisers and its training pairs as token ids.
 
-    Configs that differ only in the model or its training can share it.
+    Configs that differ only in their model or training settings can share one such object.
     """
 
     corpus: Corpus
@@ -134,9 +139,10 @@ class Data:
 
 
 def prepare_data(config: DataConfig, earlier: Run | None = None, parent: Run | None = None) -> Data:
-    """Read and encode a corpus.
+    """Read the corpus that the config names, and turn its training pairs into token ids.
 
-    The tokenisers are those of the `earlier` or `parent` run, or else they are learnt.
+    The tokenisers come from `earlier`, a training that is being resumed, or from `parent`, a model that is
+    being fine-tuned. If neither is given, new tokenisers are learnt from the corpus.
     """
     corpus = load_corpus(config)
     _check_task(corpus, config)
@@ -171,7 +177,7 @@ def prepare_data(config: DataConfig, earlier: Run | None = None, parent: Run | N
 
 
 def _check_task(corpus: Corpus, config: DataConfig) -> None:
-    """Show the first pair, and warn if there are too few pairs, or if the targets are too short for BLEU."""
+    """Log the first training pair, and warn of too few pairs, or of targets that are too short for BLEU."""
     source, target = corpus.train[0] if corpus.first is None else corpus.first
     log.info(f"the first pair: {source[:200]} → {target[:200]}")
     if len(corpus.train) < _FEW_PAIRS:
@@ -218,15 +224,19 @@ def _corpus_defaults(data: DataConfig, corpus: Corpus) -> dict[str, str | int]:
 
 
 def _vocab_size(corpus: Corpus) -> int:
-    """Choose the number of subwords. It grows with the square root of the text's length (Heaps' law)."""
+    """Return the default size of a subword vocabulary for this corpus, between 200 and 16,000.
+
+    It grows with the square root of the number of words in the training sources (Heaps' law).
+    """
     words = sum(corpus.languages.source.length(pair.source) for pair in corpus.train)
     return min(max(int(round(7 * math.sqrt(words), -2)), 200), 16_000)
 
 
 def _within_limit(corpus: Corpus, tokenizers: Tokenizers, config: DataConfig) -> Corpus:
-    """Refuse a dev or test pair of too many tokens now, and not after the training.
+    """Check that no dev or test sentence has more than MAX_TOKENS tokens, and return the corpus.
 
-    If mtattn split that part off itself, the pair moves to the training part, where `_encode` skips it.
+    A longer one raises a UserError now, and not after the training. But if mtattn itself took the dev or test
+    set from the training data, the long pair moves back to the training set, where `_encode` skips it.
     """
     parts, returned = {"dev": corpus.dev, "test": corpus.test}, []
     for part, pairs in parts.items():

@@ -29,8 +29,9 @@ from mtattn.training.update import Updater, rate_factor
 log = logging.getLogger(__name__)
 
 
-# bfloat16 pays for its conversions only in large products. This counts the weights of the largest, the output
-# layer, which is the same for every kind of attention. So the models of a comparison all choose alike.
+# Converting to bfloat16 takes time, so on a CPU it is faster only for large matrix products. It is used if
+# the output layer, the largest product, has at least this many weights. That layer is the same for every kind
+# of attention, so all the models of a comparison get the same precision.
 _LARGE_OUTPUT_LAYER = 500_000
 
 
@@ -73,7 +74,10 @@ def _take_steps(
     checkpoints: Checkpointer | None,
     report: OnProgress,
 ) -> None:
-    """Take the steps that are left. After a signal such as Ctrl-C, save and raise `Stopped`."""
+    """Run the training loop from the step after `progress.step` to the end, and save checkpoints on the way.
+
+    After a signal such as Ctrl-C, save the training's state and raise `Stopped`.
+    """
     config = plan.config.training
     batches = enumerate(plan.train.batches(config.batch_tokens, plan.config.seed, config.curriculum), 1)
     watch = StarvationWatch(torch.get_num_threads() if group.device.type == "cpu" else 1)
@@ -100,9 +104,10 @@ def _take_steps(
 
 
 def _check_layer(layer: Attention | None, config: ModelConfig) -> None:
-    """Refuse an attention layer that keeps state between steps.
+    """Raise a UserError if the attention layer stores its own state from one decoding step to the next.
 
-    Other faults get only a warning, since a researcher may mean them.
+    A user's own layer is also tested for other faults. These give only a warning, since a researcher may have
+    chosen that behaviour on purpose.
     """
     if layer is None:
         return
@@ -116,7 +121,11 @@ def _check_layer(layer: Attention | None, config: ModelConfig) -> None:
 
 
 def _load_starting_point(plan: TrainingPlan, model: Seq2Seq, updater: Updater) -> Progress:
-    """Load the saved state of a resumed run, or the weights to fine-tune. A new model needs neither."""
+    """Load the weights from which training starts into `model`, and return the progress made so far.
+
+    A resumed training also gets back its optimiser's state and its step. Fine-tuning loads only the weights
+    of the model that it starts from. For a new model, nothing is loaded.
+    """
     if plan.earlier:
         progress = restore_state(plan.earlier, model, updater.optimizer)
         if progress.best and progress.best.step < progress.step:
@@ -140,9 +149,10 @@ def _warn_if_still_improving(plan: TrainingPlan, progress: Progress) -> None:
 
 
 def last_rise(checkpoints: list[Checkpoint], better: int) -> float | None:
-    """Return how much the dev score improved in the last quarter of training, if it clearly did.
+    """Return how much the dev score improved in the last quarter of the training steps.
 
-    `better` is 1 for a score, and -1 for an error rate.
+    Return None unless it improved by at least 1 point and the dev loss fell too. `better` is 1 if a higher
+    score is better, as for BLEU, and -1 if a lower one is, as for an error rate.
     """
     last = checkpoints[-1]
     before = next((each for each in reversed(checkpoints) if each.step <= 0.76 * last.step), last)
@@ -151,7 +161,11 @@ def last_rise(checkpoints: list[Checkpoint], better: int) -> float | None:
 
 
 def _threads(config: TrainingConfig, earlier: Run | None, group: ProcessGroup) -> int:
-    """Choose the threads. A resumed run keeps its own, since their number decides how sums are rounded."""
+    """Return the number of CPU threads that torch should use for this training.
+
+    Unless the config sets the number, a resumed (`earlier`) training uses as many threads as before, if it
+    can. A different number would change how floating-point sums are rounded.
+    """
     usual = torch.get_num_threads()
     if config.threads or earlier or group.device.type != "cpu" or group.size > 1:
         kept = earlier.manifest.threads if earlier else None
@@ -162,7 +176,10 @@ def _threads(config: TrainingConfig, earlier: Run | None, group: ProcessGroup) -
 
 
 def _precision(plan: TrainingPlan, device: torch.device) -> str:
-    """Choose float32 or bfloat16. A resumed run keeps its choice, unless this device lacks bfloat16."""
+    """Return the floating-point format to train in: "float32" or "bfloat16".
+
+    Unless the config names a format, a resumed training keeps its earlier one, if the device supports it.
+    """
     config, earlier = plan.config, plan.earlier
     if config.training.precision != "auto":
         return config.training.precision
@@ -173,14 +190,14 @@ def _precision(plan: TrainingPlan, device: torch.device) -> str:
         return "float32"
     if kept or device.type == "cuda":
         return kept or "bfloat16"
-    if earlier:  # It is older than this choice, so it was trained in float32.
+    if earlier:  # A run that recorded no precision was trained in float32.
         return "float32"
     is_large = len(plan.tokenizers.target) * config.model.embedding_size >= _LARGE_OUTPUT_LAYER
     return "bfloat16" if is_large else "float32"
 
 
 def _has_bfloat16(device: torch.device) -> bool:
-    """Tell whether the hardware itself has bfloat16. torch can imitate it anywhere, but only slowly."""
+    """Tell whether the device's hardware supports bfloat16. On other devices, torch imitates it slowly."""
     if device.type == "cuda":
         with torch.cuda.device(device):
             return torch.cuda.is_bf16_supported(including_emulation=False)
@@ -192,7 +209,7 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 @contextmanager
 def _cpu_settings(config: TrainingConfig) -> Iterator[None]:
-    """Set torch up for training on a CPU, and undo that afterwards."""
+    """Inside the `with` block, set torch's number of CPU threads, and treat tiny (denormal) floats as 0."""
     threads = torch.get_num_threads()
     torch.set_num_threads(config.threads or threads)
     # Sharp attention and long chains of gradients make numbers below 1e-38, which a CPU handles very slowly.

@@ -33,14 +33,15 @@ _SHAPE_KEYS = [key for key in ModelConfig.model_fields if key not in ("dropout",
 
 
 def with_stored_settings(config: Config, chosen: Collection[str], earlier: Run) -> Config:
-    """Give a built-in config the settings of a run that began with it, since it may have changed meanwhile.
+    """Return a built-in config, changed to have the settings with which the `earlier` training began.
 
-    The keys that the user has `chosen` stay as they are. Within one version of mtattn, the config may also
-    make the run longer, as it does for a run that was cut short with --set.
+    A built-in config can differ between versions of mtattn, and that must not prevent resuming. The keys in
+    `chosen`, which the user set, are not changed. Within one version, the config may also keep a higher
+    number of steps, so that a training that was shortened with --set can go on to its full length.
     """
     ours, theirs, began = config.flat(), earlier.config.flat(), earlier.config.data
     if (config.data.toy is None, config.data.corpus) != (began.toy is None, began.corpus):
-        return config  # The run began with quite another config.
+        return config  # The run began with a completely different config.
     is_longer = (config.training.max_steps or math.inf) >= earlier.config.training.max_steps
     free = _MAY_CHANGE if earlier.manifest.mtattn == __version__ and is_longer else INCIDENTAL
     left_open = {key for key in [*_RESOLVED, "training.max_steps"] if ours[key] is None}
@@ -53,7 +54,11 @@ def with_stored_settings(config: Config, chosen: Collection[str], earlier: Run) 
 
 
 def refuse_unnamed_classes(run: Run, named: Collection[str]) -> None:
-    """Refuse to import a class only because a run names it. The run may have come from a stranger."""
+    """Raise a UserError if the saved model needs a user-written class that is not in `named`.
+
+    `named` lists the classes that the user asked for. A class that the user passed in Python is allowed too.
+    Importing any other class could run a stranger's code, since a saved model may come from anyone.
+    """
     for name in run.config.model.own_classes:
         if name not in named and name not in REGISTERED_CLASSES:
             raise UserError(
@@ -63,20 +68,29 @@ def refuse_unnamed_classes(run: Run, named: Collection[str]) -> None:
 
 
 def _resume_command(run: Run) -> str:
-    """Write the command that resumes a run with its own settings. Naming its config allows its classes."""
+    """Return the shell command that resumes a saved training with its original settings.
+
+    If the model has user-written classes, the command includes --config, which permits importing them.
+    """
     config = f" --config {quoted(run.folder / CONFIG)}" if run.config.model.own_classes else ""
     return f"mtattn train --resume --out {quoted(run.folder)}{config}"
 
 
 def keep_resolved_defaults(config: Config, earlier: Run) -> Config:
-    """Give the settings that the config leaves open the values that were worked out when the run began."""
+    """Return the config, with its unset settings, such as the batch size, copied from the `earlier` training.
+
+    These are the values that mtattn calculated from the data when that training began.
+    """
     ours, theirs = config.flat(), earlier.config.flat()
     keys = _RESOLVED if config.training.max_epochs else [*_RESOLVED, "training.max_steps"]
     return vary(config, {key: theirs[key] for key in keys if ours[key] is None})
 
 
 def changed_settings(config: Config, earlier: Run) -> dict[str, str]:
-    """Return each key whose value differs from the earlier run's, with a phrase that says how."""
+    """Return a dict from each setting that differs between `config` and the `earlier` training to a message.
+
+    An example item is "model.heads": "model.heads was 4 and is now 8".
+    """
     ours, theirs = config.flat(), earlier.config.flat()
     return {
         key: f"{key} was {shown(theirs[key])} and is now {shown(ours[key])}"
@@ -86,8 +100,10 @@ def changed_settings(config: Config, earlier: Run) -> dict[str, str]:
 
 
 def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -> None:
-    """Refuse to resume if the settings or the pairs have changed so much that this would be another
-    training.
+    """Raise a UserError if changed settings or changed data prevent resuming the `earlier` training.
+
+    Some changes are allowed, such as more steps or another device. `checksums` has the current checksums of
+    the train, dev and test pairs.
     """
     changes = [phrase for key, phrase in changed_settings(config, earlier).items() if key not in _MAY_CHANGE]
     before, steps = earlier.config.training.max_steps, config.training.max_steps
@@ -110,8 +126,9 @@ def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -
 
 
 def warn_of_edits(earlier: Run) -> None:
-    """Warn if code has changed since the run began, because the change cannot affect the steps that are
-    done.
+    """Log a warning if the model's code or the training code has changed since the `earlier` training began.
+
+    The steps that are already done used the old code.
     """
     for change in changed_code(earlier):
         log.warning(
@@ -121,7 +138,10 @@ def warn_of_edits(earlier: Run) -> None:
 
 
 def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
-    """Say why a run has no steps left and how to train it for longer, or return None if it has some left."""
+    """Return a message that says why the `earlier` training has ended, and how to train it for longer.
+
+    Return None if it still has steps to take under this config.
+    """
     if not earlier.manifest.finished:
         return None
     training, progress = config.training, earlier.read_log()
@@ -136,21 +156,21 @@ def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
 
 
 def shown(value: object) -> str:
-    """Write a setting's value for a message."""
+    """Return a config setting's value as text for a message. For example, None gives "not set"."""
     if isinstance(value, dict):
         return listing(map(str, value.values()), "and")
     return "not set" if value is None else str(value)
 
 
 def inherit_settings(config: Config, parent: Run) -> Config:
-    """Return the config with the parent run's model and vocabulary settings.
+    """Return the config, with the architecture and vocabulary settings of `parent`, the model to fine-tune.
 
-    Refuse a setting that contradicts them.
+    Raise a UserError if the user gave one of these settings a different value.
     """
     ours, theirs = config.flat(), parent.config.flat()
     keys = ["data.vocab_size", "data.tokens", *(f"model.{key}" for key in _SHAPE_KEYS)]
     stated = config.stated_keys
-    # A run never decides by itself what is imported.
+    # A user-written class is never inherited: the user must name it, since importing it runs its code.
     stated |= {key for key in ("model.attention", "model.positions") if "." in theirs[key]}
     if not (config.data.own_grammar and parent.config.data.toy):
         stated.add("data.toy")
@@ -168,8 +188,10 @@ def inherit_settings(config: Config, parent: Run) -> Config:
 
 
 def inherit_tokenizers(parent: Run, corpus: Corpus) -> Tokenizers:
-    """Return the parent run's tokenisers, and warn of the text in this corpus that they cannot read or
-    write.
+    """Return the tokenisers of `parent`, the model to fine-tune, after checking them on the new corpus.
+
+    Warn about the words or characters that are not in their vocabularies. Raise a UserError if more than a
+    fifth of the target tokens are unknown.
     """
     tokenizers = parent.tokenizers()
     if corpus.languages != parent.languages:

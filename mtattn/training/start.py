@@ -58,7 +58,8 @@ from mtattn.training.resuming import (
 log = logging.getLogger(__name__)
 _TOKEN_BUDGET = 1_700_000  # target tokens that a default training sees: minutes on a laptop
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 40
-# A list of words is small, so it is soon learnt by heart, and none of its tokens is rare.
+# Defaults for a corpus of single words, read letter by letter. Such a corpus is small, so a model soon
+# memorises it, and none of its tokens is rare.
 _FOR_SPELLINGS = {"model.dropout": 0.35, "model.source_init_std": 1, "training.learning_rate": 3e-3}
 _LONGEST_SPELLING = 30  # characters, on average
 
@@ -87,7 +88,11 @@ def start_training(
     resume: bool,
     show_progress: ShowProgress,
 ) -> Path:
-    """Train with the config that `source` names, and return the run's folder."""
+    """Train a model, and return the folder in which it is saved.
+
+    `source` is the config: a file's path, a built-in name or a `PythonConfig`. `overrides` change its
+    settings.
+    """
     if is_follower():
         logging.getLogger("mtattn").setLevel(logging.ERROR)
     plan = plan_training(source, overrides, out, resume)
@@ -111,7 +116,10 @@ def start_training(
 def plan_training(
     source: str | PythonConfig | None, overrides: Sequence[Override], out: Path | None, resume: bool
 ) -> TrainingPlan:
-    """Decide whether to resume a run, fine-tune one or start anew, and prepare that training."""
+    """Prepare a training from the config `source`, and return its plan: settings, data and folder.
+
+    The plan resumes a saved training, fine-tunes a trained model, or starts a new model.
+    """
     if source is None and not (resume and out):
         raise UserError("give a config with --config, or go on with a run by --resume --out RUN.")
     config = load_config(source or _config_file_of(out), overrides)
@@ -158,7 +166,10 @@ def plan_new(config: Config, folder: Path = RUNS, cache: dict[object, Data] | No
 
 
 def plan_resume(config: Config, earlier: Run) -> TrainingPlan:
-    """Plan the rest of an earlier run's training. Refuse settings or pairs that differ from that run's."""
+    """Return the plan for continuing the saved training `earlier` with this config.
+
+    Raise a UserError if the data has changed, or a setting that must stay the same.
+    """
     stated, asked = config.stated_keys, config
     if config.training.init_from:
         config = inherit_settings(config, earlier)
@@ -172,7 +183,10 @@ def plan_resume(config: Config, earlier: Run) -> TrainingPlan:
 
 
 def is_follower() -> bool:
-    """Tell whether torchrun started this process, and it is not the first. Only the first one writes."""
+    """Tell whether this is one of torchrun's parallel training processes, other than the first (rank 0).
+
+    Only the first process writes files.
+    """
     return "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
 
 
@@ -184,7 +198,11 @@ def _plan(
     earlier: Run | None = None,
     parent: Run | None = None,
 ) -> TrainingPlan:
-    """Put a plan together. It leaves out the training text, so that its memory is freed."""
+    """Build a `TrainingPlan` from the complete `config` and the prepared data.
+
+    `asked` is the config as the user gave it. The plan holds the training pairs only as token ids, so that
+    the memory of their text can be freed.
+    """
     return TrainingPlan(
         config,
         folder,
@@ -201,7 +219,7 @@ def _plan(
 
 
 def _config_file_of(folder: Path | None) -> Path:
-    """Return the config that a run holds, for a user who named no other."""
+    """Return the path of the config.yaml in a saved training's folder, for resuming without --config."""
     assert folder is not None
     refuse_unnamed_classes(Run.open(folder), named=[])
     return folder / CONFIG
@@ -212,7 +230,10 @@ def _run_name(source: str | PythonConfig | None, config: Config) -> str:
 
 
 def _last_folder(source: str | PythonConfig | None, config: Config) -> Path | None:
-    """Find the run that --resume means when there is no --out."""
+    """Return the folder of the most recent training with this config's name and kind of attention, or None.
+
+    This is the training that --resume continues when the user gives no --out folder.
+    """
     names = [_run_name(source, config)]  # Older versions gave this name to a fine-tuning too.
     if config.training.init_from and "model.attention" not in config.stated_keys:
         with suppress(UserError):  # The parent is no longer needed, so it may be gone.
@@ -243,7 +264,10 @@ def _describe(checkpoint: Checkpoint, metric: str) -> str:
 
 
 def _with_corpus_defaults(config: Config, stated: set[str], data: Data) -> Config:
-    """Fill in the settings that depend on the kind of corpus, unless the user has `stated` them."""
+    """Return the config, with defaults that depend on the corpus, such as the vocabulary size, filled in.
+
+    The keys in `stated`, which the user set, keep their values.
+    """
     defaults: dict[str, object] = {**data.defaults, "model.query": config.model.query or config.default_query}
     if _are_spellings(data.corpus):
         defaults |= {key: value for key, value in _FOR_SPELLINGS.items() if key not in stated}
@@ -265,7 +289,10 @@ def _are_spellings(corpus: Corpus) -> bool:
 
 
 def _with_training_defaults(asked: Config, data: Data) -> ResolvedConfig:
-    """Work out the batch size, the number of steps, the warm-up and the checkpoints from the data."""
+    """Return a complete config, with the training settings that the user left unset calculated from the data.
+
+    They are the batch size, the number of steps, the warm-up steps and the steps between checkpoints.
+    """
     config, train, largest_batch = asked.training, data.train, 400 if _are_spellings(data.corpus) else 800
     tokens = train.target_tokens
     batch_tokens = config.batch_tokens or min(max(tokens // 50, 200), largest_batch)

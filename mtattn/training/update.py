@@ -16,21 +16,21 @@ from mtattn.training.data import Examples
 
 
 def loss(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-    """Return the loss summed over a batch's real tokens, from their logits (tokens, V) and targets (tokens,).
+    """Return the cross-entropy loss, summed over a batch's target tokens. Padding is not among the inputs.
 
-    A token's loss is -log p(target). With label smoothing ε, the wanted distribution has 1 - ε on the
-    target and ε spread over the whole vocabulary, so that the model never becomes certain.
+    `logits` has the shape (tokens, V), where V is the vocabulary size, and `targets` has the shape (tokens,).
+    A token's loss is -log p(target). With label smoothing ε (`smoothing`), the wanted distribution has 1 - ε
+    on the target and ε spread over the whole vocabulary, so that the model never becomes certain.
     """
     return cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum")
 
 
 def rate_factor(step: int, warmup_steps: int, max_steps: int) -> float:
-    """Return the share of the full learning rate for a step, counted from 1.
+    """Return the factor, between 0 and 1, by which to multiply the learning rate at `step` (counted from 1).
 
-    It rises in a line, and then falls in a line towards 0.
-
-    Adam's first estimates of a gradient's size are rough, so the first steps are small. The last ones
-    are small so that the weights settle.
+    It rises linearly to 1 during `warmup_steps`, and then falls linearly to almost 0 at `max_steps`. Adam's
+    first estimates of a gradient's size are rough, so the first updates are small. The last updates are small
+    so that the weights settle.
     """
     if step <= warmup_steps:
         return step / warmup_steps
@@ -46,18 +46,23 @@ class Updater:
         self._data, self._config, self._group = data, config, group
         self._parameters = list(model.parameters())
         self._model = group.distribute(model)
-        self._in_bfloat16 = precision == "bfloat16"  # If so, the large products are rounded to 16 bits.
+        self._in_bfloat16 = precision == "bfloat16"  # If so, large matrix products use 16-bit floats.
         # Any of torch's optimisers can stand here. Its state is saved and restored through `state_dict`.
         self.optimizer = torch.optim.AdamW(
             self._parameters, betas=(0.9, 0.98), weight_decay=config.training.weight_decay, fused=True
         )
 
     def step(self, number: int, rows: list[int], learning_rate: float) -> float:
-        """Learn from these rows, and return their mean loss for each token: NaN if training has diverged."""
+        """Update the weights once, on the batch of training pairs with the indices `rows`.
+
+        `number` is the step's number. Return the mean loss per target token, or NaN if the gradient is not
+        finite.
+        """
         data, group, training = self._data, self._group, self._config.training
         self._seed_dropout(number)
         own_rows, weight = group.shard(rows), 1 / data.tokens_in(rows)
-        # This process must still take part in the backward pass, so it repeats a row with weight 0.
+        # With several processes, this one may get no pair. It must still take part in the backward pass,
+        # so it repeats a pair with weight 0.
         if not own_rows:
             own_rows, weight = rows[:1], 0.0
         sources = [data.sources[row] for row in own_rows]
@@ -68,7 +73,7 @@ class Updater:
         with torch.autocast(group.device.type, torch.bfloat16, enabled=self._in_bfloat16):
             logits = self._model(batch)  # (tokens, V)
             mean_loss = weight * loss(logits, batch.target[batch.real], training.label_smoothing)
-        (mean_loss * group.size).backward()  # the group averages its gradients, and we want their sum
+        (mean_loss * group.size).backward()  # the processes average their gradients, but we want the sum
         norm = torch.nn.utils.clip_grad_norm_(self._parameters, training.clip_norm, foreach=True)
         for parameter_group in self.optimizer.param_groups:
             parameter_group["lr"] = learning_rate
@@ -76,9 +81,10 @@ class Updater:
         return group.all_reduce(mean_loss.detach().where(norm.isfinite(), torch.nan))
 
     def _seed_dropout(self, step: int) -> None:
-        """Seed the random numbers from the step's number.
+        """Seed torch's random numbers, which dropout uses, from the config's seed and the step's number.
 
-        So all kinds of attention share them, and resuming needs no random state.
+        Models with different kinds of attention then get the same random numbers. Also, a training can be
+        resumed without saving the state of the random generator.
         """
         seed = Random(f"{self._config.seed} {self._group.rank} {step}").getrandbits(32)
         torch.default_generator.manual_seed(seed)
