@@ -1,6 +1,6 @@
 """Replace the attention weights while the model decodes.
 
-A map shows where the model looked, not whether that mattered. Changing the weights shows that.
+An attention map shows where the model looked. Only changing the weights shows whether that mattered.
 """
 
 from collections.abc import Mapping
@@ -15,16 +15,16 @@ from mtattn.model.protocol import Edit
 
 
 class Uniform(Intervention):
-    """Gives every source token the same weight."""
+    """Replaces the attention weights, so that every source token gets the same weight."""
 
     def edit(self, step: int, layer: int) -> Edit:
         return lambda weights, mask: (mask / mask.sum(-1, keepdim=True)).to(weights).expand_as(weights)
 
 
 class Shuffled(Intervention):
-    """Moves the weights to other source tokens, and leaves their sizes as they were.
+    """Shuffles the attention weights among the source tokens, without changing their values.
 
-    The shuffle is the same in any batch.
+    The random order depends only on the step and the sentence's length, and not on the rest of the batch.
     """
 
     def edit(self, step: int, layer: int) -> Edit:
@@ -38,7 +38,7 @@ class Shuffled(Intervention):
 
 @dataclass(frozen=True)
 class HeadOff(Intervention):
-    """Sets all weights of one head to zero."""
+    """Switches off one attention head of one decoder layer, by setting all its attention weights to zero."""
 
     layer: int
     head: int
@@ -52,9 +52,12 @@ class HeadOff(Intervention):
 
 @dataclass(frozen=True)
 class Forced(Intervention):
-    """Makes every head of every layer look at just one source token, at the given steps."""
+    """Makes every attention head of every decoder layer put all its weight on one chosen source token.
 
-    positions: Mapping[int, int]  # by step
+    `positions` maps a decoding step to the position of that token. Other steps keep their own weights.
+    """
+
+    positions: Mapping[int, int]  # decoding step: source position, both from 0
 
     def edit(self, step: int, layer: int) -> Edit | None:
         def point(weights: Tensor, mask: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The one loop that steps a decoder: for searching, sampling, scoring and tracing alike."""
+"""The loop that runs a decoder step by step. Searching, sampling, scoring and tracing all use it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,10 @@ _NEVER_CHOSEN = [PAD, UNKNOWN, START]
 
 
 class Prefixes(NamedTuple):
-    """The R translations that are under way, in the order of their sentences. A beam has several of each."""
+    """The unfinished translations of a batch, one in each of R rows, with the tokens written so far.
+
+    The rows are in the order of their source sentences. In beam search, a sentence has several rows.
+    """
 
     sentences: Tensor  # (R,): which of the batch's sentences each translates
     tokens: Tensor  # (R, T): START, then what it has written
@@ -25,28 +28,33 @@ class Prefixes(NamedTuple):
 
     @property
     def step(self) -> int:
-        """Return the number of the current step, counting from 0."""
+        """Return the number of tokens written so far, which is the index of the current decoding step."""
         return self.tokens.shape[1] - 1
 
 
 class Choice(NamedTuple):
     tokens: Tensor  # (R',): the tokens to write
-    parents: Tensor | None = None  # (R',): the prefix that each one follows. Without it, each has its own
+    parents: Tensor | None = None  # (R',): the row that each token continues. None means its own row
 
 
-Chooser = Callable[[Tensor, Prefixes], Choice]  # from the log-probabilities (R, V) of the next token
-# From the same and the step's weights (R, N, S): which tokens may be chosen, and each prefix's `reached`.
+Chooser = Callable[[Tensor, Prefixes], Choice]  # takes the log-probabilities (R, V) of the next token
+# A Guard also takes the step's attention weights (R, N, S). It returns the log-probabilities with -inf for
+# forbidden tokens, and each prefix's new `reached`.
 Guard = Callable[[Tensor, Prefixes, Tensor], tuple[Tensor, Tensor]]
-Recorder = Callable[[Step, Prefixes], None]  # is shown each step
+Recorder = Callable[[Step, Prefixes], None]  # is called with the results of each step
 
 
 class Intervention:
-    """A change to the attention weights. This base class changes nothing; interventions.py has others."""
+    """A change that is made to the attention weights during decoding, as an experiment.
+
+    This base class changes nothing. Its subclasses are in interventions.py.
+    """
 
     def at(self, step: int, observed: bool = False) -> Edits:
-        """Return each layer's edit for a step, counting from 0.
+        """Return a function that gives each decoder layer's edit at this decoding step, counting from 0.
 
-        If the step is `observed`, every layer must give its weights.
+        An edit is a function that replaces the attention weights, or None for no change. If `observed`, an
+        edit that changes nothing is given instead of None, so that every layer must compute its weights.
         """
         return lambda layer: self.edit(step, layer) or (observe if observed else None)
 
@@ -59,7 +67,7 @@ UNCHANGED = Intervention()
 
 @dataclass(frozen=True)
 class Decoded:
-    tokens: list[int]  # END included, unless it was cut off
+    tokens: list[int]  # with END, unless the translation was cut off at the length limit
     log_probability: float
 
     @property
@@ -68,7 +76,7 @@ class Decoded:
 
     @property
     def ids(self) -> list[int]:
-        """Return the tokens without the END token."""
+        """Return the token ids of the translation, without the END token that marks its end."""
         return self.tokens if self.capped else self.tokens[:-1]
 
 
@@ -82,10 +90,12 @@ def decode(
     record: Recorder | None = None,
     guard: Guard | None = None,
 ) -> list[list[Decoded]]:
-    """Run the decoder step by step until every translation has ended, or has reached its `max_lengths` (B,).
+    """Translate a batch token by token, and return a list of translations for each sentence.
 
-    `choose` picks the next tokens. The result has each sentence's translations, in the order in which they
-    ended.
+    `choose` picks the next tokens. A translation stops at the END token, or at its sentence's limit in
+    `max_lengths` (batch,). A sentence's translations are in the order in which they stopped. `intervention`
+    may change the attention weights, `record` is called with each step's results, and `guard` may forbid
+    tokens.
     """
     sentences = torch.arange(len(max_lengths), device=max_lengths.device)
     never_chosen = sentences.new_tensor(_NEVER_CHOSEN)

@@ -1,6 +1,7 @@
 """Ways to choose the next token. Each is a function that the loop in loop.py calls at every step.
 
-It gets each prefix's log-probabilities (R, V) for the next token, and the prefixes themselves.
+A prefix is an unfinished translation. Each function gets the log-probabilities (R, V) of the next token for
+the R prefixes, and the prefixes themselves.
 """
 
 from collections.abc import Sequence
@@ -14,19 +15,20 @@ from mtattn.decoding.loop import Choice, Decoded, Intervention, Prefixes, Record
 from mtattn.model.seq2seq import Seq2Seq, make_batch
 from mtattn.text.tokenizers import END
 
-NEAR_THE_END = 6  # tokens. Chosen on dev data.
+NEAR_THE_END = 6  # how many tokens before the source's end still count as near. Chosen on dev data.
 
 
 def greedy(log_probabilities: Tensor, prefixes: Prefixes) -> Choice:
-    """Choose the likeliest token for each prefix."""
+    """Choose the most probable next token for each unfinished translation."""
     return Choice(log_probabilities.max(-1).indices)
 
 
 def beam(log_probabilities: Tensor, prefixes: Prefixes, width: int) -> Choice:
-    """Extend each prefix by its best tokens, and keep each sentence's `width` likeliest results.
+    """Do one step of beam search: choose the `width` most probable continuations for each sentence.
 
-    When a translation ends, its sentence's beam shrinks by one, so a sentence is done when `width` have
-    ended. The prefixes of one step are equally long, so the length penalty matters only afterwards.
+    A continuation is an unfinished translation (a prefix) plus one next token. Each finished translation
+    makes its sentence's beam smaller by one, so a sentence is done when `width` have finished. The prefixes
+    of one step are equally long, so the length penalty matters only after the search.
     """
     best, tokens = log_probabilities.topk(min(width, log_probabilities.shape[1]))  # (R, K)
     K = best.shape[1]
@@ -48,17 +50,19 @@ def beam(log_probabilities: Tensor, prefixes: Prefixes, width: int) -> Choice:
 def sample(
     log_probabilities: Tensor, prefixes: Prefixes, draws: Tensor, temperature: float, top_k: int | None
 ) -> Choice:
-    """Draw from softmax(log p / temperature), among the `top_k` likeliest tokens.
+    """Choose a random next token for each unfinished translation, among the `top_k` most probable tokens.
 
-    `draws` (B, T) has a random number in [0, 1) for each sentence and step, so batching changes nothing.
+    The probabilities are softmax(log_probabilities / temperature). `draws` (batch, steps) holds a random
+    number in [0, 1) for each sentence and step, so the result does not depend on how sentences are batched.
     """
     return Choice(draw(log_probabilities, draws[prefixes.sentences, prefixes.step], temperature, top_k))
 
 
 def draw(log_probabilities: Tensor, draws: Tensor, temperature: float, top_k: int | None) -> Tensor:
-    """Draw one token for each row.
+    """Sample one token id for each row of `log_probabilities`, using that row's random number in `draws`.
 
-    Each token has a share of the interval [0, 1), and the row's random number picks one.
+    Each of the `top_k` most probable tokens gets a piece of the interval [0, 1). The sizes of the pieces are
+    softmax(log_probabilities / temperature). The token whose piece holds the random number is chosen.
     """
     vocabulary = log_probabilities.shape[1]
     best, tokens = log_probabilities.topk(min(top_k or vocabulary, vocabulary))
@@ -68,9 +72,10 @@ def draw(log_probabilities: Tensor, draws: Tensor, temperature: float, top_k: in
 
 
 def random_draws(seed: int, places: Sequence[tuple[int, int]], steps: int) -> Tensor:
-    """Make the random numbers (B, T) for sampling.
+    """Return random numbers in [0, 1) for sampling tokens, as a tensor (sentences, steps).
 
-    A sentence's numbers follow from the seed and its place in the input.
+    A sentence's numbers depend only on `seed` and on its entry in `places`: the number of its input line, and
+    its own number within that line.
     """
     return torch.from_numpy(
         np.stack([np.random.default_rng([seed, *place]).random(steps) for place in places])
@@ -80,11 +85,14 @@ def random_draws(seed: int, places: Sequence[tuple[int, int]], steps: int) -> Te
 def cover(
     log_probabilities: Tensor, prefixes: Prefixes, weights: Tensor, lengths: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Forbid END until attention has come near the end of the source, whose `lengths` are (B,).
+    """Forbid the END token in each unfinished translation whose attention has not come near the source's end.
 
-    A model that was trained on short inputs is ready to end at any full stop. Attention knows better, since
-    it shows how far the model has read. Each prefix remembers the furthest token that it has looked at,
-    because a language with another word order may well look back before it ends.
+    Return the log-probabilities, with -inf for a forbidden END, and the furthest source position that each
+    translation has looked at. `lengths` (batch,) are the lengths of the source sentences.
+
+    A model that was trained on short inputs tends to end at any full stop, but its attention shows how far it
+    has read. The furthest position is used, and not the latest, because a language with another word order
+    may look back just before it ends.
     """
     looks_at = weights.mean(1).argmax(-1)  # (R,)
     reached = torch.maximum(prefixes.reached, looks_at)
@@ -94,7 +102,10 @@ def cover(
 
 
 def follow(log_probabilities: Tensor, prefixes: Prefixes, targets: Tensor) -> Choice:
-    """Choose the given tokens (B, T), whatever the model would prefer. This is called teacher forcing."""
+    """Choose the next token of the known translations `targets`, whatever the model would prefer.
+
+    `targets` is (batch, length). This is called teacher forcing.
+    """
     return Choice(targets[prefixes.sentences, prefixes.step])
 
 
@@ -106,7 +117,10 @@ def follow_all(
     intervention: Intervention,
     record: Recorder | None = None,
 ) -> list[Decoded]:
-    """Make the model write each of the targets, and then END."""
+    """Force the model to write each target for its source, and return the tokens with their log-probability.
+
+    The END token is added to each target.
+    """
     batch = make_batch(sources, targets, next(model.parameters()).device)
     state, choose = model.start(batch.source, batch.lengths), partial(follow, targets=batch.target)
     return [result for (result,) in decode(model, state, batch.real.sum(1), choose, intervention, record)]

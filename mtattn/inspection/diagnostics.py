@@ -22,7 +22,11 @@ _AT_ONCE = 2000  # pairs, so that the weights of a large file need not all be in
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """What the model does when it is fed the references. Only toy sentences have a true alignment."""
+    """Measures of how well a model predicts each next token of correct translations, and where it attends.
+
+    The accuracies are given for each tenth of a sentence. The errors in word alignment need the true
+    alignment, which is known only for the generated sentences of a toy language.
+    """
 
     accuracy_by_position: list[float | None]
     alignment_error: float | None
@@ -32,10 +36,13 @@ class Diagnostics:
 
 @dataclass(frozen=True)
 class TeacherForced:
-    """What a model did when it was fed a reference, token by token."""
+    """A model's results on one sentence when it was fed the correct translation, token by token.
+
+    It holds which tokens the model predicted correctly and, if they were asked for, the attention weights.
+    """
 
     right: NDArray[np.bool_]  # (T,): whether it would have written that token itself; END is left out
-    weights: NDArray[np.float32] | None  # (1, T + 1, S + 1): the heads' mean, with END on both sides
+    weights: NDArray[np.float32] | None  # (1, T + 1, S + 1): the heads' mean, with END in target and source
 
 
 TeacherForce = Callable[[Sequence[Pair], bool], list[TeacherForced]]  # The flag asks for the weights too.
@@ -49,7 +56,12 @@ def diagnose(
     groups: Sequence[list[int]],
     is_joined: bool,
 ) -> list[Diagnostics]:
-    """Diagnose each group of the pairs' rows. The last group is all of them. `tokenizer` is the target's."""
+    """Measure a model's next-token accuracy and word alignment error on each group of sentence pairs.
+
+    A group is a list of indices into `pairs`, and the last group holds all pairs. `teacher_force` runs the
+    model on the correct translations. `tokenizer` is for the target language. `is_joined` says that the pairs
+    were made by joining several sentences into longer inputs.
+    """
     sentences = _toy_sentences(toy, pairs)
     forced = teacher_force(pairs, bool(sentences))
     gold = [sentence.alignment for sentence in sentences]
@@ -62,7 +74,8 @@ def diagnose(
 
     references = [tokenizer.encode(pair.target) for pair in pairs]
     blind: dict[int, NDArray[np.bool_]] = {}
-    # Joined buckets repeat the same sentences. Counting over all of them, the control would know its test.
+    # Groups of joined sentences repeat the same sentences. So the baseline learns within each group, since
+    # across groups it would see the very sentences that it must guess.
     pools = (groups[:-1] or groups) if is_joined else groups[-1:]
     for pool in pools:
         blind |= dict(zip(pool, blind_guesses([references[row] for row in pool]), strict=True))
@@ -81,8 +94,9 @@ def diagnose(
 
 
 def _toy_sentences(toy: ToyLanguage | None, pairs: Sequence[Pair]) -> list[Sentence]:
-    """Return the pairs with their true word alignment, if all of them are from the toy language's test
-    part.
+    """Look up each pair in the test set of the generated toy language, to get its true word alignment.
+
+    Return [] if any pair is not in that test set, or if the source language is written without spaces.
     """
     test = toy.test_sentences() if toy and toy.languages.source.has_spaces else []  # a token must be a word
     known = {Pair(sentence.source, sentence.target): sentence for sentence in test}
@@ -90,9 +104,9 @@ def _toy_sentences(toy: ToyLanguage | None, pairs: Sequence[Pair]) -> list[Sente
 
 
 def _word_of_token(sentence: Sentence, tokenizer: Tokenizer) -> list[int | None]:
-    """For each target token, return the number of its word, or None for punctuation.
+    """For each token of the target sentence, return the index of its word, or None for punctuation.
 
-    A Chinese word has several tokens.
+    A word may have several tokens, as in Chinese. A result such as [0, 0, 1, None] is then possible.
     """
     words: list[int | None] = []
     count = 0
@@ -103,9 +117,11 @@ def _word_of_token(sentence: Sentence, tokenizer: Tokenizer) -> list[int | None]
 
 
 def strongest_links(weights: NDArray[np.float32], word_of_token: Sequence[int | None]) -> Links:
-    """Link each target word to the source word that its tokens and all heads weighed most.
+    """Pair each target word with the source word that got most of its attention.
 
-    The weights are (N, T, S), and the last of the source's tokens is END, which is no word.
+    Return a set of (source index, target index). The weights (heads, target tokens, source tokens) are summed
+    over the heads and over the tokens of each target word. The last source token is END, which is ignored
+    because it is not a word.
     """
     rows: dict[int, list[int]] = {}
     for token, word in enumerate(word_of_token):
@@ -115,26 +131,30 @@ def strongest_links(weights: NDArray[np.float32], word_of_token: Sequence[int | 
 
 
 def diagonal_links(source_words: int, target_words: int) -> Links:
-    """Link each target word to the source word that is equally far along its sentence.
+    """Pair each target word with the source word at the same relative position in its sentence.
 
-    This guess needs no model.
+    Return a set of (source index, target index): 4 source words and 2 target words give {(1, 0), (3, 1)}.
+    This word alignment needs no model, so it serves as a baseline.
     """
     return {(int((j + 0.5) * source_words / target_words), j) for j in range(target_words)}
 
 
 def alignment_error_rate(found: Sequence[Links], gold: Sequence[Links]) -> float | None:
-    """Return the alignment error rate: 1 - 2 |found ∩ gold| / (|found| + |gold|).
+    """Return the error rate of the word alignments `found`, compared with the correct ones in `gold`.
 
-    This follows Och and Ney 2003, with every gold link counted as sure.
+    Each sentence has a set of links (source word, target word). The rate is 1 - 2 |found ∩ gold| /
+    (|found| + |gold|), so 0 is perfect. It is None if there are no links. This follows Och and Ney 2003, with
+    every correct link counted as "sure" and none as only "possible".
     """
     links = sum(map(len, [*found, *gold]))
     return 1 - 2 * sum(len(a & b) for a, b in zip(found, gold, strict=True)) / links if links else None
 
 
 def accuracy_by_position(sentences: Sequence[NDArray[np.bool_]]) -> list[float | None]:
-    """Return the share of right tokens in each tenth of the sentences.
+    """Return ten accuracies: for the tokens in the first tenth of each sentence, the second tenth, and so on.
 
-    A token belongs to the tenth that holds its middle.
+    Each sentence is an array that is true where a token was predicted correctly. A token belongs to the tenth
+    that holds its middle. A tenth without tokens gives None.
     """
     right, seen = np.zeros(PARTS), np.zeros(PARTS)
     for tokens in filter(len, sentences):
@@ -145,11 +165,11 @@ def accuracy_by_position(sentences: Sequence[NDArray[np.bool_]]) -> list[float |
 
 
 def blind_guesses(references: Sequence[Sequence[int]]) -> list[NDArray[np.bool_]]:
-    """Say which tokens a model that cannot see the source would get right.
+    """For each correct translation, mark the tokens that can be guessed without seeing the source sentence.
 
-    This is the control for accuracy by position.
-
-    It guesses what most often followed the last two tokens, or else the last one, in other references.
+    The guess is the token that most often followed the previous two tokens in other translations of
+    `references`. If those two never occurred there, only the previous token is used, and after that the most
+    common token overall. The result is a baseline for a model's accuracy at each position.
     """
     histories = [[*zip([-1, -1, *tokens], [-1, *tokens], tokens, strict=False)] for tokens in references]
     right = [np.zeros(0, bool)] * len(references)
@@ -169,9 +189,10 @@ def blind_guesses(references: Sequence[Sequence[int]]) -> list[NDArray[np.bool_]
 def word_links(
     teacher_force: TeacherForce, tokenizers: Tokenizers, languages: Languages, pairs: Sequence[Pair]
 ) -> Iterator[str]:
-    """Yield each pair's word alignment, as in "0-0 1-2".
+    """Yield the word alignment of each sentence pair as text, such as "0-0 1-2".
 
-    Each target word is linked to the source word that its tokens weighed most.
+    "1-2" links source word 1 to target word 2, counting from 0. Each target word is linked to the source word
+    that got the most attention from its tokens.
     """
     for start in range(0, len(pairs), _AT_ONCE):
         some = pairs[start : start + _AT_ONCE]
@@ -185,9 +206,9 @@ def word_links(
 
 
 def _membership(text: str, language: Language, tokenizer: Tokenizer) -> NDArray[np.float64]:
-    """Make a matrix (tokens, words) that is 1 where a token is part of a word.
+    """Return a matrix (tokens, words) for the text, which is 1 where a token is part of a word, and else 0.
 
-    Without spaces, each character is a word.
+    In a language that is written without spaces, each character counts as a word.
     """
     words = [word for word in language.units(text) if word != " "]
     letters = [(letter, number) for number, word in enumerate(words) for letter in _plain(word)]

@@ -35,8 +35,9 @@ _LIKELIEST = 5
 
 @torch.inference_mode()
 def explain_example() -> Walkthrough:
-    """Explain a tiny example of additive attention with random weights, small enough to check with a
-    calculator.
+    """Return each tensor of a tiny additive attention calculation, with a sentence that explains it.
+
+    The inputs and parameters are random. The example is small enough to check with a calculator.
     """
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
@@ -59,7 +60,11 @@ def explain_example() -> Walkthrough:
 def explain_step(
     model: Seq2Seq, tokenizers: Tokenizers, walked: Walk, step: int, forced: bool
 ) -> Walkthrough:
-    """Explain one step of the walk. Steps count from 1."""
+    """Return the tensors that the model computed at one decoding step, each with an explanation.
+
+    `walked` is the record of all steps for one sentence, and `step` counts from 1. `forced` says that the
+    user set this step's attention weights.
+    """
     source, target, encoded, steps = walked
     if step > len(target):
         raise UserError(
@@ -126,7 +131,10 @@ def _transformer_step(
     written: list[str],
     describe_attention: DescribeAttention,
 ) -> list[Quantity]:
-    """List the tensors of one step in a Transformer's top layer. The layers below it do the same."""
+    """List the tensors that a Transformer decoder's top layer computed in one step, each with an explanation.
+
+    The lower layers work in the same way, and are not listed.
+    """
     trace = after.layers[-1].trace
     assert trace is not None
     heads: list[str] = [message("head {}", number) for number in range(1, trace.self_weights.shape[1] + 1)]
@@ -149,7 +157,11 @@ def _attention(
     asking: list[str],
     offered: list[str],
 ) -> list[Quantity]:
-    """List the tensors inside an attention layer, from its queries to its weights and its context."""
+    """List the tensors that an attention layer computes, each with an explanation for the user.
+
+    They run from the projected queries to the attention weights and the context vector. `asking` holds the
+    labels of the queries, and `offered` holds the labels of the keys.
+    """
     count = weights.shape[1]
     heads: list[str] = [message("head {}", number) for number in range(1, count + 1)] if count > 1 else []
     rows = _each(heads, asking)
@@ -193,9 +205,10 @@ def _attention(
 
 
 def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> Bilingual:
-    """Describe how the layer scores.
+    """Return a sentence that tells the user how this attention layer computes `scores` from `q` and `k`.
 
-    A formula is shown only if it gives the layer's real scores, since the layer may have been edited.
+    `q` and `k` are the projected queries and keys. The additive or dot-product formula is shown only if it
+    reproduces `scores`, since the user may have edited the layer's code.
     """
     if isinstance(layer, AdditiveAttention) and torch.allclose(
         layer.w_v(_pairs(q, k))[..., 0], scores, atol=1e-5

@@ -16,7 +16,10 @@ Weights = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Panel:
-    """The weights of one head. Each row shows where one token looked."""
+    """The attention weights of one head, as a matrix to draw, with a token for each row and column.
+
+    Each row shows how much its token attended to the token of each column.
+    """
 
     title: Bilingual  # empty if it is the only one
     row_pieces: list[str]  # tokens; one that begins a word has a space in front
@@ -55,11 +58,15 @@ class AttentionMap:
 
     @property
     def totals(self) -> list[float]:
-        """Return the weight that each source token got over all steps, averaged over the heads."""
+        """Return each source token's attention weight, summed over all steps and averaged over the heads."""
         return self.weights.mean(0).sum(0).tolist()
 
     def sentence_of_tokens(self, sentences: Sequence[str]) -> list[int | None]:
-        """Find the sentence that each source token is from. A prefix or an end token is from none."""
+        """For each source token, return the index in `sentences` of the sentence that it comes from.
+
+        A token that is in no sentence gives None. Examples are the end token, and an instruction that was put
+        before the source, such as "translate English to German:".
+        """
 
         def letters(texts: Sequence[str]) -> tuple[str, list[int]]:
             plain = ["".join(text.casefold().split()) for text in texts]
@@ -77,7 +84,10 @@ class AttentionMap:
 
     @property
     def panels(self) -> dict[Bilingual, list[Panel]]:
-        """Return a panel for every head of every layer, by the kind of attention."""
+        """Return the weight matrix of every attention head in every layer, grouped by the kind of attention.
+
+        The kinds are cross-attention, encoder self-attention and decoder self-attention.
+        """
         source, target = self.source, self.target
         kinds = {
             message("cross-attention"): (target, source, np.split(self.weights, self.layers)),

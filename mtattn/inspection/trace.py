@@ -24,7 +24,7 @@ from mtattn.text.tokenizers import END, Tokenizers
 
 
 class Walk(NamedTuple):
-    """A record of every step that the model took on one sentence."""
+    """A record of how a model translated one sentence: the encoder's output and every decoding step."""
 
     source: list[int]
     target: list[int]
@@ -34,7 +34,7 @@ class Walk(NamedTuple):
 
 @torch.inference_mode()
 def walk(model: Seq2Seq, source: list[int], target: list[int], intervention: Intervention) -> Walk:
-    """Make the model write `target`, and keep every step."""
+    """Force the model to write `target` as the translation of `source`, and return a record of every step."""
     tensor = partial(torch.tensor, device=next(model.parameters()).device)
     encoded = model.encoder(tensor([source]), tensor([len(source)]))
     steps: list[Step] = []
@@ -50,7 +50,10 @@ def walk(model: Seq2Seq, source: list[int], target: list[int], intervention: Int
 
 
 def map_of(sentence: str, walked: Walk, tokenizers: Tokenizers) -> AttentionMap:
-    """Gather the weights of a walk through a model that has attention."""
+    """Collect the attention weights of all decoding steps recorded in `walked` into one attention map.
+
+    The model that took the steps must have attention.
+    """
     source, target, encoded, steps = walked
     cross = [step.weights[0] for step in steps if step.weights is not None]
     own_weights = _decoder_self_weights(steps)
@@ -74,7 +77,10 @@ def teacher_force(
     intervention: Intervention,
     with_weights: bool,
 ) -> list[TeacherForced]:
-    """Feed the model a batch of targets, and note at each step what it would have written itself."""
+    """Feed the model the correct translations, and return which of their tokens it would have predicted.
+
+    If `with_weights`, each result also holds the attention weights, averaged over the heads.
+    """
     with_weights = with_weights and model.attention is not None
     B, T, S = len(sources), max(map(len, targets)) + 1, max(map(len, sources)) + 1
     guesses = np.zeros((B, T), np.int64)
@@ -97,7 +103,10 @@ def teacher_force(
 
 
 def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
-    """Gather a Transformer decoder's self-attention into one (N, T, T) tensor for each layer."""
+    """Collect a Transformer decoder's self-attention weights from all steps into one tensor for each layer.
+
+    Each tensor is (heads, steps, steps). A recurrent decoder gives an empty list.
+    """
     rows_by_layer = defaultdict(list)
     for step in steps:
         layers = step.state.layers if isinstance(step.state, TransformerState) else []
@@ -109,10 +118,14 @@ def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
 
 
 def replacement(name: str, model: Seq2Seq) -> Intervention:
-    """Return the change to the attention weights that `eval --weights` names, such as "uniform"."""
+    """Return the object that changes the attention weights in the way that `name` describes.
+
+    `name` is the value of the option `eval --weights`: "uniform", "shuffled", or "head-off=N" to switch off
+    head number N. Any other name raises UserError.
+    """
     if kind := {"uniform": Uniform, "shuffled": Shuffled}.get(name.lower()):
         return kind()
-    (first,) = walk(model, [END], [END], UNCHANGED).steps  # Only a step tells the heads of a user's class.
+    (first,) = walk(model, [END], [END], UNCHANGED).steps  # Run one step, to count even a user's heads.
     assert first.weights is not None
     heads = first.weights.shape[1]
     layers = model.config.layers if model.config.decoder == "self-attention" else 1

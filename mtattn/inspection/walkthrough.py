@@ -10,7 +10,7 @@ from mtattn.text.bilingual import Bilingual, message
 _MOST_ROWS, _MOST_COLUMNS = 8, 6  # how much is shown of a tensor whose columns have no names
 
 
-_LEAST_WEIGHT = 0.005  # a lower one would read 0.00
+_LEAST_WEIGHT = 0.005  # a lower attention weight would be printed as 0.00
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,10 @@ class Walkthrough:
     fields: dict[str, Any] = field(default_factory=dict)  # for JSON
 
     def table_of(self, quantity: Quantity) -> tuple[list[Any], list[list[Any]], int]:
-        """Return a tensor as a small table: its header, a few rows, and the number of rows left out.
+        """Return the tensor in `quantity` as a small table for display.
 
-        If the rows are keys, those with the most weight are shown.
+        The result is the header, a few rows, and the number of rows left out. If the rows stand for attention
+        keys, the keys with the highest attention weights are shown.
         """
         kept = list(range(min(len(quantity.rows), _MOST_ROWS)))
         weights = next((other for other in self.quantities if other.name == "weights"), quantity)
@@ -116,5 +117,8 @@ MEANINGS = {
 
 
 def meaning(name: str, *values: object) -> Bilingual:
-    """Return the sentence that explains one tensor of a walkthrough, with these values filled in."""
+    """Return the explanation that the table MEANINGS has under `name`, with `values` in its {} fields.
+
+    The explanation tells the user what one tensor of an attention calculation means.
+    """
     return message(MEANINGS[name], *values)

@@ -19,13 +19,16 @@ from mtattn.nn.memory import HistoryNeeded
 
 
 class Context(NamedTuple):
-    vectors: Tensor  # (B, Q, H): c, for each query
+    vectors: Tensor  # (B, Q, H): the context vector c for each query
     weights: Tensor | None  # (B, N, Q, S)
     memory: Memory  # for the next step
 
 
 class Summary(nn.Module):
-    """The context without attention: c is the encoder's summary, the same at every step (Cho et al. 2014)."""
+    """Gives the decoder the same context vector at every step, in a model without attention.
+
+    That vector is the encoder's summary of the whole source sentence (Cho et al. 2014).
+    """
 
     def remember(self, encoded: Encoded) -> Memory:
         only = encoded.summary[:, None, None]  # (B, 1, 1, H): a memory with a single entry
@@ -36,8 +39,10 @@ class Summary(nn.Module):
 
 
 class Attending(nn.Module):
-    """The context with attention, made anew at every step: c = Σ a_i h_i, where a = softmax(score(s,
-    h_i)).
+    """Gives the decoder a new context vector c at every step, by attention over the source sentence.
+
+    c = Σ a_i h_i is a weighted average of the encoder's states h_i. The weights are a = softmax(score(s,
+    h_i)), where s is the decoder's state.
     """
 
     def __init__(self, layer: Attention) -> None:
@@ -48,9 +53,10 @@ class Attending(nn.Module):
         return self.layer.remember(keys=encoded.states, values=encoded.states, valid_lens=encoded.lengths)
 
     def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> Context:
-        """Return the context for the decoder's states (B, Q, H).
+        """Attend to the source, and return the context vectors, the attention weights and the updated memory.
 
-        Q is 1, unless a Transformer is training on whole sentences.
+        `queries` (batch, Q, width) are the decoder's states. Their number Q is 1, unless a Transformer is
+        training on whole sentences. `edit` is a function that replaces the attention weights.
         """
         if edit is None and (contexts := self.layer.attend_without_weights(queries, memory)) is not None:
             return Context(contexts, None, memory)
@@ -65,9 +71,10 @@ class Attending(nn.Module):
         return Context(contexts, weights, memory.after(weights))
 
     def _whole_sentence(self, queries: Tensor, memory: Memory) -> Context:
-        """Attend with all queries at once.
+        """Return the context vectors and attention weights for the queries of all steps of a sentence.
 
-        If the layer needs to know where earlier steps looked, attend with one at a time.
+        The queries are handled at once if possible. They are handled one at a time if the attention layer
+        needs the weights of earlier steps, or has its own `attend` method.
         """
         if type(self.layer).attend is Attention.attend:  # another `attend` may expect a single query
             with suppress(HistoryNeeded):
@@ -82,8 +89,9 @@ class Attending(nn.Module):
         return Context(torch.cat(all_contexts, dim=1), torch.cat(all_weights, dim=2), memory)
 
     def _require_average(self, contexts: Tensor, weights: Tensor, memory: Memory) -> None:
-        """Refuse to replace the weights of a layer whose output is not simply the average by those
-        weights.
+        """Raise UserError unless `contexts` is the average of the values in `memory`, weighted by `weights`.
+
+        If a layer computes its output in another way, its attention weights cannot be replaced.
         """
         average = self.layer.W_o(average_values(weights, memory))
         if average.shape != contexts.shape or not torch.allclose(average, contexts, atol=1e-4):

@@ -18,7 +18,10 @@ from mtattn.nn.checking import as_attention, call_attention
 
 
 def custom_attention(config: ModelConfig) -> Attention:
-    """Import the class, build it, and see that what it returns fits the decoder."""
+    """Import the user's own attention class that `config.attention` names, and return a layer of that class.
+
+    The layer is called once as a test. If its output has the wrong shape for the decoder, raise UserError.
+    """
     with _explained("model.attention", config.attention, "Class(query_size, key_size, hidden_size)"):
         sizes = config.decoder_size, config.context_size, config.attention_size
         layer = _import_class(config.attention)(*sizes, **(config.attention_args or {}))
@@ -70,7 +73,7 @@ def _import_class(path: str) -> type[nn.Module]:
     if issubclass(given := REGISTERED_CLASSES.get(path, object), nn.Module):
         return given
     module_name, _, name = path.rpartition(".")
-    if str(Path.cwd()) not in sys.path:  # last, so that no file there can stand in for an installed package
+    if str(Path.cwd()) not in sys.path:  # added last, so that no file there hides an installed package
         sys.path.append(str(Path.cwd()))
     try:
         found = getattr(importlib.import_module(module_name), name, None)
@@ -86,7 +89,10 @@ def _import_class(path: str) -> type[nn.Module]:
 
 
 def _place(error: Exception, path: str) -> str:
-    """Name the last line of the user's module that an error passed through, for a message."""
+    """Return text such as " at my.py, line 12," that says where in the user's module the error happened.
+
+    `path` has the form "module.Class". Return "" if the traceback has no line of that module.
+    """
     module = path.rpartition(".")[0]
     lines = traceback.walk_tb(error.__traceback__)
     own = [

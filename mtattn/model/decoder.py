@@ -16,12 +16,12 @@ from mtattn.nn import Memory
 @dataclass(frozen=True)
 class RecurrentState:
     layers: list[CellState]  # from the bottom up
-    context: Tensor  # (B, H): c
+    context: Tensor  # (B, H): the context vector c
     memory: Memory
 
     @property
     def hidden(self) -> Tensor:
-        """Return s, the top layer's state (B, H)."""
+        """Return the hidden state (batch, width) of the decoder's top layer. The formulas call it s."""
         return self.layers[-1][0]
 
     def select(self, rows: Tensor) -> "RecurrentState":
@@ -30,16 +30,18 @@ class RecurrentState:
 
 
 class RecurrentDecoder(Decoder[RecurrentState]):
-    """A recurrent network that consults the source before each token.
+    """A recurrent decoder that gets a context vector from the source sentence before it writes each token.
 
-    It starts from s_0 = tanh(W summary) and c_0 = summary. x_t is the embedding of the token before.
-    `model.query` chooses which state asks for the context:
+    At step t, s_t is the hidden state, c_t the context vector, and x_t the embedding of the previous token.
+    The decoder starts from the encoder's summary of the source: s_0 = tanh(W summary) and c_0 = summary. The
+    setting `model.query` chooses which hidden state is the query for the context:
 
         previous (Bahdanau et al. 2015)       current (Luong et al. 2015)
         c_t = context(s_{t-1})                s_t = cell([x_t; c_{t-1}], s_{t-1})
         s_t = cell([x_t; c_t], s_{t-1})       c_t = context(s_t)
 
-    Then p_t = softmax(output([s_t; c_t; x_t])).
+    `cell` is the recurrent cell, such as a GRU, and [a; b] concatenates vectors. The probabilities of the
+    next token are p_t = softmax(output([s_t; c_t; x_t])).
     """
 
     def __init__(self, config: ResolvedModel, vocab_size: int) -> None:
@@ -49,7 +51,7 @@ class RecurrentDecoder(Decoder[RecurrentState]):
         self.bridge = nn.Linear(context, state)
         widths = [word + context] + [state] * (config.layers - 1)
         self.cells = nn.ModuleList(make_cell(config.cell, width, state) for width in widths)
-        # Built last, so that one seed gives every kind the same first weights in all the other parts.
+        # Built last, so that with one seed, the other layers start the same for every kind of attention.
         self.context = make_context(config)
 
     def start(self, encoded: Encoded) -> RecurrentState:
@@ -64,9 +66,10 @@ class RecurrentDecoder(Decoder[RecurrentState]):
         return Step(logits, None if weights is None else weights[:, :, 0], state)
 
     def forward(self, previous: Tensor, state: RecurrentState) -> Tensor:
-        """Take all the steps for a known translation, as training does.
+        """Run the decoder over a known translation, as in training, and return each step's feature vector.
 
-        The tokens can then be embedded at once.
+        The output layer turns these vectors into logits. `previous` (batch, length) holds the input token of
+        each step. Since all are known, they are embedded at once.
         """
         words = self._embed(previous)  # (B, T, H)
         hiddens, contexts = [], []
@@ -82,9 +85,10 @@ class RecurrentDecoder(Decoder[RecurrentState]):
     def _advance(
         self, word: Tensor, state: RecurrentState, edit: Edit | None = None
     ) -> tuple[Tensor | None, RecurrentState]:
-        """Take step t.
+        """Run one decoding step, and return its attention weights (or None) and the decoder's new state.
 
-        From the embedding x_t and the state after step t - 1, return the attention weights and the new state.
+        `word` is the embedding of the previous token. `edit` is a function that replaces the attention
+        weights.
         """
         if self.query == "previous":
             contexts, weights, memory = self.context(state.hidden.unsqueeze(1), state.memory, edit)
@@ -98,9 +102,10 @@ class RecurrentDecoder(Decoder[RecurrentState]):
         return weights, RecurrentState(layers, context, memory)
 
     def _update(self, word: Tensor, context: Tensor, before: list[CellState]) -> list[CellState]:
-        """Update every layer's state.
+        """Run each recurrent layer for one step from its state in `before`, and return the new states.
 
-        The lowest cell reads [x; c], and each other cell reads the one below it.
+        The lowest layer reads `word` and `context`, concatenated. Each other layer reads the new hidden state
+        of the layer below it.
         """
         layers: list[CellState] = []
         for cell, state in zip(self.cells, before, strict=True):

@@ -23,7 +23,7 @@ class Encoder(nn.Module):
     def __init__(self, config: ModelConfig, vocab_size: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(vocab_size, config.embedding_size)
-        # A rare word gets few updates, so a large first embedding would stay mostly noise.
+        # A rare word gets few updates, so a large initial embedding would stay mostly noise.
         nn.init.normal_(self.embedding.weight, std=config.source_init_std)
         self.layers = nn.ModuleList(_layers(config))
         self.summary = config.summary or ("last" if config.encoder == "recurrent" else "mean")
@@ -31,7 +31,10 @@ class Encoder(nn.Module):
             self.pooling = AttentionPooling(config.context_size, config.attention_size)
 
     def forward(self, source: Tensor, lengths: Tensor) -> Encoded:
-        """Encode token ids (B, S), of which the first `lengths` (B,) are real."""
+        """Encode a batch of sentences into a vector for each token and a summary vector for each sentence.
+
+        `source` (batch, length) holds token ids. `lengths` (batch,) gives the lengths without padding.
+        """
         states, self_weights = self.embedding(source), []  # (B, S, H)
         for layer in self.layers:
             states, weights = layer(states, lengths)
@@ -44,7 +47,7 @@ class Encoder(nn.Module):
             return last_states(states, lengths)
         if self.summary == "mean":
             return (states * key_mask(lengths, states.shape[1]).mT).sum(1) / lengths[:, None]
-        if self.summary == "none":  # a control: without attention too, the decoder is blind to the source
+        if self.summary == "none":  # a baseline: if it has no attention either, the decoder sees no source
             return 0 * states[:, 0]
         return self.pooling(states, lengths)[0]
 

@@ -14,7 +14,11 @@ from mtattn.errors import UserError
 
 
 def choose_device(name: str) -> torch.device:
-    """Return the device that "auto", "cpu", "cuda" or "cuda:N" means. Refuse a GPU that is not there."""
+    """Return the torch device for the name "auto", "cpu", "cuda" or "cuda:N", where N is a GPU's number.
+
+    "auto" means a GPU if there is one, and otherwise the CPU. Raise UserError if the named GPU does not
+    exist.
+    """
     try:
         name = device_name(name)
     except ValueError as error:
@@ -32,7 +36,10 @@ def choose_device(name: str) -> torch.device:
 
 @contextmanager
 def without_tf32() -> Iterator[None]:
-    """Keep float32 exact on a GPU. By default, cuDNN rounds it to TF32, which has fewer digits."""
+    """Make recurrent and convolution layers use full float32 precision on a GPU, inside this `with` block.
+
+    By default, the GPU library cuDNN rounds float32 numbers to the format TF32, which has fewer digits.
+    """
     cudnn: Any = torch.backends.cudnn
     before = cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision
     cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = "ieee"
@@ -44,7 +51,10 @@ def without_tf32() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """The processes that train one model together. Without torchrun, a process is a group of one."""
+    """The processes that train one model together, as seen from one of them.
+
+    `size` is their number, and `rank` is this process's index. Without torchrun, there is only one process.
+    """
 
     device: torch.device
     rank: int = 0
@@ -52,11 +62,14 @@ class ProcessGroup:
 
     @property
     def is_main(self) -> bool:
-        """Tell whether this is the one process that validates, writes and prints."""
+        """Tell whether this is process 0, the only one that validates the model, writes files and prints."""
         return self.rank == 0
 
     def shard(self, rows: list[int]) -> list[int]:
-        """Return this process's part of a batch. It may be empty."""
+        """Return the rows of a batch that this process trains on. The list may be empty.
+
+        For example, the second of two processes gets [11, 13] from [10, 11, 12, 13].
+        """
         return rows[self.rank :: self.size]
 
     def distribute(self, module: nn.Module) -> nn.Module:

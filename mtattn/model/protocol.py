@@ -1,4 +1,4 @@
-"""All that training, search, scoring and tracing know of a decoder, and the output layer that all share."""
+"""The interface of a decoder for training, search, scoring and tracing, and the decoders' output layer."""
 
 from collections.abc import Callable
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
@@ -8,9 +8,10 @@ from torch import Tensor, nn
 
 from mtattn.model.encoder import Encoded
 
-# For experiments: from a layer's weights (B, N, 1, S) and mask (B, 1, 1, S), the weights to use instead.
+# For experiments: takes a layer's attention weights (B, N, 1, S) and mask (B, 1, 1, S), and returns the
+# weights to use instead.
 Edit = Callable[[Tensor, Tensor], Tensor]
-Edits = Callable[[int], Edit | None]  # by the layer's number, from 0
+Edits = Callable[[int], Edit | None]  # takes a layer's number, from 0, and returns that layer's edit
 
 
 def unedited(layer: int) -> None:
@@ -18,18 +19,22 @@ def unedited(layer: int) -> None:
 
 
 def observe(weights: Tensor, mask: Tensor) -> Tensor:
-    """Leave the weights as they are.
+    """Return the attention weights unchanged.
 
-    This edit makes a layer give its weights, even if it could do without them.
+    Passing this function as a step's `edit` (the function that replaces the weights) makes an attention layer
+    compute its weights, even if it could produce its output without them.
     """
     return weights
 
 
 class State(Protocol):
-    """All that a decoder carries from one step to the next, with one row for each translation."""
+    """The data that a decoder keeps between steps, with one row for each unfinished translation."""
 
     def select(self, rows: Tensor) -> Self:
-        """Return the state of just these rows. A beam may take one row several times."""
+        """Return the decoder's state for only these rows of the batch.
+
+        In beam search, `rows` may name the same row several times.
+        """
 
 
 class Step(NamedTuple):
@@ -42,9 +47,10 @@ OwnState = TypeVar("OwnState", bound=State)
 
 
 class Decoder(nn.Module, Generic[OwnState]):
-    """The base class of the decoders.
+    """The base class of the decoders, which write a translation one token at a time.
 
-    Each kind turns the tokens so far into features, and `output` turns those into logits.
+    A subclass turns the tokens written so far into a feature vector. The method `output` turns that vector
+    into logits for the next token.
     """
 
     def __init__(self, vocab_size: int, embedding_size: int, feature_size: int, dropout: float) -> None:
@@ -60,23 +66,27 @@ class Decoder(nn.Module, Generic[OwnState]):
         raise NotImplementedError
 
     def step(self, previous: Tensor, state: OwnState, edits: Edits = unedited) -> Step:
-        """Take one step: from the tokens that were just written (B,), score the next token and return the new
-        state.
+        """Run one decoding step, and return the next token's logits, the attention weights and the new state.
+
+        `previous` (batch,) holds the last token of each translation. `edits` gives, for each layer, a
+        function that replaces its attention weights, or None.
         """
         raise NotImplementedError
 
     def forward(self, previous: Tensor, state: OwnState) -> Tensor:
-        """Return the features (B, T, ·) that follow each of the given tokens (B, T).
+        """Return a feature vector for each token of `previous`, from which the following token is predicted.
 
-        This is called teacher forcing.
+        `previous` is (batch, length), and the result is (batch, length, width). The decoder reads the tokens
+        of a known translation instead of its own predictions, which is called teacher forcing.
         """
         raise NotImplementedError
 
     def output(self, features: Tensor) -> Tensor:
-        """Score every token of the vocabulary: logits = E norm(W features) + b.
+        """Turn feature vectors into a logit for every vocabulary token: logits = E norm(W features) + b.
 
-        E is the embedding table, used a second time. `norm` brings a vector to mean 0 and variance 1 (Ba et
-        al. 2016). The customary tanh in its place learns more slowly, above all without attention.
+        W is a linear layer, b is a bias, and E is the embedding table, used a second time. `norm` brings a
+        vector to mean 0 and variance 1 (Ba et al. 2016). With the usual tanh instead of `norm`, the model
+        learns more slowly, especially without attention.
         """
         hidden = self.dropout(self.norm(self.readout(features)))
         return nn.functional.linear(hidden, self.embedding.weight, self.output_bias)

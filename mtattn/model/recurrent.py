@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from mtattn.config.kinds import CELLS
 
-CellState = tuple[Tensor, ...]  # (s,), or (s, m) of an LSTM; (B, H) each
+CellState = tuple[Tensor, ...]  # (hidden state,), or an LSTM's (hidden state, cell state); (B, H) each
 
 
 def make_cell(kind: str, input_size: int, hidden_size: int) -> nn.Module:
@@ -15,9 +15,10 @@ def make_cell(kind: str, input_size: int, hidden_size: int) -> nn.Module:
 
 
 def first_state(cell: nn.Module, seed: Tensor) -> CellState:
-    """Make a cell's first state, s = tanh(seed).
+    """Return the initial state of a recurrent cell, whose hidden state is tanh(seed).
 
-    An LSTM also has a cell state, which starts as the seed itself.
+    `seed` is a batch of vectors, not a random seed. An LSTM also has a cell state, which starts as `seed`
+    itself.
     """
     return (seed.tanh(), seed) if isinstance(cell, nn.LSTMCell) else (seed.tanh(),)
 
@@ -27,11 +28,10 @@ def next_state(cell: nn.Module, inputs: Tensor, state: CellState) -> CellState:
 
 
 class Bidirectional(nn.Module):
-    """A layer that reads the sentence in both directions.
+    """A recurrent layer that reads a sentence from left to right, and also from right to left.
 
-    Each direction meets the padding last, so padding reaches no real token.
-
-    That equals one `nn.GRU(bidirectional=True)` on a packed sequence, which is slower on a CPU.
+    Each direction reads the padding last, so padding does not affect the state of any real token. The result
+    equals that of `nn.GRU(bidirectional=True)` on a packed sequence, which is slower on a CPU.
     """
 
     def __init__(self, cell: str, input_size: int, hidden_size: int, dropout: float) -> None:
@@ -42,12 +42,13 @@ class Bidirectional(nn.Module):
         self.leftward = network(input_size, hidden_size, batch_first=True)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, None]:
-        """Return the states of both directions side by side (B, S, H).
+        """Return each token's hidden states from both directions, concatenated: (batch, length, width).
 
-        The None stands where attention would give weights.
+        The second result is always None. A self-attention layer returns its attention weights in that place.
         """
         inputs = self.dropout(inputs)
-        # Autocast would run cuDNN's networks in float16 whatever was asked, and nothing scales the loss.
+        # Autocast would run cuDNN's networks in float16, whichever type was asked for. float16 needs loss
+        # scaling, which training does not do.
         with torch.autocast(inputs.device.type, enabled=False):
             rightward, _ = self.rightward(inputs)
             leftward, _ = self.leftward(reverse(inputs, lengths))
@@ -55,8 +56,9 @@ class Bidirectional(nn.Module):
 
 
 def last_states(states: Tensor, lengths: Tensor) -> Tensor:
-    """Return the state at which each direction ends (B, H): the rightward one at the last token, and the
-    leftward one at the first.
+    """Return the final states of a bidirectional layer's two directions, concatenated: (batch, width).
+
+    The left-to-right direction ends at the last real token, and the right-to-left one at the first token.
     """
     rightward, leftward = states.chunk(2, dim=-1)
     sentences = torch.arange(len(states), device=states.device)
@@ -64,7 +66,10 @@ def last_states(states: Tensor, lengths: Tensor) -> Tensor:
 
 
 def reverse(vectors: Tensor, lengths: Tensor) -> Tensor:
-    """Reverse the real part of each sentence (B, S, H), leaving its padding at the end."""
+    """Reverse the order of the tokens in each sentence, and keep the padding at the end.
+
+    For example, [a, b, c, pad] becomes [c, b, a, pad]. `vectors` is (batch, length, width).
+    """
     batch, width, _ = vectors.shape
     positions = (lengths[:, None] - 1 - torch.arange(width, device=vectors.device)) % width  # (B, S)
     rows = positions + width * torch.arange(batch, device=vectors.device)[:, None]

@@ -11,19 +11,24 @@ from mtattn.nn import SelfAttention, sinusoidal_positions
 
 
 class SelfAttentionInput(nn.Module):
-    """Bring the embeddings to the layers' width, and add their positions if those are sinusoidal."""
+    """Turns token embeddings into the input of a Transformer's first layer.
+
+    It projects them to the width of the layers and normalises them. If the model uses sinusoidal position
+    vectors, it adds those.
+    """
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.widen = nn.Linear(config.embedding_size, config.context_size)
-        self.norm = nn.LayerNorm(config.context_size)  # so that words and positions are of a like size
+        self.norm = nn.LayerNorm(config.context_size)  # so that words and positions are of a similar size
         self.dropout = nn.Dropout(config.dropout)
         self.sinusoidal = config.positions == "sinusoidal"
 
     def forward(self, embeddings: Tensor, lengths: Tensor | None, first: int = 0) -> tuple[Tensor, None]:
-        """Turn embeddings into the first layer's input.
+        """Return the input of a Transformer's first layer, made from these token embeddings, and None.
 
-        `first` is the position of the first of these tokens.
+        `first` is the position in the sentence of the first token given. The None takes the place of the
+        attention weights that other layers return.
         """
         words = self.norm(self.widen(embeddings))  # (B, S, H)
         if self.sinusoidal:
@@ -32,8 +37,10 @@ class SelfAttentionInput(nn.Module):
 
 
 class SelfAttentionLayer(nn.Module):
-    """One layer of a Transformer's encoder: y = norm(x + attention(x, x, x)), then norm(y + W_2
-    relu(W_1 y)).
+    """One layer of a Transformer's encoder: self-attention, and then a feed-forward network.
+
+    For the input x, it computes y = norm(x + attention(x, x, x)), and outputs norm(y + W_2 relu(W_1 y)).
+    `norm` is layer normalisation, and W_1 and W_2 are linear layers.
     """
 
     def __init__(self, config: ModelConfig) -> None:

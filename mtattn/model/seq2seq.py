@@ -27,7 +27,7 @@ Ids = Sequence[int]
 
 @dataclass(frozen=True)
 class Batch:
-    """Sentence pairs as token ids, padded to equal lengths."""
+    """A batch of source sentences and their translations, as padded tensors of token ids."""
 
     source: Tensor  # (B, S): the sentence, then END
     lengths: Tensor  # (B,)
@@ -40,7 +40,7 @@ class Batch:
 
 
 class Seq2Seq(nn.Module):
-    """The whole translation model."""
+    """The whole translation model: an encoder that reads a sentence, and a decoder that translates it."""
 
     def __init__(self, config: ResolvedModel, source_vocab_size: int, target_vocab_size: int) -> None:
         super().__init__()
@@ -50,31 +50,31 @@ class Seq2Seq(nn.Module):
 
     @property
     def attention(self) -> Attention | None:
-        """Return the layer through which the decoder looks at the source.
+        """Return the attention layer with which the decoder looks at the source sentence, or None.
 
-        If there are several, return the highest.
+        If each decoder layer has one, return that of the top layer.
         """
         layers = [module.layer for module in self.modules() if isinstance(module, Attending)]
         return layers[-1] if layers else None
 
     def start(self, source: Tensor, lengths: Tensor) -> State:
-        """Read the source (B, S), and return the decoder's first state."""
+        """Run the encoder on the source token ids (batch, length), and return the decoder's initial state."""
         return self.decoder.start(self.encoder(source, lengths))
 
     def step(self, previous: Tensor, state: State, edits: Edits = unedited) -> Step:
         return self.decoder.step(previous, state, edits)
 
     def forward(self, batch: Batch) -> Tensor:
-        """Return the logits (tokens, V) for each of the batch's real target tokens."""
+        """Return the logits (tokens, vocabulary size) for all the batch's target tokens except padding."""
         features = self.decoder(batch.previous, self.start(batch.source, batch.lengths))  # (B, T, ·)
         real_rows = batch.real.flatten().nonzero()[:, 0]
         return self.decoder.output(features.flatten(0, 1).index_select(0, real_rows))
 
 
 def source_tensors(sources: Sequence[Ids], device: torch.device) -> tuple[Tensor, Tensor]:
-    """Return the padded sources (B, S) and their lengths (B,).
+    """Return the source sentences as padded token ids (batch, length), and their lengths (batch,).
 
-    Each gets an END token, so that attention has a place to look at the end.
+    An END token is added to each sentence, so that attention has a place to look when the translation ends.
     """
     source = _pad([[*ids, END] for ids in sources], device)
     return source, (source != PAD).sum(1)

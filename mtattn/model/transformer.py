@@ -17,7 +17,10 @@ from mtattn.nn import Memory
 
 @dataclass(frozen=True)
 class LayerTrace:
-    """What a layer did in its last call, for maps and for `explain`."""
+    """The attention weights and other tensors that one Transformer decoder layer computed in its last call.
+
+    They are kept so that attention maps and the `explain` command can show them.
+    """
 
     self_weights: Tensor  # (B, N, Q, T)
     queries: Tensor  # (B, Q, H), for the source
@@ -48,9 +51,11 @@ class TransformerState:
 
 
 class DecoderLayer(nn.Module):
-    """One layer of a Transformer's decoder.
+    """One layer of a Transformer's decoder: self-attention, source attention, then a feed-forward network.
 
-    y = norm(x + attention to x so far), z = norm(y + context(y)), then norm(z + W_2 relu(W_1 z)).
+    For the input x, it computes y = norm(x + attention to x so far), then z = norm(y + context(y)), and
+    outputs norm(z + W_2 relu(W_1 z)). `context` reads the source sentence, `norm` is layer normalisation, and
+    W_1 and W_2 are linear layers.
     """
 
     def __init__(self, config: ResolvedModel) -> None:
@@ -62,9 +67,9 @@ class DecoderLayer(nn.Module):
         self.context = make_context(config)
 
     def forward(self, x: Tensor, state: LayerState, edit: Edit | None) -> tuple[Tensor, LayerState]:
-        """Run the layer on the next Q tokens (B, Q, H).
+        """Run the layer on the vectors `x` of the next tokens, and return its outputs and its new state.
 
-        Q is 1 in decoding, and the whole sentence in training.
+        `x` is (batch, tokens, width). It holds one token in decoding, and the whole sentence in training.
         """
         new = self.attention.remember(keys=x, values=x)
         keys, values = new.keys, new.values
@@ -84,9 +89,9 @@ class DecoderLayer(nn.Module):
 
 
 class TransformerDecoder(Decoder[TransformerState]):
-    """A stack of decoder layers.
+    """The decoder of a Transformer: a stack of layers that predicts the next token of a translation.
 
-    It predicts p_t = softmax(output(s_t)), where s_t comes from the top layer.
+    At step t, the probabilities are p_t = softmax(output(s_t)), where s_t is the top layer's output.
     """
 
     def __init__(self, config: ResolvedModel, vocab_size: int) -> None:
@@ -106,8 +111,9 @@ class TransformerDecoder(Decoder[TransformerState]):
         return Step(self.output(outputs[:, 0]), weights, state)
 
     def forward(self, previous: Tensor, state: TransformerState) -> Tensor:
-        """Take all the steps for a known translation at once, since no position waits for another's
-        result.
+        """Run the decoder over a known translation, and return the top layer's output for each token.
+
+        All positions are computed at once, since none needs the prediction made at an earlier position.
         """
         outputs, _ = self._advance(previous, state, unedited)
         return outputs

@@ -12,9 +12,9 @@ from mtattn.nn.memory import Memory, history_for
 class Attention(nn.Module):
     """The base class of all attention layers.
 
-    A subclass sets the projections that it needs, and defines `score`.
-
-    If `score` has a third parameter, named `history`, it is told where earlier steps have looked.
+    A subclass sets the linear layers that it needs (W_q for queries, W_k for keys, W_v for values and W_o for
+    the output), and defines the method `score`. If `score` has a third parameter, named `history`, it also
+    receives the attention weights of the decoder's earlier steps.
     """
 
     def __init__(self, heads: int = 1) -> None:
@@ -26,26 +26,28 @@ class Attention(nn.Module):
         self.W_o: nn.Module = nn.Identity()
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
-        """Score how well each projected query (B, N, Q, H) matches each key (B, N, K, H).
+        """Return a score for how well each query matches each key, as a tensor (B, N, Q, K).
 
-        The result is (B, N, Q, K).
+        The queries (B, N, Q, H) and keys (B, N, K, H) have already passed through the layers W_q and W_k. B
+        is the batch size, N the number of heads, Q of queries, K of keys, and H is the width of a vector.
         """
         raise NotImplementedError
 
     def forward(
         self, queries: Tensor, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Return the output (B, Q, ·) and each head's weights (B, N, Q, K).
+        """Return the attention output (B, Q, width) and weights (B, heads, Q, K), for Q queries and K keys.
 
-        Queries are (B, Q, ·), keys and values (B, K, ·). `valid_lens`, (B,) or (B, Q), counts the real keys.
-        A decoder calls the two halves below and not this, so to change its attention, edit those.
+        B is the batch size. Queries are (B, Q, width), and keys and values are (B, K, width); the widths may
+        differ. `valid_lens`, (B,) or (B, Q), says how many of the keys are not padding. A decoder calls
+        `remember` and `attend` instead of this method, so edit those two to change its attention.
         """
         return self.attend(queries, self.remember(keys, values, valid_lens))
 
     def remember(self, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None) -> Memory:
-        """Project the keys and values.
+        """Pass the keys and values through the layers W_k and W_v, and return them with their padding mask.
 
-        This half of `forward` needs no query, so a decoder calls it once a sentence.
+        This first half of `forward` needs no query, so a decoder calls it only once for each sentence.
         """
         mask = None if valid_lens is None else key_mask(valid_lens.to(keys.device), keys.shape[1])[:, None]
         return Memory(
@@ -53,9 +55,10 @@ class Attention(nn.Module):
         )
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """Score the keys, turn the scores into weights, and average the values.
+        """Return the attention output and the attention weights for these queries.
 
-        A decoder calls this once a step.
+        The method scores the keys in `memory`, turns the scores into weights with a softmax, and averages the
+        values by those weights. A decoder calls it once at each step.
         """
         queries = split_heads(self.W_q(queries), self.heads)  # (B, N, Q, H)
         scores = self.score(queries, memory.keys, **history_for(self.score, memory))  # (B, N, Q, K)
@@ -63,23 +66,35 @@ class Attention(nn.Module):
         return self.W_o(average_values(weights, memory)), weights
 
     def attend_without_weights(self, queries: Tensor, memory: Memory) -> Tensor | None:
-        """Return the output of `attend` without making the weights, or None if this kind cannot."""
+        """Return the attention output without computing the attention weights.
+
+        The output equals that of `attend`. A kind of attention that has no such shortcut returns None.
+        """
         return None
 
 
 def split_heads(vectors: Tensor, heads: int) -> Tensor:
-    """Cut each vector into one slice for each head: from (B, K, N·H) to (B, N, K, H)."""
+    """Cut each vector into equal slices, one for each attention head.
+
+    The shape (batch, length, heads · width) becomes (batch, heads, length, width).
+    """
     return vectors.unflatten(2, (heads, -1)).transpose(1, 2).contiguous()
 
 
 def average_values(weights: Tensor, memory: Memory) -> Tensor:
-    """Average the values by each head's weights (B, N, Q, K), and put the heads side by side (B, Q, N·H)."""
+    """Return the weighted average of the values in `memory`, with the results of all heads concatenated.
+
+    The weights are (batch, heads, queries, keys), and the result is (batch, queries, heads · width).
+    """
     averages = weights @ memory.values  # (B, N, Q, H)
     return averages.transpose(1, 2).flatten(2)
 
 
 class AdditiveAttention(Attention):
-    """Attention that scores by a small network: w_v · tanh(W_q q + W_k k) (Bahdanau et al. 2015)."""
+    """Attention that scores a query q and a key k with a small network: w_v · tanh(W_q q + W_k k).
+
+    The matrices W_q and W_k and the vector w_v are learnt (Bahdanau et al. 2015).
+    """
 
     def __init__(self, query_size: int, key_size: int, hidden_size: int) -> None:
         super().__init__()
@@ -93,11 +108,13 @@ class AdditiveAttention(Attention):
 
 
 class DotAttention(Attention):
-    """Attention that scores by a dot product: (W_q q) · (W_k k), divided by √H if `scaled`.
+    """Attention that scores a query q and a key k with a dot product: (W_q q) · (W_k k).
 
-    Unlike Luong's "dot", which multiplies the states as they are, this projects both first.
-    A sum of H random products has a spread of √H. Dividing by it keeps the first softmaxes from
-    putting all their weight on one key, where gradients vanish (Vaswani et al. 2017).
+    W_q and W_k are learnt matrices. Luong's "dot" attention has none, and multiplies q and k directly.
+
+    If `scaled`, the score is divided by √H, where H is `hidden_size`. A sum of H random products has a
+    standard deviation of √H. Without the division, the softmax would put all its weight on one key early in
+    training, and the gradients would vanish (Vaswani et al. 2017).
     """
 
     def __init__(self, query_size: int, key_size: int, hidden_size: int, *, scaled: bool = True) -> None:
@@ -112,10 +129,11 @@ class DotAttention(Attention):
 
 
 class MultiHeadAttention(DotAttention):
-    """Scaled dot attention in several slices of the width at once, joined by W_o (Vaswani et al. 2017).
+    """Scaled dot-product attention with several heads, each on its own slice of the vectors.
 
-    Each head has its own weights, so one query can look at several places. The output is
-    `output_size` wide, or `hidden_size` if that is not given.
+    Each head has its own attention weights, so one query can look at several places (Vaswani et al. 2017).
+    The linear layer W_o combines the heads' outputs into one vector. Its width is `output_size`, or
+    `hidden_size` if that is not given.
     """
 
     def __init__(

@@ -10,7 +10,7 @@ from mtattn.errors import UserError
 from mtattn.nn.attention import Attention
 from mtattn.nn.memory import Memory, history_for, takes_history
 
-_BATCH, _QUERIES, _KEYS = 2, 3, 5  # all different, so that a swapped axis shows
+_BATCH, _QUERIES, _KEYS = 2, 3, 5  # all different, so that swapped axes give a wrong shape
 _CHECKED = """\
   the output and the weights have the right shapes
   the weights are not negative and sum to one, and masked keys weigh 0
@@ -26,9 +26,11 @@ KEEPS_STATE = (
 
 
 def check_attention(layer: nn.Module, query_size: int, key_size: int, value_size: int | None = None) -> None:
-    """Raise UserError at the layer's first fault. If it has none, list on stderr what was checked.
+    """Test an attention layer for common mistakes, and raise UserError at the first one that is found.
 
-    The layer is called as `output, weights = layer(queries, keys, values, valid_lens)`. It is left as it was.
+    If there is none, print the list of checks to stderr. The layer is called as
+    `output, weights = layer(queries, keys, values, valid_lens)`. The tests use a copy, so the layer does not
+    change.
     """
     run_checks(as_attention(layer), query_size, key_size, value_size)
     print(f"{type(layer).__name__} passed these checks:\n{_CHECKED}", file=sys.stderr)
@@ -45,14 +47,18 @@ def run_checks(layer: Attention, query_size: int, key_size: int, value_size: int
     with torch.enable_grad():
         _check_gradients(layer, inputs)
     generator = torch.Generator().manual_seed(1)
-    for parameter in layer.parameters():  # one that starts at 0 may hide the query or the history for now
+    # Add a little noise, since a parameter that starts at 0 may hide the effect of the query or the history.
+    for parameter in layer.parameters():
         parameter.add_(torch.randn(parameter.shape, generator=generator), alpha=0.01)
     _check_steps(layer, inputs)
 
 
 @torch.no_grad()
 def keeps_state(layer: Attention, query_size: int, key_size: int, value_size: int | None = None) -> bool:
-    """Tell whether a layer gives different weights when it is asked the same thing twice."""
+    """Tell whether the layer gives different attention weights when it is called twice with the same inputs.
+
+    If it does, it stores something on itself between calls.
+    """
     layer = copy.deepcopy(layer).cpu().eval()
     like = next(layer.parameters(), torch.empty(0))
     queries, keys, values = (each.to(like) for each in _inputs(query_size, key_size, value_size or key_size))
@@ -72,7 +78,10 @@ def _inputs(query_size: int, key_size: int, value_size: int) -> list[Tensor]:
 def call_attention(
     layer: nn.Module, inputs: list[Tensor], valid_lens: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """Call a layer, and return its output and weights. Refuse them if their shapes are wrong."""
+    """Call an attention layer on `inputs` (queries, keys and values), and return its output and weights.
+
+    Raise UserError if the layer does not return two tensors of the right shapes.
+    """
     (batch, queries, _), (_, keys, _), _ = (tensor.shape for tensor in inputs)
     match layer(*inputs, valid_lens):
         case (Tensor() as output, Tensor() as weights):
@@ -120,7 +129,10 @@ def _check_independence(layer: nn.Module, inputs: list[Tensor]) -> None:
 
 
 def _check_steps(layer: Attention, inputs: list[Tensor]) -> None:
-    """Ask the queries one after another, as a decoder does, so that there is a history."""
+    """Test an attention layer with one query at a time, as in decoding, and raise UserError on a fault.
+
+    Only in this way does the layer receive a history: the attention weights of the earlier steps.
+    """
 
     def decode(queries: Tensor, keys: Tensor, values: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         memory, steps = layer.remember(keys, values, lengths), []
@@ -168,7 +180,11 @@ def _require(holds: bool, fault: str) -> None:
 
 
 class ForwardOnly(Attention):
-    """Makes an Attention out of any module with the right `forward`, by calling that at every step."""
+    """Wraps a user's module so that a decoder can use it as an `Attention` layer.
+
+    At every step it calls the module's `forward(queries, keys, values, valid_lens)`, which must return the
+    output and the attention weights.
+    """
 
     def __init__(self, layer: nn.Module) -> None:
         super().__init__()

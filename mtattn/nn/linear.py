@@ -12,9 +12,10 @@ _TINY = 1e-12  # so that a query with no key gets zeros
 
 @dataclass(frozen=True)
 class FoldedMemory(Memory):
-    """A memory whose keys and values are summed into S and z.
+    """The keys k and values v of linear attention, with two sums over them: S = Σ φ(k) vᵀ and z = Σ φ(k).
 
-    The keys themselves stay only so that weights can be shown.
+    φ is the function that makes a key's numbers positive. S and z are enough to compute the attention output.
+    The separate keys are kept only so that attention weights can be shown.
     """
 
     S: Tensor = field(kw_only=True)  # (B, 1, H, width of a value): Σ φ(k) vᵀ
@@ -26,10 +27,12 @@ class FoldedMemory(Memory):
 
 
 class LinearAttention(Attention):
-    """Attention in which a key's weight is proportional to φ(q) · φ(k), where a softmax has exp(q · k).
+    """Attention without a softmax: the weight of key k for query q is proportional to φ(q) · φ(k).
 
-    So φ(q) can be taken out of the sum over the keys: c = φ(q)ᵀ S / φ(q)ᵀ z. The whole source is folded into
-    S and z once, and is thus a summary of fixed size again.
+    φ(x) = elu(x) + 1, and this product takes the place of the softmax's exp(q · k). So φ(q) can be taken out
+    of the sum over the keys: the output is c = φ(q)ᵀ S / φ(q)ᵀ z, where S = Σ φ(k) vᵀ, z = Σ φ(k), and v is a
+    key's value. S and z are computed once for a source sentence. They are a summary of fixed size, like the
+    one in a model without attention.
     """
 
     def __init__(self, query_size: int, key_size: int, hidden_size: int) -> None:
@@ -38,7 +41,10 @@ class LinearAttention(Attention):
         self.W_k = nn.Linear(key_size, hidden_size, bias=False)
 
     def phi(self, vectors: Tensor) -> Tensor:
-        """Return the features φ(x) = elu(x) + 1. They are positive, so that no weight is negative."""
+        """Apply φ(x) = elu(x) + 1 to every number in `vectors`.
+
+        The results are positive, so no attention weight that is made from them is negative.
+        """
         if vectors.dtype.itemsize == 2:
             # Below 0, elu is exp(x) - 1. In 16 bits that rounds to -1 from x = -7, and adding 1 would give 0.
             return vectors.clamp(max=0).exp() + vectors.relu()
@@ -53,9 +59,11 @@ class LinearAttention(Attention):
         return FoldedMemory(**vars(memory), S=features @ memory.values, z=features.sum(-1, keepdim=True))
 
     def attend_without_weights(self, queries: Tensor, memory: Memory) -> Tensor | None:
-        """Compute c from S and z, as training and decoding do.
+        """Return the attention output φ(q)ᵀ S / φ(q)ᵀ z for each query q, without computing any weights.
 
-        This is skipped if a subclass has its own `attend`.
+        S and z are sums over the keys and values, stored in `memory`, and φ is the method `phi`. Training and
+        decoding use this fast way. Return None if `memory` lacks the sums, or if a subclass has its own
+        `attend`.
         """
         if not isinstance(memory, FoldedMemory) or type(self).attend is not LinearAttention.attend:
             return None
@@ -63,9 +71,10 @@ class LinearAttention(Attention):
         return (features @ memory.S / (features @ memory.z).clamp(min=_TINY)).squeeze(1)
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """Compute the same c through a weight for each key.
+        """Return the attention output, and the attention weight of each key.
 
-        This is slower, and serves to show or replace the weights.
+        `attend_without_weights` gives the same output faster. This method is used when the weights must be
+        shown or replaced.
         """
         features = self.phi(split_heads(self.W_q(queries), self.heads))  # (B, 1, Q, H)
         scores = features @ self.phi(memory.keys).mT  # (B, 1, Q, K)

@@ -1,4 +1,4 @@
-"""Attention that knows where it was, and so holds at any length (after Chorowski et al. 2015)."""
+"""Attention that uses where it looked before, and so works at any length (after Chorowski et al. 2015)."""
 
 import torch
 from torch import Tensor, nn
@@ -7,17 +7,20 @@ from mtattn.nn.attention import AdditiveAttention
 from mtattn.nn.memory import History, Memory
 
 _CHANNELS, _REACH = 4, 15  # the number of filters, and how many keys each sees on either side
-_GAIN = 3  # the 3 in the formula
+_GAIN = 3  # the fixed factor in the formula of LocalAttention
 
 
 class LocalAttention(AdditiveAttention):
-    """Additive attention that adds a term for location: 3 Σ_c (1 + g_c(q)) (F_c * [a_{t-1}; min(Σ a, 1)]).
+    """Additive attention whose score also depends on where the decoder's earlier steps looked.
 
-    A long sentence holds many keys that look alike, so content alone cannot tell them apart. Each filter F_c
-    slides over the last step's weights and over the sum of all earlier ones. It can thus prefer, say, the
-    first key that has had no weight yet. The gates g let the query choose among the filters.
+    A long sentence holds many keys that look alike, so content alone cannot tell them apart. The score
+    therefore gets the extra term 3 Σ_c (1 + g_c(q)) (F_c * [a_{t-1}; min(Σ a, 1)]). Here * is a convolution:
+    each learnt filter F_c slides over the last step's weights a_{t-1} and over the sum Σ a of all earlier
+    weights. A filter can thus prefer, for example, the first key that has had no weight yet. The learnt gates
+    g_c let the query q choose among the filters, and 3 is a fixed factor.
 
-    Outside training, only keys within `window` of the last step's median are read at all.
+    Outside training, a key gets weight only if it is at most `window` positions from the median of the last
+    step's weights.
     """
 
     def __init__(self, query_size: int, key_size: int, hidden_size: int, *, window: int = 15) -> None:

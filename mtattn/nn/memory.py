@@ -11,7 +11,10 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class History:
-    """Where the earlier steps have looked. At a decoder's first step, both tensors are all zeros."""
+    """The attention weights of a decoder's earlier steps: those of the last step, and the sum over all steps.
+
+    At the first step, both tensors are all zeros.
+    """
 
     previous: Tensor  # (B, N, 1, K): the weights of the step before
     total: Tensor  # (B, N, 1, K): the weights of all earlier steps, added up
@@ -21,15 +24,19 @@ class History:
 
 
 class HistoryNeeded(BaseException):
-    """Raised when a layer asks for its history while it has all steps' queries at once.
+    """Raised when an attention layer asks for the weights of earlier steps, but all steps run at once.
 
-    The layer must not catch it.
+    The caller then runs the steps one at a time, so the layer must not catch this exception.
     """
 
 
 @dataclass(frozen=True)
 class Memory:
-    """Keys and values, projected once so that any number of queries can follow."""
+    """The keys and values that an attention layer reads, with their padding mask and the earlier weights.
+
+    The keys and values have already passed through their linear layers, so that work is not repeated for each
+    query.
+    """
 
     keys: Tensor  # (B, N, K, H)
     values: Tensor  # (B, N, K, H)
@@ -48,7 +55,11 @@ class Memory:
         return History(zeros, zeros)
 
     def after(self, weights: Tensor) -> Self:
-        """Return the memory for the next step, with this step's weights (B, N, 1, K) added to its history."""
+        """Return a copy of this memory for the next decoding step, with `weights` added to its history.
+
+        `weights` (batch, heads, 1, keys) are the attention weights of the current step. The history holds the
+        latest weights and the sum of all weights so far.
+        """
         total = self._history.total + weights if self._history else weights
         return replace(self, _history=History(weights, total))
 
@@ -56,7 +67,7 @@ class Memory:
         return replace(self, _all_steps_at_once=True)
 
     def select(self, rows: Tensor) -> "Memory":
-        """Return the memory of just these rows of the batch."""
+        """Return a Memory with the attention keys, values, mask and history of only these batch rows."""
         history = self._history and self._history.select(rows)
         origins = rows if self._origins is None else self._origins[rows]
         # If a beam has only reordered the hypotheses of each sentence, the keys and values are right already.
@@ -67,9 +78,10 @@ class Memory:
         return Memory(keys, values, mask, _history=history, _origins=origins)
 
     def at(self, places: Tensor, allowed: Tensor) -> "Memory":
-        """Return a memory with only the keys at these places (B, 1, 1, W).
+        """Return a smaller Memory, with only the attention keys and values at the positions `places`.
 
-        Any key that is not `allowed` is masked.
+        `places` is (batch, 1, 1, number of positions). Where `allowed` is false, the key is masked, so it
+        gets no weight.
         """
 
         def vectors(tensor: Tensor) -> Tensor:
@@ -84,7 +96,10 @@ class Memory:
 
 
 def history_for(method: Callable[..., Any], memory: Memory) -> dict[str, History]:
-    """Return the keyword argument `history` for a method that has such a parameter, and else no argument."""
+    """Return `{"history": memory.history}` if `method` has a parameter named `history`, and otherwise `{}`.
+
+    The caller passes the result to `method` as keyword arguments.
+    """
     return {"history": memory.history} if takes_history(method) else {}
 
 

@@ -1,4 +1,4 @@
-"""Make one vector of a sequence, by attention without a query."""
+"""Turn a sequence of vectors into one vector, by attention without a query."""
 
 from torch import Tensor, nn
 
@@ -6,9 +6,10 @@ from mtattn.nn.masks import masked_softmax
 
 
 class AttentionPooling(nn.Module):
-    """Makes one vector of a sequence: Σ a_i h_i, where a = softmax(w · tanh(W h_i)) over the positions.
+    """Turns a sequence of vectors h_i into one vector, their weighted average Σ a_i h_i.
 
-    This is additive attention whose query never changes: the layer learns what is worth keeping.
+    The weights are a = softmax(w · tanh(W h_i)) over the positions i, where w and W are learnt. This is
+    additive attention whose query never changes: the layer learns which vectors are important.
     """
 
     def __init__(self, input_size: int, hidden_size: int) -> None:
@@ -17,9 +18,10 @@ class AttentionPooling(nn.Module):
         self.w = nn.Linear(hidden_size, 1, bias=False)
 
     def forward(self, inputs: Tensor, valid_lens: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Return the weighted sum (B, H) of the inputs (B, K, H), and the weights (B, K).
+        """Return the weighted average of each sequence (batch, width), and the weights (batch, length).
 
-        `valid_lens` (B,) counts the real inputs.
+        `inputs` is (batch, length, width). `valid_lens` (batch,) gives each sequence's length without
+        padding.
         """
         scores = self.w(self.W(inputs).tanh()).mT  # (B, 1, K)
         weights = masked_softmax(scores, valid_lens)

@@ -1,4 +1,4 @@
-"""Attention treats its keys as a set. These are ways to tell it their order."""
+"""Ways to tell attention the order of the tokens, which it would otherwise ignore."""
 
 import math
 
@@ -9,9 +9,10 @@ from mtattn.nn.attention import MultiHeadAttention
 
 
 def sinusoidal_positions(length: int, width: int) -> Tensor:
-    """Return a vector for each position (length, width), made of waves of many lengths (Vaswani et al. 2017).
+    """Return a matrix P (length, width) whose row i encodes position i with sines and cosines.
 
-    P[i, 2j] = sin(i / 10000^(2j / width)), and P[i, 2j + 1] is the cosine of the same angle.
+    P[i, 2j] = sin(i / 10000^(2j / width)), and P[i, 2j + 1] is the cosine of the same angle
+    (Vaswani et al. 2017).
     """
     columns = torch.arange(width)
     angles = torch.arange(length)[:, None] / 10_000 ** (columns // 2 * 2 / width)
@@ -19,27 +20,33 @@ def sinusoidal_positions(length: int, width: int) -> Tensor:
 
 
 class SelfAttention(MultiHeadAttention):
-    """Multi-head attention of a sentence to itself. A subclass puts the `positions` into its `score`."""
+    """Multi-head attention in which the queries, keys and values all come from the same sentence.
+
+    This class ignores word order. A subclass can call the method `positions` in its `score` to use the order.
+    """
 
     has_decoder_cache = (
-        False  # with a decoder's cache, the queries are the last of the keys and not the first
+        False  # if true, the keys include earlier tokens, so the queries have the last positions
     )
 
     def __init__(self, size: int, heads: int) -> None:
         super().__init__(size, size, size, size, heads)
 
     def positions(self, queries: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the position in the sentence of each query (Q,) and of each key (K,)."""
+        """Return two vectors: the position in the sentence of each query, and the position of each key.
+
+        Positions count from 0.
+        """
         Q, K = queries.shape[2], keys.shape[2]
         first = K - Q if self.has_decoder_cache else 0
         return torch.arange(first, first + Q, device=keys.device), torch.arange(K, device=keys.device)
 
 
 class RelativeSelfAttention(SelfAttention):
-    """Self-attention in which each head adds a learnt number b[i - j] to the score of query i and key j
-    (Raffel et al. 2020).
+    """Self-attention in which each head adds a learnt number b[i - j] to each score (Raffel et al. 2020).
 
-    Offsets past `reach` count as `reach`, so a sentence may be longer than any in training.
+    i is the query's position, and j is the key's. A distance greater than `reach` counts as `reach`, so a
+    sentence may be longer than any in training.
     """
 
     def __init__(self, size: int, heads: int, *, reach: int = 16) -> None:
@@ -54,10 +61,11 @@ class RelativeSelfAttention(SelfAttention):
 
 
 class RotarySelfAttention(SelfAttention):
-    """Self-attention that turns each pair of a vector's numbers by an angle that grows with its position (Su
-    et al. 2021).
+    """Self-attention that rotates each query and key by angles that grow with its position (Su et al. 2021).
 
-    A dot product depends only on the angle between two vectors, so the score depends only on i - j.
+    Each pair of numbers in a vector is rotated like a point in a plane. Rotating two vectors by the same
+    angle does not change their dot product. So a score depends on the query's position i and the key's
+    position j only through i - j.
     """
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
@@ -65,9 +73,10 @@ class RotarySelfAttention(SelfAttention):
         return super().score(self.rotate(queries, i), self.rotate(keys, j))
 
     def rotate(self, vectors: Tensor, positions: Tensor) -> Tensor:
-        """Rotate the vectors (B, N, ·, H).
+        """Return the vectors (batch, heads, length, width), each rotated according to its position.
 
-        At position i, the pair of numbers p turns by the angle i / 10000^(2p / H).
+        A vector is read as pairs of numbers, and each pair as a point in a plane. At position i, pair number
+        p is rotated by the angle i / 10000^(2p / width).
         """
         width = vectors.shape[-1]
         angles = positions[:, None] / 10_000 ** (torch.arange(0, width, 2, device=vectors.device) / width)
@@ -77,10 +86,11 @@ class RotarySelfAttention(SelfAttention):
 
 
 class AlibiSelfAttention(SelfAttention):
-    """Self-attention in which each head subtracts m |i - j| from the score, with its own fixed slope m (Press
-    et al. 2022).
+    """Self-attention that lowers a key's score in proportion to its distance from the query.
 
-    In an encoder this knows how far away a key is, but not on which side.
+    Each head subtracts m |i - j|, where i and j are the two positions and m is the head's own fixed slope
+    (Press et al. 2022). In an encoder, the layer knows how far away a key is, but not whether it is to the
+    left or the right.
     """
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
@@ -89,9 +99,10 @@ class AlibiSelfAttention(SelfAttention):
         return super().score(queries, keys) - keys.new_tensor(self.slopes())[:, None, None] * distances
 
     def slopes(self) -> list[float]:
-        """Return each head's slope, from 2^(-8 / N) down to 2^-8.
+        """Return each head's slope: how much a score falls for each position between the query and the key.
 
-        Heads beyond a power of two get slopes in between.
+        With N heads, the slopes are 2^(-8n / N) for n = 1 to N. If the number of heads is not a power of two,
+        N is the next lower power of two, and the remaining heads use n = 0.5, 1.5 and so on.
         """
         whole = 2 ** int(math.log2(self.heads))
         exponents = [n + 1 for n in range(whole)] + [n + 0.5 for n in range(self.heads - whole)]

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MAX_BEAM = 200
-MAX_SHOWN_TOKENS = 300  # the most tokens on each side of a map
+MAX_SHOWN_TOKENS = 300  # the most source tokens, and the most reference tokens, in an attention map
 _MOST_NAMED = 20  # unknown words in one warning
 
 Able = TypeVar("Able", bound="Translator")
@@ -73,12 +73,12 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Decoding:
-    """How a model searches for a translation."""
+    """The settings for how a model searches for a translation, such as the beam width or random sampling."""
 
     beam: int = 1
     length_penalty: float = 1.0
     batch_size: int = 128
-    sampling: Sampling | None = None  # draw each token, in place of a search
+    sampling: Sampling | None = None  # choose each token at random, instead of searching
     coverage: bool = False  # a translation may not end while part of its source is unread
     with_scores: bool = False  # without it, a model may give just the best translation, and no scores
 
@@ -91,9 +91,10 @@ class Decoding:
             raise UserError(f"the batch size is {self.batch_size}. Choose 1 or more.")
 
     def score(self, log_probability: float, tokens: int) -> float:
-        """Return the score by which a beam ranks translations.
+        """Return the score by which beam search ranks a finished translation.
 
-        It divides by the length, or else the shortest would tend to win.
+        The score is log_probability / tokens ** length_penalty, where `tokens` is the translation's length.
+        Without the division, the shortest translation would tend to win.
         """
         return log_probability / tokens**self.length_penalty
 
@@ -110,7 +111,7 @@ class Hypothesis:
 
 
 class Attempt(NamedTuple):
-    """A sentence with its translation, to be checked for losses."""
+    """A source sentence with its best translation, to be checked for faults such as missing text."""
 
     source: str
     best: Hypothesis
@@ -133,7 +134,10 @@ class Likelihood:
 
 @dataclass(frozen=True)
 class Training:
-    """How a run was trained. For any other system, every field is empty."""
+    """The facts about how mtattn trained a model, such as its settings, its seed and its training log.
+
+    For a translator that mtattn did not train, every field keeps its default.
+    """
 
     attention: str | None = None
     seed: int | None = None
@@ -145,14 +149,17 @@ class Training:
 
 
 class Profile:
-    """What is known of a system's languages, training and test. Of most systems, little is known."""
+    """The facts known about a translation system: its name, languages, training data and test set.
+
+    For a system that mtattn did not train, most attributes keep their defaults.
+    """
 
     metric = "bleu"
     has_test = False
     settings: Mapping[str, Any] = {}
     train_lengths: Mapping[int, int] = {}  # source length: number of pairs
-    train_joins: Mapping[int, int] = {}
-    test_joins: Mapping[int, int] = {}
+    train_joins: Mapping[int, int] = {}  # number of sentences joined into one pair: number of such pairs
+    test_joins: Mapping[int, int] = {}  # the same for the test set
     toy_lengths: Sequence[int] | None = None  # for a toy language: the test lengths beyond the usual ones
     reads_several_sentences = False
     rewrites_numbers = False
@@ -162,7 +169,7 @@ class Profile:
         self.kind = self.name  # what a page calls it
 
     def rarely_saw(self, style: str) -> bool:
-        """Tell whether sources that are written in this style were rare in training."""
+        """Tell whether the training data had few source sentences in this style, such as "in capitals"."""
         return style == WORDLESS
 
     def seen_sources(self) -> SeenSources:
@@ -181,7 +188,7 @@ class Profile:
 
 
 class Translator(ABC):
-    """A system that turns texts into texts. A subclass needs only `rank_sentences`."""
+    """The base class of all translation systems. A subclass needs to define only `rank_sentences`."""
 
     offered_by: ClassVar[str]  # which systems are of this class, for a message
     parameters: int | None = None  # how many numbers it has learnt
@@ -195,19 +202,23 @@ class Translator(ABC):
     def rank_sentences(
         self, sentences: list[str], places: list[Place], decoding: Decoding
     ) -> list[list[Hypothesis]]:
-        """Return each sentence's translations, the best first. No sentence is blank."""
+        """Translate the sentences, and return a list of candidate translations for each, the best first.
+
+        The caller passes no blank sentence. `places` gives each sentence's line number and its number within
+        that line.
+        """
 
     def require(self, kind: type[Able], wanted: str) -> Able:
-        """Return this translator if it is of the class `kind`.
+        """Return this translator if it is an instance of the class `kind`, and otherwise raise UserError.
 
-        Otherwise raise an error that says that `wanted` needs such a system.
+        `wanted` names the command or option that needs such a translator, for the error message.
         """
         if not isinstance(self, kind):
             raise UserError(f"{wanted} works only on {kind.offered_by}, not on {self.profile.name}.")
         return self
 
     def check(self, decoding: Decoding) -> None:
-        """Refuse a way of searching that this system does not offer."""
+        """Raise UserError if this translator does not support a setting in `decoding`, such as a beam."""
         if decoding.coverage and not self.offers_coverage:
             raise UserError(f"--coverage works only on runs with attention, not on {self.profile.name}.")
         if replace(decoding, with_scores=False) != GREEDY:
@@ -224,10 +235,12 @@ class Translator(ABC):
         first_line: int = 0,
         warnings: "TranslationWarnings | None" = None,
     ) -> list[list[Hypothesis]]:
-        """Return each line's translations, the best first. A blank line gives one blank translation.
+        """Translate the lines, and return a list of candidate translations for each, the best first.
 
-        With `split`, each sentence is translated by itself. `first_line` is the number of the first line,
-        since what sampling draws depends on it. `warnings` is shown each sentence with its translation.
+        A blank line gives one blank translation. With `split`, each sentence of a line is translated
+        separately. `first_line` is the number of the first line in the whole input, since the random numbers
+        for sampling depend on the line number. `warnings` checks each sentence and its translation for
+        faults.
         """
         self.check(decoding)
         language = self.profile.languages.source
@@ -256,33 +269,50 @@ class Translator(ABC):
         return [*map(_indented, whole, lines)]
 
     def expected_length(self, sentence: str) -> int | None:
-        """Say about how many characters a whole translation of the sentence has, if that can be found out."""
+        """Estimate how many characters a complete translation of the sentence has.
+
+        Return None if this translator cannot tell.
+        """
         return None
 
     def copies(self, sentence: str) -> bool:
-        """Tell whether the sentence is passed on as it is, without being translated."""
+        """Tell whether this sentence is copied to the output unchanged, instead of being translated."""
         return not sentence
 
     def unknown(self, sentence: str) -> list[str]:
-        """List the words or characters of the sentence that the system is known to be unable to read."""
+        """List the words or characters of the sentence that are not in this translator's vocabulary.
+
+        The list is empty if the vocabulary is not known.
+        """
         return []
 
     def rarity(self, word: str) -> str | None:
-        """Return "unknown" or "rare" if the system is known to have met this source word never, or seldom."""
+        """Return "unknown" if this source word was never in the training data, or "rare" if it seldom was.
+
+        Return None for a common word, and also if the translator cannot tell.
+        """
         return "unknown" if self.unknown(word) else None
 
     def unknown_rate(self, sentences: Sequence[str]) -> float | None:
-        """Return the share of the sentences' tokens that the system never saw, if that is known."""
+        """Return the fraction of the sentences' tokens that are not in the vocabulary.
+
+        Return None if this translator cannot tell.
+        """
         return None
 
     def diagnose(
         self, pairs: Sequence[Pair], groups: Sequence[list[int]], is_joined: bool
     ) -> "list[Diagnostics] | None":
-        """Say where the system goes wrong in each group of the pairs' rows, if it can be looked into."""
+        """Measure the model's next-token accuracy and word alignment error on each group of sentence pairs.
+
+        A group is a list of indices into `pairs`. `is_joined` says that the pairs were made by joining
+        several sentences into longer inputs. Return None if this kind of translator cannot be measured in
+        this way.
+        """
         return None
 
     def quiet(self) -> Self:
-        """Return the same translator, without its warnings about unknown words."""
+        """Return a version of this translator that gives no warnings about unknown words."""
         return self
 
 
@@ -292,7 +322,10 @@ class Source(NamedTuple):
 
 
 class Model(Translator):
-    """A translator that works on tokens, so that it can search, give scores and show its attention."""
+    """A translator whose neural network mtattn runs itself, on token ids.
+
+    Unlike an outside program, it can use beam search, score a given translation, and show its attention.
+    """
 
     offered_by = "runs and pretrained models"
     has_attention = True
@@ -304,21 +337,33 @@ class Model(Translator):
 
     @abstractmethod
     def source_ids(self, sentences: Sequence[str]) -> list[list[int]]:
-        """Return the tokens that the model reads. A sentence with too many raises TooLongError."""
+        """Turn each source sentence into the token ids that the model reads.
+
+        Raise TooLongError if a sentence has too many tokens.
+        """
 
     @abstractmethod
     def rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
-        """Return each source's translations, the best first. Every source has tokens."""
+        """Translate tokenised sentences, and return the candidate translations of each, the best first.
+
+        The caller passes no sentence without tokens.
+        """
 
     @abstractmethod
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[Likelihood]:
-        """Say how likely the model finds each target as the translation of its source."""
+        """Return the log-probability that the model gives each target as the translation of its source.
+
+        Each result also holds the target's number of tokens.
+        """
 
     @abstractmethod
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> "AttentionMap":
-        """Trace the attention along the reference, or else along the translation that the search chooses."""
+        """Return the attention weights between the tokens of `sentence` and the tokens of its translation.
+
+        If `reference` is given, the model is forced to write that translation. Otherwise it writes its own.
+        """
 
     def rank_sentences(
         self, sentences: list[str], places: list[Place], decoding: Decoding
@@ -332,7 +377,11 @@ class Model(Translator):
         return not sentence or (is_wordless(sentence) and self.profile.rarely_saw(WORDLESS))
 
     def shown_ids(self, sentence: str) -> list[int]:
-        """Return the tokens of a sentence for a map, which has a lower limit than translating has."""
+        """Return the token ids of a sentence whose attention weights will be shown to the user.
+
+        Raise UserError if it has no tokens, or more than MAX_SHOWN_TOKENS. That limit is lower than the one
+        for translating.
+        """
         (ids,) = self.source_ids(cleaned([sentence]))
         if not ids:
             raise UserError("the sentence has no words. Give one after --text, in quotation marks.")
@@ -345,7 +394,11 @@ class Model(Translator):
         return changed
 
     def warn_of_unknown(self, items: Iterable[str], unit: str, fate: str = "") -> None:
-        """Warn about unknown words, naming each word only once."""
+        """Log a warning that the model never saw these words or characters, except those reported before.
+
+        `unit` is what the message calls the items, such as "words". `fate` is added at the end to say what
+        happens to them, such as " (they are left out)".
+        """
         if self._reported is None:
             return
         if new := [item for item in dict.fromkeys(items) if item not in self._reported]:
@@ -373,7 +426,11 @@ def cleaned(sentences: Iterable[str]) -> list[str]:
 
 
 def joined(parts: list[list[Hypothesis]], language: Language) -> list[Hypothesis]:
-    """Put the best translations of a line's sentences together. A single sentence keeps all of its own."""
+    """Join the best translation of each sentence of a line into one translation of the whole line.
+
+    `parts` holds each sentence's candidate translations, the best first. If the line has only one sentence,
+    all its candidates are returned.
+    """
     if len(parts) == 1:
         return parts[0]
     best = [ranked[0] for ranked in parts]
@@ -387,14 +444,17 @@ def joined(parts: list[list[Hypothesis]], language: Language) -> list[Hypothesis
 
 
 def _indented(ranked: list[Hypothesis], line: str) -> list[Hypothesis]:
-    """Give a line's translations the indentation that the line has."""
+    """Return the translations in `ranked`, each indented with the same spaces as the source `line`."""
     indent = line[: len(line) - len(line.lstrip(" \t\xa0\u3000"))]
     return [replace(each, text=indent + each.text) if indent and each.text else each for each in ranked]
 
 
 @dataclass(frozen=True)
 class LoadOptions:
-    """What the user said about opening systems. Each kind of system uses the options that apply to it."""
+    """The user's options for loading translation systems, such as the device and the languages.
+
+    Each kind of system uses only the options that apply to it.
+    """
 
     device: str = "auto"
     allow_import: str | None = None
@@ -412,17 +472,21 @@ class LoadOptions:
 
     @property
     def stated_languages(self) -> Languages:
-        """Return the languages that the user gave. Their tags are empty if there were none."""
+        """Return the source and target languages that the user gave.
+
+        If the user gave none, both have an empty language code.
+        """
         return Languages.named(*self.language_names or (None, None))
 
 
 def open_systems(
     names: Sequence[Name], options: LoadOptions, outputs: Sequence[Path] = ()
 ) -> list[Translator]:
-    """Open each named system, and then each file of `outputs`.
+    """Return a translator for each of the `names`, and then one for each file of translations in `outputs`.
 
-    A string can start a program, so it must come from the user. What mtattn finds in a folder or in a stored
-    file is passed as a Path, which is always opened as a run.
+    A string such as "cmd:PROGRAM" can start a program, so strings must come only from the user. A name that
+    mtattn finds in a folder or a stored file is passed as a Path. A Path in `names` is always opened as the
+    folder of a model that mtattn trained.
     """
     wanted = [*((name, _kind_of(name)) for name in names), *((str(path), _FILE) for path in outputs)]
     used = {option for _, kind in wanted for option in kind.options}

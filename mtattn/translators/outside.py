@@ -23,16 +23,16 @@ from mtattn.translators.base import Decoding, Function, Hypothesis, LoadOptions,
 log = logging.getLogger(__name__)
 
 _SHELL_WORDS = {"|", "<", ">", ">>", "2>", "&&", "||", ";"}
-_MOST_GROWTH, _SLACK = 100, 10_000_000  # The output may be so many times the input, plus so many bytes.
+_MOST_GROWTH, _SLACK = 100, 10_000_000  # output limit in bytes: _MOST_GROWTH × input size + _SLACK
 _SECONDS_BETWEEN_NOTES = 60
 _QUOTED_LINES, _QUOTED_CHARACTERS = 2, 300  # how much of the end of a program's stderr a message quotes
 
 
 class Program(Translator):
-    """An outside program as a translator. It reads UTF-8 lines, and writes one line for each.
+    """A translator that runs an external program, which must write one line for each UTF-8 line it reads.
 
-    Its three streams are temporary files. With pipes, a program that writes before it has read everything
-    could wait for us for ever, while we wait for it.
+    The program's stdin, stdout and stderr are temporary files. With pipes, a program that writes before it
+    has read all its input could cause a deadlock: it and mtattn would wait for each other for ever.
     """
 
     def __init__(self, name: str, options: LoadOptions) -> None:
@@ -87,7 +87,9 @@ class Program(Translator):
     def _wait(self, process: "subprocess.Popen[bytes]", stdout: Path, most_bytes: int, lines: int) -> int:
         """Wait for the program to end, and return its exit status.
 
-        The waits are short, since on Windows Ctrl-C cannot break a long one.
+        Raise UserError if its output file `stdout` grows beyond `most_bytes`. `lines` is the number of input
+        lines, for progress messages. The method waits in many short intervals, since on Windows Ctrl-C cannot
+        interrupt a long wait.
         """
         noted = time.monotonic()
         while True:
@@ -103,7 +105,10 @@ class Program(Translator):
 
 
 def split_command(command: str) -> list[str]:
-    """Cut a command into words. Both kinds of quotation mark hold words together, on every system."""
+    """Split a command line into the program and its arguments: `python "my file.py"` gives two strings.
+
+    Text in single or double quotation marks stays together, on every operating system.
+    """
     if os.path.isfile(files.expand_home(command)):  # noqa: PTH113 - Path.is_file raises for too long a name
         return [str(files.expand_home(command).absolute())]
     lexer = shlex.shlex(command, posix=True)
@@ -142,7 +147,7 @@ def _quote_end(stderr: Path) -> str:
 
 
 class PythonFunction(Translator):
-    """A function from a list of sentences to a list of their translations."""
+    """A translator that calls a Python function, which turns a list of sentences into their translations."""
 
     def __init__(self, function: Function, options: LoadOptions) -> None:
         name = getattr(function, "__name__", type(function).__name__)
@@ -169,7 +174,10 @@ class PythonFunction(Translator):
 
 
 class Outputs(Translator):
-    """A file with the translations of one test. It cannot translate anything else."""
+    """A file of finished translations of one test set, used in the place of a translation system.
+
+    Asking it to translate new text raises UserError.
+    """
 
     def __init__(self, name: str, options: LoadOptions) -> None:
         super().__init__(Profile(name, options.stated_languages))

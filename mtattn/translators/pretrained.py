@@ -60,9 +60,10 @@ class PretrainedTranslator(Model):
 
     @contextmanager
     def _refusing_by_name(self, work: str) -> Iterator[None]:
-        """Turn any error inside this block into a message that names the model's family.
+        """Turn an unexpected error in this `with` block into a UserError that names the model's type.
 
-        Some families cannot be called in the usual way.
+        Some types of model cannot be called in the usual way. `work` says what failed, such as "translate
+        with". Errors about running out of memory pass through unchanged.
         """
         family = self._model.config.model_type
         try:
@@ -93,7 +94,10 @@ class PretrainedTranslator(Model):
         return [ids if sentence else [] for sentence, ids in zip(sentences, encoded, strict=True)]
 
     def _encoded(self, **texts: Any) -> list[list[int]]:
-        """Turn texts into tokens. A text that is too long for the model is refused, and never cut short."""
+        """Return the token ids of each text. The keyword arguments go to the model's tokeniser.
+
+        A text that is too long for the model raises TooLongError. It is never shortened.
+        """
         with self._refusing_by_name("tokenise text for"):
             encoded = self._tokenizer(**texts, truncation=False, verbose=False)["input_ids"]
         limit = min(self._source_positions if "text" in texts else self._target_positions, MAX_TOKENS)
@@ -107,16 +111,16 @@ class PretrainedTranslator(Model):
         return ids if ids[: len(self._forced)] == self._forced else [*self._forced, *ids]
 
     def _text_of(self, ids: list[int]) -> str:
-        """Turn token ids into text without the special tokens.
+        """Turn token ids into text, without special tokens such as padding and the end token.
 
-        <unk> stays, since it shows a letter that the model could not write.
+        The unknown token <unk> stays, since it shows where the model could not write a character.
         """
         hidden = set(self._tokenizer.all_special_ids) - {self._tokenizer.unk_token_id}
         shown = [token for token in ids[len(self._forced) :] if token not in hidden]
         return " ".join(self._tokenizer.decode(shown).split())
 
     def _pieces(self, ids: list[int]) -> list[str]:
-        """Return each token for display. One that begins a word has a space in front."""
+        """Return the text of each token id, for display. A token that begins a word has a space in front."""
         pieces, special = self._tokenizer.convert_ids_to_tokens(ids), self._tokenizer.all_special_ids
         return [
             " " * (token in special and token != self._tokenizer.unk_token_id)
@@ -139,7 +143,7 @@ class PretrainedTranslator(Model):
 
     @torch.inference_mode()
     def _generate(self, sources: list[Source], decoding: Decoding) -> list[list[list[int]]]:
-        """Return the tokens of each source's translations."""
+        """Translate a batch, and return the token ids of each sentence's candidate translations."""
         limits = [self._max_length(source.ids) for source in sources]
         count = decoding.beam if decoding.with_scores else 1
         settings = copy.deepcopy(self._settings)
@@ -159,31 +163,35 @@ class PretrainedTranslator(Model):
         return [[self._ended(ids[:limit]) for ids in own] for own, limit in zip(written, limits, strict=True)]
 
     def _max_length(self, source: list[int]) -> int:
-        """Return the most tokens that a translation may have. Only an output that loops gets this long."""
+        """Return the maximum number of tokens for a translation of `source`.
+
+        Normally, only a translation that repeats itself endlessly reaches this limit.
+        """
         return min(3 * len(source) + 20, self._target_positions - 1)
 
     def _ended(self, ids: list[int]) -> list[int]:
-        """Cut off the padding after the end token."""
+        """Return the token ids without the padding that follows the first end-of-sentence token."""
         return ids[: next((place + 1 for place, token in enumerate(ids) if token in self._ends), len(ids))]
 
     def _hypothesis(self, source: list[int], output: list[int], decoding: Decoding) -> Hypothesis:
         capped = len(output) >= self._max_length(source)
         is_end_forced = capped and output[-1] == self._settings.forced_eos_token_id
-        # To have `generate` keep its scores would take a table as wide as the vocabulary for every token.
+        # Score the output again, since `generate` would store a score for the whole vocabulary at each step.
         chosen = output[:-1] if is_end_forced else output
         total = self._likelihood(source, chosen).log_probability if decoding.with_scores else math.nan
         return Hypothesis(self._text_of(output), decoding.score(total, len(output)), total, capped)
 
     def expected_length(self, sentence: str) -> int | None:
-        """Estimate how many characters a long sentence's translation should have, by translating it in short
-        pieces.
+        """Estimate how many characters a complete translation of a long sentence should have.
+
+        The estimate comes from translating the sentence in short pieces. For a short sentence, return None.
         """
         (ids,) = self.source_ids([sentence])
         if len(ids) < _LONG:
             return None
         pieces = textwrap.wrap(sentence, math.ceil(len(sentence) * _PIECE / len(ids)))
         ratios = [len(text) / len(piece) for piece, text in zip(pieces, self.translate(pieces), strict=True)]
-        return round(median_low(ratios) * len(sentence))  # A model may pad out or repeat a single piece.
+        return round(median_low(ratios) * len(sentence))  # The median ignores a piece that came out long.
 
     # Following given translations
 
@@ -195,7 +203,10 @@ class PretrainedTranslator(Model):
         ]
 
     def _likelihood(self, source: list[int], target: list[int]) -> Likelihood:
-        """Work out how likely the model finds a target. A token that it is forced to write costs nothing."""
+        """Return the log-probability of `target` as the translation of `source`, and its number of tokens.
+
+        Some models must begin with a token that names the target language. That token is not counted.
+        """
         with self._refusing_by_name("give scores for"):
             log_probabilities = self._follow(source, target).logits[0].log_softmax(-1)
         chosen = log_probabilities[range(len(target)), target][len(self._forced) :]
@@ -236,7 +247,11 @@ class PretrainedTranslator(Model):
         )
 
     def _weights(self, source: list[int], target: list[int]) -> list[list[Weights]]:
-        """Return each layer's cross-attention, the encoder's self-attention, and the decoder's."""
+        """Return the attention weights with which the model writes `target` for `source`, as three lists.
+
+        They hold the cross-attention, the encoder's self-attention and the decoder's self-attention. Each
+        list has one array for each layer.
+        """
         usual = self._model.config._attn_implementation
         self._model.set_attn_implementation("eager")  # the faster ones do not give their weights
         try:
@@ -252,7 +267,11 @@ class PretrainedTranslator(Model):
 
 
 def _positions(config: Any, side: str) -> int:
-    """Return how many tokens the "encoder" or the "decoder" can take. Families state that in three ways."""
+    """Return the maximum number of tokens that the model's encoder or decoder accepts.
+
+    `side` is "encoder" or "decoder". Different types of model store this limit in three different places in
+    their config.
+    """
     stated = (
         getattr(config, f"max_{side}_position_embeddings", None),
         getattr(getattr(config, side, None), "max_position_embeddings", None),
@@ -262,8 +281,9 @@ def _positions(config: Any, side: str) -> int:
 
 
 class _Sampler:
-    """Makes `generate` write the token that mtattn has drawn, so that sampling does not depend on the
-    batch.
+    """A logits processor that samples each next token itself, and makes transformers' `generate` write it.
+
+    Each sentence has its own random numbers, so its translation does not depend on the rest of the batch.
     """
 
     def __init__(self, sampling: Sampling, sources: list[Source], steps: int) -> None:

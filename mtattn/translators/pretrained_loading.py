@@ -25,9 +25,9 @@ TESTED = "Marian, T5, NLLB, M2M100 and mBART"
 _LANGUAGE_TOKEN = re.compile(
     r"([a-z]{3}_[A-Z][a-z]{3}|[a-z]{2}_[A-Z]{2})|__([a-z]{2,3}(?:_[A-Z][a-z]{3})?)__"
 )
-# Those that Marian and MADLAD want before each source, such as >>deu<< and <2de>.
+# The target language's tokens that Marian and MADLAD need before each source, such as >>deu<< and <2de>.
 _TARGET_TOKEN = re.compile(r">>[\w-]+<<|<2[\w-]+>")
-# mtattn has its own limits and its own search, so these of the model's settings are overruled.
+# mtattn has its own limits and its own search, so it overrides these settings of the model.
 _OVERRULED = {
     **dict.fromkeys(["max_new_tokens", "min_length", "min_new_tokens", "max_time", "stop_strings"]),
     **dict.fromkeys(
@@ -47,7 +47,11 @@ class Pretrained:
 
 
 def load_pretrained(name: str, languages: tuple[str, str] | None, prefix: str | None) -> Pretrained:
-    """Load the model that "hf:NAME" or "hf:FOLDER" names."""
+    """Load a pretrained Hugging Face model and its tokeniser.
+
+    `name` is "hf:NAME" for a model on the Hugging Face Hub, or "hf:FOLDER" for a local one. `languages` are
+    the source and target language. `prefix` is the text that will be put before each source sentence.
+    """
     if not importlib.util.find_spec("transformers"):
         raise UserError(
             'a pretrained model needs one more package: pip install "mtattn[pretrained]", or in a clone, '
@@ -80,7 +84,10 @@ def first_line(error: Exception) -> str:
 
 
 def _place(name: str) -> str:
-    """Return the model's folder or, if there is none, its name on the hub."""
+    """Return the folder, or the name on the Hugging Face Hub, from which to load a model.
+
+    For the name "hf:X", this is the folder X if it exists, and otherwise the Hub name X.
+    """
     given = name.partition(":")[2]
     if given and os.path.isdir(folder := expand_home(given)):  # noqa: PTH112 - it never raises
         if not (folder / "config.json").is_file():
@@ -96,7 +103,10 @@ def _place(name: str) -> str:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Silence transformers' advice to programmers, and its bar for each load. A download keeps its bar."""
+    """Hide the transformers library's warnings and its progress bar for loading, inside this `with` block.
+
+    The progress bar of a download is still shown.
+    """
     import transformers
     from huggingface_hub import utils as hub
 
@@ -146,9 +156,10 @@ def _check_family(name: str, config: Any, writes_text: bool) -> None:
 
 
 def _check_weights(name: str, model: Any, loading: Mapping[str, Any]) -> None:
-    """Refuse a model whose weights do not fit its config.
+    """Raise UserError if a pretrained model's saved parameters do not match the layers in its config.
 
-    transformers would load what fits, and leave the rest random.
+    `loading` is the transformers library's report on the loading. That library would load the parameters that
+    match, and leave the others random.
     """
     remedy = "Undo any edit to its config.json, or get the model again."
     if mismatched := sorted(key for key, *_ in loading["mismatched_keys"]):
@@ -203,7 +214,12 @@ def _set_languages(name: str, model: Any, tokenizer: Any, asked: tuple[str, str]
 
 
 def _labelled_languages(name: str, tokenizer: Any, asked: tuple[str, str] | None) -> Languages:
-    """Check the languages against Marian's labels. One may list several, or name a group, such as "gem"."""
+    """Return the source and target languages that the user `asked` for, or by default the tokeniser's.
+
+    Raise UserError if the user and the tokeniser disagree. The tokeniser of a Marian model names its
+    languages, but it may list several, or give a language family such as "gem" (Germanic). A family is not
+    checked.
+    """
     labels = [getattr(tokenizer, key, None) or "" for key in ("source_lang", "target_lang")]
     sides = [[Language.named(code).tag for code in re.split(r"[_+-](?=[a-z])", label)] for label in labels]
     if not asked:
@@ -217,12 +233,15 @@ def _labelled_languages(name: str, tokenizer: Any, asked: tuple[str, str] | None
 
 
 def _code_for(name: str, codes: list[str], model: str) -> str:
-    """Return the model's own code for a language, such as deu_Latn for de."""
+    """Return the one of the model's language `codes` that means the language `name`: "deu_Latn" for "de".
+
+    Raise UserError if no code fits, or if several do.
+    """
     if name in codes:
         return name
     language, exact = Language.named(name), _exact_language(name)
     languages = {code: _exact_language(code) for code in codes}
-    # First the very language, then one of its varieties, and then what mtattn counts as the same language.
+    # Try the exact language, then its varieties, and then what mtattn counts as the same language.
     matches = [code for code in codes if languages[code] == exact]
     matches = matches or [code for code in codes if MACROLANGUAGES.get(languages[code]) == exact]
     if not matches and (language.tag != "zh" or exact == "cmn"):  # Cantonese is not the same as Chinese here.
@@ -243,7 +262,10 @@ def _code_for(name: str, codes: list[str], model: str) -> str:
 
 
 def _exact_language(name: str) -> str:
-    """Return the tag of the language itself, where `Language.named` may give the group that it is in."""
+    """Return the standard code of exactly the language that `name` means, such as "yue" for Cantonese.
+
+    `Language.named` may instead give the code of a wider group of languages, such as "zh" for Chinese.
+    """
     code = re.split(r"[\s_-]", name.strip().lower())[0]
     if not re.fullmatch("[a-z]{2,3}", code):
         with suppress(LookupError):

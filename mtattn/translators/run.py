@@ -115,7 +115,7 @@ class RunProfile(Profile):
     def training(self, for_report: bool) -> Training:
         run, settings = self._run, dict(self.settings)
         pairs_trained = counted(sum(self.train_lengths.values()), "pair")
-        for part, checksum in run.manifest.data_sha256.items():  # the pairs count, not where their file lies
+        for part, checksum in run.manifest.data_sha256.items():  # compare data by content, not by file path
             settings[f"data.{part}"] = f"{pairs_trained if part == 'train' else 'pairs'} #{checksum[:6]}"
         if run.config.data.own_grammar:
             settings["data.toy"] = GRAMMAR
@@ -151,9 +151,10 @@ class RunTranslator(Model):
         return self.tokenizers.source.unknown(sentence)
 
     def rarity(self, word: str) -> str | None:
-        """Return "unknown" or "rare" for a source word, or None.
+        """Tell how unusual a source word is for this model: return "unknown", "rare", or None if common.
 
-        A word that is cut into subwords was rare in training.
+        "unknown" means that the vocabulary cannot spell the word. "rare" means that the tokeniser cuts it
+        into several subwords, which happens to words that were rare in training.
         """
         tokenizer = self.tokenizers.source
         is_in_pieces = isinstance(tokenizer, Subwords) and len(word) > 1 and len(tokenizer.encode(word)) > 1
@@ -164,7 +165,10 @@ class RunTranslator(Model):
         return tokens.count(UNKNOWN) / len(tokens) if tokens else None
 
     def vocabulary(self) -> list[str]:
-        """List all the words of a toy model. Other models know too many to show."""
+        """Return the sorted source words of a model that was trained on a small, generated toy language.
+
+        For any other model, return [], since it knows too many words to show.
+        """
         tokenizer = self.tokenizers.source
         words = tokenizer.pieces(range(END + 1, len(tokenizer))) if self._run.config.data.toy else []
         return sorted(map(str.strip, words), key=str.casefold)
@@ -233,9 +237,10 @@ class RunTranslator(Model):
         return search.greedy
 
     def _max_length(self, source_tokens: int) -> int:
-        """Return the most tokens that a translation may have: twice the expected number, plus 10.
+        """Return the maximum number of tokens for a translation: twice its expected length, plus 10.
 
-        Only an output that loops gets there.
+        The expected length is never less than the source's, and the result is at most 4 * MAX_TOKENS.
+        Normally, only a translation that repeats itself endlessly reaches this limit.
         """
         return min(
             math.ceil(2 * max(self._run.manifest.length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS
@@ -266,7 +271,10 @@ class RunTranslator(Model):
         sources: Sequence[str],
         targets: Sequence[str],
     ) -> list[Result]:
-        """Give `work` the tokens of pairs that are about equally long, and return its results in order."""
+        """Tokenise the sentence pairs, call `work` on batches of them, and return one result for each pair.
+
+        Each batch holds pairs of similar length. The results are in the original order of the pairs.
+        """
         source_ids, target_ids = self.source_ids(sources), self._encode(targets, self.tokenizers.target)
         lengths = [max(map(len, pair)) + 1 for pair in zip(source_ids, target_ids, strict=True)]
         order = sorted(range(len(lengths)), key=lengths.__getitem__)
@@ -281,8 +289,9 @@ class RunTranslator(Model):
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> AttentionMap:
-        """Return the attention weights along the reference, or else along the translation that the search
-        chooses.
+        """Return the attention weights between the tokens of `sentence` and the tokens of its translation.
+
+        If `reference` is given, the model is forced to write that translation. Otherwise it writes its own.
         """
         self._run.require_attention()
         found = trace.map_of(clean(sentence), self.walk(sentence, reference, decoding), self.tokenizers)
@@ -290,8 +299,9 @@ class RunTranslator(Model):
 
     @without_tf32()
     def walk(self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY) -> Walk:
-        """Record every step of the model along the reference, or else along the translation that the search
-        chooses.
+        """Translate the sentence, and return a record of every decoding step.
+
+        If `reference` is given, the model is forced to write that translation. Otherwise it writes its own.
         """
         source = self.shown_ids(sentence)
         if reference is None:
@@ -305,7 +315,10 @@ class RunTranslator(Model):
 
     @without_tf32()
     def explain(self, walked: Walk, step: int) -> Walkthrough:
-        """Show one step of a walk in numbers. Steps count from 1."""
+        """Return the tensors that the model computed at one decoding step, each with an explanation.
+
+        `walked` is the record of all steps for one sentence, and `step` counts from 1.
+        """
         is_forced = isinstance(self._intervention, Forced) and step - 1 in self._intervention.positions
         return explain_step(self.model, self.tokenizers, walked, step, is_forced)
 
@@ -316,7 +329,7 @@ class RunTranslator(Model):
         return diagnose(self.teacher_force, self.tokenizers.target, toy, pairs, groups, is_joined)
 
     def under(self, intervention: Intervention) -> Self:
-        """Return the same model, with its attention weights replaced."""
+        """Return a copy of this translator whose attention weights `intervention` changes at each step."""
         self._run.require_attention()
         changed = copy.copy(self)
         changed._intervention = intervention
@@ -327,7 +340,10 @@ class RunTranslator(Model):
         return self.under(replacement(name, self.model))
 
     def forcing(self, sentence: str, positions: Mapping[int, int]) -> Self:
-        """Return a copy in which step k attends only to source token `positions[k]`. Both count from 1."""
+        """Return a copy of this translator whose decoding step k attends only to source token `positions[k]`.
+
+        Steps and tokens count from 1. Raise UserError if `sentence` has no token at one of the positions.
+        """
         size = len(self.shown_ids(sentence)) + 1  # with END
         if wrong := [place for place in positions.values() if not 1 <= place <= size]:
             raise UserError(f"there is no source token {wrong[0]} to force. Choose one from 1 to {size}.")
@@ -341,7 +357,11 @@ def forced_map(
     decoding: Decoding,
     positions: Mapping[int, int],
 ) -> AttentionMap:
-    """Make the map that `attend` shows, with some steps forced to look at given source tokens."""
+    """Translate the sentence, and return its attention weights for the `attend` command to show.
+
+    `positions` maps a decoding step to the one source token that the step must attend to, both counted from
+    1. It may be empty. If `reference` is given, the model is forced to write that translation.
+    """
     model = translator.require(Model, "attend")
     if not model.has_attention:
         raise UserError(f"{model.profile.name}: {NO_ATTENTION}")
@@ -355,9 +375,9 @@ def forced_map(
 
 
 def replica(module: Module) -> Module:
-    """Copy a module for another thread.
+    """Return a copy of a torch module and its submodules, for use in another thread.
 
-    The copy shares the weights, but not any attribute that a layer sets on itself.
+    The copy shares the original's parameters. An attribute that a layer later sets on itself is not shared.
     """
     duplicate = copy.copy(module)
     duplicate._modules = {
@@ -367,9 +387,10 @@ def replica(module: Module) -> Module:
 
 
 def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """Do the `work` for each job, with torch's threads divided among the workers.
+    """Call `work` on each job in parallel threads, and return the results in the order of the jobs.
 
-    A decoding step is too small for torch to share out well by itself.
+    torch's CPU threads are divided among these threads, because one decoding step is too small for torch to
+    spread well over many cores.
     """
     threads = torch.get_num_threads()
     workers = min(threads, len(jobs), _MOST_WORKERS)

@@ -1,4 +1,4 @@
-"""Notice what a translation may have lost, since a model gives a fluent answer to anything."""
+"""Warn of faults in a translation, such as missing text, since a model's output always looks fluent."""
 
 import logging
 from collections import Counter
@@ -13,14 +13,15 @@ from mtattn.translators.base import Attempt, Profile
 
 log = logging.getLogger(__name__)
 
-# A warning is given below this share of the expected length. Whole translations by t5-small seldom are.
+# Warn if a translation is shorter than this fraction of its expected length. Complete translations by
+# t5-small are seldom so short.
 _FAR_SHORTER = 0.9
 
 
 class WarningKind(NamedTuple):
-    """One kind of warning, worded for a single line and for a whole file."""
+    """The text of one warning about translations, in two forms: for one input line, and for a whole file."""
 
-    for_one: Bilingual  # for a reader who has the line in view
+    for_one: Bilingual  # shown next to the line that it is about
     for_many: str  # for the end of a file. {lines} or {translations} stands for how many there were.
 
 
@@ -59,7 +60,10 @@ _UNSPLIT = WarningKind(
 
 
 class TranslationWarnings:
-    """Counts each kind of loss over any number of lines, to give one warning of each."""
+    """Checks translations for faults, such as missing or repeated text, and counts each kind of fault.
+
+    It can then give one warning for each kind, however many lines had that fault.
+    """
 
     def __init__(self, profile: Profile) -> None:
         self._profile, self._source = profile, profile.languages.source
@@ -79,11 +83,15 @@ class TranslationWarnings:
             )
 
     def take(self, line: int, leave_out: WarningKind | None = None) -> list[Bilingual]:
-        """Return the warnings for one line, for a reader who has that line in view, and forget them."""
+        """Return the warnings about the translation of input line number `line`.
+
+        A second call for the same line returns nothing. The warnings do not quote the line, since they are
+        shown next to it. The kind `leave_out` is not returned.
+        """
         return [kind.for_one for kind in self._by_line.pop(line, {}) if kind != leave_out]
 
     def messages(self) -> list[str]:
-        """Return one warning for each kind of loss, with its count and an example."""
+        """Return one warning for each kind of translation fault found, with its count and an example."""
         messages = []
         for kind, count in self._counts.items():
             if kind != _EMPTY or 2 * count > self._sentences:
@@ -94,7 +102,7 @@ class TranslationWarnings:
         return messages
 
     def warn(self) -> None:
-        """Warn of all that was noted since the last time."""
+        """Log one warning for each kind of translation fault found so far, and reset the counts."""
         for text in self.messages():
             log.warning(text)
         self._sentences, self._counts, self._examples = 0, Counter(), {}
