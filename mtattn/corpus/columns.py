@@ -1,6 +1,7 @@
-"""Choose a table's source and target: by what the user asked, else by labels, else by content.
+"""Choose which column of a table holds the source sentences, and which holds their translations.
 
-docs/corpus.md states every rule that is here.
+The user's own choice comes first. Without one, the labels in the header decide, and without those, the
+content of the columns. docs/corpus.md states every rule that is here.
 """
 
 import itertools
@@ -17,14 +18,21 @@ from mtattn.errors import UserError, counted, listing
 from mtattn.text.languages import CLEAR, Language, Languages, evidence_for, tag_of_code
 from mtattn.text.pairs import Ledger, Note, Pair, sample
 
-Side = list[int]  # its column, or several of which most rows fill just one, as en-US and en-GB may be
+# The columns that hold the source, or the target. Usually there is one. There may be several, such as en-US
+# and en-GB, if few rows fill more than one of them.
+Side = list[int]
 _MOST_TRIED = 50  # At most this many pairs of columns are compared.
 
 
 def choose_columns(
     table: Table, languages: Languages, asked: tuple[str, str] | None, option: str, notes: list[Note]
 ) -> Ledger:
-    """Return the table's units as pairs. Messages name `option` as the way to choose other columns."""
+    """Choose a table's source and target columns, and return each data row as a sentence pair in a Ledger.
+
+    A Ledger lists a file's pairs, and says why any are skipped. `asked` holds the two columns that the user
+    chose, if any. Messages for the user are added to `notes`. They name the setting `option` as the way to
+    choose other columns.
+    """
     start, sides = _asked_for(table, asked) if asked else (None, None)
     start = header_rows(table, languages) if start is None else start
     header = table.rows[start - 1] if start else Row(0, [])
@@ -50,9 +58,9 @@ def choose_columns(
 
 @dataclass(frozen=True)
 class _Chooser:
-    """Chooses the source's and the target's columns of one table.
+    """Chooses which columns of one table hold the source sentences, and which hold their translations.
 
-    A `role` is 0 for the source and 1 for the target.
+    In its methods, `role` is 0 for the source and 1 for the target.
     """
 
     table: Table
@@ -64,7 +72,7 @@ class _Chooser:
 
     def choose(self) -> list[Side]:
         sides = [self._by_language(role) for role in (0, 1)]
-        if sides[0] and sides[0] == sides[1]:  # both sides are in one language, which one column names
+        if sides[0] and sides[0] == sides[1]:  # source and target share a language, and matched one column
             sides[0 if read_label(self.header.cell(sides[0][0])).role == 1 else 1] = []
         if all(sides):
             return sides
@@ -92,7 +100,10 @@ class _Chooser:
         return ledger
 
     def _by_language(self, role: int) -> Side:
-        """Find the columns whose label names this side's language."""
+        """Return the columns whose header names the source (`role` 0) or target (`role` 1) language.
+
+        Several columns are returned only if they can be merged, because few rows fill more than one of them.
+        """
         language, cells = self.languages[role], dict(enumerate(self.header.cells))
         labels = {column: read_label(cell) for column, cell in cells.items()}
         columns = language.best_matches({column: label.language for column, label in labels.items()})
@@ -116,16 +127,19 @@ class _Chooser:
         return columns
 
     def _are_rivals(self, columns: Side) -> bool:
-        """Tell whether most rows fill several of these columns, so that they cannot be merged into one
-        side.
+        """Tell whether most rows have text in more than one of these columns.
+
+        Such columns cannot be merged into one. A row that is empty in all of these columns is not counted.
         """
         counts = Counter(sum(bool(row.cell(column)) for column in columns) for row in self.table.rows)
         return counts.total() - counts[0] > 2 * counts[1]
 
     def _is_task(self, role: int) -> bool:
-        """Tell whether this side is something other than sentences, as in a task of dates.
+        """Tell whether the source (`role` 0) or the target (`role` 1) may be other data than sentences.
 
-        If so, it may be numbers.
+        An example is a model that learns to rewrite dates. A column of numbers is then acceptable. The answer
+        is True if the text is read character by character, if its language has no real language code, or if
+        the source and the target have the same language.
         """
         language = self.languages[role]
         return language.character_tokens or not tag_of_code(language.tag) or len(set(self.languages)) == 1
@@ -134,7 +148,11 @@ class _Chooser:
         return read_label(self.header.cell(column)).is_surely_a_language
 
     def _by_content(self, sides: list[Side]) -> list[Side]:
-        """Choose a column for each side that no label names, by what the unlabelled columns hold."""
+        """Choose the source or target column that the header does not name, from the columns' content.
+
+        `sides` is [source columns, target columns], with an empty list for each that is still unknown. Return
+        the same two lists, with the empty ones filled in.
+        """
         missing = [role for role, side in enumerate(sides) if not side]
         free = [column for column in self.contents if not self._names_a_language(column)]
         free = [column for column in free if column not in sides[0] + sides[1]]
@@ -164,7 +182,7 @@ class _Chooser:
         return [side or [column] for side, column in zip(sides, chosen, strict=True)]
 
     def _misfits(self, columns: tuple[int, int]) -> int:
-        """Count how many of these two columns do not look like the language of their side."""
+        """Count how many of the two columns (source, target) seem to be in the wrong language."""
         sides = ([row.cell(column) for row in sample(self.table.rows)] for column in columns)
         return sum(evidence_for(*side) < -CLEAR for side in zip(sides, self.languages, strict=True))
 
@@ -201,9 +219,10 @@ def _text_in(side: Side) -> Callable[[Row], str]:
 
 
 def _asked_for(table: Table, columns: tuple[str, str]) -> tuple[int | None, list[Side]]:
-    """Find the columns that the user gave by number or by label.
+    """Find the source and target columns that the user named by number (from 1) or by header label.
 
-    For labels, also count the rows down to the header.
+    Return (the number of rows up to and including the header, [[source index], [target index]]). The number
+    of rows is None if the user gave column numbers.
     """
     source, target = (column.casefold() for column in columns)
     if source.isdecimal() and target.isdecimal():
@@ -225,9 +244,12 @@ def _asked_for(table: Table, columns: tuple[str, str]) -> tuple[int | None, list
 
 
 def spread_by_language(table: Table, header: Row) -> tuple[Table, Row, list[int]]:
-    """Make a column for each side and language, as if those had been the labels.
+    """Rearrange a table whose rows state their own language codes, so that each language has its own column.
 
-    Return the table, its header, and for each new column the column of the file that it came from.
+    For example, the columns source_lang, source_text, target_lang and target_text become "source.en",
+    "target.de", "target.fr" and so on. A table without such columns stays as it is.
+
+    Return the table, its header, and the index of the original column for each new column.
     """
     contents, sides = contents_of(table.rows) if header.cells else {}, []
     for role in (0, 1):
@@ -252,9 +274,10 @@ def spread_by_language(table: Table, header: Row) -> tuple[Table, Row, list[int]
 
 
 def with_checked_separators(table: Table, close_gaps: bool, notes: list[Note]) -> Table:
-    """Refuse or note the rows that have a separator too few or too many, and return the table.
+    """Check that no row has too few or too many column separators, such as commas, and return the table.
 
-    With `close_gaps`, several separators between a row's only two cells count as one.
+    A faulty row raises a UserError, but an extra tab only adds a warning to `notes`. With `close_gaps`, a row
+    with just two filled cells is repaired: several separators between the cells count as one.
     """
     rows, separator = table.rows, table.separator
     if single := next((row for row in rows if len(row.cells) == 1 and row.cells[0]), None):
@@ -267,8 +290,8 @@ def with_checked_separators(table: Table, close_gaps: bool, notes: list[Note]) -
         rows = _without_stray_separators(table)
         widths = Counter(len(row.cells) for row in rows if any(row.cells))
     usual = max(widths, key=lambda width: (widths[width], -width), default=0)
-    # A sentence with a bare separator spills into the next column. With commas that is the likely cause of
-    # a wide row, so it is refused. With tabs, a note is as likely.
+    # An unquoted separator inside a sentence gives its row an extra cell. With commas, that is the likely
+    # cause of an extra cell, so the file is refused. With tabs, the extra cell is as likely to be a comment.
     if wide := next((row for row in rows if any(row.cells[usual:])), None):
         problem = f"{table.place(wide)}: this row has {len(wide.cells)} cells and most have {usual}."
         if separator != "tab":
@@ -279,10 +302,14 @@ def with_checked_separators(table: Table, close_gaps: bool, notes: list[Note]) -
 
 
 def _without_stray_separators(table: Table) -> list[Row]:
-    """Move each row's two cells to the front, unless the second may be a note beside a blank translation."""
+    """Return the table's rows, with the empty cells removed from each row that has exactly two filled cells.
+
+    For example, ["Hi.", "", "Hallo."] becomes ["Hi.", "Hallo."]. A row stays as it is if its empty cell may
+    be a missing translation, and the text after that may be a comment.
+    """
     full = [row for row in table.rows if len(row.filled) == 2]
     gapped = [row for row in full if row.cells[0] and not row.cells[1]]
-    # The user may have lined the columns up with tabs.
+    # The user may have typed extra tabs to make the columns look straight.
     lined_up = len({row.filled[1] for row in gapped}) > max(1, 0.3 * len(full))
     notes = {row.number for row in gapped if not (lined_up or all(map(looks_finished, row.filled)))}
     return [

@@ -19,7 +19,7 @@ from mtattn.errors import UserError, listing, suggest
 from mtattn.files import check_writable, expand_home, write_atomically
 from mtattn.text.languages import Languages
 
-# The sample is in Latin-1, which has no œ. These words are not French without one.
+# The Europarl sample is in Latin-1, which has no œ, so "cœur" became "cur". This finds where œ is missing.
 _LOST_LIGATURE = r"\b((?:man)?(?=uvr)|v(?=ux\b)|c(?=urs?\b)|b?(?=ufs?\b)|n(?=uds?\b))"
 _RULES = {
     "en": [(r" ' ?(s|t|d|m|ll|re|ve)\b| '(s)\b", r"'\1\2"), (r" ([;:?!%])", r"\1")],
@@ -39,15 +39,15 @@ _FOR_BOTH = [
 ]
 
 log = logging.getLogger(__name__)
-_LARGEST_IN_ARCHIVE = 100_000_000  # bytes. What is larger is cut short, and so fails its checksum.
+_LARGEST_IN_ARCHIVE = 100_000_000  # bytes. A larger file is cut short, and so fails its checksum.
 
 
 def convert_europarl(sample: bytes) -> dict[str, list[str]]:
-    """Turn the ComTrans sample of Europarl into ordinary sentences, by language.
+    """Turn a file of European Parliament text into ordinary sentences: {"en": [...], "fr": [...]}.
 
-    A pair has three lines there: English, French, and links between words.
-
-    Parliament repeats its formulas hundreds of times, which would fill the test. So each is kept once.
+    The file is the ComTrans sample of the Europarl corpus. It has three lines for each sentence pair:
+    English, French, and the word alignment. Each English sentence is kept only once, because Parliament
+    repeats some phrases hundreds of times, and these would fill the test set.
     """
     lines = sample.decode("latin-1").split("\n")
     pairs: dict[str, str] = {}
@@ -57,9 +57,10 @@ def convert_europarl(sample: bytes) -> dict[str, list[str]]:
 
 
 def as_written(tokenised: str, language: str) -> str:
-    """Undo the sample's tokenisation, as in "c' est", so that a model trained on it knows typed sentences.
+    """Undo the tokenisation of a Europarl sentence, so that "c' est vrai ." becomes "c'est vrai.".
 
-    Stored runs have a checksum of the result, so these rules must never change.
+    A model is then trained on sentences as people type them. Saved training runs hold a checksum of the
+    result, so these rules must never change.
     """
     text = tokenised.strip()
     for pattern, replacement in [*_RULES[language], *_FOR_BOTH]:
@@ -73,11 +74,13 @@ class ReadyCorpus:
     terms: str
     url: str
     languages: tuple[str, ...]
-    stems: dict[str, str]  # by part; a file is STEM.LANGUAGE.gz. A missing part is split off from training.
-    sha256: dict[str, str]  # by file
+    # The start of the file names for "train", "dev" and "test". A file is called STEM.LANGUAGE.gz.
+    # If "dev" or "test" is missing, that data is split off from the training data.
+    stems: dict[str, str]
+    sha256: dict[str, str]  # the checksum of each file, by its name
     archive: str | None = None  # the zip that holds the files, if they do not come one by one
     convert: Callable[[bytes], dict[str, list[str]]] | None = (
-        None  # from its one file to each language's lines
+        None  # turns the corpus's single file into the lines of each language
     )
 
 
@@ -112,7 +115,11 @@ CORPORA = {
 
 
 def ready_files(config: DataConfig, languages: Languages) -> dict[str, AlignedFiles]:
-    """Return the files of `data.corpus` for each part, and download them first if the cache lacks them."""
+    """Return the source and target files of the public corpus that the setting `data.corpus` names.
+
+    The keys are "train" and, if the corpus has them, "dev" and "test". Files that are not yet in the cache
+    folder are downloaded first.
+    """
     name = config.corpus or ""
     corpus, source, target = _find(name), languages.source.tag, languages.target.tag
     if source == target or not {source, target} <= set(corpus.languages):
@@ -127,7 +134,10 @@ def ready_files(config: DataConfig, languages: Languages) -> dict[str, AlignedFi
 
 
 def fetch(name: str, origin: str | None = None) -> Path:
-    """Get the files that the cache lacks, from their home or from `origin`, and return their folder."""
+    """Download the files of the corpus `name` that are not yet in the cache, and return their folder.
+
+    They come from the corpus's usual URL. If `origin` is given, they come from that URL or local path.
+    """
     import pooch  # slow to import, and seldom needed
 
     corpus = _find(name)
@@ -149,7 +159,7 @@ def fetch(name: str, origin: str | None = None) -> Path:
             else download
         )
         try:
-            # pooch keeps a file only once its checksum is right, and leaves such a file alone.
+            # pooch keeps a file only if its checksum is right, and does not download such a file again.
             pooch.retrieve(address, checksum, file, folder, downloader=get)
         except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError):
             raise _failure(name, address, f"it is not a whole zip file that holds {file}") from None
@@ -169,7 +179,12 @@ def fetch(name: str, origin: str | None = None) -> Path:
 
 
 def _address(origin: str, remote: bool, file: str, archive: str | None) -> str:
-    """Say where to get a file. An origin may be the archive itself, or hold it, or hold the unpacked file."""
+    """Return the URL or the path from which to fetch `file`.
+
+    `origin` is a URL if `remote` is true, and a local path otherwise. `archive` is the name of the zip file
+    that contains `file`, if there is one. `origin` may be that zip file, or the folder that holds it. A local
+    folder may also hold `file` already unpacked.
+    """
     if remote:
         return (
             origin

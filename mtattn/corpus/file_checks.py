@@ -1,4 +1,7 @@
-"""Look for faults of a whole file: a wrong encoding, tokenised text, swapped sides and shifted lines."""
+"""Look for faults that affect a whole corpus file.
+
+These are a wrong encoding, text that is already tokenised, swapped source and target, and shifted lines.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +17,7 @@ from mtattn.text.languages import CJK, CLEAR, UNSPACED, Language, Languages, evi
 from mtattn.text.pairs import Ledger, Note, Pair, quoted_pair, sample
 
 _MARKERS = "Scores of such text are too high. Give it as people write it"
-# What shows a cause, in what share of the lines at least, and what to say of it.
+# Each entry has a pattern, the fraction of the lines above which it causes a warning, and that warning.
 _SIGNS = [
     (r"\S@@ ", 0.02, f'is cut into subwords with "@@". {_MARKERS}'),
     (r"▁\w", 0.5, f'is cut into subwords with "▁". {_MARKERS}'),
@@ -23,7 +26,7 @@ _SIGNS = [
 _LEAD_BYTE = re.compile(r"[Â-ï][^\0-~]|[\u4e00-\u9fff]{3}")  # as UTF-8 looks in a Western or Chinese encoding
 _WINDOW, _FEWEST_PAIRS, _MOST_WINDOWS = 200, 50, 150
 _SHIFTS = sorted(range(-10, 11), key=abs)
-_CLEAR = 0.15  # a correlation, or a gain in it, that is no accident
+_CLEAR = 0.15  # a correlation, or an increase in one, that is too large to be chance
 _UNRELATED = 0.05
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?\"()]+")
 _MOST_CHARACTERS = 500  # Only this many characters of each text are read.
@@ -31,7 +34,7 @@ Likeness = NDArray[np.float32]
 
 
 def check_text(texts: Sequence[str], name: str) -> Iterator[Note]:
-    """Give a note if the texts are already tokenised, or cut into subwords."""
+    """Yield a warning if the texts of the file `name` are already tokenised, or already cut into subwords."""
     texts = [*filter(None, sample(texts))]
     for pattern, share, cause in _SIGNS:
         found = [text for text in texts if re.search(pattern, text)]
@@ -41,9 +44,10 @@ def check_text(texts: Sequence[str], name: str) -> Iterator[Note]:
 
 
 def check_encoding(texts: Sequence[str], name: str, encoding: str, option: str) -> Iterator[Note]:
-    """Give a note if the texts look like UTF-8 that was read in another encoding.
+    """Yield a warning if the texts look like UTF-8 that was read in another encoding, as "Ã©" is for "é".
 
-    Text that really is in another encoding is hardly ever valid UTF-8 as well.
+    The test is to turn a text back into bytes, and to decode those as UTF-8. For text that really is in
+    another encoding, this almost always fails.
     """
     foreign = sample([text for text in sample(texts, 5000) if _LEAD_BYTE.search(text)])
     garbled = [(text, meant) for text in foreign if (meant := _as_utf_8(text, encoding))]
@@ -62,7 +66,7 @@ def _as_utf_8(text: str, encoding: str) -> str | None:
 
 
 def look_swapped(pairs: Sequence[Pair], languages: Languages) -> bool:
-    """Tell whether the sources are in the target's language, and the targets in the source's."""
+    """Tell whether the sources seem to be in the target language, and the targets in the source language."""
     sources, targets = zip(*sample(pairs), strict=True)
     source, target = languages.source, languages.target
     if not any(map(_is_in_right_script, (sources, targets), (source, target))):
@@ -72,7 +76,10 @@ def look_swapped(pairs: Sequence[Pair], languages: Languages) -> bool:
 
 
 def check_scripts(pairs: Sequence[Pair], name: str, languages: Languages) -> Iterator[Note]:
-    """Give a note for each side that is in the wrong script for its language."""
+    """Yield a warning if the source sentences are in the wrong writing system, and likewise for the targets.
+
+    The check only tells Chinese and Japanese characters from all other letters.
+    """
     sides = zip(*sample(pairs), strict=True)
     for side, texts, language in zip(Pair._fields, sides, (languages.source, languages.target), strict=True):
         if not _is_in_right_script(texts, language):
@@ -81,7 +88,11 @@ def check_scripts(pairs: Sequence[Pair], name: str, languages: Languages) -> Ite
 
 
 def _is_in_right_script(texts: Sequence[str], language: Language) -> bool:
-    """Tell whether the texts are in Chinese or Japanese characters exactly if their language should be."""
+    """Tell whether the texts use the writing system that is expected for `language`.
+
+    For Chinese or Japanese, over 10% of the letters must be Chinese or Japanese characters. For any other
+    language, and for Chinese or Japanese that is written with spaces, fewer than half may be.
+    """
     letters = "".join(filter(str.isalpha, "".join(texts)))
     share = len(re.findall(f"[{CJK}]", letters)) / max(len(letters), 1)
     return share > 0.1 if language.tag in ("zh", "ja") and not language.has_spaces else share < 0.5
@@ -89,13 +100,15 @@ def _is_in_right_script(texts: Sequence[str], language: Language) -> bool:
 
 @dataclass(frozen=True)
 class _Window:
-    """Some neighbouring pairs, as two tables: how alike every two sources are, and how alike every two
-    targets are.
+    """Two similarity matrices for some consecutive sentence pairs, used to detect shifted lines.
+
+    `sources` says how similar each source sentence is to each other one. `targets` says the same for the
+    target sentences.
     """
 
     sources: Likeness
     targets: Likeness
-    has_sentences: bool  # the letters of "dog" say nothing of those of "Hund"
+    has_sentences: bool  # Single words cannot be judged: the letters of "dog" do not predict those of "Hund".
 
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> "_Window":
@@ -109,15 +122,20 @@ class _Window:
         return cls(tables[0], tables[1], has_sentences)
 
     def overlaid(self, shift: int) -> tuple[Likeness, Likeness]:
-        """Return the two tables, cut so that source i lines up with target i + shift."""
+        """Return the similarity matrices of the source and the target sentences, cropped to the same size.
+
+        Row and column i of the source matrix then get the same position as row and column i + `shift` of the
+        target matrix.
+        """
         first, last = max(-shift, 0), len(self.sources) - max(shift, 0)
         ours, theirs = slice(first, last), slice(first + shift, last + shift)
         return self.sources[ours, ours], self.targets[theirs, theirs]
 
     def shift(self) -> int | None:
-        """Find how many lines further down each source's translation stands.
+        """Estimate by how many lines the translations are shifted against their source sentences.
 
-        Return None if it is nowhere near.
+        0 means that no shift was found, and 2 means that each translation is two lines below its source.
+        Return None if no shift of up to 10 lines, up or down, makes the sentences match.
         """
         scale = np.linalg.norm(self.sources) * np.linalg.norm(self.targets)
         if scale < 1e-3:  # no word is repeated, or all are
@@ -130,9 +148,10 @@ class _Window:
 
 
 def _likeness(texts: Sequence[Sequence[str]]) -> Likeness:
-    """Make a table of how alike every two texts are, by the words that they share.
+    """Return a matrix of how similar the texts are to each other, measured by the words that they share.
 
-    A rare word weighs more.
+    Each text is given as a list of words, and a rare word counts more than a common one. What is compared is
+    how each text differs from the text before it, so n texts give a matrix of shape (n - 1, n - 1).
     """
     numbers: dict[str, int] = {}
     rows = [[numbers.setdefault(word, len(numbers)) for word in text] for text in texts]
@@ -141,20 +160,24 @@ def _likeness(texts: Sequence[Sequence[str]]) -> Likeness:
         vectors[row, words] = 1
     vectors = vectors[:, vectors.sum(0) > 1]
     vectors *= np.log(len(texts) / vectors.sum(0))
-    # In a sorted file, neighbours are alike whatever the shift. So take how each differs from the one before.
+    # In a sorted file, neighbouring texts are similar even if the lines are shifted. So compare how each text
+    # differs from the text before it.
     changes = np.diff(vectors, axis=0)
     changes /= np.linalg.norm(changes, axis=1, keepdims=True) + 1e-6
     return np.triu(changes @ changes.T, k=2)
 
 
 class Misalignment(NamedTuple):
-    start: int  # about where it begins
-    shift: int | None  # how many lines further down each translation is. None if it is nowhere near
+    start: int  # the approximate index of the first faulty pair
+    shift: int | None  # how many lines each translation is below its source. None if it was not found nearby
     example: Pair
 
 
 def check_parallel(ledger: Ledger) -> Iterator[Note]:
-    """Give a note if the lines are shifted, or if the two sides are not translations of each other."""
+    """Yield a warning if a file's translations are on the wrong lines, or do not match the sources at all.
+
+    `ledger` holds the sentence pairs that were read from the file.
+    """
     if not (found := find_misalignment(ledger.kept)):
         return
     if shift := found.shift:
@@ -170,12 +193,12 @@ def check_parallel(ledger: Ledger) -> Iterator[Note]:
 
 
 def find_misalignment(pairs: Sequence[Pair]) -> Misalignment | None:
-    """Find where the two sides stop being translations of each other, if they do. This needs no dictionary.
+    """Find where the target sentences stop being translations of the source sentences beside them.
 
-    If two sources share a word, their translations tend to share one too. So, within a window of pairs, a
-    table of how alike the sources are correlates with the same table of the targets (Mantel 1967). If lines
-    are shifted, the tables correlate only once one is shifted back. If the files do not belong together, they
-    never do.
+    Return None if they never stop. No dictionary is needed: if two sources share a word, their translations
+    tend to share one too. So, for consecutive pairs, a matrix of how similar the sources are correlates with
+    the same matrix for the targets (Mantel 1967). If lines are shifted, the matrices correlate only after one
+    is shifted back. If the files do not belong together, the matrices never correlate.
     """
     if len(pairs) < _FEWEST_PAIRS:
         return None
@@ -185,7 +208,7 @@ def find_misalignment(pairs: Sequence[Pair]) -> Misalignment | None:
     wrong = [number for number, shift in enumerate(shifts) if shift != 0]
     if not wrong:
         return None
-    # The window in which the trouble begins may show neither the old shift nor the new one.
+    # The window in which the fault begins has both right and wrong pairs, so it may show no clear shift.
     shift = next((shifts[number] for number in wrong[:2] if shifts[number]), None)
     start = _first_wrong(pairs, starts[max(wrong[0] - 1, 0)], starts[wrong[0]], shift)
     return Misalignment(start, shift, pairs[min(start + 10, len(pairs) - 1)])
@@ -196,17 +219,20 @@ def _shift_at(pairs: Sequence[Pair], start: int) -> int | None:
 
 
 def _first_wrong(pairs: Sequence[Pair], good: int, bad: int, shift: int | None) -> int:
-    """Find the pair at which a shift begins, between the start of a `good` window and that of a later `bad`
-    one.
+    """Estimate the index of the first pair whose target is not the translation of its source.
+
+    The pairs are checked in blocks. `good` is the index at which a correct block starts, and `bad` is the
+    index at which a later, faulty block starts. `shift` says by how many lines the translations have moved
+    there, or is None if they were not found nearby.
     """
     while bad - good > _WINDOW:
         middle = (good + bad) // 2
         good, bad = (middle, bad) if _shift_at(pairs, middle) == 0 else (good, middle)
     window = _Window.of(pairs[good : bad + 2 * _WINDOW])
-    # For each place, how well the lines before it agree as they are, and those after it once shifted.
+    # For each position: how well the lines before it match unshifted, and the lines after it match shifted.
     before = np.multiply(*window.overlaid(0)).sum(0).cumsum()
     if shift is None:
         return good + int((before >= 0.95 * before.max()).argmax()) if bad else 0
     after = np.multiply(*window.overlaid(shift)).sum(1)[::-1].cumsum()[::-1]
-    # Agreement grows with the square of the lines that agree.
+    # These sums grow with the square of the number of matching lines, so take their square roots.
     return good + int((np.sqrt(before[: len(after)].clip(0)) + np.sqrt(after.clip(0))).argmax())

@@ -18,7 +18,10 @@ NOT_TEXT = {
 
 
 def header_rows(table: Table, languages: Languages) -> int:
-    """Count the rows that the header takes up, with any title above it. A table without a header gives 0."""
+    """Count the rows above a table's data: the header row, and any title rows above it.
+
+    Return 0 if the table has no header.
+    """
     if table.headed:
         return 1
     top = {count: row for count, row in enumerate(table.rows[: TITLE_ROWS + 1], 1) if len(row.filled) > 1}
@@ -26,7 +29,8 @@ def header_rows(table: Table, languages: Languages) -> int:
         neighbours = [top[near] for near in (count - 1, count + 1) if near in top]
         if _names_both_sides(row, neighbours, languages):
             return count
-    # A header that says less counts only in the first full row: further down, "It" and "Es" are a pair.
+    # A less clear header is accepted only in the first row with several cells. Further down, "It" and "Es"
+    # are an English word and its German translation, and not the codes of Italian and Spanish.
     count = min(top, default=0)
     if not count or not all(map(could_be_label, top[count].filled)):
         return 0
@@ -52,13 +56,15 @@ def _names_both_sides(row: Row, neighbours: list[Row], languages: Languages) -> 
 
 
 def _names_languages(row: Row, languages: Languages) -> bool:
-    """Tell whether every cell of a row names a different language, or one cell names one of the task's in
-    full.
+    """Tell whether a table row looks like a header because it names languages.
+
+    Either every filled cell names a different language, as in "en, de", or one cell is the full name of the
+    source or the target language, such as "English".
     """
     labels = [read_label(cell) for cell in row.filled]
     named = [label.language for label in labels if label.language]
     if len(set(map(str, named))) < len(named):
-        return False  # "English", "Englisch" is a pair
+        return False  # "English", "Englisch" is a word with its translation, and not a header
     could_be_words = any(len(cell) == 3 or (len(cell) == 2 and cell.istitle()) for cell in row.filled)
     in_full = {label.language for label in labels if not label.by_code}
     return (len(named) == len(labels) and not could_be_words) or bool(
@@ -67,8 +73,9 @@ def _names_languages(row: Row, languages: Languages) -> bool:
 
 
 def _heads_numbers(row: Row, below: list[Row]) -> bool:
-    """Tell whether a row is a header because it has a word above a column of numbers, as in
-    "id,first,second".
+    """Tell whether a table row looks like a header because it has a word above a column of numbers.
+
+    An example is "id,first,second" above "1,Hello,Hallo". A column of ids or web addresses counts too.
     """
     contents = contents_of(below)
     if len(contents) < 3 or any(map(str.isdecimal, row.filled)):
@@ -80,7 +87,11 @@ def _heads_numbers(row: Row, below: list[Row]) -> bool:
 
 
 def contents_of(rows: Sequence[Row]) -> dict[int, str]:
-    """Say what each column that is in use holds, such as "text", "numbers" or "codes"."""
+    """Return the kind of content in each non-empty column of a table, as in {0: "numbers", 1: "text"}.
+
+    The other kinds are "ids", "addresses" (such as URLs), "codes" (of languages), "labels" (a few short
+    values that repeat) and "notes" (a column that is mostly empty).
+    """
     rows = sample([row for row in rows if any(row.cells)], 1000)
     cells: dict[int, list[str]] = {}
     for row in rows:

@@ -1,4 +1,4 @@
-"""What a file's label for some text says: "English", "translation.de", "hindi_sentence", "source"."""
+"""Interpret the name of a column or a key, such as "English", "translation.de" or "source"."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ _WORD = re.compile(r"(句子|文本|翻译|原文|译文)|[\s\d_./:()\[\]-]+|(?<
 class Label:
     language: Language | None = None
     role: int | None = None  # 0 for the source, 1 for the target
-    by_code: bool = False  # many short words are also some language's code
+    by_code: bool = False  # True for a code such as "de". That is less sure: many short words are codes too.
 
     @property
     def says_anything(self) -> bool:
@@ -28,9 +28,10 @@ class Label:
 
     @property
     def is_surely_a_language(self) -> bool:
-        """Tell whether the label clearly names a language.
+        """Tell whether this column label clearly names a language.
 
-        A word such as "new" is the code of a rare one only by chance.
+        The three-letter code of a rare language does not count, because it may be an ordinary word, such as
+        "new".
         """
         import langcodes
 
@@ -44,9 +45,10 @@ class Label:
 
 @lru_cache(maxsize=4096)
 def read_label(cell: str) -> Label:
-    """Find the language and the role that a header's cell names.
+    """Find which language a column's name stands for, and whether it marks the source or the target.
 
-    Of a nested key such as "row.translation.de", the end counts.
+    For example, "target_de" gives German and the role 1 (target). The role 0 is the source. In a nested key
+    such as "row.translation.de", the last words decide.
     """
     label = _read_whole(cell) if could_be_label(cell) else Label()
     if not label.is_surely_a_language and re.fullmatch(r"[\w-]+(\.[\w-]+){1,9}", cell):
@@ -83,14 +85,15 @@ def could_be_label(cell: str) -> bool:
 
 
 def looks_finished(cell: str) -> bool:
-    """Tell whether a cell ends as a sentence does, with a full stop or the like."""
+    """Tell whether a text ends like a sentence: with a full stop, a question mark or an exclamation mark."""
     return bool(re.search(r"""[.!?。！？।؟]["'”“’»」]?$""", cell[-2:]))
 
 
 def _exactly_named(name: str) -> str | None:
-    """Return the tag of the language that has exactly this name.
+    """Return the code of the language that has exactly this name, such as "de" for "german", or None.
 
-    The library alone would also accept "Germany".
+    A name that only starts with a language's name, such as "germany", gives None. The library langcodes alone
+    would accept it.
     """
     import langcodes
 

@@ -1,7 +1,7 @@
-"""Look for pairs that were read without fault, but that would teach a model the wrong thing.
+"""Look for sentence pairs that were read correctly, but that would teach a model the wrong thing.
 
 A check is one function and one entry in CHECKS. It sees only pairs of text, whatever the file's format.
-mtattn warns, and never removes these pairs. docs/corpus.md states the rules.
+mtattn warns about these pairs, but never removes them. docs/corpus.md states the rules.
 """
 
 import re
@@ -17,7 +17,7 @@ from mtattn.errors import shortened
 from mtattn.text.languages import UNSPACED, Languages, other_language
 from mtattn.text.pairs import Pair
 
-Found = dict[int, str]  # For each faulty pair, by its index: the words that complete the check's `problem`.
+Found = dict[int, str]  # for the index of each faulty pair, the text for the {} in Check.problem
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s\d{UNSPACED}]*[^\W\d{UNSPACED}][^\s{UNSPACED}]*")
 _KEY = re.compile(
@@ -26,15 +26,19 @@ _KEY = re.compile(
     re.ASCII,
 )
 _ENTITY = re.compile(r"&(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{2,31};)")
-_FEWEST_SOURCES, _SURELY_TOO_MANY_SOURCES = 10, 50  # how many sources one target must have
-_PARAPHRASE = 55  # Two sources that share this percentage of their characters may well mean the same.
+_FEWEST_SOURCES, _SURELY_TOO_MANY_SOURCES = 10, 50  # numbers of different sources with the same target
+_PARAPHRASE = 55  # Two sources that share this percentage of their characters may mean the same.
 
 
 def wrong_language(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find sides that are clearly in another language. Fewer than three words are too few to tell."""
+    """Find the pairs whose source or target sentence is clearly not in its expected language.
+
+    Return a description of the fault for the index of each such pair. A text of fewer than three words is too
+    short to judge, and is not checked.
+    """
     found: Found = {}
     for index, pair in enumerate(pairs):
-        if _is_copy(pair):  # Another check names these.
+        if _is_copy(pair):  # copied_source reports these pairs.
             continue
         for side, text, language in zip(
             Pair._fields, pair, (languages.source, languages.target), strict=True
@@ -45,7 +49,11 @@ def wrong_language(pairs: Sequence[Pair], languages: Languages) -> Found:
 
 
 def copied_source(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find targets that are their own source. A name or a short term is often the same in both languages."""
+    """Find the pairs whose target is only a copy of the source, and return {index of the pair: ""}.
+
+    A name or a short term is often the same in two languages. So a copy of fewer than three words counts only
+    if most of the pairs are copies.
+    """
     if not languages.are_a_translation:
         return {}
     copies = [index for index, pair in enumerate(pairs) if _is_copy(pair)]
@@ -55,7 +63,10 @@ def copied_source(pairs: Sequence[Pair], languages: Languages) -> Found:
 
 
 def repeated_target(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find a target that stands beside many unrelated sources, as a web page's footer may."""
+    """Find the pairs whose target text is also given as the translation of many unrelated sources.
+
+    The footer of a web page is a typical case. Return the quoted target for the index of each such pair.
+    """
     if not (languages.source.is_natural and languages.target.is_natural):
         return {}  # In a task such as classification, many inputs have the same answer.
     counts, sources = Counter(pair.target for pair in pairs), defaultdict(set)
@@ -67,7 +78,10 @@ def repeated_target(pairs: Sequence[Pair], languages: Languages) -> Found:
 
 
 def markup_entities(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find HTML's and XML's names for characters, such as &quot;."""
+    """Find the pairs that contain an HTML or XML entity, such as &quot; in place of a quotation mark.
+
+    Return the first entity of each such pair, by the pair's index.
+    """
     found: Found = {}
     for index, (source, target) in enumerate(pairs):
         if "&" in source or "&" in target:
@@ -78,7 +92,10 @@ def markup_entities(pairs: Sequence[Pair], languages: Languages) -> Found:
 
 
 def leading_keys(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find the same key or number before the text on both sides, as in "menu.open=" or "17. "."""
+    """Find the pairs whose source and target both start with the same id or number, as in "17. Hello".
+
+    Another example is "menu.open=Open". Return the quoted id or number for the index of each such pair.
+    """
     if not (languages.source.is_natural and languages.target.is_natural):
         return {}
     found: Found = {}
@@ -90,9 +107,9 @@ def leading_keys(pairs: Sequence[Pair], languages: Languages) -> Found:
 
 class Check(NamedTuple):
     find: Callable[[Sequence[Pair], Languages], Found]
-    problem: str  # It follows "In 40 of 800 pairs,". The commonest of the found words go in place of {}.
+    problem: str  # It follows "In 40 of 800 pairs,". The commonest text that `find` returned replaces {}.
     remedy: str
-    is_slow: bool = False  # If so, it looks at a sample of a large corpus.
+    is_slow: bool = False  # A slow check looks at only a sample of a large corpus.
 
 
 CHECKS = [
@@ -139,7 +156,10 @@ def _are_unrelated(sources: list[str]) -> bool:
 
 
 def _shared_key(pair: Pair) -> str | None:
-    """Return what stands before both sentences, unless it may be their first word, as in "2 men"."""
+    """Return the id or number that starts both the source and the target, such as "17" in "17. Hello there."
+
+    Return None if there is none, or if it may be the first word of the sentence, as in "2 men are walking."
+    """
     first, second = _KEY.match(pair.source), _KEY.match(pair.target)
     if not (first and second and first.groups() == second.groups()):
         return None
@@ -153,6 +173,6 @@ def _shared_key(pair: Pair) -> str | None:
     source, target = pair.source[first.end() :], pair.target[second.end() :]
     starts_anew = not (source[0].islower() or target[0].islower())
     has_no_capitals = not key.isalpha() and source.islower() and target.islower()
-    # A date such as "3 May 2020" is no sentence after a key.
+    # In a date such as "3 May 2020", the 3 is not a key, because no sentence follows it.
     is_a_sentence = (len(source) > 1 and source[-1] in ".!?。") or _is_a_phrase(source)
     return key if is_a_sentence and (starts_anew or has_no_capitals) else None

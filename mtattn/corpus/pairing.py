@@ -1,4 +1,4 @@
-"""Pair the texts of two files: by their ids, by their times, or else line by line."""
+"""Pair the texts of a source file and a target file: by their ids, by subtitle times, or line by line."""
 
 from mtattn.corpus.formats.table import Side
 from mtattn.corpus.labels import read_label
@@ -11,7 +11,11 @@ _LONGEST_CUE = 8000  # milliseconds
 
 
 def paired(source: Side, target: Side, languages: Languages) -> Ledger:
-    """Pair the texts of a source file and a target file, and return them as one ledger."""
+    """Match each text of a source-language file with its translation in a target-language file.
+
+    Texts are matched by id or by subtitle time if the files have these, and otherwise line by line. The
+    returned Ledger lists the pairs, and says why any are skipped.
+    """
     name = f"{source.name} and {target.name}"
     for side, language in ((source, languages.source), (target, languages.target)):
         if not any(side.texts):
@@ -34,7 +38,11 @@ def paired(source: Side, target: Side, languages: Languages) -> Ledger:
 
 
 def _refuse_keyed_lines(name: str, units: list[Pair], languages: Languages) -> None:
-    """Refuse two files in which nearly every line starts with its own key or number."""
+    """Raise a UserError if in nearly every pair, the source and the target start with the same id or number.
+
+    An example is "17. Hello there." with "17. Guten Tag." The ids must differ from pair to pair. A model
+    would learn them as part of the text.
+    """
     pairs = [pair for pair in sample(units) if all(pair)]
     keys = list(dict.fromkeys(leading_keys(pairs, languages).values()))
     if len(keys) >= max(3, 0.8 * len(pairs)):
@@ -60,9 +68,10 @@ def _by_id(source: Side, target: Side) -> list[Pair]:
 
 
 def _by_time(source: Side, target: Side, languages: Languages) -> list[Pair]:
-    """Pair subtitles by their times.
+    """Match the subtitles of a source file and a target file by when they are shown, and return the pairs.
 
-    Those that overlap for most of their time form one pair, since one file may cut a sentence in two.
+    Subtitles that overlap for most of their time go into the same pair. So a pair may have several subtitles
+    from one file, since that file may cut a sentence in two.
     """
     cues = [
         (start, end, role, text)
@@ -72,7 +81,7 @@ def _by_time(source: Side, target: Side, languages: Languages) -> list[Pair]:
     units: list[tuple[list[str], list[str]]] = []
     unit_start = unit_end = -1
     for start, end, role, text in sorted(cues, key=lambda cue: cue[0]):
-        end = min(end, start + _LONGEST_CUE)  # or else one "[music]" would swallow a whole scene
+        end = min(end, start + _LONGEST_CUE)  # so that one long "[music]" cannot merge a whole scene
         overlap = min(end, unit_end) - start
         if 2 * overlap < min(end - start, unit_end - unit_start) or overlap < 0:
             units.append(([], []))

@@ -1,4 +1,4 @@
-"""Make the training, dev and test parts of a corpus, with no source in two of them."""
+"""Make the training, dev and test sets of a corpus, keeping dev and test sources out of training."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,22 +15,25 @@ from mtattn.text.lines import Encoding
 from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, divisible, kept_pairs, source_key
 from mtattn.toy.language import ToyLanguage
 
-# A part that is split off gets this share of the sources, up to this many.
+# A dev or test set that is split off from the training data gets this fraction of the source sentences, but
+# no more than this number.
 _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
 _FEWEST_SOURCES = 3
 
 
 def load_corpus(config: DataConfig) -> Corpus:
-    """Read or draw the corpus that the settings name, split it into its parts, and join sentences if they ask
-    for it.
+    """Return the training, dev and test pairs that the settings describe.
+
+    They are read from files, or generated from a toy grammar. If the settings ask for it, sentences are also
+    concatenated into longer inputs.
     """
     return join_corpus(_draw_corpus(config.toy, config) if config.toy else _read_corpus(config), config)
 
 
 def load_test_pairs(config: DataConfig) -> list[Pair]:
-    """Return only the corpus's test pairs.
+    """Return only the test pairs of the corpus that the settings describe.
 
-    For a toy language, this skips the slow drawing of the training part.
+    If the corpus is generated from a toy grammar, this saves time by generating no training pairs.
     """
     return load_corpus(config.model_copy(update={"toy_pairs": 0})).test
 
@@ -93,9 +96,10 @@ def _read_corpus(config: DataConfig) -> Corpus:
 
 
 def _checksummed_pairs(ledgers: list[Ledger]) -> Iterator[Pair]:
-    """Yield the pairs that a part's checksum covers.
+    """Yield the sentence pairs over which the checksum of the training, dev or test files is computed.
 
-    Stored runs depend on exactly these, blank ones included.
+    `ledgers` holds the pairs of each file. A pair that is marked as skipped is left out, unless its source or
+    target is blank. Saved training runs hold this checksum, so the choice of pairs must never change.
     """
     for ledger in ledgers:
         for index, pair in enumerate(ledger.units):
@@ -104,10 +108,11 @@ def _checksummed_pairs(ledgers: list[Ledger]) -> Iterator[Pair]:
 
 
 def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
-    """Join sentences into longer inputs, so that length can vary while content stays the same.
+    """Return the corpus with sentences concatenated into longer inputs, if the settings ask for that.
 
-    In real text the long sentences are also the hard ones. If the same test sentences are translated one, two
-    or four at a time, any difference in BLEU is due to length alone.
+    This lets length vary while content stays the same. In real text, the long sentences are also the hard
+    ones. But if the same test sentences are translated one, two or four at a time, any difference in BLEU is
+    due to length alone.
     """
     if config.join_train == 1 and not config.join_test:
         return corpus
@@ -132,8 +137,10 @@ def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
 
 
 def _with_joins(pairs: list[Pair], most: int, rng: Random) -> list[list[Pair]]:
-    """Return groups of pairs to join: every pair alone, and every pair once more in a random group of up to
-    `most`.
+    """Return lists of sentence pairs, where each list is to be concatenated into one training example.
+
+    First, every pair is in a list by itself. Then, if `most` is above 1, the pairs are shuffled and cut into
+    further lists of up to `most` pairs. For example, [a, b, c] may give [[a], [b], [c], [c, a, b]].
     """
     groups, shuffled, start = [[pair] for pair in pairs], rng.sample(pairs, len(pairs)), 0
     while most > 1 and start < len(pairs) - 1:

@@ -1,4 +1,7 @@
-"""Read sentence pairs from any number of tables and aligned files."""
+"""Read sentence pairs from any number of corpus files.
+
+A "table" is one file with both sources and targets. "Aligned files" are a source file and a target file.
+"""
 
 import json
 import logging
@@ -23,28 +26,29 @@ from mtattn.text.pairs import HeldOut, Ledger, Note, sample
 
 log = logging.getLogger(__name__)
 
-_MOST_ADVISED = 10  # entries that one message writes out
+_MOST_ADVISED = 10  # the most config entries that one warning suggests
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What the user said about how to read the files."""
+    """The user's settings for reading corpus files: the text encoding, and the source and target columns."""
 
     encoding: Encoding = field(default_factory=Encoding)
     columns: tuple[str, str] | None = None
 
     @property
     def columns_option(self) -> str:
-        """Return the name of the flag or the key with which the user chooses columns."""
+        """Return the name of the setting that chooses a table's columns: "--columns" or "data.columns"."""
         return self.encoding.option.replace("encoding", "columns")
 
 
 def read_parts(
     parts: Mapping[str, Files], languages: Languages, options: ReadOptions
 ) -> dict[str, list[Ledger]]:
-    """Read the files of each part ("train", "dev" or "test"), and warn of what looks wrong in them.
+    """Read the corpus files for "train", "dev" and "test", and log warnings about what looks wrong in them.
 
-    There is one ledger for each table, and one for each two aligned files.
+    Return a list of Ledgers for each key of `parts`. A Ledger holds the sentence pairs of one table file, or
+    of one source file with its target file.
     """
     entries = {part: expanded(entries_of(files)) for part, files in parts.items()}
     tables = {entry for own in entries.values() for entry in own if not isinstance(entry, AlignedFiles)}
@@ -77,9 +81,10 @@ def read_sentences(path: Path, encoding: Encoding) -> list[str]:
 
 
 def read_translations(path: Path, encoding: Encoding, test: HeldOut) -> list[str]:
-    """Read a file of translations for a test.
+    """Read a file of translations of a test set, and return one translation for each sentence of `test`.
 
-    It must have a line for each test pair, or for each test sentence.
+    Test pairs with the same source may have been merged into one test sentence with several references. The
+    file may have a line for each original pair, or a line for each merged sentence.
     """
     lines = read_sentences(path, encoding)
     for wanted in (test.firsts, [True] * len(test.sources)):
@@ -103,7 +108,11 @@ def describe(files: Files) -> str:
 def _read_entry(
     entry: Entry, languages: Languages, options: ReadOptions, is_scored: bool, is_only_table: bool
 ) -> Ledger:
-    """Read one table or two aligned files. What the user should know of them goes into the ledger's notes."""
+    """Read and check the sentence pairs of one table file, or of one source file with its target file.
+
+    The returned Ledger holds the pairs, and its `notes` hold any warnings for the user. `is_scored` is true
+    for dev and test files.
+    """
     notes: list[Note] = []
     if isinstance(entry, AlignedFiles):
         source, target = (
@@ -136,7 +145,11 @@ def _read_entry(
 
 
 def _check_file(ledger: Ledger, languages: Languages, encoding: Encoding, swap: str) -> Iterator[Note]:
-    """Look for faults of a whole file. `swap` tells the user how to exchange two aligned files."""
+    """Yield warnings about faults that affect a whole corpus file, such as a wrong encoding or shifted lines.
+
+    `ledger` holds the file's sentence pairs. `swap` is the advice to give if the source file and the target
+    file seem to be swapped.
+    """
     name, pairs = ledger.name, sample(ledger.kept, 5000)
     sources, targets = zip(*pairs, strict=True)
     yield from check_encoding(sources + targets, name, encoding.name, encoding.option)
@@ -163,9 +176,10 @@ def _swapped_sides(languages: Languages) -> str:
 def _warn_of_swapped_tables(
     parts: Mapping[str, list[Ledger]], languages: Languages, option: str | None
 ) -> None:
-    """Warn of the tables whose sides are swapped, and say how to mend them.
+    """Warn about the table files whose source and target columns seem swapped, and say how to fix them.
 
-    The `option` for all tables is advised only if all of them need the same change.
+    `option` names the setting that chooses the columns of all tables at once. The warning suggests it only if
+    all tables need the same change.
     """
     tables = [ledger for own in parts.values() for ledger in own if ledger.table]
     if not (swapped := [ledger for ledger in tables if ledger.is_swapped]):
@@ -187,7 +201,7 @@ def _warn_of_swapped_tables(
 
 
 def _entry_with(path: Path, columns: tuple[int, int]) -> str:
-    """Write the entry that gives one table its own columns, as the user can paste it into a config."""
+    """Return the config text that chooses the columns of one file, as in {file: "a.tsv", columns: [2, 1]}."""
     return (
         f"{{file: {json.dumps(path.as_posix(), ensure_ascii=False)}, columns: [{columns[0]}, {columns[1]}]}}"
     )
@@ -196,7 +210,11 @@ def _entry_with(path: Path, columns: tuple[int, int]) -> str:
 def _read_table(
     path: Path, languages: Languages, options: ReadOptions, option: str, notes: list[Note], is_scored: bool
 ) -> Ledger:
-    """Read a file that has both languages. It is a table, or a zip of two aligned files."""
+    """Read the sentence pairs of one file that holds both the source sentences and their translations.
+
+    The file is a table, or a zip that contains a source file and a target file. Messages for the user are
+    added to `notes`.
+    """
     with unpacked(path, options.encoding) as files:
         if aligned := _aligned_members(files, path, languages):
             if options.columns:
@@ -211,7 +229,10 @@ def _read_table(
 
 
 def _aligned_members(files: Sequence[File], path: Path, languages: Languages) -> list[File]:
-    """Find the source file and the target file in a zip, by the language codes at the ends of their names."""
+    """Return [source file, target file] from the files of a zip, or [] if it does not hold both.
+
+    They are recognised by the language codes at the ends of their names, as in train.en and train.de.
+    """
     labels = {n: read_label(file.name.rpartition(".")[2]).language for n, file in enumerate(files)}
     sources, targets = languages.source.best_matches(labels), languages.target.best_matches(labels)
     if not (sources and targets) or len(files) == 1:
@@ -226,7 +247,7 @@ def _aligned_members(files: Sequence[File], path: Path, languages: Languages) ->
 
 
 def _of_two_sets(source: File, target: File) -> bool:
-    """Tell whether two files belong to different parts of a corpus, as dev.en and train.de do."""
+    """Tell whether two files' names point to different splits of a corpus, as dev.en and train.de do."""
     parts = [
         re.findall(r"(?<![a-z])(train|dev|val|valid|test|tst)(?![a-z])", file.name)
         for file in (source, target)

@@ -1,6 +1,6 @@
-"""Tell the user about a corpus: its totals, its faults and its statistics.
+"""Tell the user about a corpus: its numbers of pairs, its faults and its statistics.
 
-Each kind of thing is said once, however many files have it.
+Each kind of message is shown once, however many files it applies to.
 """
 
 import itertools
@@ -20,17 +20,21 @@ from mtattn.text.tokenizers import UNKNOWN, Tokenizer, Tokenizers
 
 log = logging.getLogger(__name__)
 
-FEW_FILES = 3  # Up to this many are named one by one.
-# Every real corpus has a few odd pairs. A check warns from this share of all pairs, or of one file's pairs.
+FEW_FILES = 3  # Up to this many files are named one by one.
+# Every real corpus has a few odd pairs. So a check warns only if the faulty pairs are at least this fraction
+# of all pairs, or of one file's pairs.
 _SHARE_OF_ALL, _SHARE_OF_A_FILE = 0.002, 0.02
 _FIRST_SAMPLE, _FULL_SAMPLE, _LEAST_OF_A_FILE = 3000, 30_000, 20  # pairs that a slow check looks at
-_CUSHION = 5  # characters added to each side, since the ratio of two short sentences says little
+_CUSHION = 5  # characters added to both lengths, since the length ratio of two short sentences says little
 # A pair is suspect if its ratio of lengths is this many times above or below the usual one.
 _SUSPECT_RATIO = 2
 
 
 def say_notes(ledgers: Sequence[Ledger]) -> None:
-    """Log the first note of each kind, with the other files that have a note of that kind."""
+    """Log the messages that were collected while corpus files were read. Each ledger holds those of one file.
+
+    If several files have the same kind of message, only the first is logged, with the other files' names.
+    """
     by_kind: dict[str, list[tuple[Ledger, Note]]] = defaultdict(list)
     for ledger in ledgers:
         for note in ledger.notes:
@@ -42,17 +46,24 @@ def say_notes(ledgers: Sequence[Ledger]) -> None:
 
 
 def say_totals(parts: Mapping[str, Sequence[Ledger]]) -> None:
-    """Log how many units were found and kept, and warn of the training pairs that were skipped."""
+    """Log how many sentence pairs were found in the corpus files, and how many of them were kept.
+
+    Also log a warning for each reason why training pairs were skipped.
+    """
     for part, ledgers in parts.items():
         for name, group in grouped(ledgers).items():
             found, skipped = sum(len(one.units) for one in group), sum(len(one.reasons) for one in group)
             name = name if len(group) == 1 else f"data.{part}, {name}"
             log.info(f"{name}: {counted(found, 'unit')} found, {counted(found - skipped, 'pair')} kept")
-    warn_of_skipped(parts.get("train", []), "training pair")  # The other parts' were named as they were read.
+    warn_of_skipped(parts.get("train", []), "training pair")  # read_parts does this for dev and test.
 
 
 def grouped(ledgers: Sequence[Ledger]) -> dict[str, Sequence[Ledger]]:
-    """Return a few files each under its own name, and many files together under their number."""
+    """Group the records of corpus files (`ledgers`) under the headings that a report shows for them.
+
+    Up to three files are listed one by one: {"a.tsv": [a], "b.tsv": [b]}. More files share one heading, as in
+    {"12 files": [a, b, ...]}.
+    """
     return (
         {one.name: [one] for one in ledgers} if len(ledgers) <= FEW_FILES else {_how_many(ledgers): ledgers}
     )
@@ -66,7 +77,11 @@ def warn_of_skipped(ledgers: Sequence[Ledger], noun: str) -> None:
 
 
 def warn_of_faulty_pairs(ledgers: Sequence[Ledger], languages: Languages) -> None:
-    """Run every check on the pairs of all these files together, and warn once for each check that fails."""
+    """Look for faulty sentence pairs, such as untranslated ones, and log one warning for each kind of fault.
+
+    Each ledger holds the pairs of one corpus file, and all files are checked together. A fault that only very
+    few pairs have gives no warning.
+    """
     rows = [
         [row for row, pair in enumerate(ledger.units) if all(pair) and row not in ledger.reasons]
         for ledger in ledgers
@@ -82,12 +97,12 @@ def warn_of_faulty_pairs(ledgers: Sequence[Ledger], languages: Languages) -> Non
 
 @dataclass(frozen=True)
 class _Result:
-    """What one check found in one file."""
+    """The faulty sentence pairs that one check, such as the check for a wrong language, found in one file."""
 
     ledger: Ledger
     size: int  # the number of pairs in the file
     checked: int  # how many of them the check looked at
-    found: Found  # by the unit's index in the ledger
+    found: Found  # by the pair's index in ledger.units
 
     @property
     def is_exact(self) -> bool:
@@ -95,7 +110,10 @@ class _Result:
 
     @property
     def count(self) -> int:
-        """Return the number of faulty pairs in the whole file. From a sample, this is an estimate."""
+        """Return the number of faulty sentence pairs in the whole file.
+
+        It is an estimate if only a sample of the pairs was checked.
+        """
         return round(len(self.found) * self.size / max(self.checked, 1))
 
     @property
@@ -104,7 +122,10 @@ class _Result:
 
     @property
     def example(self) -> tuple[int, str]:
-        """Return the first pair with the commonest form of the fault: its index, and the words for it."""
+        """Return one faulty sentence pair to show in a warning, as (its index, the description of its fault).
+
+        It is the first pair that has the commonest description.
+        """
         commonest = Counter(self.found.values()).most_common(1)[0][0]
         return next(item for item in self.found.items() if item[1] == commonest)
 
@@ -112,11 +133,15 @@ class _Result:
 def _run(
     check: Check, ledgers: Sequence[Ledger], rows: Sequence[list[int]], languages: Languages, most: int
 ) -> list[_Result]:
-    """Run a check on these rows of each file, or on about `most` of them if the check is slow."""
+    """Run one check for faulty sentence pairs on several corpus files, and return one result for each file.
+
+    `ledgers[i]` holds the pairs of file i, and `rows[i]` lists the indices of the pairs to check. A slow
+    check looks only at a sample of about `most` pairs in total.
+    """
     chosen: list[Sequence[int]] = [*rows]
     if check.is_slow:
         share = most / sum(map(len, rows))
-        chosen = [  # A file with a whole side wrong must be mended first.
+        chosen = [  # Skip a file whose whole source or target is in the wrong language.
             [] if ledger.has_wrong_sides else sample(own, max(math.ceil(share * len(own)), _LEAST_OF_A_FILE))
             for ledger, own in zip(ledgers, rows, strict=True)
         ]
@@ -130,7 +155,10 @@ def _run(
 
 
 def _warn(check: Check, results: Sequence[_Result]) -> None:
-    """Give one warning for all files, and leave a note in each faulty file's ledger for --details."""
+    """Log one warning about the faulty sentence pairs that `check` found in all the files.
+
+    Also store a message for each faulty file, which "mtattn data stats --details" shows.
+    """
     ledgers, faulty = [result.ledger for result in results], [result for result in results if result.found]
     about = "" if all(result.is_exact for result in results) else "about "
     for result in faulty:
@@ -152,9 +180,11 @@ def _warn(check: Check, results: Sequence[_Result]) -> None:
 
 
 def _where(ledgers: Sequence[Ledger], counts: Sequence[int], sizes: Sequence[int]) -> tuple[str, str]:
-    """Return the words for the files that have some fault, and a sentence on those that stand out.
+    """Return two pieces of a warning: which files have a fault, and a sentence on the worst of those files.
 
-    A file stands out if at least a tenth of it has the fault, and that is three times the other files' share.
+    An example is ("12 files", ". That includes 40 of 100 in a.tsv"). File i has `counts[i]` faulty pairs
+    among `sizes[i]`. If many files have the fault, a file is named only if at least a tenth of its pairs are
+    faulty, and that rate is at least three times the other files' rate.
     """
     having = [n for n in sorted(range(len(counts)), key=lambda n: -counts[n]) if counts[n]]
     if len(having) == 1:
@@ -175,7 +205,10 @@ def _how_many(ledgers: Sequence[Ledger]) -> str:
 
 
 def some_names(chosen: Sequence[Ledger], ledgers: Sequence[Ledger]) -> str:
-    """Name the first few of the `chosen` files, and count the rest."""
+    """Return the names of the first three `chosen` files as one phrase, and say how many more there are.
+
+    `ledgers` stands for all the corpus files. The folder that they share is left out of the names.
+    """
     names = list(dict.fromkeys(ledger.name for ledger in chosen))
     shown = [_short_name(name, ledgers) for name in names[:FEW_FILES]]
     if len(names) > FEW_FILES:
@@ -184,30 +217,30 @@ def some_names(chosen: Sequence[Ledger], ledgers: Sequence[Ledger]) -> str:
 
 
 def _short_name(name: str, ledgers: Sequence[Ledger]) -> str:
-    """Leave out the folder that all the files share."""
+    """Return the path `name` without the folder that all the corpus files in `ledgers` share."""
     folder = os.path.commonprefix([one.name for one in ledgers]).rpartition(os.sep)[0]  # noqa: RUF071
     return name.replace(folder + os.sep, "") if folder else name
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """How well one side's vocabulary suits the dev and test text."""
+    """Measures of how well the source or the target vocabulary covers the dev and test text."""
 
     vocabulary: int
-    tokens_per_unit: float
+    tokens_per_unit: float  # A unit is a word, or a character in a language such as Chinese.
     seen_units: float  # the share of the words, or characters, that occur in training
-    unknown_tokens: float  # a share
+    unknown_tokens: float  # the fraction of the tokens that are not in the vocabulary
 
 
 @dataclass(frozen=True)
 class CorpusStatistics:
-    units: tuple[str, str]  # of the source and the target
-    lengths: dict[str, list[int]]  # of the sources, by part
+    units: tuple[str, str]  # what the source and the target lengths count: "words" or "characters"
+    lengths: dict[str, list[int]]  # of the sources, by part ("train", "dev" or "test")
     target_lengths: dict[str, list[int]]
-    coverage: dict[str, Coverage]  # by side
+    coverage: dict[str, Coverage]  # for "source" and "target"
     ledgers: dict[str, list[Ledger]]  # by part
-    overlap: dict[tuple[str, str], int]  # sources that two parts had in common
-    suspects: list[Pair]  # training pairs of ill-matched length, the worst first
+    overlap: dict[tuple[str, str], int]  # how many source sentences two parts had in common
+    suspects: list[Pair]  # training pairs with an unusual ratio of target to source length, the worst first
 
 
 def describe_corpus(corpus: Corpus, tokenizers: Tokenizers) -> CorpusStatistics:
@@ -251,8 +284,10 @@ def _coverage(corpus: Corpus, side: int, language: Language, tokenizer: Tokenize
 
 
 def _suspects(pairs: list[Pair]) -> list[Pair]:
-    """List the pairs whose ratio of lengths is far from the usual one, the worst first (Gale and Church
-    1993).
+    """List the pairs whose target is unusually long or short for its source, the most extreme pair first.
+
+    Such a pair may be a wrong translation (Gale and Church 1993). A pair is listed if its ratio of target
+    characters to source characters is over twice the median ratio, or under half of it.
     """
     ratios = [math.log((len(pair.target) + _CUSHION) / (len(pair.source) + _CUSHION)) for pair in pairs]
     usual = statistics.median(ratios)

@@ -42,8 +42,8 @@ class File:
     name: str  # for messages
     stream: io.BufferedReader
     encoding: Encoding
-    packed: int  # the bytes on disk
-    unclean: list[str] = field(default_factory=list)  # the first text read that cleaning would change
+    packed: int  # the file's size on disk, in bytes
+    unclean: list[str] = field(default_factory=list)  # the first text that `is_clean` rejected, if any
     notes: list[Note] = field(default_factory=list)  # what the user should be told about it
 
     @property
@@ -51,9 +51,9 @@ class File:
         return self.stream.peek(_START_BYTES)
 
     def text_start(self) -> str:
-        """Return the beginning of the file as text, from which its format is recognised.
+        """Return the beginning of the file as text, so that the caller can recognise the file's format.
 
-        Refuse a file that is not text.
+        Raise a UserError if the file is not text.
         """
         codec = codec_of(self.start, self.encoding)
         kind = next((kind for mark, kind in _BINARY.items() if re.match(mark, self.start, re.DOTALL)), None)
@@ -83,8 +83,10 @@ class File:
             self.unclean.append(text)
 
     def as_declared(self, declaration: bytes) -> "File":
-        """Return the file set to the encoding that it declares itself, which the pattern `declaration`
-        finds.
+        """Return this file, set to be read in the text encoding that is named inside the file itself.
+
+        `declaration` is a regular expression that finds the name, as in <?xml encoding="latin-1"?>. The file
+        is returned unchanged if it names no known encoding, or if the user chose one other than UTF-8.
         """
         found = re.search(declaration, self.start)
         with suppress(ValueError):
@@ -106,9 +108,10 @@ class File:
 
 @contextmanager
 def unpacked(path: Path, encoding: Encoding) -> Iterator[list[File]]:
-    """Open a path, and give the file itself or, for a zip, the files inside that may hold text.
+    """Open a path as a context manager, and give a list of open files to read.
 
-    An Office document stays whole.
+    For a zip, these are the files inside it, without a README, a licence or hidden files. For any other path,
+    the list holds just that file. An Office document counts as one file, although it is a zip.
     """
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file in it.")
@@ -159,9 +162,9 @@ def _members(file: File) -> list[File]:
 
 def _gunzipped(file: File) -> File:
     def check(produced: int) -> None:
-        """Refuse the file if it has expanded too much for the bytes read so far.
+        """Raise a UserError if a gzip file has unpacked to too many bytes for the amount read so far.
 
-        So the refusal comes early.
+        `produced` is the number of unpacked bytes. A file that would unpack to a huge size is stopped early.
         """
         if file.stream.seekable():
             replace(file, packed=min(file.stream.tell(), file.packed)).check_expansion(produced)
@@ -185,9 +188,10 @@ class _Watched(io.RawIOBase):
 
 
 def expanded(entries: Sequence[Entry]) -> list[Entry]:
-    """Return one entry for each table, and for each two aligned files.
+    """Replace each wildcard pattern in a list of corpus files, such as "*.tsv", by the files that match it.
 
-    A table may be named a second time to give it its own columns. It then keeps its first place in the order.
+    Each returned entry is one table file, or one source file with its target file. The user may list a table
+    a second time in order to choose its columns. It is then returned once, at its first position.
     """
     with_columns = {
         path: TableFile(file=path, columns=entry.columns)
@@ -219,9 +223,9 @@ def expanded(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def matches(path: Path) -> list[Path]:
-    """Return the files that a path with wildcards matches, sorted by name.
+    """Return the files that match a path with wildcards, such as "data/*.tsv", sorted by name.
 
-    A path that exists is never taken for a pattern.
+    If the path exists, or has no wildcards, the list holds just that path.
     """
     folder = next((parent for parent in path.parents if exists(parent)), None)  # noqa: PTH110 - it never raises
     if exists(path) or not folder or not set("*?[") & set(str(path.relative_to(folder))):  # noqa: PTH110
@@ -230,7 +234,7 @@ def matches(path: Path) -> list[Path]:
         found = [file for file in folder.glob(str(path.relative_to(folder))) if file.is_file()]
     except ValueError:
         found = []
-    # As in a shell, hidden files do not count. Nor does the lock that Excel keeps beside an open workbook.
+    # Leave out hidden files, as a shell does, and the lock file that Excel keeps beside an open workbook.
     found = [file for file in found if not re.search(r"(^|/)(\.|~\$)", file.relative_to(folder).as_posix())]
     if not found:
         raise UserError(f"no file matches {path}. Check the pattern and its folder.")
@@ -238,7 +242,10 @@ def matches(path: Path) -> list[Path]:
 
 
 def _distinctions(paths: Sequence[Path]) -> list[str]:
-    """Return each path's name without the beginning and the end that all the names share."""
+    """Return each path without the beginning and the end that all the paths share.
+
+    For example, "train1.en" and "train2.en" give ["1", "2"].
+    """
     names = [str(path) for path in paths]
     for _ in ("beginning", "end"):
         shared = commonprefix(names)  # noqa: RUF071 - by characters is what is meant

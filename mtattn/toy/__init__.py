@@ -1,1 +1,1 @@
-"""Toy languages: a grammar, and the sentences that are drawn from it."""
+"""Toy languages: small grammars, and the sentence pairs that are generated from them at random."""

@@ -1,7 +1,8 @@
 """Read a synchronous grammar: rules that write a phrase and its translation at the same time.
 
-docs/toy-language.md describes the notation. Reading spells out every column and feature, which leaves
-plain rules between plain symbols.
+A "symbol", such as <Noun>, is a placeholder that one of its rules replaces. The symbols inside a rule are its
+"children". docs/toy-language.md describes the notation. Its short forms (columns and $features) are expanded
+during reading, so that only plain rules remain.
 """
 
 import itertools
@@ -23,7 +24,7 @@ from mtattn.text.lines import clean
 
 START = "Sentence"
 SPACE = " "
-MAX_PIECES = 300_000  # in all rules, once they are spelt out
+MAX_PIECES = 300_000  # the most words, symbols and other pieces in all the expanded rules together
 _SECTIONS = {"source_lang", "target_lang", "features", "rules", "words"}
 _PIECE = re.compile(r"<[^>]+>|\w+|\s+|[^\w\s]")
 
@@ -37,12 +38,15 @@ class Rule:
     source: Side
     target: Side
     weight: float
-    entry: str | None  # the row of the lexicon that this is a form of
+    entry: str | None  # the row under "words" in the grammar file that this rule comes from, if any
 
     @cached_property
     def reading_order(self) -> Side:
-        """Return the rule's source as a parser reads it: its words in lower case and its children, and then
-        any child that only the target has.
+        """Return the items that a parser must match for this grammar rule, in order.
+
+        These are the items of the rule's source text: each word in lower case, and each symbol (a placeholder
+        such as <Noun>) as its index in `children`. Punctuation is left out. Symbols that only the rule's
+        target text has come last.
         """
         pieces = [piece for piece in self.source if isinstance(piece, int) or piece.isalnum()]
         pieces += [index for index in range(len(self.children)) if index not in pieces]
@@ -50,7 +54,7 @@ class Rule:
 
     @cached_property
     def source_words(self) -> int:
-        """Count the source words that the rule itself writes, without those of its children."""
+        """Count the words in this grammar rule's source text, without symbols: "the <Noun> sleeps" has 2."""
         return sum(isinstance(piece, str) and piece.isalnum() for piece in self.source)
 
 
@@ -59,7 +63,7 @@ class Grammar:
     path: Path
     source_lang: str
     target_lang: str
-    rules: Mapping[str, list[Rule]]  # by the symbol that they rewrite
+    rules: Mapping[str, list[Rule]]  # by the symbol that they replace
 
 
 def read_grammar(path: Path) -> Grammar:
@@ -80,7 +84,7 @@ def read_grammar(path: Path) -> Grammar:
 
 
 class _Reader:
-    """Takes values out of YAML nodes, and names the line of any that is wrong."""
+    """Takes values out of the parsed YAML of a grammar file. For a wrong value, the error names its line."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._size = path, 0
@@ -143,8 +147,11 @@ def _read_row(heads: str, row: str, features: Features, lexical: bool) -> Iterat
 
 
 def _substitute(texts: list[str], features: Features) -> Iterator[tuple[float, list[str]]]:
-    """Yield the texts with their $features replaced, for every combination of values, each with its share of
-    the weight.
+    """Yield (probability, filled-in texts) for every way to fill in the $variables in `texts`.
+
+    `features` gives each variable's values with their probabilities. For example, with {"gender": {"m": 0.5,
+    "f": 0.5}}, ["Noun.$gender"] gives (0.5, ["Noun.m"]) and (0.5, ["Noun.f"]). The probabilities of several
+    variables are multiplied.
     """
     names = Template(" ".join(texts)).get_identifiers()
     if unknown := [name for name in names if not features.get(name)]:
@@ -156,7 +163,7 @@ def _substitute(texts: list[str], features: Features) -> Iterator[tuple[float, l
 
 
 def _rule(sides: list[str], weight: float, entry: str | None) -> Rule:
-    children: dict[str, str] = {}  # a symbol's name, which links the two sides, to the symbol in full
+    children: dict[str, str] = {}  # such as {"Noun": "Noun.m"}. The short name links source and target.
 
     def read(piece: str) -> str | int:
         if len(piece) < 3 or not piece.startswith("<"):

@@ -1,4 +1,4 @@
-"""Draw the training, dev and test parts of a toy language."""
+"""Generate the training, dev and test sentences of a toy language from its grammar."""
 
 import logging
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ from mtattn.toy.sampler import Sampler, Sentence
 
 log = logging.getLogger(__name__)
 
-# Like real text, training is mostly short. With lengths drawn evenly, a model without attention fails on
-# short sentences too, and its failing on long ones would prove nothing.
+# As in real text, most training sentences are short. If all lengths were equally common, a model without
+# attention would fail on short sentences too, and its failure on long ones would prove nothing.
 SHORT, SHORT_SHARE = 12, 0.7
 LONGEST_TRAINED, LONGEST_TESTED = 50, 70
 BUCKET_WIDTH = 10
@@ -26,12 +26,16 @@ _MOST_DRAWS = 1000
 
 class ToyLanguage:
     def __init__(self, name: str | Path, seed: int, long_lengths: Sequence[int] = ()) -> None:
-        """Read a grammar. `name` is that of a built-in grammar, or the path of the user's own."""
+        """Load the grammar from which the toy language's sentence pairs are generated.
+
+        `name` is the name of a built-in grammar, such as "en-de", or the Path of the user's own grammar file.
+        `long_lengths` lists the lengths, in words, of extra test sentences.
+        """
         grammars = shipped("data")
         if isinstance(name, str) and name not in grammars:
             raise UserError(f'data.toy is "{name}". {suggest(name, grammars)} Or name a .yaml file.')
         grammar = read_grammar(grammars[name] if isinstance(name, str) else name)
-        # Stored runs draw their sentences from the built-in grammars, so that way of drawing never changes.
+        # Saved runs generate their sentences again from a built-in grammar, so _fill_buckets must not change.
         self._hold_out = self._fill_buckets if isinstance(name, str) else self._share_buckets
         self.languages = Languages.named(grammar.source_lang, grammar.target_lang)
         self._sampler = Sampler(grammar, LONGEST_TESTED)
@@ -42,22 +46,29 @@ class ToyLanguage:
         return self._hold_out("test", LONGEST_TESTED, TEST_BUCKET_SIZE, taken=set()) + self._long_sentences()
 
     def translations(self, source: str) -> list[str]:
-        """Return every translation that the grammar allows.
+        """Return every translation of the sentence `source` that the toy language's grammar allows.
 
-        The list is empty if the grammar cannot write this sentence.
+        The list is empty if the grammar cannot produce `source`.
         """
         return list(dict.fromkeys(reading.sentence.target for reading in parse(self._grammar, source)))
 
     def nearest(self, source: str, examples: Sequence[str]) -> str:
-        """Find a sentence of the grammar that is much like this one. `examples` are some that it has."""
+        """Return a sentence that is similar to `source`, and that the toy language's grammar can produce.
+
+        `examples` are valid sentences. They supply replacement words, and one is returned if no small change
+        works.
+        """
         return nearest(self._grammar, source, examples)
 
     def lengthened(self, source: str, rng: Random) -> str | None:
-        """Add a clause or the like to the sentence, if the grammar allows that."""
+        """Return the sentence `source` with more words at its end, or None if the grammar offers none."""
         return continued(self._grammar, self._sampler, source, rng)
 
     def longer_than(self, source: str, rng: Random) -> str:
-        """Draw a new sentence that is a little longer, or else one of the longest."""
+        """Generate a new random sentence that has 1 to 10 words more than `source`.
+
+        If there is no such length, generate a sentence of the greatest length that is available.
+        """
         length = self.languages.source.length(source)
         lengths = self._lengths(length + 1, length + BUCKET_WIDTH) or self._sampler.lengths[-1:]
         return self._sampler.draw(rng.choice(lengths), rng).source
@@ -92,7 +103,12 @@ class ToyLanguage:
         )
 
     def _fill_buckets(self, part: str, longest: int, size: int, taken: set[str]) -> list[Sentence]:
-        """Draw `size` new sentences for each bucket of lengths, and add their sources to `taken`."""
+        """Generate `size` random sentence pairs for each range of sentence lengths.
+
+        The ranges are 1 to 10 words, 11 to 20, and so on up to `longest`. A source sentence that is in
+        `taken` is not used, and each new one is added to `taken`. `part` is "dev" or "test", and goes into
+        the random seed.
+        """
         rng = Random(f"{self._seed} {part}")
         buckets = [self._lengths(low + 1, low + BUCKET_WIDTH) for low in range(0, longest, BUCKET_WIDTH)]
         sentences = []
@@ -102,9 +118,12 @@ class ToyLanguage:
         return sentences
 
     def _share_buckets(self, part: str, longest: int, size: int, taken: set[str]) -> list[Sentence]:
-        """Draw dev or test sentences from a user's grammar, and add their sources to `taken`.
+        """Generate up to `size` dev or test sentence pairs for each range of sentence lengths.
 
-        A bucket with few possible sentences gives only a fifth of them.
+        The ranges are 1 to 10 words, 11 to 20, and so on up to `longest`. This is for a user's own grammar,
+        which may be small. If a range has few possible sentences, only a fifth of those found are used, so
+        that the rest remain for training. A source sentence that is in `taken` is not used, and each new one
+        is added to `taken`.
         """
         rng, sentences = Random(f"{self._seed} {part}"), []
         for low in range(0, longest, BUCKET_WIDTH):
@@ -118,9 +137,10 @@ class ToyLanguage:
     def _draw_new(
         self, usual: list[int], rng: Random, taken: set[str], rare: list[int] | None = None
     ) -> Sentence:
-        """Draw a sentence that is not yet `taken`.
+        """Generate a random sentence pair whose source text is not in `taken`.
 
-        Its length is one of the `usual` ones or, less often, one of the `rare` ones.
+        Its number of source words is chosen from the list `usual`. If `rare` is given, the number is chosen
+        from that list 30% of the time.
         """
         for _ in range(_MOST_DRAWS):
             length = rng.choice(rare if rare and rng.random() >= SHORT_SHARE else usual)

@@ -1,4 +1,7 @@
-"""Parse a sentence by a grammar: to find its translation, to make it longer, or to mend it."""
+"""Parse a sentence with a grammar: to find its translation, to make it longer, or to correct it.
+
+A "reading", or Derivation, is one way in which the grammar's rules can produce a phrase.
+"""
 
 import re
 from collections import Counter
@@ -15,27 +18,29 @@ from mtattn.toy.sampler import Piece, Sampler, Sentence, fill
 _MOST_READINGS = 8  # Only this many readings of one phrase are kept, so that an ambiguous grammar stays fast.
 _TRIES = 4
 _LONGEST_PART = 12  # words
-_MOST_WORDS_PARSED = 3000  # in the search for a near sentence
+_MOST_WORDS_PARSED = 3000  # in the search for a similar sentence
 
 
 @dataclass(frozen=True)
 class Derivation:
     source: tuple[Piece, ...]
     target: tuple[Piece, ...]
-    ending: tuple[tuple[str, Rule], ...] = field(compare=False)  # each symbol that ends where this one does
+    # The symbol and rule of this phrase, and of each phrase inside it that ends at the same word.
+    ending: tuple[tuple[str, Rule], ...] = field(compare=False)
 
     @property
     def sentence(self) -> Sentence:
         return Sentence.of(self.source, self.target)
 
 
-Readings = dict[int, list[Derivation]]  # by where they end
+Readings = dict[int, list[Derivation]]  # by the position in the text where they end
 
 
 def parse(grammar: Grammar, text: str) -> list[Derivation]:
-    """Find the ways in which the grammar can write this text.
+    """Return each way in which the grammar's rules can produce the sentence `text`, with its translation.
 
-    Case and punctuation serve only to choose between them.
+    Upper or lower case and punctuation need not match. But if some results match `text` exactly, only those
+    are returned. The list is empty if the grammar cannot produce the sentence.
     """
     words = words_of(text)
     try:
@@ -51,9 +56,10 @@ def words_of(text: str) -> list[str]:
 
 
 class _Parser:
-    """A parser that tries each rule from the top down, and remembers what each symbol matches at each place.
+    """A top-down parser, which finds the ways in which a grammar's rules can produce one sentence.
 
-    It reads letters and not words, since a rule may write a stem or an ending.
+    It caches what each grammar symbol, such as <Noun>, matches at each position. It matches letters and not
+    whole words, since a rule may produce only the stem or the ending of a word.
     """
 
     def __init__(self, grammar: Grammar, letters: str) -> None:
@@ -64,9 +70,10 @@ class _Parser:
         self._is_left_recursive = False
 
     def parse(self) -> list[Derivation]:
-        """Return the readings of the whole text.
+        """Return the ways in which the grammar's rules can produce the whole text that this parser was given.
 
-        A rule that starts with its own symbol needs one more round for each level.
+        A left-recursive rule, such as "List -> List and Item", starts with the symbol that it defines. For
+        such rules the text is parsed repeatedly, and each pass allows one more level of nesting.
         """
         for _ in range(len(self._letters) + 1):
             readings = self._read(START, 0)
@@ -93,9 +100,10 @@ class _Parser:
         return self._known[key]
 
     def _match(self, rule: Rule, start: int) -> list[tuple[int, list[Derivation]]]:
-        """Find each way to match the rule's source from `start`.
+        """Find each way in which a grammar rule matches the text being parsed, from the position `start`.
 
-        Return where each ends, with the readings of its children.
+        For each way, return the position where the match ends, and a parse of each symbol inside the rule,
+        such as <Noun>.
         """
         ways: list[tuple[int, list[Derivation]]] = [(start, [])]
         for step in rule.reading_order:
@@ -125,9 +133,10 @@ def _derivation(symbol: str, rule: Rule, children: list[Derivation]) -> Derivati
 
 
 def continued(grammar: Grammar, sampler: Sampler, source: str, rng: Random) -> str | None:
-    """Make a sentence longer.
+    """Return the sentence `source` with more words at its end, or None if no grammatical addition is found.
 
-    A rule at its end is replaced by one that starts in the same way and goes on.
+    A grammar rule that produced the end of the sentence is replaced by a longer rule that starts in the same
+    way. For example, "<Noun> sleeps" could be replaced by "<Noun> sleeps in <Place>".
     """
     options, odds = [], []
     for reading in parse(grammar, source)[:1]:
@@ -142,9 +151,9 @@ def continued(grammar: Grammar, sampler: Sampler, source: str, rng: Random) -> s
     used = set(source.lower().split())
 
     def share_repeated(ending: str) -> float:
-        """Return the share of the ending's words that the sentence has already.
+        """Return the fraction of the words in `ending` that already occur in the sentence to be extended.
 
-        Training sentences seldom repeat a word.
+        A low value is better, because training sentences seldom repeat a word.
         """
         return sum(word in used for word in ending.split()) / len(ending.split())
 
@@ -155,14 +164,15 @@ def continued(grammar: Grammar, sampler: Sampler, source: str, rng: Random) -> s
 
 
 def nearest(grammar: Grammar, source: str, examples: Sequence[str]) -> str:
-    """Find a sentence of the grammar that is close to this one, by changing one word or cutting off the end.
+    """Return a sentence that is similar to `source`, and that the grammar can produce.
 
-    If that fails, take the most similar example.
+    It tries to replace one word, to remove one word, or to cut off the end. If none of that works, it returns
+    the most similar of the `examples`, which are valid sentences.
     """
     words, known = words_of(source), Counter(word for example in examples for word in words_of(example))
     vocabulary = [word for word, _ in known.most_common()]
     unknown = [place for place, word in enumerate(words) if word not in known]
-    changes = [  # how alike the result is, where the change is, and what stands there afterwards
+    changes = [  # each is (a similarity score, the position of the change, the new words from there on)
         (fuzz.ratio(words[place], new), place, [new, *words[place + 1 :]])
         for place in unknown[:1] or range(len(words))
         for new in vocabulary

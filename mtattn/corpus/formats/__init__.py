@@ -1,6 +1,6 @@
-"""One reader for each format. A format is known by how the file starts, since names often mislead.
+"""One reader for each file format. The start of a file shows its format, since file names often mislead.
 
-A reader gives the file's units with the file's own labels, and knows nothing of the config.
+A reader returns the file's rows or texts with the file's own labels. It knows nothing of the config.
 """
 
 import re
@@ -39,7 +39,10 @@ _SIDES = [
 
 
 def read_table(file: File) -> Table:
-    """Read a file that holds both languages, with the reader for its format."""
+    """Read a file that holds both source sentences and their translations, and return its rows as a table.
+
+    The format, such as CSV, JSON or Excel, is recognised from the start of the file.
+    """
     for mark, read in _BINARY.items():
         if file.start.startswith(mark):
             return read(file)
@@ -51,7 +54,10 @@ def read_table(file: File) -> Table:
 
 
 def read_side(file: File) -> Side:
-    """Read a file that holds one language, with the reader for its format."""
+    """Read a file that holds only the source sentences or only their translations, and return its texts.
+
+    The format, such as plain lines or subtitles, is recognised from the start of the file.
+    """
     start = file.text_start()
     _refuse_unread(file, _UNREAD)
     if markup.holds_pairs(start) or po.is_po(start):
@@ -80,7 +86,7 @@ def _refuse_unread(file: File, formats: list[tuple[str, str, str]]) -> None:
 
 
 def _is_properties(lines: list[str]) -> bool:
-    """Tell whether most lines are like "welcome=Hello", each with another key, as in Java's .properties."""
+    """Tell whether most lines have the form key=value with different keys, as in a Java .properties file."""
     lines = [line for line in lines if line.strip() and not line.startswith(("#", "!", "/", ";"))]
     keys = {found[1] for found in map(_KEY_AND_VALUE.match, lines) if found}
     return len(keys) >= 2 and len(keys) > 0.7 * len(lines)

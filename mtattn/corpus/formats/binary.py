@@ -1,4 +1,4 @@
-"""Parquet and Excel. Their libraries are large, so each is an extra."""
+"""Read Parquet and Excel files. Their libraries are large, so each is an optional dependency."""
 
 import datetime
 import importlib.util
@@ -26,7 +26,7 @@ def read_parquet(file: File) -> Table:
         sizes = [parquet.metadata.row_group(n).total_byte_size for n in range(parquet.num_row_groups)]
         unpacked = sum(sizes) + parquet.metadata.num_rows
         file.check_expansion(unpacked)
-        # A value that is stored once may stand in every row, so even one batch could be too large.
+        # A value that is stored once may be repeated in every row, so even one batch could be too large.
         size = min(max(file.most_unpacked // max([1, *sizes]), 1), 4096)
         for batch in parquet.iter_batches(size, use_threads=False):
             unpacked += batch.nbytes
@@ -62,7 +62,7 @@ def _sheet(sheet: Any, name: str) -> Table:
     from openpyxl.cell.read_only import ReadOnlyCell
 
     table = Table(name, [])
-    sheet.reset_dimensions()  # Many programs state them wrongly.
+    sheet.reset_dimensions()  # Many programs store a wrong size for the sheet.
     # openpyxl would pad each row out to its last styled cell, which may be in column 16,384.
     sheet._get_row = lambda cells, *_: [ReadOnlyCell(sheet, **cell) for cell in cells]
     for number, cells in enumerate(itertools.islice(sheet.iter_rows(), _EXCEL_ROWS), 1):
@@ -103,7 +103,7 @@ def _reading(file: File, kind: str, library: str) -> Iterator[None]:
         yield
     except (UserError, MemoryError):
         raise
-    except Exception as error:  # both libraries raise all sorts for a damaged file
+    except Exception as error:  # both libraries raise many kinds of exception for a damaged file
         raise UserError(
             f"{file.name} is not a whole {kind} file ({error!s:.100}). Get or save it again."
         ) from None

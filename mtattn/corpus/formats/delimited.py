@@ -1,4 +1,4 @@
-"""Text with a separator between its columns, as a script, a person, a spreadsheet or Anki saved it."""
+"""Read text files with a separator between the columns, such as CSV, TSV and Anki's exported flashcards."""
 
 import csv
 import html
@@ -14,7 +14,7 @@ from mtattn.text.lines import clean
 _SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "pipe", "|||": "|||"}
 _SAMPLE_ROWS = 200  # The separator is chosen from this many rows.
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
-# The lines with which Anki and Excel describe the rest.
+# The lines at the top of a file in which Anki or Excel describes its format, such as "#separator:tab".
 _DIRECTIVE = re.compile(
     r'"?(?:#(separator|html|columns|deck|notetype|tags|if matches|\w+ column):|(sep)=)(.*)'
 )
@@ -41,8 +41,10 @@ def read_delimited(file: File) -> Table:
 
 
 def _anki_fields(row: Row, directives: dict[str, str]) -> Row:
-    """Blank the cells of an Anki row that hold its deck, tags and the like, and remove its HTML
-    formatting.
+    """Return a row from the flashcard program Anki, with only the text of the card left in it.
+
+    Cells with other data, such as the card's deck or tags, are emptied, and HTML formatting is removed.
+    `directives` holds the settings from the top of the file, which say where these are.
     """
     others = {value.strip() for key, value in directives.items() if key.endswith(" column")}
     cells = ["" if str(number) in others else cell for number, cell in enumerate(row.cells, 1)]
@@ -53,9 +55,10 @@ def _anki_fields(row: Row, directives: dict[str, str]) -> Row:
 
 
 def _separator(lines: list[str]) -> str:
-    """Choose the separator.
+    """Guess which separator stands between the columns of these lines: "|||", a tab, ";", "," or "|".
 
-    A tab wins if the rows have one. Otherwise, take the one that cuts the rows most evenly.
+    "|||" or a tab is chosen if at least half of the lines have it. Otherwise, choose the separator that gives
+    the most lines the same number of columns. If none fits, return a tab.
     """
     sample = [line for line in lines[:_SAMPLE_ROWS] if line.strip()]
     for mark in ("|||", "\t"):
@@ -101,9 +104,10 @@ def _split(lines: list[str], separator: str, name: str, first: int, declared: bo
 
 
 def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
-    """Tell whether a cell of several lines is really several rows, joined by a stray quotation mark.
+    """Tell whether a CSV cell with line breaks is really several rows, merged by a stray quotation mark.
 
-    In a sentence, a comma has a space after it and no full stop before it. Between columns it does not.
+    That is assumed if the cell's lines seem to contain column separators. A comma inside a sentence has a
+    space after it and no full stop before it. A comma that breaks this rule is taken for a separator.
     """
     several = [cell for cell in cells if "\n" in cell]
     if len(several) != 1 or 2 * len(several[0].encode()) < len("".join(cells).encode()):
@@ -112,16 +116,16 @@ def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
     between_columns = mark if separator == "\t" else rf"[.!?。！？]{mark} ?\S|\D{mark}\S|{mark}[^\s\d]"
     lines = [line for line in several[0].split("\n") if line.strip()]
     are_rows = [bool(re.search(between_columns, line)) for line in lines]
-    return len(lines) > 1 and (all(are_rows[1:]) or all(are_rows[:-1]))  # One end is only part of a row.
+    return len(lines) > 1 and (all(are_rows[1:]) or all(are_rows[:-1]))  # The first or last is half a row.
 
 
 def _quoted_by_spreadsheet(text: str, declared: bool) -> bool:
-    """Tell whether the quotation marks of a tab-separated file wrap its cells, and are not part of its
-    sentences.
+    """Tell whether the quotation marks in a tab-separated file enclose cells, and are not part of sentences.
 
-    They wrap cells if all of them stand as a spreadsheet puts them, and for a spreadsheet's reasons:
-    on every cell, or only on those that hold a quotation mark, a separator or a line break.
-    A file that has `declared` its format, as Anki's do, needs no such reason.
+    Every quotation mark must be placed as a spreadsheet program would place it. Such a program quotes either
+    every cell, or only the cells that hold a quotation mark, a separator or a line break. If the file has
+    `declared` its format in its first lines, as files from the flashcard program Anki do, any cell may be
+    quoted.
     """
     rest, cells = _QUOTED_CELL.sub("", text), _QUOTED_CELL.findall(text)
     if '"' in rest or not cells:

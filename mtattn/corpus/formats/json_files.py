@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: records that hold both languages, or a program's messages in one language."""
+"""Read JSON and JSON Lines: records with sentence pairs, or a program's interface texts in one language."""
 
 import itertools
 import json
@@ -23,7 +23,7 @@ _ID_KEYS = ("id", "key")
 
 
 def is_json(start: str) -> bool:
-    start = re.sub(r"^((```|//|#).*\s+)*+", "", start)  # so that a comment above it is named as the fault
+    start = re.sub(r"^((```|//|#).*\s+)*+", "", start)  # skip comments, so that the JSON reader reports them
     return bool(_START.match(start)) and not re.match(r"[^\n]*[]}]\t+\S", start)  # not a cell of a TSV
 
 
@@ -35,7 +35,10 @@ def read_json(file: File) -> Table:
 
 
 def json_values(file: File) -> Iterator[Any]:
-    """Yield the one value of a JSON file, or each value of JSON Lines. The lines are read one at a time."""
+    """Yield the parsed content of a JSON file, or the value on each line of a JSON Lines file.
+
+    A JSON Lines file is read one line at a time.
+    """
     try:
         _DECODER.decode(re.split("[\r\n]", file.text_start(), maxsplit=1)[0])
     except ValueError:
@@ -58,7 +61,11 @@ def _values(pieces: Iterable[str], name: str) -> Iterator[Any]:
 
 
 def _records(document: Any, file: File) -> Iterable[Any]:
-    """Find the records inside a JSON file that holds a single value, such as {"data": [...]}."""
+    """Return the records in a parsed JSON document. A record is an item that will become a row of a table.
+
+    For example, {"data": [a, b]} gives a and b, and {"en": ["Hi"], "de": ["Hallo"]} gives the one record
+    {"en": "Hi", "de": "Hallo"}.
+    """
     if not isinstance(document, dict):
         return document if any(isinstance(item, dict | list) for item in document) else [document]
     values = list(document.values())
@@ -83,9 +90,10 @@ def _records(document: Any, file: File) -> Iterable[Any]:
 
 
 def is_json_catalogue(start: str) -> bool:
-    """Tell whether a file starts like a program's messages in JSON.
+    """Tell whether a file's start looks like JSON with texts in one language, as in {"menu.open": "Open"}.
 
-    JSON Lines without any text field do not count, since a model may be meant to write such lines.
+    Programs keep their interface texts in such files. A JSON Lines file counts only if it has a field such as
+    "text" or "message". Without one, its lines may be the very output that a model should learn to write.
     """
     if (line := re.match(r"(\{.*\})\s*\n\s*\{", start)) and not any(
         f'"{key}"' in line[1] for key in TEXT_KEYS
@@ -111,8 +119,10 @@ def read_json_catalogue(file: File) -> Side:
 
 
 def _unwrapped(document: Any) -> tuple[Any, str]:
-    """Return the messages and their language, from a wrapper such as {"en": {...}} or {"lang": "en", "text":
-    {...}}.
+    """Return (the texts, their language code) from a parsed JSON file of a program's interface texts.
+
+    For example, {"en": texts} and {"lang": "en", "text": texts} both give (texts, "en"). If the file names no
+    language, return (document, "").
     """
     if not isinstance(document, dict):
         return document, ""
@@ -120,7 +130,7 @@ def _unwrapped(document: Any) -> tuple[Any, str]:
     if len(document) == 1 and nested and read_label(nested[0]).is_surely_a_language:
         return document[nested[0]], nested[0]
     for key in _LOCALE_KEYS:
-        # A program's menu may well have the message {"language": "Language"}.
+        # Accept only a language code, since {"language": "Language"} may be an ordinary text of a menu.
         if isinstance(label := document.get(key), str) and read_label(label).by_code:
             is_wrapper = len(nested) == 1 and len(document[nested[0]]) > len(document) and "@" not in key
             rest = {name: value for name, value in document.items() if name != key}
@@ -129,7 +139,11 @@ def _unwrapped(document: Any) -> tuple[Any, str]:
 
 
 def _messages(value: Any, path: str, is_record: bool = False) -> Iterator[tuple[str, str]]:
-    """Yield the id and the text of each message. Descriptions, and keys that start with @, are left out."""
+    """Yield (id, text) for each text in the nested JSON of a program's interface texts.
+
+    The id is `path` followed by the keys that lead to the text: {"menu": {"open": "Open"}} gives
+    (".menu.open", "Open"). A description beside a text is left out, and so are keys that start with @.
+    """
     if isinstance(value, list):
         for number, item in enumerate(value):
             yield from _messages(item, f"{path}.{_id_of(item) or number}", is_record=True)

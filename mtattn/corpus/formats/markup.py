@@ -1,4 +1,4 @@
-"""TMX, XLIFF, and the <seg> files of WMT and IWSLT."""
+"""Read the XML formats for translations: TMX, XLIFF, and the <seg> files of the WMT and IWSLT corpora."""
 
 import html
 import re
@@ -13,7 +13,7 @@ from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 from mtattn.text.lines import clean
 
-Records = Iterator[object]  # each has a text for each language
+Records = Iterator[object]  # each record has a text for each language
 
 _FORMATTING = {"bpt", "ept", "ph", "it", "ut", "x", "cp"}  # these stand for the document's tags, not words
 _BREAK = re.compile(
@@ -42,9 +42,9 @@ def has_segments(start: str) -> bool:
 
 
 def read_segments(file: File) -> Side:
-    """Read the text of each <seg> element.
+    """Read the sentences of an XML-like file in one language, where each is written as <seg>sentence</seg>.
 
-    No XML parser is used, because WMT's files leave & and < unescaped.
+    No XML parser is used, because the files of the WMT corpora leave & and < unescaped.
     """
     text = file.as_declared(_DECLARED).text()
     if not _SEG.search(text):  # IWSLT's training files have bare sentences between lines of metadata
@@ -86,7 +86,7 @@ def _tmx(root: Element) -> Records:
 
 
 def _xliff(root: Element) -> Records:
-    for holder in root.iter("unit"):  # version 2 keeps what a placeholder stands for apart from it
+    for holder in root.iter("unit"):  # XLIFF 2 stores a placeholder's content in a separate <data> element
         originals = {data.get("id"): data.text for data in holder.iter("data")}
         for placeholder in holder.iter("ph"):
             placeholder.text = originals.get(placeholder.get("dataRef"))
@@ -102,8 +102,10 @@ def _xliff(root: Element) -> Records:
 
 
 def _xliff_units(element: Element, is_locked: bool) -> Iterator[tuple[Element, bool]]:
-    """Yield each unit inside an element, and whether it is locked by translate="no" on itself or on a
-    parent.
+    """Yield (element, is_locked) for each translation entry inside an element of an XLIFF translation file.
+
+    An entry is a <trans-unit> or a <segment>. It is locked if it has the attribute translate="no", or
+    inherits that from an element around it.
     """
     is_locked = element.get("translate", "no" if is_locked else "yes") == "no"
     if element.tag in ("trans-unit", "segment"):  # versions 1 and 2
@@ -123,9 +125,9 @@ def _why_unfinished(unit: Element) -> str | None:
 
 
 def _segments(unit: Element) -> list[tuple[Element | None, Element | None]]:
-    """Return the source and target of each sentence in an XLIFF unit.
+    """Return the (source element, target element) of each sentence in one entry of an XLIFF translation file.
 
-    In version 1, <seg-source> may cut a unit into several.
+    An entry usually has one sentence. In XLIFF version 1, a <seg-source> element may cut it into several.
     """
     sources, targets = (
         {mark.get("mid"): mark for mark in unit.iterfind(f"{side}//mrk[@mtype='seg']")}
@@ -137,7 +139,10 @@ def _segments(unit: Element) -> list[tuple[Element | None, Element | None]]:
 
 
 def _wmt(root: Element) -> Records:
-    """Yield a record for each sentence of WMT's XML, once for each translator's reference."""
+    """Yield {source language: sentence, target language: translation} from the XML of a WMT test set.
+
+    A sentence with several reference translations is yielded once for each of them.
+    """
     for document in root.iter("doc"):
         for source in document.iter("src"):
             sources = {segment.get("id"): _text(segment) for segment in source.iter("seg")}

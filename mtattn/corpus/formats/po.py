@@ -1,7 +1,7 @@
-"""gettext's PO files, which hold a program's messages with their translations.
+"""Read gettext's PO files, which hold a program's interface texts with their translations.
 
-The grammar has only keywords, strings and comments, and line breaks mean nothing in it. It is read here,
-because the usual libraries go line by line, and so refuse or misread some valid files.
+The format has only keywords, strings and comments, and line breaks mean nothing in it. This module has its
+own parser, because the usual libraries read line by line, and so refuse or misread some valid files.
 """
 
 import gettext
@@ -29,7 +29,10 @@ class _Entry:
 
     @property
     def translations(self) -> dict[int, str]:
-        """Return each translation by the number of its plural form."""
+        """Return the translations of one text in a gettext PO file, as in {0: "Datei", 1: "Dateien"}.
+
+        The key is the index of the singular or plural form. A text without plural forms has only the key 0.
+        """
         found = {key: text for key, text in self.texts.items() if key.startswith("msgstr")}
         return {int(key.removeprefix("msgstr").strip("[]") or 0): text for key, text in found.items()}
 
@@ -95,7 +98,10 @@ def _entries(text: str, file: File) -> Iterator[_Entry]:
 
 
 def _unescaped(string: str, encoding: str) -> str:
-    """Replace the escapes of the C language. Those with a number stand for bytes in the file's encoding."""
+    """Replace C-style backslash escapes, such as those for a line break or a tab, by their characters.
+
+    An octal or hexadecimal escape stands for one byte, and such bytes are decoded with `encoding`.
+    """
 
     def byte(found: re.Match[bytes]) -> bytes:
         if found[1] or found[2]:
@@ -110,7 +116,11 @@ def _unescaped(string: str, encoding: str) -> str:
 
 
 def _singular_form(rule: str) -> int | None:
-    """Find the plural form that stands for "one". Chinese has none, and Arabic's first form is for zero."""
+    """Return the index of the singular among a language's word forms, according to its gettext plural rule.
+
+    For English, whose `rule` has "plural=(n != 1)", this is 0. For Arabic it is 1, because form 0 is for zero
+    things. Return None if the language has no separate singular, like Chinese.
+    """
     try:
         form_of = gettext.c2py(rule.partition("plural=")[2].strip("; "))
         return form_of(1) if any(form_of(number) != form_of(1) for number in (2, 5)) else None

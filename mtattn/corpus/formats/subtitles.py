@@ -1,7 +1,8 @@
-"""Subtitles in SubRip (SRT), WebVTT or SubStation (ASS). A file is read whole, or it is refused.
+"""Read subtitles in the formats SubRip (SRT), WebVTT and SubStation (ASS).
 
-SubRip and WebVTT are read here, because the usual libraries delete whatever looks like a tag and pass over
-the lines that they do not understand.
+A file is either read completely or refused. This module has its own parser for SubRip and WebVTT, because the
+usual libraries delete whatever looks like a tag, and skip the lines that they do not understand. In the code,
+a "cue" is one subtitle: a text with its start and end times.
 """
 
 import html
@@ -19,8 +20,8 @@ _TIME = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
 _TIMING = re.compile(rf"\s*{_TIME}\s*--?>\s*{_TIME}")
 _BROKEN_TIMING = re.compile(r"\s*-?\d+:\d[\d:,. ]*(-->|[-–—>→ ]+\d+:[\d:]+[,.]\d+\s*$)")
 _COMMENT = re.compile(r"(NOTE|STYLE|REGION)\b")
-_RUBY_READING = re.compile(r"<r[tp](\.[\w.-]*)?>[^<]*", re.IGNORECASE)  # It shows how to say a word.
-_BREAK = re.compile(r"<br ?/?>|<v(\.[\w.-]*)?( [^<>]*)?>", re.IGNORECASE)  # <v> brings in a speaker.
+_RUBY_READING = re.compile(r"<r[tp](\.[\w.-]*)?>[^<]*", re.IGNORECASE)  # a hint on pronunciation
+_BREAK = re.compile(r"<br ?/?>|<v(\.[\w.-]*)?( [^<>]*)?>", re.IGNORECASE)  # <v> names a new speaker.
 _TAG = re.compile(
     r"< ?/? ?([bcisuvp]|em|strong|font|span|ruby|r[tpb]|lang)(\.[\w.-]*)?( +[\w-]+ ?=[^<>]*)? ?>"
     r"|<lang(\.[\w.-]*)? [\w-]+>|<\d+:[\d:.]+>|\{\\\d?[a-z][^{}]*\}|\{/?[biu]\}|\{[a-z]:[$#]?\w+\}",
@@ -51,12 +52,19 @@ def read_subtitles(file: File) -> Side:
 
 
 def _character(entity: re.Match[str]) -> str:
-    """Return the character for an entity such as &amp;. A name that HTML does not know stays as it is."""
+    """Return the character that an HTML entity stands for, such as "&" for "&amp;".
+
+    An entity that HTML does not define is returned unchanged.
+    """
     return html.unescape(entity[0]) if entity[1].startswith("#") else html5.get(entity[1], entity[0])
 
 
 def _timed_cues(lines: list[str], name: str, is_webvtt: bool) -> Iterator[_Cue]:
-    """Read SubRip or WebVTT. In both, a cue is a line of two times with the text below it."""
+    """Yield the start time, the end time and the text of each subtitle in a SubRip (SRT) or WebVTT file.
+
+    In both formats, a subtitle is a line with two times, followed by lines of text. The times are returned in
+    milliseconds.
+    """
     timings = {}
     for index, line in enumerate(lines):
         if timing := _TIMING.match(line):
@@ -79,7 +87,11 @@ def _timed_cues(lines: list[str], name: str, is_webvtt: bool) -> Iterator[_Cue]:
 
 
 def _without_next_name(body: list[str], is_webvtt: bool) -> list[str]:
-    """Remove the number or name of the next cue from the lines that follow a cue's times."""
+    """Return the lines of one subtitle, without the number or name that introduces the next subtitle.
+
+    `body` holds all the lines between this subtitle's line of times and the next subtitle's line of times.
+    For example, ["Hello.", "", "2"] becomes ["Hello.", ""].
+    """
     filled = [index for index, line in enumerate(body) if line.strip()]
     if not filled:
         return body
@@ -93,8 +105,12 @@ def _without_next_name(body: list[str], is_webvtt: bool) -> list[str]:
 
 
 def _webvtt_text(body: list[str], name: str, first_line: int) -> str:
-    """Return the text up to the first empty line. Only comments may stand between it and the next cue."""
-    # A line of spaces does not end a cue, unless a comment follows it.
+    """Return the text of one WebVTT subtitle: the lines of `body` up to the first empty line, as one string.
+
+    Raise a UserError if anything but comments follows that empty line. The error names the file, `name`, and
+    a line number that is counted from `first_line`.
+    """
+    # A line of spaces does not end a subtitle, unless a comment follows it.
     following = [*body[1:], ""]
     is_end = [not line or (line.isspace() and _COMMENT.match(following[n])) for n, line in enumerate(body)]
     end = next((index for index, ends in enumerate(is_end) if ends), len(body))

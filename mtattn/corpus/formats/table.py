@@ -1,4 +1,7 @@
-"""What the readers of all formats return: a table with both languages, or the texts of one language."""
+"""The results of reading a corpus file: a Table of sources and targets, or a Side with just one of the two.
+
+A "unit" is the content of one table row, as a dict from column name to text.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -29,7 +32,10 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Excluded:
-    """A unit that must not be used, because its file marks it as unfinished or locked."""
+    """An entry of a corpus file that must not be used, with the reason.
+
+    For example, the file marks its translation as unfinished, or marks the text as not to be translated.
+    """
 
     unit: dict[str, str]
     reason: str
@@ -37,18 +43,18 @@ class Excluded:
 
 @dataclass(frozen=True)
 class Table:
-    """The rows of a file that holds both languages."""
+    """The rows of a corpus file that holds both source sentences and their translations."""
 
     name: str
     rows: list[Row]
     headed: bool = False  # the first row is known to name the columns
     separator: str | None = None  # the separator's name, such as "comma", in a format that has one
-    excluded: dict[int, str] = field(default_factory=dict)  # by a row's number: why the file rules it out
-    warnings: dict[int, str] = field(default_factory=dict)  # by column: what to say if that one is used
+    excluded: dict[int, str] = field(default_factory=dict)  # by row number: why that row must not be used
+    warnings: dict[int, str] = field(default_factory=dict)  # by column: a warning to give if it is used
 
     @property
     def noun(self) -> str:
-        """Return the word for what a row's number counts."""
+        """Return the word for a row in messages: "line" for a file such as CSV, and otherwise "row"."""
         return "line" if self.separator else "row"
 
     def place(self, row: Row) -> str:
@@ -56,7 +62,10 @@ class Table:
 
     @classmethod
     def of_records(cls, name: str, records: Iterable[Any]) -> "Table":
-        """Make a table from records, with a row for each unit and a column for each key."""
+        """Make a table from records such as {"en": "Hi", "de": "Hallo"}, with a column for each key.
+
+        Each record gives one row, or several rows if it holds several sentence pairs.
+        """
         columns: dict[str, int] = {}
         rows, excluded = [Row(0, [])], {}
         for record in records:
@@ -81,20 +90,20 @@ def check_width(name: str, columns: int) -> None:
 
 @dataclass(frozen=True)
 class Side:
-    """The texts of a file that holds one language."""
+    """The texts of a corpus file in one language: either the source sentences or their translations."""
 
     name: str
     texts: list[str]
-    ids: list[str] = field(default_factory=list)  # the id of each text, in a JSON catalogue
-    times: list[tuple[int, int]] = field(default_factory=list)  # when each subtitle starts and ends
-    label: str = ""  # its language, if the file says
+    ids: list[str] = field(default_factory=list)  # the id of each text, if a JSON file gives ids
+    times: list[tuple[int, int]] = field(default_factory=list)  # each subtitle's start and end, in ms
+    label: str = ""  # the language of the texts, if the file names it
 
 
 def units_of(record: Any) -> list[Unit]:
-    """Flatten a nested record into units. {"translation": {"en": ...}} gives one unit, with the key
-    "translation.en".
+    """Flatten a nested record, such as a JSON object, into table rows. Each row is a dict of texts.
 
-    A record that holds a list of pairs, or several texts in one language, gives several.
+    For example, {"translation": {"en": "Hi"}} gives [{"translation.en": "Hi"}]. A record gives several rows
+    if it holds a list of sentence pairs, or several texts in one language.
     """
     unit: Unit = {}
     inner: list[Unit] = []
@@ -118,7 +127,11 @@ def _flatten(value: Any, key: str, unit: Unit, inner: list[Unit]) -> None:
 
 
 def _labelled_texts(value: dict[str, Any] | list[Any]) -> list[tuple[Any, Any]]:
-    """Return each language with its text, for a record that gives its languages as values and not as keys."""
+    """Return (language, text) pairs from a record that names its languages in values, not in keys.
+
+    For example, [{"lang": "de", "text": "Hallo"}] gives [("de", "Hallo")]. A record that is not of this kind
+    gives an empty list.
+    """
     if isinstance(value, dict):  # {"language": ["de", "en"], "translation": [...]}
         languages = value.get("language") or value.get("languages")
         texts = value.get("translation") or value.get("texts") if languages else None
@@ -136,9 +149,10 @@ def _labelled_texts(value: dict[str, Any] | list[Any]) -> list[tuple[Any, Any]]:
 
 
 def _units_by_language(labelled: list[tuple[Any, Any]]) -> list[Unit]:
-    """Group texts into units that have one text for each language.
+    """Turn (language, text) pairs into table rows, each a dict with one text for each language.
 
-    A language with too few texts repeats its last one.
+    A language with too few texts repeats its last text. So [("en", "Hi"), ("de", "Hallo"), ("de", "Tag")]
+    gives [{"en": "Hi", "de": "Hallo"}, {"en": "Hi", "de": "Tag"}].
     """
     texts = defaultdict(list)
     for language, text in labelled:
@@ -154,7 +168,11 @@ def _is_a_pair(item: Any) -> bool:
 
 
 def _has_both_sides(keys: Iterable[str]) -> bool:
-    """Tell whether these keys name two languages, or two roles. "id" and "no" are not taken for languages."""
+    """Tell whether a record's keys name both a sentence and its translation, as "en" and "de" do.
+
+    Keys such as "source" and "target" count too. The keys "id" and "no" are ignored, although they are also
+    the codes of Indonesian and Norwegian.
+    """
     labels = [read_label(key) for key in keys if key.rpartition(".")[2] not in ("id", "no")]
     return (
         len({str(label.language) if label.is_surely_a_language else label.role for label in labels} - {None})
