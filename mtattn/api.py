@@ -165,7 +165,6 @@ def train(
     `settings`, such as {"model.attention": "dot"}, replace values of the config, as --set does. To continue a
     stopped training, give `resume=True` and its folder as `out`. No config is needed then.
     """
-    pass
     from mtattn.render.progress import progress_bar
     from mtattn.training.start import start_training
 
@@ -190,7 +189,6 @@ def compare(
     The models can differ in their config, their kind of `attention`, their seed, or the settings in `vary`.
     The result is the dict that `mtattn compare --json` prints.
     """
-    pass
     from mtattn.config.kinds import REGISTERED_CLASSES
     from mtattn.config.loading import stem_of
     from mtattn.experiment import compare as experiment

@@ -18,10 +18,7 @@ from mtattn.cli.common import encoding_for, say, set_output_encoding
 from mtattn.errors import UserError
 
 if TYPE_CHECKING:
-    from mtattn.translators.base import Hypothesis, Sampling
-
-if TYPE_CHECKING:
-    from mtattn.translators.base import Translator
+    from mtattn.translators.base import Hypothesis, Sampling, Translator
 
 
 def translate(

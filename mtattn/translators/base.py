@@ -409,7 +409,7 @@ class Model(Translator):
 
 
 class TooLongToShowError(UserError):
-    pass
+    """The input is too long for its attention weights to be shown."""
 
 
 def check_shown(name: str, ids: Sequence[object]) -> None:
