@@ -318,7 +318,7 @@ def _config(config: Any, stem: str = "config") -> "str | PythonConfig":
 
 
 def _assignments(settings: Settings | None, prefix: str = "") -> "Iterator[Assignment]":
-    """Yield each setting of a dict as an `Assignment` of a full key and its value.
+    """Yield each setting of a nested dict as an `Assignment`, which is a dotted key and its value.
 
     Both {"model": {"heads": 2}} and {"model.heads": 2} give the key "model.heads" with the value 2.
     """
@@ -357,10 +357,10 @@ def _plain(value: Any) -> Any:
 
 
 def _varied(key: str, values: Any) -> "dict[str, Assignment]":
-    """Return a dict with one setting for each value of `key` that a comparison is to try.
+    """Return the values of the setting `key` that a comparison will try, each under its label.
 
-    Its keys are the labels for the table of results. For "model.heads" and [2, 4], the label "2" has
-    Assignment("model.heads", 2), and the label "4" has Assignment("model.heads", 4).
+    The labels appear in the table of results. For "model.heads" and [2, 4], the result is {"2":
+    Assignment("model.heads", 2), "4": Assignment("model.heads", 4)}.
     """
     from mtattn.config.loading import Assignment, is_argument
 

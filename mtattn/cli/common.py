@@ -211,8 +211,8 @@ class ChosenSystems:
     def decoding(self, beam: int | None, coverage: bool, length_penalty: float = 1.0) -> "Decoding":
         """Return the settings with which to search for translations, such as the beam width.
 
-        If the translators come from a saved comparison, its beam width is used when `beam` is None, and
-        coverage stays on if the comparison had it on.
+        A saved comparison has its own settings. Its beam width is used when `beam` is None. If it used
+        --coverage, the rule against ending a translation too early, that rule stays on.
         """
         from mtattn.translators.base import Decoding
 

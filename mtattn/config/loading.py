@@ -148,7 +148,8 @@ def vary(config: AnyConfig, changes: Mapping[str, Any]) -> AnyConfig:
 def resolve(config: Config, defaults: Mapping[str, Any]) -> ResolvedConfig:
     """Return a complete config, in which the values in `defaults` have been set.
 
-    `defaults` has values for the settings that have no fixed default, as in {"training.max_steps": 2000}.
+    Some settings are normally calculated from the corpus. `defaults` gives their values, as in
+    {"training.max_steps": 2000}.
     """
     return _validate(ResolvedConfig, {**config.flat(), **defaults})
 
@@ -210,7 +211,7 @@ def _remedy(error: Mapping[str, Any]) -> str:
 
 
 def read_file(path: Path, folder: Path) -> dict[str, Setting]:
-    """Read a YAML config file, and return its settings by their full keys, such as "model.attention".
+    """Read a YAML config file, and return a dict of its settings with dotted keys, such as "model.heads".
 
     Relative paths in the file start from `folder`.
     """
@@ -222,9 +223,11 @@ def read_file(path: Path, folder: Path) -> dict[str, Setting]:
 
 
 def read_override(override: Override, flag: str = "--set") -> dict[str, Setting]:
-    """Read one "KEY=VALUE" string or one `Assignment`, and return its settings by their full keys.
+    """Parse one change to a config, such as "model.heads=2", and return it as a dict of settings.
 
-    `flag` says where the setting came from, for error messages.
+    The dict's keys are dotted, such as "model.heads". It has several items if the change sets a whole
+    section, as "model={heads: 2, layers: 3}" does. `override` is a KEY=VALUE string, or a (key, value) pair
+    from Python code. `flag` names the option in error messages.
     """
     reader = _Reader(flag, Path())
     if isinstance(override, Assignment):
@@ -238,7 +241,7 @@ def read_override(override: Override, flag: str = "--set") -> dict[str, Setting]
 
 
 class _Reader:
-    """Collects config settings by their full keys, such as "model.attention".
+    """Collects config settings in a dict with dotted keys, such as "model.attention".
 
     It also remembers where each setting was written, for error messages.
     """

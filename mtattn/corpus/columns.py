@@ -135,11 +135,11 @@ class _Chooser:
         return counts.total() - counts[0] > 2 * counts[1]
 
     def _is_task(self, role: int) -> bool:
-        """Tell whether the source (`role` 0) or the target (`role` 1) may be other data than sentences.
+        """Tell whether the source (`role` 0) or the target (`role` 1) may be something other than sentences.
 
-        An example is a model that learns to rewrite dates. A column of numbers is then acceptable. The answer
-        is True if the text is read character by character, if its language has no real language code, or if
-        the source and the target have the same language.
+        For example, a model that learns to rewrite dates needs a column of numbers, which mtattn would
+        normally ignore. The answer is True in three cases: the text is read character by character, its
+        language is not a real language, or the source and the target have the same language.
         """
         language = self.languages[role]
         return language.character_tokens or not tag_of_code(language.tag) or len(set(self.languages)) == 1
@@ -276,8 +276,8 @@ def spread_by_language(table: Table, header: Row) -> tuple[Table, Row, list[int]
 def with_checked_separators(table: Table, close_gaps: bool, notes: list[Note]) -> Table:
     """Check that no row has too few or too many column separators, such as commas, and return the table.
 
-    A faulty row raises a UserError, but an extra tab only adds a warning to `notes`. With `close_gaps`, a row
-    with just two filled cells is repaired: several separators between the cells count as one.
+    A faulty row raises a UserError, but an extra tab only adds a warning to `notes`. With `close_gaps`, the
+    empty cells are removed from each row that has exactly two filled cells.
     """
     rows, separator = table.rows, table.separator
     if single := next((row for row in rows if len(row.cells) == 1 and row.cells[0]), None):

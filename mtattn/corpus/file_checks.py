@@ -122,10 +122,10 @@ class _Window:
         return cls(tables[0], tables[1], has_sentences)
 
     def overlaid(self, shift: int) -> tuple[Likeness, Likeness]:
-        """Return the similarity matrices of the source and the target sentences, cropped to the same size.
+        """Return the source and the target sentences' similarity matrices, cropped so that they line up.
 
-        Row and column i of the source matrix then get the same position as row and column i + `shift` of the
-        target matrix.
+        Source sentence i is lined up with target sentence i + `shift`. If the two matrices then look alike,
+        the translations are probably `shift` lines below their sources.
         """
         first, last = max(-shift, 0), len(self.sources) - max(shift, 0)
         ours, theirs = slice(first, last), slice(first + shift, last + shift)

@@ -96,10 +96,10 @@ def _read_corpus(config: DataConfig) -> Corpus:
 
 
 def _checksummed_pairs(ledgers: list[Ledger]) -> Iterator[Pair]:
-    """Yield the sentence pairs over which the checksum of the training, dev or test files is computed.
+    """Yield the sentence pairs from which the checksum of the training, dev or test files is computed.
 
-    `ledgers` holds the pairs of each file. A pair that is marked as skipped is left out, unless its source or
-    target is blank. Saved training runs hold this checksum, so the choice of pairs must never change.
+    `ledgers` holds the pairs of each file. Skipped pairs are left out, except those with a blank source or
+    target. Do not change this rule: saved trainings hold the checksum, and could no longer be resumed.
     """
     for ledger in ledgers:
         for index, pair in enumerate(ledger.units):

@@ -213,7 +213,8 @@ def _read_table(
     """Read the sentence pairs of one file that holds both the source sentences and their translations.
 
     The file is a table, or a zip that contains a source file and a target file. Messages for the user are
-    added to `notes`.
+    added to `notes`, and name `option` as the way to choose other columns. `is_scored` is true for dev and
+    test files.
     """
     with unpacked(path, options.encoding) as files:
         if aligned := _aligned_members(files, path, languages):

@@ -180,11 +180,11 @@ def _warn(check: Check, results: Sequence[_Result]) -> None:
 
 
 def _where(ledgers: Sequence[Ledger], counts: Sequence[int], sizes: Sequence[int]) -> tuple[str, str]:
-    """Return two pieces of a warning: which files have a fault, and a sentence on the worst of those files.
+    """Return the words with which a warning says which files have a fault, and which of them are worst.
 
-    An example is ("12 files", ". That includes 40 of 100 in a.tsv"). File i has `counts[i]` faulty pairs
-    among `sizes[i]`. If many files have the fault, a file is named only if at least a tenth of its pairs are
-    faulty, and that rate is at least three times the other files' rate.
+    An example is ("12 files", ". That includes 40 of 100 in a.tsv"). File i has `sizes[i]` sentence pairs, of
+    which `counts[i]` are faulty. Among many faulty files, only those that stand out are named. At least a
+    tenth of their pairs must be faulty, which must be at least three times the rate in the other files.
     """
     having = [n for n in sorted(range(len(counts)), key=lambda n: -counts[n]) if counts[n]]
     if len(having) == 1:

@@ -51,10 +51,11 @@ class Intervention:
     """
 
     def at(self, step: int, observed: bool = False) -> Edits:
-        """Return a function that gives each decoder layer's edit at this decoding step, counting from 0.
+        """Return a function that says how each decoder layer's attention weights are changed at this step.
 
-        An edit is a function that replaces the attention weights, or None for no change. If `observed`, an
-        edit that changes nothing is given instead of None, so that every layer must compute its weights.
+        Given a layer's index, it returns a function from the old weights to the new ones, or None for no
+        change. Set `observed` if the weights will be shown. None is then replaced by a function that returns
+        the weights unchanged, which forces the layer to compute them. Steps count from 0.
         """
         return lambda layer: self.edit(step, layer) or (observe if observed else None)
 

@@ -101,11 +101,11 @@ def estimate(seeds: Sequence[Resampled], baselines: Sequence[Resampled] = ()) ->
 
 
 def _margin_for_the_unseen(scores: NDArray[np.float64], rarest: int, is_one_sided: bool) -> float:
-    """Return the score points to add at each end of a confidence interval that depends on very few inputs.
+    """Return the points by which to widen a score's confidence interval, if very few inputs decide the score.
 
-    The result is 300 / n for n test inputs, or 0 if the interval does not depend on just a few of them.
-    Resampling cannot show that the test set may have missed more such rare inputs. A kind of input that never
-    occurs among n inputs can still make up 3 / n of all inputs (the "rule of three").
+    The result is 300 / n for n test inputs, or 0 if many inputs contribute to the score. The reason is that a
+    small test set may miss rare inputs. A kind of input that never occurs among n inputs can still make up 3
+    / n of all inputs (the "rule of three").
     """
     _, times = np.unique(scores.round(6), return_counts=True)
     squares = np.sort((scores - scores.mean()) ** 2)
@@ -118,12 +118,13 @@ def _margin_for_the_unseen(scores: NDArray[np.float64], rarest: int, is_one_side
 
 
 def _luck_of_seeds(scores: NDArray[np.float64]) -> NDArray[np.float64] | float:
-    """Return random samples of how far the mean of `scores` may be from the mean over all possible seeds.
+    """Simulate how much a model's mean score could change if it were trained with other random seeds.
 
-    `scores` has one score for each training seed. With only one seed, the result is 0. The samples come from
-    Student's t distribution, because resampling as few as three seeds would make the error look too small.
-    Seeds also differ because they make mistakes on different sentences. Resampling the test set counts that
-    part too, so the confidence intervals are a little too wide.
+    `scores` has one score for each seed. The result is an array of random errors of their mean, or 0 if there
+    is only one seed. The errors follow Student's t distribution, which suits a mean of very few values.
+
+    The caller adds these errors to those that come from the choice of test sentences. The two kinds overlap a
+    little, so the confidence intervals are slightly too wide.
     """
     if len(scores) == 1:
         return 0.0

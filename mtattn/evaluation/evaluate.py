@@ -75,11 +75,11 @@ def evaluate(
 
 
 def name_systems(translators: Sequence[Translator]) -> tuple[list[tuple[str, Translator]], str]:
-    """Return a list of (unique name, translator), and a label for what differs between the translators.
+    """Give each translator a unique name, and return the (name, translator) pairs with a label for the group.
 
-    A repeated name gets a number, as in "run (2)". The label is "--hypotheses" if all the translators are
-    files of ready translations. Otherwise it is "systems" for several translators, and "model.attention" for
-    one.
+    A repeated name gets a number, as in "run (2)". The label says what is being compared. It is
+    "--hypotheses" if all the translators are files of ready translations. Otherwise it is "systems" for
+    several translators, and "model.attention" for one.
     """
     named: dict[str, Translator] = {}
     for translator in translators:
@@ -417,10 +417,10 @@ def _with_worst(system: System, translator: Translator) -> System:
 
 
 def _input_to_map(system: System) -> int | None:
-    """Return the index of the test input whose attention map the report uses to show left-out sentences.
+    """Choose the test input that the report will draw as an example of left-out sentences.
 
     The input should be short enough to read, and its translation should leave out about half of its
-    sentences. Return None if no translation left out a sentence.
+    sentences. Return its index, or None if no translation left out a sentence.
     """
 
     def distance(row: int) -> tuple[int, float]:

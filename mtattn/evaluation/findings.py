@@ -258,11 +258,11 @@ def _others_that_worsen(comparison: Comparison) -> Iterator[Series]:
 
 
 def _ends(cells: dict[int, Cell]) -> tuple[int, int]:
-    """Return the indices of a short and a long length bucket whose scores should be compared.
+    """Choose a bucket of short inputs and a bucket of long inputs, to say how the score changes with length.
 
-    `cells` maps each bucket's index to its score. Normally the result is the first and the last bucket. The
-    second bucket replaces the first if only the second differs clearly from the last, and if the first two
-    scores are both above or both below the last score.
+    `cells` maps each length bucket's index to its score, and the two indices are returned. They are normally
+    the first and the last. But the first bucket's score may be too uncertain to differ clearly from the last
+    one's. Then the second bucket is used, if it differs clearly and in the same direction.
     """
     indices = list(cells)
     first, second, last = indices[0], indices[1], indices[-1]
@@ -331,8 +331,9 @@ def _overall(comparison: Comparison, series: Series) -> Bilingual | None:
 def _against_baseline(comparison: Comparison, measure: Measure) -> Iterator[Bilingual]:
     """Yield sentences saying whether each system is better than, worse than or close to the baseline system.
 
-    They use the longest inputs that are numerous enough for a p-value. Another sentence may report a clear
-    difference on other inputs, and one may give the plain scores on even longer inputs.
+    The systems are compared on the longest inputs, among the lengths that have enough inputs for a
+    statistical test. Further sentences may report a clear difference at another length, and the scores on
+    even longer inputs.
     """
     test, baseline = comparison.test, _baseline(comparison)
     others = [

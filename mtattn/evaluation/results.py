@@ -126,9 +126,10 @@ class System:
 
     @property
     def longest_seen(self) -> int:
-        """Return the index of the last non-empty length bucket that is not longer than all training inputs.
+        """Return the index of the bucket with the longest test inputs that are within the training lengths.
 
-        If there is no such bucket, return the index of the first non-empty one.
+        Empty buckets do not count. If all test inputs are longer than those in training, return the first
+        bucket that has inputs.
         """
         buckets = self.test.buckets
         filled = [index for index, bucket in enumerate(buckets) if bucket.rows]

@@ -314,10 +314,11 @@ def _without_blanks(inputs: HeldOut) -> HeldOut:
 
 
 def _leader(profiles: Sequence[Profile]) -> Profile:
-    """Return the profile of the system that decides the languages, default metric and default test set.
+    """Choose the system that decides the languages, the default metric and the default test set.
 
-    It is the first system that has a test set of its own. If none has, it is the first whose languages are
-    known. Raise UserError if no system's languages are known, or if the systems' languages differ.
+    `profiles` describe the systems that will be scored. The result is the first that has a test set of its
+    own or, if none has, the first whose languages are known. Raise UserError if no system's languages are
+    known, or if the systems' languages differ.
     """
     known = [profile for profile in profiles if profile.languages.target.tag]
     if not known:

@@ -159,8 +159,9 @@ def _attention(
 ) -> list[Quantity]:
     """List the tensors that an attention layer computes, each with an explanation for the user.
 
-    They run from the projected queries to the attention weights and the context vector. `asking` holds the
-    labels of the queries, and `offered` holds the labels of the keys.
+    The list starts with the projected queries, and ends with the attention weights and the context vector.
+    `memory` holds the keys and values. `asking` has a label for each query, and `offered` has one for each
+    key.
     """
     count = weights.shape[1]
     heads: list[str] = [message("head {}", number) for number in range(1, count + 1)] if count > 1 else []

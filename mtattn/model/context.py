@@ -53,10 +53,12 @@ class Attending(nn.Module):
         return self.layer.remember(keys=encoded.states, values=encoded.states, valid_lens=encoded.lengths)
 
     def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> Context:
-        """Attend to the source, and return the context vectors, the attention weights and the updated memory.
+        """Attend to the source, and return the context vectors, the weights and the next step's memory.
 
-        `queries` (batch, Q, width) are the decoder's states. Their number Q is 1, unless a Transformer is
-        training on whole sentences. `edit` is a function that replaces the attention weights.
+        `memory` holds the source's keys and values. For a layer that needs the weights of earlier steps, this
+        step's weights are added to it. `queries` (batch, Q, width) are the decoder's states. Their number Q
+        is 1, unless a Transformer is training on whole sentences. `edit` is a function that replaces the
+        attention weights.
         """
         if edit is None and (contexts := self.layer.attend_without_weights(queries, memory)) is not None:
             return Context(contexts, None, memory)

@@ -21,8 +21,8 @@ def unedited(layer: int) -> None:
 def observe(weights: Tensor, mask: Tensor) -> Tensor:
     """Return the attention weights unchanged.
 
-    Passing this function as a step's `edit` (the function that replaces the weights) makes an attention layer
-    compute its weights, even if it could produce its output without them.
+    Some attention layers skip computing their weights to save time. They must compute them when they are
+    given a function that edits the weights. So passing this function makes the weights available for display.
     """
     return weights
 

@@ -57,8 +57,8 @@ class Attention(nn.Module):
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
         """Return the attention output and the attention weights for these queries.
 
-        The method scores the keys in `memory`, turns the scores into weights with a softmax, and averages the
-        values by those weights. A decoder calls it once at each step.
+        `memory` holds the keys and values. The method scores the keys, turns the scores into weights with a
+        softmax, and averages the values by those weights. A decoder calls it once at each step.
         """
         queries = split_heads(self.W_q(queries), self.heads)  # (B, N, Q, H)
         scores = self.score(queries, memory.keys, **history_for(self.score, memory))  # (B, N, Q, K)

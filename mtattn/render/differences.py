@@ -57,11 +57,12 @@ def _alignments(ours: list[str], theirs: list[str]) -> Iterator[Matches]:
 
 
 def _classify(ours: list[str], theirs: list[str], matches: Matches) -> Kinds:
-    """Return a label for each word of a translation (`ours`), and for each word of its reference (`theirs`).
+    """Label each word of a translation (`ours`) and of its reference (`theirs`) by how the two texts differ.
 
     A translation word is "equal", "moved", "wrong" or "added". A reference word is "equal", "instead" (it was
-    replaced) or "missing". Between two `matches`, m translation words and n reference words take max(m, n)
-    edits. A word that is unmatched in both texts counts as one move, unless that would take more edits.
+    replaced) or "missing". `matches` lists the positions of the equal words. If m translation words and n
+    reference words lie between two matches, they take max(m, n) edits. A word that is unmatched in both texts
+    counts as one move, unless that would take more edits.
     """
     edges = itertools.pairwise([(-1, -1), *matches, (len(ours), len(theirs))])
     gaps = [([*range(i + 1, k)], [*range(j + 1, m)]) for (i, j), (k, m) in edges]
@@ -103,9 +104,10 @@ def _best_move(
 
 
 def _likeliest(words: list[str], others: list[str]) -> list[bool]:
-    """Return True or False for each word: True for the len(others) words spelt most like a word in `others`.
+    """Mark which of `words` were probably written in the place of `others`, judging by their spelling.
 
-    For example, words ["cats", "the"] and others ["cat"] give [True, False].
+    As many words are marked True as `others` has. For example, words ["cats", "the"] and others ["cat"] give
+    [True, False].
     """
     likeness = [max((fuzz.ratio(word, other) for other in others), default=0) for word in words]
     chosen = set(sorted(range(len(words)), key=lambda place: -likeness[place])[: len(others)])

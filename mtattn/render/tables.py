@@ -151,11 +151,11 @@ def _label_header(comparison: Comparison) -> list[str]:
 
 
 def _labels(comparison: Comparison) -> Rows:
-    """Return the start of each table row: a bucket's range of lengths, and its number of inputs.
+    """Return the first cells of each row of a results table: a range of lengths, and its number of inputs.
 
-    A last row, "all", is for the whole test set. A test whose inputs were made by joining sentences has no
-    such row, since each bucket repeats the same sentences. If its buckets count joined sentences, each row
-    also gives the median input length.
+    The last row, "all", is for the whole test set. It is left out if the inputs were made by joining
+    sentences, since every row then has the same sentences. A row labelled by a number of joined sentences
+    also gives their median length.
     """
     test, rows = comparison.test, []
     for bucket in test.buckets:

@@ -42,11 +42,14 @@ class Rule:
 
     @cached_property
     def reading_order(self) -> Side:
-        """Return the items that a parser must match for this grammar rule, in order.
+        """Return the words and placeholders that a sentence needs to match this grammar rule, in order.
 
-        These are the items of the rule's source text: each word in lower case, and each symbol (a placeholder
-        such as <Noun>) as its index in `children`. Punctuation is left out. Symbols that only the rule's
-        target text has come last.
+        For example, a rule with the source text "The <Noun> <Verb>." gives ("the", 0, 1). Each number is the
+        index of a placeholder in the list `children`. Words are put in lower case, and punctuation is left
+        out.
+
+        Some placeholders occur only in the rule's translation. They are put at the end, because the parser
+        must fill them in too.
         """
         pieces = [piece for piece in self.source if isinstance(piece, int) or piece.isalnum()]
         pieces += [index for index in range(len(self.children)) if index not in pieces]

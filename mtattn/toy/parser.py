@@ -102,8 +102,8 @@ class _Parser:
     def _match(self, rule: Rule, start: int) -> list[tuple[int, list[Derivation]]]:
         """Find each way in which a grammar rule matches the text being parsed, from the position `start`.
 
-        For each way, return the position where the match ends, and a parse of each symbol inside the rule,
-        such as <Noun>.
+        For each way, return the position where the match ends, and what each of the rule's placeholders, such
+        as <Noun>, matched.
         """
         ways: list[tuple[int, list[Derivation]]] = [(start, [])]
         for step in rule.reading_order:

@@ -56,9 +56,9 @@ class Sentence:
     def alignment(self) -> set[tuple[int, int]]:
         """Return the pairs (i, j) where source word i is translated by target word j.
 
-        Positions start at 0, and punctuation is not counted. Words are linked if the same use of a grammar
-        rule produced them. If the rule produced equally many source and target words, they are linked in
-        order. Otherwise, each of its source words is linked to each of its target words.
+        Positions start at 0, and punctuation is not counted. Words are linked if one grammar rule produced
+        them together. If the rule produced equally many source and target words, they are linked in order.
+        Otherwise, each of its source words is linked to each of its target words.
         """
         sources, targets = _places(self.source_words), _places(self.target_words)
         links: set[tuple[int, int]] = set()
@@ -207,11 +207,11 @@ class Sampler:
         return self._settled_rules(symbol)[:, length].cumsum().tolist()
 
     def _count_split_odds(self, symbols: tuple[str, ...], length: int) -> list[float]:
-        """Return cumulative weights for choosing how many words the first of some grammar symbols produces.
+        """Return weights for randomly choosing how many of a phrase's `length` words its first symbol gets.
 
-        A symbol is a placeholder such as <Noun>. The other `symbols` produce the rest of the `length` words.
-        Entry k is the probability that the first symbol produces at most k words, and that all the symbols
-        together produce exactly `length`.
+        The phrase consists of `symbols`, which are grammar placeholders such as <Noun>. The weights are
+        cumulative. Entry k is the probability that the first symbol produces at most k words, and that all
+        the symbols together produce exactly `length` words.
         """
         first, others = self._probabilities[symbols[0]], self._settled_together(symbols[1:])
         return (first[: length + 1] * others[length::-1]).cumsum().tolist()
@@ -258,10 +258,10 @@ def _spell(words: list[Word]) -> str:
 
 
 def _places(words: list[Word]) -> dict[int, list[int]]:
-    """Group the positions of a sentence's words by the use of a grammar rule that produced them.
+    """Return a dict from each applied grammar rule to the positions of the words that it produced.
 
-    Each word comes with the number of that use. Punctuation has None, and is not counted. For example,
-    [("the", 5), ("dog", 2), ("sleeps", 5), (".", None)] gives {5: [0, 2], 2: [1]}.
+    Each word comes with a number that identifies the rule's application. Punctuation has None, and is not
+    counted. For example, [("the", 5), ("dog", 2), ("sleeps", 5), (".", None)] gives {5: [0, 2], 2: [1]}.
     """
     places = defaultdict(list)
     for place, writer in enumerate(writer for _, writer in words if writer is not None):

@@ -36,8 +36,10 @@ def with_stored_settings(config: Config, chosen: Collection[str], earlier: Run) 
     """Return a built-in config, changed to have the settings with which the `earlier` training began.
 
     A built-in config can differ between versions of mtattn, and that must not prevent resuming. The keys in
-    `chosen`, which the user set, are not changed. Within one version, the config may also keep a higher
-    number of steps, so that a training that was shortened with --set can go on to its full length.
+    `chosen`, which the user set, are not changed.
+
+    There is one exception, if this version of mtattn began the training: the config keeps its number of steps
+    if that is higher. So a training that was shortened with --set can go on to its full length.
     """
     ours, theirs, began = config.flat(), earlier.config.flat(), earlier.config.data
     if (config.data.toy is None, config.data.corpus) != (began.toy is None, began.corpus):

@@ -83,10 +83,10 @@ class TranslationWarnings:
             )
 
     def take(self, line: int, leave_out: WarningKind | None = None) -> list[Bilingual]:
-        """Return the warnings about the translation of input line number `line`.
+        """Return the warnings about the translation of input line number `line`, and forget them.
 
-        A second call for the same line returns nothing. The warnings do not quote the line, since they are
-        shown next to it. The kind `leave_out` is not returned.
+        The warnings do not quote the line, since they are shown next to it. Warnings of the kind `leave_out`
+        are not returned.
         """
         return [kind.for_one for kind in self._by_line.pop(line, {}) if kind != leave_out]
 
