@@ -56,7 +56,10 @@ def fetch(
         typer.Option("--from", metavar="FOLDER_OR_URL", help="A mirror, folder or zip that has its files."),
     ] = None,
 ) -> None:
-    """Download a corpus into the cache, and print its folder. MTATTN_DATA moves the cache."""
+    """Download a corpus, and print the folder that holds it.
+
+    Downloads go into a cache folder. Set the environment variable MTATTN_DATA to use another folder.
+    """
     from mtattn.corpus import download
 
     print(download.fetch(name.lower(), origin))

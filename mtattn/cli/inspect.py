@@ -131,7 +131,7 @@ def align(
     device: common.Device = "auto",
     allow_import: common.AllowImport = None,
 ) -> None:
-    """Print a word alignment for each pair, as in "0-0 1-2"."""
+    """Print which source word each target word translates, by their positions, as in "0-0 1-2"."""
     files = common.test_files(source, [reference], pairs, columns, encoding)
     run = common.open_run(folder, allow_import)
     run.require_attention()
@@ -156,7 +156,7 @@ def score(
     allow_import: common.AllowImport = None,
     as_json: common.Json = False,
 ) -> None:
-    """Print how likely a run finds each given translation: log-probability and perplexity."""
+    """Print the log-probability and perplexity that a trained model gives to each of your translations."""
     files = common.test_files(source, [reference], pairs, columns, encoding)
     run = common.open_run(folder, allow_import)
     test = common.given_pairs(files, run)

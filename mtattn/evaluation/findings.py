@@ -160,9 +160,10 @@ def _nothing_tested(comparison: Comparison) -> Bilingual | None:
 
 
 def _longest_tested(series: Series, index: int) -> Bilingual:
-    """Describe the length of the longest input in bucket `index` that was checked for left-out sentences.
+    """Return the length of the longest input that was checked for left-out sentences, such as "47 words".
 
-    An example is "47 words". The bucket's upper boundary is not used, as it may be far above any real input.
+    Only the inputs in one range of lengths (the bucket `index`) count. The upper end of that range is not
+    used, as it may be far above any real input.
     """
     test = series.first.test
     if test.is_joined:
@@ -174,8 +175,8 @@ def _longest_tested(series: Series, index: int) -> Bilingual:
 def _before_dropping(series: Series, shares: dict[int, float]) -> Bilingual | None:
     """Return a sentence such as "Up to 40 words, it drops at most 2% of sentences."
 
-    `shares` maps the index of each short length bucket to the percentage of sentences that the system left
-    out there. Return None if it is empty.
+    `shares` has the percentage of sentences that the system left out, for each range of input lengths in
+    which it leaves out little. Return None if `shares` is empty.
     """
     if not shares:
         return None
@@ -186,8 +187,9 @@ def _before_dropping(series: Series, shares: dict[int, float]) -> Bilingual | No
 def _untested_sizes(test: TestSet, first: int) -> Bilingual | None:
     """Return a sentence such as "Sizes 5 to 15 were not tested.", or None if no size was skipped.
 
-    A size is the number of sentences joined into one input. `first` is the index of the first length bucket
-    in which the system leaves out sentences. That problem may really begin at any skipped size just below it.
+    A size is the number of sentences joined into one input. Suppose that sizes 4 and 16 were tested, and the
+    system first leaves out sentences at 16 (the size with the index `first`). The problem may really begin at
+    any size between them.
     """
     low, high = (test.buckets[first - 1].max if first else 1) + 1, test.buckets[first].max - 1
     if low > high:
@@ -212,8 +214,9 @@ def _inputs_that_lost(series: Series) -> Bilingual:
 def _perhaps_reworded(series: Series, bucket: Bucket) -> Bilingual | None:
     """Return a warning that sentences reported as left out may only have been reworded, or return None.
 
-    The warning is given if the outputs in this length bucket are too long for so much text to be missing:
-    they lack less than half of the characters that those sentences would take.
+    If sentences are really left out, the output is shorter. Suppose that 40% of the sentences are reported as
+    left out. The warning is then given if the output is less than about 20% shorter than it should be.
+    `bucket` is the index of the range of input lengths to look at.
     """
     passages = [series.first.passages[row] for row in bucket.rows if row in series.first.passages]
     alone = [(len(text), gone) for one in passages for text, gone in zip(one.alone, one.dropped, strict=True)]

@@ -127,7 +127,7 @@ def _as_viewed(translator: Translator, sentence: str, view: View) -> Translator:
 
 
 def _walkthrough(translator: Translator, sentence: str, view: View) -> Walkthrough | None:
-    """Translate the sentence, and return the calculation of the decoding step that the user selected.
+    """Translate the sentence, and return the tensors of the selected decoding step, with explanations.
 
     That step is `view.step`, or the last step if the translation is shorter. Return None if no step is
     selected, or if mtattn did not train this translator.
@@ -273,9 +273,11 @@ class Models:
     def steps(
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> list[dict[str, Any]]:
-        """Return, for each model, the calculation of one decoding step in translating the `typed` text.
+        """Translate the `typed` text, and return each model's tensors at one decoding step, with
+        explanations.
 
-        `views` says which step the user has selected on the web page for each model.
+        `views` says which step the user has selected on the web page for each model. `has_left` tells whether
+        the user has closed the connection, in which case the work is skipped.
         """
         views = {self._known(name): view for name, view in views.items()}
 

@@ -258,10 +258,10 @@ def _spell(words: list[Word]) -> str:
 
 
 def _places(words: list[Word]) -> dict[int, list[int]]:
-    """Return a dict from each applied grammar rule to the positions of the words that it produced.
+    """Group the positions of a sentence's words, so that words from the same grammar rule are together.
 
-    Each word comes with a number that identifies the rule's application. Punctuation has None, and is not
-    counted. For example, [("the", 5), ("dog", 2), ("sleeps", 5), (".", None)] gives {5: [0, 2], 2: [1]}.
+    Each word comes with the number of its group. Punctuation has None, and is not counted. For example,
+    [("the", 5), ("dog", 2), ("sleeps", 5), (".", None)] gives {5: [0, 2], 2: [1]}.
     """
     places = defaultdict(list)
     for place, writer in enumerate(writer for _, writer in words if writer is not None):
