@@ -91,7 +91,8 @@ def _is_in_right_script(texts: Sequence[str], language: Language) -> bool:
     """Tell whether the texts use the writing system that is expected for `language`.
 
     For Chinese or Japanese, over 10% of the letters must be Chinese or Japanese characters. For any other
-    language, and for Chinese or Japanese that is written with spaces, fewer than half may be.
+    language, under 50% of the letters must be such characters. Chinese or Japanese in Latin letters, such as
+    pinyin, counts as another language.
     """
     letters = "".join(filter(str.isalpha, "".join(texts)))
     share = len(re.findall(f"[{CJK}]", letters)) / max(len(letters), 1)
