@@ -307,7 +307,7 @@ def _warn_of_outputs(
     capped = [pair for pair, hypothesis in zip(pairs, best, strict=True) if hypothesis.capped]
     if capped and not options.for_report:  # A report counts them itself.
         count = counted(len(capped), "translation")
-        log.warning(f"{name}: cut off {count} that ran on far past the source's length. {example(capped[0])}")
+        log.warning(f"{name}: cut off {count} that grew far longer than the source. {example(capped[0])}")
     empty = [pair for pair in pairs if pair.source and not pair.target]
     if 2 * len(empty) > sum(bool(pair.source) for pair in pairs):
         count = counted(len(empty), "line")

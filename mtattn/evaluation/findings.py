@@ -21,12 +21,12 @@ _NOTABLE = 5  # percent of sentences dropped. A lower percentage may come from r
 
 _BETTER, _WORSE = "{names} is clearly better than {baseline}", "{names} is clearly worse than {baseline}"
 _CLOSE = "{names} is too close to tell from {baseline}"
-_LEVEL = "{names} is too close to tell from {baseline}, so they count as level"
+_LEVEL = "{names} is too close to tell from {baseline}, so they count as equal"
 _PLURALS = {
     _BETTER: "{names} are clearly better than {baseline}",
     _WORSE: "{names} are clearly worse than {baseline}",
     _CLOSE: "{names} are too close to tell from {baseline}",
-    _LEVEL: "{names} are too close to tell from {baseline}, so they count as level",
+    _LEVEL: "{names} are too close to tell from {baseline}, so they count as equal",
 }
 
 

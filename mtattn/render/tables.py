@@ -185,7 +185,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     if any(cell and cell.unseen for cell in cells):
         yield "* longer than anything in training"
     if capped := sum(series.capped for series in comparison.series):
-        yield f"{counted(capped, 'translation')} ran on to the length limit, and had to be cut off."
+        yield f"{counted(capped, 'translation')} reached the length limit, and had to be cut off."
     yield from _notes_on_measures(comparison)
 
 

@@ -34,8 +34,8 @@ _LOOP = WarningKind(
     "the translation repeats a phrase over and over in {lines}",
 )
 _CAPPED = WarningKind(
-    message("cut off a translation that ran on far past the source's length"),
-    "cut off {translations} that ran on far past the source's length",
+    message("cut off a translation that grew far longer than the source"),
+    "cut off {translations} that grew far longer than the source",
 )
 _EMPTY = WarningKind(
     message("the translation is empty"),

@@ -56,7 +56,7 @@ def test_an_uncertain_first_bucket_does_not_hide_a_clear_fall():
 
 def test_worse_systems_are_told_from_those_that_are_level():
     assert findings(system("a", 90, 80), system("b", 90, 78), system("c", 90, 30))[1] == (
-        "At 11-20 words, `b` (78.0) is too close to tell from `a`, so they count as level; "
+        "At 11-20 words, `b` (78.0) is too close to tell from `a`, so they count as equal; "
         "`c` (30.0) is clearly worse than `a`."
     )
 

@@ -125,7 +125,7 @@ def test_systems_that_err_alike_on_other_sentences_are_level(known):
 
     result = mtattn.evaluate([erring(0), erring(1)], known.items(), languages="en,de", buckets=[99])
     assert result["systems"][1]["gain"]["p"] > 0.05
-    assert "too close to tell from `<lambda>`, so they count as level" in result["findings"][1]
+    assert "too close to tell from `<lambda>`, so they count as equal" in result["findings"][1]
 
 
 @given(st.integers(1, 5), st.integers(2, 8))
