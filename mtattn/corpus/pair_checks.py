@@ -67,7 +67,7 @@ def repeated_target(pairs: Sequence[Pair], languages: Languages) -> Found:
 
     The footer of a web page is a typical case. Return the quoted target for the index of each such pair.
     """
-    if not (languages.source.is_natural and languages.target.is_natural):
+    if not languages.are_natural:
         return {}  # In a task such as classification, many inputs have the same answer.
     counts, sources = Counter(pair.target for pair in pairs), defaultdict(set)
     for source, target in pairs:
@@ -96,7 +96,7 @@ def leading_keys(pairs: Sequence[Pair], languages: Languages) -> Found:
 
     Another example is "menu.open=Open". Return the quoted id or number for the index of each such pair.
     """
-    if not (languages.source.is_natural and languages.target.is_natural):
+    if not languages.are_natural:
         return {}
     found: Found = {}
     for index, pair in enumerate(pairs):

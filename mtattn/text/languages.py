@@ -147,12 +147,17 @@ class Languages:
         return f"{self.source} to {self.target}"
 
     @property
+    def are_natural(self) -> bool:
+        """Tell whether both the source and the target are ordinary human languages."""
+        return self.source.is_natural and self.target.is_natural
+
+    @property
     def are_a_translation(self) -> bool:
         """Tell whether the source and target languages are two different human languages.
 
         If they are not, as in spelling correction, a target that equals its source can be correct.
         """
-        return self.source.is_natural and self.target.is_natural and self.source != self.target
+        return self.are_natural and self.source != self.target
 
     @classmethod
     def of(cls, data: DataConfig) -> "Languages":

@@ -40,9 +40,7 @@ from mtattn.runs.folders import (
 )
 from mtattn.runs.run import CONFIG, WEIGHTS, Checkpoint, Manifest, Run, SeenSources, ShowProgress
 from mtattn.text.pairs import Corpus, Pair, sample
-from mtattn.text.tokenizers import (
-    Tokenizers,
-)
+from mtattn.text.tokenizers import Tokenizers
 from mtattn.training.data import Data, Examples, prepare_data
 from mtattn.training.resuming import (
     changed_settings,
