@@ -7,4 +7,4 @@ from mtattn.api import compare, evaluate, load, train
 from mtattn.errors import UserError
 
 __all__ = ["UserError", "__version__", "compare", "evaluate", "load", "train"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -45,9 +45,12 @@ class LoadedSystem:
         length_penalty: float = 1.0,
         batch_size: int = 128,
         coverage: bool = False,
-        split_sentences: bool = False,
+        split_sentences: bool | None = None,
     ) -> list[str]:
-        """Return one translation for each sentence, in order. A blank sentence gives a blank translation."""
+        """Return one translation for each text, in order. A blank text gives a blank translation.
+
+        Each sentence of a text is translated by itself, unless `split_sentences` is False.
+        """
         from mtattn.translators.base import Decoding
 
         ranked = self._rank(
@@ -63,13 +66,11 @@ class LoadedSystem:
         length_penalty: float = 1.0,
         batch_size: int = 128,
         coverage: bool = False,
-        split_sentences: bool = False,
+        split_sentences: bool | None = None,
     ) -> "list[list[Hypothesis]]":
         """Return the `beam` best translations of each sentence, with the best one first.
 
-        A blank sentence gets only one translation, which is blank. If `split_sentences` cuts an input into
-        several sentences, that input also gets only one: the best translations of its sentences, put
-        together.
+        A text that the model does not need to read, such as a blank one, gets only one translation.
         """
         from mtattn.translators.base import Decoding, Model
 
@@ -116,7 +117,9 @@ class LoadedSystem:
         found = forced_map(self._translator, text, reference, Decoding(beam, coverage=coverage), force or {})
         return Result(found.to_json(), found)
 
-    def _rank(self, sentences: Iterable[str], decoding: "Decoding", split: bool) -> "list[list[Hypothesis]]":
+    def _rank(
+        self, sentences: Iterable[str], decoding: "Decoding", split: bool | None
+    ) -> "list[list[Hypothesis]]":
         from mtattn.translators.warnings import TranslationWarnings
 
         warnings = TranslationWarnings(self._translator.profile)

@@ -37,14 +37,16 @@ def stats(
     from mtattn.config.unused_settings import warn_of_unused
     from mtattn.corpus.summary import describe_corpus
     from mtattn.render.terminal import corpus_tables
-    from mtattn.runs.run import Run
+    from mtattn.runs.run import Recipe, Run
     from mtattn.training.data import prepare_data
     from mtattn.training.resuming import inherit_settings
 
     settings = load_config(config, overrides or [])
     warn_of_unused([settings])
     parent = Run.open(settings.training.init_from) if settings.training.init_from else None
-    data = prepare_data((inherit_settings(settings, parent) if parent else settings).data, parent=parent)
+    data = prepare_data(
+        (inherit_settings(settings, parent) if parent else settings).data, Recipe(), parent=parent
+    )
     show(corpus_tables(describe_corpus(data.corpus, data.tokenizers), details))
 
 

@@ -141,7 +141,7 @@ def align(
     from mtattn.translators.run import RunTranslator
 
     translator = RunTranslator.load(run, device)
-    for links in word_links(translator.teacher_force, translator.tokenizers, run.languages, test):
+    for links in word_links(translator.teacher_force, translator.pieces_of, run.languages, test):
         print(links)
 
 

@@ -1,7 +1,10 @@
 """The commands that train: train makes one model, and compare makes several."""
 
+import hashlib
 import json
 import shutil
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +17,7 @@ from mtattn.files import quoted
 
 if TYPE_CHECKING:
     from mtattn.experiment.plan import Grid
+    from mtattn.runs.run import Run
 
 
 def train(
@@ -35,6 +39,7 @@ def train(
     from mtattn.evaluation.metrics import metric_of
     from mtattn.files import shipped
     from mtattn.render.progress import progress_bar
+    from mtattn.runs.memorising import memorised
     from mtattn.runs.run import Run
     from mtattn.system import Stopped, keep_freed_memory
     from mtattn.training.start import is_follower, start_training
@@ -54,6 +59,10 @@ def train(
     run = Run.open(folder)
     settings = run.config
     best = [checkpoint.score for checkpoint in run.read_log() if checkpoint.best][-1]
+    if finding := memorised(run):
+        print(finding)
+    if settings.training.init_from:
+        _print_forgetting(run, settings.training.init_from)
     print(f"Kept the best weights (dev {metric_of(run.config.data).label} {best:.1f}) in {folder}. Next:")
     flags = "" if settings.data.toy else " --beam 5"
     if settings.model.custom_module:
@@ -63,6 +72,29 @@ def train(
     )
     print(f"  mtattn eval {quoted(folder)}{flags}")
     print(f"  {example}mtattn translate {quoted(folder)}{flags}")
+
+
+def _print_forgetting(run: "Run", parent_folder: Path) -> None:
+    """After fine-tuning, print the score on the parent's test pairs, before and after."""
+    from mtattn.evaluation.metrics import metric_of
+    from mtattn.runs.run import WEIGHTS, Run
+    from mtattn.translators.run import RunTranslator
+
+    module = run.config.model.custom_module
+    with suppress(UserError):  # A resumed training may have lost its parent.
+        parent = Run.open(parent_folder, module)
+        if hashlib.sha256(parent.read(WEIGHTS)).hexdigest() == run.manifest.parent_sha256:
+            test, metric = parent.test_sentences(), metric_of(parent.config.data)
+            translators = (
+                RunTranslator.load(one, run.config.training.device).quiet()
+                for one in (parent, replace(run, allow_import=module))
+            )
+            before, after = (
+                metric.tally(one.translate(test.sources), test.references).score for one in translators
+            )
+            print(
+                f"On the test pairs of {parent.folder}, {metric.label} was {before:.1f} before fine-tuning, and is now {after:.1f}."
+            )
 
 
 def compare(

@@ -32,7 +32,14 @@ def translate(
     length_penalty: common.LengthPenalty = 1.0,
     coverage: common.Coverage = False,
     batch_size: Annotated[int, typer.Option(metavar="N", help="Sentences translated at once.")] = 128,
-    split_sentences: common.SplitSentences = False,
+    split_sentences: Annotated[
+        bool | None,
+        typer.Option(
+            "--split-sentences/--no-split-sentences",
+            help="Translate each sentence of a line by itself (the default), or each line whole.",
+            show_default=False,
+        ),
+    ] = None,
     sample: Annotated[
         bool, typer.Option("--sample", help="Draw each token at random, by its probability.")
     ] = False,
@@ -78,8 +85,6 @@ def translate(
         say("warning: --length-penalty has no effect without a beam. Add --beam 5, say")
     if nbest and nbest > decoding.beam:
         raise UserError(f"--nbest {nbest} needs a --beam of {nbest} or more.")
-    if nbest and split_sentences:
-        raise UserError("--nbest ranks whole translations, and --split-sentences joins parts. Give only one.")
     if not (sys.stdin and sys.stdout):
         raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
     stream_encoding = Encoding.from_flag(encoding)

@@ -11,8 +11,9 @@ from mtattn.corpus.reading import ReadOptions, describe, read_parts
 from mtattn.corpus.summary import say_totals
 from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
+from mtattn.text.lexicon import has_lexicon
 from mtattn.text.lines import Encoding
-from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, divisible, kept_pairs, source_key
+from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, divisible, kept_pairs, twin_key
 from mtattn.toy.language import ToyLanguage
 
 # A dev or test set that is split off from the training data gets this fraction of the source sentences, but
@@ -21,13 +22,15 @@ _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
 _FEWEST_SOURCES = 3
 
 
-def load_corpus(config: DataConfig) -> Corpus:
+def load_corpus(config: DataConfig, groups_twins: bool = True) -> Corpus:
     """Return the training, dev and test pairs that the settings describe.
 
     They are read from files, or generated from a toy grammar. If the settings ask for it, sentences are also
-    concatenated into longer inputs.
+    concatenated into longer inputs. With `groups_twins`, sources that differ only in punctuation stay in one
+    part. Sources that differ only in case always do.
     """
-    return join_corpus(_draw_corpus(config.toy, config) if config.toy else _read_corpus(config), config)
+    corpus = _draw_corpus(config.toy, config) if config.toy else _read_corpus(config, groups_twins)
+    return join_corpus(corpus, config)
 
 
 def load_test_pairs(config: DataConfig) -> list[Pair]:
@@ -49,8 +52,9 @@ def _draw_corpus(name: str, config: DataConfig) -> Corpus:
     return toy.corpus(config.toy_pairs)
 
 
-def _read_corpus(config: DataConfig) -> Corpus:
+def _read_corpus(config: DataConfig, groups_twins: bool) -> Corpus:
     languages = Languages.of(config)
+    source_key = twin_key if groups_twins and has_lexicon(languages) else str.casefold
     if config.corpus:
         ready = ready_files(config, languages)
         config = config.model_copy(update={part: getattr(config, part) or ready[part] for part in ready})

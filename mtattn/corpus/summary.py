@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from mtattn.corpus.pair_checks import CHECKS, Check, Found
 from mtattn.errors import counted, listing
 from mtattn.text.languages import Language, Languages
-from mtattn.text.pairs import Corpus, Ledger, Note, Pair, quoted_pair, sample, source_key
+from mtattn.text.lexicon import has_lexicon
+from mtattn.text.pairs import Corpus, Ledger, Note, Pair, quoted_pair, sample, twin_key
 from mtattn.text.tokenizers import UNKNOWN, Tokenizer, Tokenizers
 
 log = logging.getLogger(__name__)
@@ -246,6 +247,7 @@ class CorpusStatistics:
 def describe_corpus(corpus: Corpus, tokenizers: Tokenizers) -> CorpusStatistics:
     parts = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
     source, target = corpus.languages.source, corpus.languages.target
+    source_key = twin_key if has_lexicon(corpus.languages) else str.casefold
     given = {
         name: {source_key(pair.source) for pair in pairs if pair.source} for name, pairs in parts.items()
     }

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -77,13 +77,16 @@ class DropDetector:
     little.
     """
 
-    def __init__(self, translations: Sequence[str]) -> None:
+    def __init__(self, translations: Sequence[str], carried: Iterable[str] = ()) -> None:
         """Give each word in `translations` a weight that is higher for rarer words.
 
         `translations` has one item for each sentence of the test set: that sentence, translated alone.
+        The names and numbers in `carried` count for almost nothing, since mtattn puts them into a translation
+        even if the model dropped their sentence.
         """
         counts = Counter(stem for translation in translations for stem in set(_stems(translation)))
         self._weights = {stem: math.log(1 + len(translations) / count) for stem, count in counts.items()}
+        self._weights |= dict.fromkeys(_stems(" ".join(carried)), _TIE_BREAK)
 
     def examine(self, sentences: Sequence[str], alone: Sequence[str], output: str) -> Passage:
         shares = zip(sentences, self.shares_found(alone, output), strict=True)

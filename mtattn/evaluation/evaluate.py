@@ -28,7 +28,7 @@ from mtattn.evaluation.results import (
 )
 from mtattn.evaluation.test_set import TestSet
 from mtattn.inspection.maps import AttentionMap
-from mtattn.text.languages import CJK, seems_unsplit
+from mtattn.text.languages import CJK
 from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import TooLongError
 from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Model, Profile, Translator, joined
@@ -130,12 +130,6 @@ def _check_options(translators: Sequence[Translator], test: TestSet, options: Ev
                 f"{test.languages.source.unit}, and dropped text is looked for in at most {MAX_LENGTH:,}. "
                 "Cut it into paragraphs, or give --join smaller sizes."
             )
-    if unsplit := [row for row in test.distinct_rows if any(map(seems_unsplit, test.sentences[row]))]:
-        log.warning(
-            f"{test.files.name}: splitting seems to have missed the ends of sentences in "
-            f"{counted(len(unsplit), 'input')}, first at line {test.inputs.numbers[unsplit[0]]:,}. It "
-            "finds none before a small letter or inside quotation marks, so text dropped there goes unnoticed"
-        )
     if test.was_joined_here:
         longest = test.buckets[-1].rows
         found, there = (sum(len(cut[row]) for row in longest) for cut in (test.parts, test.sentences))
@@ -156,7 +150,7 @@ def _evaluate_one(name: str, translator: Translator, test: TestSet, options: Eva
         best = whole or if_split
         system = _scored(name, test, best)
         if test.is_joined or any(len(sentences) > 1 for sentences in test.sentences):
-            system = _with_dropped(system, known, [hypothesis.text for hypothesis in if_split])
+            system = _with_dropped(system, translator, known, [hypothesis.text for hypothesis in if_split])
     profile = translator.profile
     system = replace(
         system,
@@ -224,7 +218,9 @@ def _scored(name: str, test: TestSet, best: Sequence[Hypothesis]) -> System:
     return System(name, test, outputs, tallies, lengths=tallies.get("bleu"), capped=capped)
 
 
-def _with_dropped(system: System, known: Mapping[str, Hypothesis], if_split: list[str]) -> System:
+def _with_dropped(
+    system: System, translator: Translator, known: Mapping[str, Hypothesis], if_split: list[str]
+) -> System:
     """Return a copy of a system's result that also says which sentences its translations left out.
 
     `known` maps each source sentence to its translation when translated alone. `if_split` has each input's
@@ -233,7 +229,10 @@ def _with_dropped(system: System, known: Mapping[str, Hypothesis], if_split: lis
     """
     test, tallies = system.test, dict(system.tallies)
     alone = [[known[sentence].text for sentence in sentences] for sentences in test.sentences]
-    detector = DropDetector([translation for row in test.distinct_rows for translation in alone[row]])
+    carried = [item for sentence in {*chain(*test.sentences)} for item in translator.carried(sentence)]
+    detector = DropDetector(
+        [translation for row in test.distinct_rows for translation in alone[row]], carried
+    )
 
     def examined(outputs: Sequence[str]) -> dict[int, Passage]:
         return {
@@ -309,11 +308,11 @@ def _warn_of_outputs(
         count = counted(len(capped), "translation")
         log.warning(f"{name}: cut off {count} that grew far longer than the source. {example(capped[0])}")
     empty = [pair for pair in pairs if pair.source and not pair.target]
-    if 2 * len(empty) > sum(bool(pair.source) for pair in pairs):
+    if empty:
         count = counted(len(empty), "line")
         remedy = "The model needs more pairs or more training" if system.training.run else "Check the system"
-        log.warning(f"{name}: most translations are empty: {count}. {remedy}. {example(empty[0])}")
-    elif system.copies_source:
+        log.warning(f"{name}: the translation is empty in {count}. {remedy}. {example(empty[0])}")
+    if system.copies_source:
         log.warning(
             f"{name}: most outputs are the sources, copied. Check that this is the right system or file"
         )

@@ -52,6 +52,7 @@ def findings(comparison: Comparison) -> list[Bilingual]:
         *main,
         *_equal_outputs(comparison),
         *_failures(comparison),
+        _memorised(comparison),
         _beyond_training(comparison),
         _too_few(comparison),
         *_yardstick(comparison),
@@ -484,6 +485,14 @@ def _failures(comparison: Comparison) -> Iterator[Bilingual]:
             )
         elif len(set(outputs)) == 1 and len({test.inputs.sources[row] for row in rows}) > 2:
             yield message("{} wrote one and the same text for every input.", name)
+
+
+def _memorised(comparison: Comparison) -> Bilingual | None:
+    """Return a sentence about the first system that learnt its training pairs by heart, if there is one."""
+    for series in comparison.series:
+        if finding := series.first.training.memorised:
+            return message("{}: {}", _quoted(series), finding) if comparison.baseline else finding
+    return None
 
 
 def _yardstick(comparison: Comparison) -> Iterator[Bilingual]:

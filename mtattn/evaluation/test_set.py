@@ -19,9 +19,10 @@ from mtattn.config.schema import METRICS, AlignedFiles, choose, column_pair
 from mtattn.corpus.reading import ReadOptions, describe, read_parts, read_sentences, read_translations
 from mtattn.errors import UserError, counted, shortened
 from mtattn.evaluation.metrics import Bleu, Metric, Tally, metric_named
-from mtattn.text.languages import UNSPACED, Languages, split_sentences
+from mtattn.text.languages import UNSPACED, Languages
 from mtattn.text.lines import Encoding
 from mtattn.text.pairs import HeldOut, Pair, divisible, kept_pairs, sample
+from mtattn.text.sentences import split_sentences
 from mtattn.toy.language import BUCKET_WIDTH, LONGEST_TESTED
 from mtattn.translators.base import Profile
 

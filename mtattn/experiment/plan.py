@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 from pydantic import BaseModel, Field, ValidationError
@@ -19,7 +20,7 @@ from mtattn.evaluation.results import ATTENTION, CONFIGS
 from mtattn.files import check_writable
 from mtattn.runs.folders import RESULTS, RUNS, default_folders, foreign_file, holds_nothing_trained, is_free
 from mtattn.runs.provenance import INCIDENTAL, changed_code
-from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run, damaged, read_inside
+from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Recipe, Run, damaged, read_inside
 from mtattn.training.data import Data
 from mtattn.training.resuming import changed_settings, with_stored_settings
 from mtattn.training.start import TrainingPlan, plan_new
@@ -156,10 +157,12 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
     usual = next(default_folders(f"compare-{name}{topic}"))
     if out or not (usual / RESULTS).exists():  # A finished comparison's settings need --out to be kept.
         grid = _with_stored_settings(grid, out or usual)
-    jobs = _jobs(grid)
+    jobs_for = cache(partial(_jobs, grid))
 
     def plan_in(folder: Path) -> Plan:
-        kept = _kept_query(grid, folder)
+        # The runs that are in the folder already decide how the data is prepared, so that all are alike.
+        jobs = jobs_for(next((run.manifest.recipe for run in _runs_in(folder)), Recipe()))
+        kept = _kept_defaults(grid, folder)
         placed = [
             Job(job.name, replace(job.training, config=vary(job.config, kept), folder=folder / job.folder))
             for job in jobs
@@ -191,7 +194,7 @@ def _with_stored_settings(grid: Grid, folder: Path) -> Grid:
     return replace(grid, configs=configs)
 
 
-def _jobs(grid: Grid) -> list[Job]:
+def _jobs(grid: Grid, recipe: Recipe) -> list[Job]:
     kinds = grid.kinds
     for config in grid.configs.values():
         parent = config.training.init_from
@@ -200,8 +203,8 @@ def _jobs(grid: Grid) -> list[Job]:
                 "training.init_from has weights for one kind only. Give just that to --attention."
             )
     # The kinds and seeds share one corpus, one pair of tokenisers and one number of steps.
-    cache: dict[object, Data] = {}
-    shared = {values: plan_new(config, cache=cache) for values, config in grid.configs.items()}
+    read: dict[object, Data] = {}
+    shared = {values: plan_new(config, cache=read, recipe=recipe) for values, config in grid.configs.items()}
     first, *others = shared.values()
     if any(other.test != first.test for other in others):
         raise UserError(
@@ -232,15 +235,23 @@ def _runs_in(folder: Path) -> list[Run]:
     return [Run.open(own) for own in folders if (own / MANIFEST).exists() and not holds_nothing_trained(own)]
 
 
-def _kept_query(grid: Grid, folder: Path) -> dict[str, str]:
-    """Return {"model.query": value}, with the value that the models already saved in `folder` use.
+def _kept_defaults(grid: Grid, folder: Path) -> dict[str, object]:
+    """Return the settings whose default may have changed since the models in `folder` were trained.
 
-    New models can then use the same value. Return {} if no model is saved there, if a config in the grid sets
-    model.query itself, or if the grid compares several named configs.
+    Each has the value that those models use, so that new models can use it too. A setting that the user gave
+    is left out. Return {} if the grid compares several named configs.
     """
-    if CONFIGS in grid.keys or any(config.model.query for config in grid.configs.values()):
+    configs, (run, *_) = grid.configs.values(), [*_runs_in(folder), None]
+    if run is None or CONFIGS in grid.keys:
         return {}
-    return next(({"model.query": run.config.model.query} for run in _runs_in(folder)), {})
+    kept: dict[str, object] = {}
+    if not any(config.model.query for config in configs):
+        kept["model.query"] = run.config.model.query
+    if run.manifest.format < 3 and all(
+        config.training.init_from and "training.learning_rate" not in config.stated_keys for config in configs
+    ):
+        kept["training.learning_rate"] = run.config.training.learning_rate
+    return kept
 
 
 def _conflict(plan: Plan) -> str | None:

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import LCSseq
 
 from mtattn.text.languages import Language, Languages
 from mtattn.text.pairs import Pair
-from mtattn.text.tokenizers import UNKNOWN, Tokenizer, Tokenizers
+from mtattn.text.tokenizers import Tokenizer
 from mtattn.toy.language import ToyLanguage
 from mtattn.toy.sampler import Sentence
 
 Links = set[tuple[int, int]]  # (i, j): source word i goes with target word j
+Pieces = tuple[list[str], list[str]]  # the texts of the tokens of a source and of its target
 PARTS = 10
 _FOLDS = 5
 _AT_ONCE = 2000  # pairs, so that the weights of a large file need not all be in memory
@@ -187,40 +189,40 @@ def blind_guesses(references: Sequence[Sequence[int]]) -> list[NDArray[np.bool_]
 
 
 def word_links(
-    teacher_force: TeacherForce, tokenizers: Tokenizers, languages: Languages, pairs: Sequence[Pair]
+    teacher_force: TeacherForce,
+    pieces_of: Callable[[Pair], Pieces],
+    languages: Languages,
+    pairs: Sequence[Pair],
 ) -> Iterator[str]:
     """Yield the word alignment of each sentence pair as text, such as "0-0 1-2".
 
     "1-2" links source word 1 to target word 2, counting from 0. Each target word is linked to the source word
-    that got the most attention from its tokens.
+    that got the most attention from its tokens. `pieces_of` gives the texts of the tokens that the model gets.
     """
     for start in range(0, len(pairs), _AT_ONCE):
         some = pairs[start : start + _AT_ONCE]
         for pair, forced in zip(some, teacher_force(some, True), strict=True):
             assert forced.weights is not None
-            source = _membership(pair.source, languages.source, tokenizers.source)
-            target = _membership(pair.target, languages.target, tokenizers.target)
+            source, target = map(_membership, pair, (languages.source, languages.target), pieces_of(pair))
             scores = target.T @ forced.weights[0, :-1, :-1] @ source
             best = (scores > 0) & (scores >= scores.max(1, keepdims=True, initial=0))
             yield " ".join(f"{i}-{j}" for i, j in np.argwhere(best.T))
 
 
-def _membership(text: str, language: Language, tokenizer: Tokenizer) -> NDArray[np.float64]:
-    """Return a matrix (tokens, words) for the text, which is 1 where a token is part of a word, and else 0.
+def _membership(text: str, language: Language, pieces: Sequence[str]) -> NDArray[np.float64]:
+    """Return a matrix (tokens, words), which is 1 where a token is part of a word as typed, and else 0.
 
-    In a language that is written without spaces, each character counts as a word.
+    In a language that is written without spaces, each character counts as a word. The tokens may lack some of
+    the text's letters, or have others, so the two are matched by their longest common subsequence.
     """
+
+    def letters(texts: Sequence[str]) -> tuple[str, list[int]]:
+        plain = [unicodedata.normalize("NFKD", "".join(one.split()).casefold()) for one in texts]
+        return "".join(plain), [number for number, one in enumerate(plain) for _ in one]
+
     words = [word for word in language.units(text) if word != " "]
-    letters = [(letter, number) for number, word in enumerate(words) for letter in _plain(word)]
-    ids, unknown = tokenizer.encode(tokenizer.without_unknown(text)), iter(tokenizer.unknown(text))
-    member, unread = np.zeros((len(ids), len(words))), iter(letters)
-    for row, (token, spelling) in enumerate(zip(ids, tokenizer.pieces(ids), strict=True)):
-        for wanted in _plain(next(unknown, "") if token == UNKNOWN else spelling.strip()):
-            # Letters that the model left out, such as a toy language's punctuation, are passed over.
-            if found := next((each for each in unread if each[0] == wanted), None):
-                member[row, found[1]] = 1
+    (ours, tokens), (theirs, owners) = letters(pieces), letters(words)
+    member = np.zeros((len(pieces), len(words)))
+    for start, other_start, size in LCSseq.editops(ours, theirs).as_matching_blocks():
+        member[tokens[start : start + size], owners[other_start : other_start + size]] = 1
     return member
-
-
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFD", text.casefold())

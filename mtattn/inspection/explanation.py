@@ -26,7 +26,9 @@ from mtattn.nn import (
 from mtattn.nn.attention import split_heads
 from mtattn.nn.memory import history_for
 from mtattn.text.bilingual import Bilingual, message
-from mtattn.text.tokenizers import Tokenizers
+from mtattn.text.restoring import labelled
+from mtattn.text.tokenizers import Tokenizer
+from mtattn.text.typed import Prepared
 
 DescribeAttention = Callable[[Bilingual, Tensor, Memory, Tensor, Tensor | None], list[Quantity]]
 
@@ -57,23 +59,21 @@ def explain_example() -> Walkthrough:
 
 
 @torch.inference_mode()
-def explain_step(
-    model: Seq2Seq, tokenizers: Tokenizers, walked: Walk, step: int, forced: bool
-) -> Walkthrough:
+def explain_step(model: Seq2Seq, tokenizer: Tokenizer, walked: Walk, step: int, forced: bool) -> Walkthrough:
     """Return the tensors that the model computed at one decoding step, each with an explanation.
 
     `walked` is the record of all steps for one sentence, and `step` counts from 1. `forced` says that the
-    user set this step's attention weights.
+    user set this step's attention weights. `tokenizer` is for the target language.
     """
-    source, target, encoded, steps = walked
+    _, target, encoded, steps, source_pieces, target_pieces = walked
     if step > len(target):
         raise UserError(
             f"--step is {step}, but this translation takes {counted(len(target), 'step')}. Lower it."
         )
     logits, _, after = steps[step - 1]
     before = steps[step - 2].state if step > 1 else model.decoder.start(encoded)
-    words = [*map(label, tokenizers.source.pieces(source))]
-    written = tokenizers.target.pieces(target[: step - 1])
+    words = [*map(label, source_pieces)]
+    written = target_pieces[: step - 1]
 
     def describe_attention(
         asks: Bilingual, query: Tensor, memory: Memory, context: Tensor, weights: Tensor | None
@@ -97,7 +97,9 @@ def explain_step(
     if forced:
         quantities = [replace(q, meaning=meaning("forced")) if q.name == "weights" else q for q in quantities]
     probabilities, likeliest = logits[0].softmax(-1).topk(min(_LIKELIEST, logits.shape[1]))
-    names = [*map(label, tokenizers.target.pieces(likeliest.tolist()))]
+    shown = dict(zip(target, target_pieces, strict=True))  # A placeholder is labelled by its item.
+    pieces = labelled(tokenizer.pieces(likeliest.tolist()), Prepared(""))
+    names = [label(shown.get(token, piece)) for token, piece in zip(likeliest.tolist(), pieces, strict=True)]
     following = meaning(
         "next tokens", logits.shape[1], "s" if isinstance(after, TransformerState) else "s, c, x"
     )

@@ -20,7 +20,7 @@ from mtattn.model.encoder import Encoded
 from mtattn.model.protocol import Step
 from mtattn.model.seq2seq import Seq2Seq
 from mtattn.model.transformer import TransformerState
-from mtattn.text.tokenizers import END, Tokenizers
+from mtattn.text.tokenizers import END
 
 
 class Walk(NamedTuple):
@@ -30,6 +30,8 @@ class Walk(NamedTuple):
     target: list[int]
     encoded: Encoded
     steps: list[Step]  # at which the model wrote each token of `target`
+    source_pieces: Sequence[str] = ()  # the tokens' texts, for display
+    target_pieces: Sequence[str] = ()
 
 
 @torch.inference_mode()
@@ -49,19 +51,19 @@ def walk(model: Seq2Seq, source: list[int], target: list[int], intervention: Int
     return Walk(source, target, encoded, steps)
 
 
-def map_of(sentence: str, walked: Walk, tokenizers: Tokenizers) -> AttentionMap:
+def map_of(sentence: str, translation: str, walked: Walk) -> AttentionMap:
     """Collect the attention weights of all decoding steps recorded in `walked` into one attention map.
 
     The model that took the steps must have attention.
     """
-    source, target, encoded, steps = walked
+    _, target, encoded, steps, source_pieces, target_pieces = walked
     cross = [step.weights[0] for step in steps if step.weights is not None]
     own_weights = _decoder_self_weights(steps)
     return AttentionMap(
         sentence,
-        tokenizers.target.decode([token for token in target if token != END]),
-        tokenizers.source.pieces(source),
-        tokenizers.target.pieces(target),
+        translation,
+        list(source_pieces),
+        list(target_pieces),
         torch.stack(cross, 1).cpu().numpy(),
         max(len(own_weights), 1),
         [weights[0].cpu().numpy() for weights in encoded.self_weights],

@@ -32,6 +32,7 @@ _TRAINING_CODE = (
     "config/kinds.py",
     "corpus/parts.py",
     "text/tokenizers.py",
+    "text/items.py",
     "decoding/loop.py",
     "decoding/search.py",
 )

@@ -20,20 +20,20 @@ from mtattn.config.schema import ResolvedConfig
 from mtattn.errors import NO_ATTENTION, UserError, listing
 from mtattn.files import write_atomically
 from mtattn.text.languages import Languages
+from mtattn.text.lexicon import Lexicon, has_lexicon
 from mtattn.text.lines import clean
-from mtattn.text.omissions import shares_of_styles
-from mtattn.text.pairs import HeldOut, Pair, source_key
+from mtattn.text.pairs import HeldOut, Pair
 from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
 
 # Opens a progress bar for a total amount of work. The bar yields a function, which is called with a run's
 # folder and the work that this run has done so far.
 ShowProgress = Callable[[int], AbstractContextManager[Callable[[Path, int], None]]]
-FORMAT = 2
+FORMAT = 3
 MANIFEST, CONFIG, LOG = "run.json", "config.yaml", "log.jsonl"
 WEIGHTS, STATE = "model.safetensors", "resume.safetensors"
 TEST_SOURCE, TEST_REFERENCE = "test.source.txt", "test.reference.txt"
-GRAMMAR, SEEN = "grammar.yaml", "train.hashes"
+GRAMMAR, SEEN, LEXICON = "grammar.yaml", "train.hashes", "lexicon.json"
 Histogram = dict[Annotated[int, Field(ge=0, le=10**6)], PositiveInt]
 
 
@@ -63,6 +63,14 @@ class Checkpoint:
 OnProgress = Callable[[int | Checkpoint], None]
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How a run's data was prepared, where no setting says it. A resumed run keeps its recipe."""
+
+    groups_twins: bool = True  # Sources that differ only in punctuation stay in one part of the corpus.
+    has_placeholders: bool = True
+
+
 class Manifest(BaseModel):
     """The content of a training's run.json file: facts about its data, its code and its state."""
 
@@ -76,9 +84,8 @@ class Manifest(BaseModel):
     length_ratio: Annotated[float, Field(gt=0, le=2000)]  # target tokens for each source token
     train_joins: Histogram = {}  # {sentences concatenated into one pair: number of such pairs}
     test_joins: Histogram = {}  # the same for the test, in the order of its files
-    several_sentences: float = 0  # the share of training sources that hold more than one sentence
-    numbers_rewritten: float = 0  # the share of sources with a number whose target lacks that number
-    source_styles: dict[str, float] | None = None  # the share of sources in lower case, and so on
+    recipe: Recipe = Recipe(False, False)  # This default is how runs before format 3 were made.
+    train_score: float | None = None  # the score of the saved weights on a sample of the training pairs
     identity: str | None = None  # a checksum of how the run began. Its tensor files carry it too
     parent_sha256: str | None = None  # a checksum of the weights that it started from
     attention_sha256: str | None = None  # a checksum of the user's own class
@@ -155,6 +162,7 @@ class Run:
         tokenizers: Tokenizers,
         test: list[Pair],
         seen: SeenSources,
+        lexicon: Lexicon | None,
     ) -> Self:
         """Write the files of a training's folder that are known before the first step, and return the `Run`.
 
@@ -168,6 +176,8 @@ class Run:
             TEST_REFERENCE: "".join(f"{pair.target}\n" for pair in test).encode(),
             SEEN: seen.hashes.tobytes(),
         }
+        if lexicon:
+            files[LEXICON] = TypeAdapter(Lexicon).dump_json(lexicon, indent=0)
         stored = config
         if grammar := config.data.own_grammar:
             files[GRAMMAR], stored = grammar.read_bytes(), vary(config, {"data.toy": GRAMMAR})
@@ -248,15 +258,19 @@ class Run:
         """
         return SeenSources.from_bytes(self.read(SEEN) if SEEN in self.manifest.file_sha256 else b"")
 
-    def source_styles(self) -> dict[str, float]:
-        """Return the fraction of the training sources that are written in each unusual style.
+    def lexicon(self) -> Lexicon | None:
+        """Return what the run remembers of its training text, or None if it does not translate real text.
 
-        An example is {"in lower case": 0.1, "in capitals": 0.02}. If an old training did not save these
-        fractions, they are measured on its test sources.
+        A run before format 3 stored no lexicon. Its test pairs show how its sentences begin and end.
         """
-        if self.manifest.source_styles is None:
-            return shares_of_styles([pair.source for pair in self.test_pairs()])
-        return self.manifest.source_styles
+        if self.config.data.toy or not has_lexicon(self.languages):
+            return None
+        if LEXICON not in self.manifest.file_sha256:
+            return Lexicon.of_sentences(self.test_pairs())
+        try:
+            return TypeAdapter(Lexicon).validate_json(self.read(LEXICON).removeprefix(codecs.BOM_UTF8))
+        except ValueError:
+            raise damaged(self.folder / LEXICON) from None
 
     def test_sentences(self) -> HeldOut:
         return HeldOut.of(self.test_pairs(), self.config.data.merges_references("test"))
@@ -289,8 +303,8 @@ class Run:
     def write_log(self, checkpoints: list[Checkpoint]) -> None:
         self.write(LOG, "".join(f"{json.dumps(asdict(each))}\n" for each in checkpoints).encode())
 
-    def finish(self) -> None:
-        self.manifest.model_copy(update={"finished": True}).write(self.folder)
+    def finish(self, train_score: float | None) -> None:
+        self.manifest.model_copy(update={"finished": True, "train_score": train_score}).write(self.folder)
 
 
 def read_inside(folder: Path, name: str) -> bytes:
@@ -334,5 +348,5 @@ def _why_no_run(folder: Path) -> str:
 
 
 def _hashes(sources: Iterable[str]) -> NDArray[np.uint64]:
-    digests = (hashlib.blake2b(source_key(source).encode(), digest_size=8).digest() for source in sources)
+    digests = (hashlib.blake2b(source.casefold().encode(), digest_size=8).digest() for source in sources)
     return np.fromiter((int.from_bytes(digest, "little") for digest in digests), "<u8")

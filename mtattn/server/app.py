@@ -43,6 +43,7 @@ class _Translate(BaseModel):
     system: str | None = None
     beam: int = 1
     coverage: bool = False
+    split_sentences: bool | None = None
 
 
 class _Look(BaseModel):
@@ -79,9 +80,8 @@ def make_app(
     @app.post("/translate")
     def translate() -> dict[str, Any]:
         body = _read(_Translate)
-        return models.translate(
-            body.sentences, body.system, Decoding(body.beam, coverage=body.coverage), _has_left()
-        )
+        decoding = Decoding(body.beam, coverage=body.coverage)
+        return models.translate(body.sentences, body.system, decoding, _has_left(), body.split_sentences)
 
     @app.post("/look")
     def look() -> dict[str, str]:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import chain, islice
 from random import Random
 from typing import Any, TypeVar
 
@@ -17,12 +18,12 @@ from mtattn.inspection.walkthrough import Walkthrough
 from mtattn.render.differences import marking
 from mtattn.render.words import is_transformer, model_description
 from mtattn.text.bilingual import Bilingual
-from mtattn.text.languages import split_sentences
 from mtattn.text.lines import clean, is_wordless
-from mtattn.text.tokenizers import group
+from mtattn.text.sentences import split_sentences
+from mtattn.text.tokenizers import TooLongError, group
 from mtattn.translators.base import GREEDY, Attempt, Decoding, Hypothesis, Model, Translator, check_shown
 from mtattn.translators.run import RunTranslator
-from mtattn.translators.warnings import SEVERAL, TranslationWarnings
+from mtattn.translators.warnings import TranslationWarnings
 
 Result = TypeVar("Result")
 
@@ -149,7 +150,7 @@ def _examined(translator: Translator, typed: str, translation: str) -> Passage |
     if len(sentences) < 2:
         return None
     alone = translator.translate(sentences)
-    return DropDetector(alone).examine(sentences, alone, translation)
+    return DropDetector(alone, translator.carried(clean(typed))).examine(sentences, alone, translation)
 
 
 class Models:
@@ -205,6 +206,7 @@ class Models:
         system: str | None,
         decoding: Decoding,
         has_left: Callable[[], bool] = _stays,
+        split: bool | None = None,
     ) -> dict[str, Any]:
         """Translate one web request's sentences with the model named `system`, or with the default model.
 
@@ -212,13 +214,22 @@ class Models:
         batch is queued separately, so that other requests can be answered between the batches.
         """
         name = self._known(system or self._leader)
-        translator, sentences = self._translators[name], list(map(clean, sentences))
+        translator, languages = self._translators[name], self._translators[name].profile.languages
+        split = translator.profile.has_sentences if split is None else split
+        lines = [
+            split_sentences(line, languages.source) if split else [line] for line in map(clean, sentences)
+        ]
+        sentences = [*chain(*lines)]
 
         def measure() -> tuple[list[int], dict[str, None]]:
             unknown = dict.fromkeys(item for sentence in sentences for item in translator.unknown(sentence))
             return [count + 1 for count in _token_counts(translator, sentences)], unknown
 
-        lengths, unknown = self.thread.run(measure, has_left)
+        try:
+            lengths, unknown = self.thread.run(measure, has_left)
+        except TooLongError as error:
+            owners = [number for number, own in enumerate(lines) for _ in own]
+            raise TooLongError(owners[error.index], error.tokens, error.limit) from None
         order = sorted(range(len(sentences)), key=lengths.__getitem__)
         best: dict[int, Hypothesis] = {}
         warnings = TranslationWarnings(translator.profile)
@@ -226,8 +237,9 @@ class Models:
             batch = [sentences[row] for row in rows]
             ranked = self.thread.run(partial(translator.rank, batch, decoding, warnings=warnings), has_left)
             best.update((row, hypotheses[0]) for row, hypotheses in zip(rows, ranked, strict=True))
+        texts = (best[row].text for row in range(len(sentences)))
         return {
-            "translations": [best[row].text for row in range(len(sentences))],
+            "translations": [languages.target.join(islice(texts, len(own))) for own in lines],
             "system": name,
             "unknown": list(unknown),
             "warnings": warnings.messages(),
@@ -300,7 +312,13 @@ class Models:
         else:
             ((best,),) = translator.rank([sentence], GREEDY)
         warnings, passage = TranslationWarnings(plain.profile), _examined(plain, typed, best.text)
-        warnings.note(0, Attempt(sentence, best, None if passage else plain.expected_length(sentence)))
+        # `passage` shows any dropped sentence, so the translation's length need not be checked too.
+        warnings.note(
+            0,
+            Attempt(sentence, best)
+            if passage and not isinstance(plain, RunTranslator)
+            else plain.attempt(sentence, best),
+        )
         references, settings = self._references(sentence), plain.profile.settings
         return Card(
             name,
@@ -308,7 +326,7 @@ class Models:
             model_description(settings),
             best.text,
             best.text if best.text in references else next(iter(references), None),
-            warnings.take(0, leave_out=SEVERAL),  # `passage` already shows any dropped sentence.
+            warnings.take(0),
             passage,
             plain.profile.languages.target.join(passage.alone) if passage else None,
             isinstance(plain, RunTranslator),

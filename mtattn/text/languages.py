@@ -218,27 +218,6 @@ def remove_cjk_spaces(text: str) -> str:
     return _STRAY_SPACE.sub("", text)
 
 
-def seems_unsplit(sentence: str) -> bool:
-    """Tell whether a text that `split_sentences` returned as one sentence seems to be several sentences.
-
-    It is true if at least two places inside the text look like the end of a sentence. `split_sentences`
-    misses an end that comes before a lower-case letter, or inside quotation marks.
-    """
-    ends = re.findall(r"\w \w+ \w{4,}[.!?]+[\"'”“»«]? (?=\S+ \S+ \S)|\w{4}[。！？](?=\w{4})", sentence)
-    return len(ends) >= 2
-
-
-def split_sentences(line: str, language: Language) -> list[str]:
-    """Split a line of text into its sentences. The full stop of an abbreviation, as in "Dr.", does not split.
-
-    A blank line gives one blank sentence.
-    """
-    import sentencex
-
-    sentences = (sentence.strip() for sentence in sentencex.segment(language.tag, line))
-    return list(filter(None, sentences)) or [line]
-
-
 def evidence_for(texts: Sequence[str], language: Language) -> float:
     """Return a score for whether the texts are in `language`: 0 if it is the likeliest, and below 0 if not.
 

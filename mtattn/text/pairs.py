@@ -10,6 +10,8 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple, TypeVar
 
+import regex
+
 from mtattn.errors import UserError, shortened
 from mtattn.text.languages import Languages
 
@@ -163,9 +165,9 @@ def checksum(pairs: Iterable[Pair]) -> str:
     return digest.hexdigest()
 
 
-def source_key(source: str) -> str:
-    """Return a source sentence in lower case (case-folded), so that sentences are compared without case."""
-    return source.casefold()
+def twin_key(source: str) -> str:
+    """Return a text that is equal for two sentences if they differ only in case or punctuation."""
+    return regex.sub(r"[\p{P}\s]+", "", source.casefold()) or source
 
 
 def quoted_pair(pair: Iterable[str]) -> str:

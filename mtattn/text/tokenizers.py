@@ -15,6 +15,7 @@ import sentencepiece
 from pydantic import TypeAdapter
 
 from mtattn.errors import UserError
+from mtattn.text.items import ALL_PLACEHOLDERS
 from mtattn.text.languages import CJK, remove_cjk_spaces
 from mtattn.text.lines import clean
 
@@ -108,6 +109,10 @@ class Subwords:
             character_coverage=1.0,
             normalization_rule_name="identity",  # the default would turn "，" into ","
             max_sentence_length=1 << 16,
+            # A placeholder is always one token, with or without a space before it.
+            user_defined_symbols=[
+                s + one for one in ALL_PLACEHOLDERS if one in characters for s in ("▁", "")
+            ],
             pad_id=PAD,
             unk_id=UNKNOWN,
             bos_id=START,

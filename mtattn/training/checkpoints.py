@@ -197,6 +197,13 @@ class Checkpointer:
         save_state(self._run, self._model, self._optimizer, self._progress)
         self._publish()
 
+    def score_on_training_pairs(self) -> float:
+        """Score the best weights on a sample of the training pairs, to show whether they were memorised."""
+        self._model.load_state_dict(read_tensors(self._run, WEIGHTS))
+        translator = RunTranslator(self._model.eval(), self._plan.tokenizers, self._run).quiet()
+        pairs = self._plan.some_trained
+        return self._metric.tally(translator.translate(pairs.sources), pairs.references).score
+
     def _publish(self) -> None:
         """Write the training's log file, and save the current weights if their dev score is the best yet."""
         if best := self._progress.best:

@@ -18,10 +18,10 @@ from mtattn.config.schema import DataConfig
 from mtattn.corpus.parts import load_corpus
 from mtattn.errors import UserError, counted
 from mtattn.evaluation.metrics import Bleu
-from mtattn.runs.run import WEIGHTS, Manifest, Run, SeenSources
-from mtattn.text.languages import split_sentences
-from mtattn.text.omissions import lost_number, numbers, shares_of_styles
-from mtattn.text.pairs import Corpus, sample
+from mtattn.runs.run import WEIGHTS, Manifest, Recipe, Run, SeenSources
+from mtattn.text.items import ALL_PLACEHOLDERS
+from mtattn.text.lexicon import Lexicon, has_lexicon
+from mtattn.text.pairs import Corpus, Pair, sample
 from mtattn.text.tokenizers import (
     MAX_TOKENS,
     MAX_WORDS,
@@ -35,6 +35,7 @@ from mtattn.text.tokenizers import (
     encode_all,
     group,
 )
+from mtattn.training.placeholders import teach
 from mtattn.training.resuming import inherit_tokenizers
 
 log = logging.getLogger(__name__)
@@ -135,28 +136,39 @@ class Data:
     train: Examples
     manifest: Manifest
     seen: SeenSources
+    lexicon: Lexicon | None
     defaults: dict[str, str | int]
 
 
-def prepare_data(config: DataConfig, earlier: Run | None = None, parent: Run | None = None) -> Data:
+def prepare_data(
+    config: DataConfig, recipe: Recipe, earlier: Run | None = None, parent: Run | None = None
+) -> Data:
     """Read the corpus that the config names, and turn its training pairs into token ids.
 
     The tokenisers come from `earlier`, a training that is being resumed, or from `parent`, a model that is
     being fine-tuned. If neither is given, new tokenisers are learnt from the corpus.
     """
-    corpus = load_corpus(config)
+    corpus = load_corpus(config, recipe.groups_twins)
     _check_task(corpus, config)
     defaults = _corpus_defaults(config, corpus)
+    taught, lexicon = corpus.train, None
+    if not config.toy and has_lexicon(corpus.languages):
+        taught, lexicon = teach(corpus.train, corpus.languages.source, recipe.has_placeholders)
     if earlier:
-        tokenizers = earlier.tokenizers()
+        tokenizers, lexicon = earlier.tokenizers(), earlier.lexicon()
     elif parent:
-        tokenizers = inherit_tokenizers(parent, corpus)
-    else:
-        tokenizers = _learn_tokenizers(corpus, config)
+        tokenizers, inherited = inherit_tokenizers(parent, replace(corpus, train=taught)), parent.lexicon()
+        lexicon = lexicon and lexicon.after(inherited or Lexicon())
+    elif lexicon and recipe.has_placeholders:
+        spare = " ".join(ALL_PLACEHOLDERS)  # Each gets a token, since a later fine-tuning may need it.
+        tokenizers = _learn_tokenizers([*taught, Pair(spare, spare)], corpus, config)
+    else:  # A run that joins an older comparison gets no more help than the runs there.
+        tokenizers, lexicon = (
+            _learn_tokenizers(taught, corpus, config),
+            lexicon and Lexicon.of_sentences(corpus.test),
+        )
     corpus = _within_limit(corpus, tokenizers, config)
-    train = _encode(corpus, tokenizers)
-    typical = sample(corpus.train, 5000)
-    numbered = [pair for pair in typical if numbers(pair.source)]
+    train = _encode(corpus, [*taught, *corpus.train[len(taught) :]], tokenizers)
     manifest = Manifest(
         data_sha256=corpus.checksums,
         parent_sha256=hashlib.sha256(parent.read(WEIGHTS)).hexdigest() if parent and not earlier else None,
@@ -164,16 +176,12 @@ def prepare_data(config: DataConfig, earlier: Run | None = None, parent: Run | N
         train_joins=_histogram(corpus.train_joins),
         test_joins=_histogram(corpus.test_joins),
         length_ratio=train.targets.tokens / train.sources.tokens,
-        several_sentences=fmean(
-            len(split_sentences(pair.source, corpus.languages.source)) > 1 for pair in typical
-        ),
-        source_styles=shares_of_styles([pair.source for pair in typical]),
-        numbers_rewritten=fmean([bool(lost_number(*pair)) for pair in numbered] or [0]),
+        recipe=recipe,
     )
     seen = SeenSources.of(pair.source for pair in corpus.train)
     if parent:
         seen = seen.union(parent.seen_sources())
-    return Data(corpus, tokenizers, train, manifest, seen, defaults)
+    return Data(corpus, tokenizers, train, manifest, seen, lexicon, defaults)
 
 
 def _check_task(corpus: Corpus, config: DataConfig) -> None:
@@ -193,8 +201,8 @@ def _check_task(corpus: Corpus, config: DataConfig) -> None:
         )
 
 
-def _learn_tokenizers(corpus: Corpus, config: DataConfig) -> Tokenizers:
-    sources, targets = zip(*corpus.train, strict=True)
+def _learn_tokenizers(pairs: list[Pair], corpus: Corpus, config: DataConfig) -> Tokenizers:
+    sources, targets = zip(*pairs, strict=True)
     if config.toy:
         return Tokenizers(
             ToyWords.learn(sources, punctuation=False), ToyWords.learn(targets, punctuation=True)
@@ -255,10 +263,11 @@ def _within_limit(corpus: Corpus, tokenizers: Tokenizers, config: DataConfig) ->
     return replace(corpus, train=corpus.train + returned, dev=parts["dev"], test=parts["test"])
 
 
-def _encode(corpus: Corpus, tokenizers: Tokenizers) -> Examples:
+def _encode(corpus: Corpus, taught: list[Pair], tokenizers: Tokenizers) -> Examples:
+    """Turn the pairs in `taught` into token ids. They are the corpus's training pairs, with placeholders."""
     kept, unusable = Examples(Sentences(), Sentences()), {}
-    for pair in corpus.train:
-        source, target = tokenizers.source.encode(pair.source), tokenizers.target.encode(pair.target)
+    for pair, learnt in zip(corpus.train, taught, strict=True):
+        source, target = tokenizers.source.encode(learnt.source), tokenizers.target.encode(learnt.target)
         if 0 < len(source) <= MAX_TOKENS and 0 < len(target) <= MAX_TOKENS:
             kept.sources.append(source)
             kept.targets.append(target)

@@ -57,12 +57,14 @@ def train(plan: TrainingPlan, report: OnProgress = lambda _: None) -> None:
             if group.is_main:
                 manifest = with_origin(plan.manifest, config, plan.earlier)
                 manifest = manifest.model_copy(update={"threads": threads, "precision": precision})
-                run = Run.create(plan.folder, config, manifest, tokenizers, plan.test, plan.seen)
+                run = Run.create(
+                    plan.folder, config, manifest, tokenizers, plan.test, plan.seen, plan.lexicon
+                )
                 checkpoints = Checkpointer(run, plan, model, updater.optimizer, progress)
             with without_tf32() if precision == "float32" else nullcontext():
                 _take_steps(plan, updater, group, progress, checkpoints, report)
-            if group.is_main:
-                run.finish()
+            if checkpoints:
+                run.finish(checkpoints.score_on_training_pairs())
                 _warn_if_still_improving(plan, progress)
 
 

@@ -38,9 +38,10 @@ from mtattn.runs.folders import (
     free_folder,
     last_folder,
 )
-from mtattn.runs.run import CONFIG, WEIGHTS, Checkpoint, Manifest, Run, SeenSources, ShowProgress
-from mtattn.text.pairs import Corpus, Pair, sample
-from mtattn.text.tokenizers import Tokenizers
+from mtattn.runs.run import CONFIG, WEIGHTS, Checkpoint, Manifest, Recipe, Run, SeenSources, ShowProgress
+from mtattn.text.lexicon import Lexicon
+from mtattn.text.pairs import Corpus, HeldOut, Pair, sample
+from mtattn.text.tokenizers import MAX_TOKENS, Tokenizers
 from mtattn.training.data import Data, Examples, prepare_data
 from mtattn.training.resuming import (
     changed_settings,
@@ -60,6 +61,7 @@ _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 40
 # memorises it, and none of its tokens is rare.
 _FOR_SPELLINGS = {"model.dropout": 0.35, "model.source_init_std": 1, "training.learning_rate": 3e-3}
 _LONGEST_SPELLING = 30  # characters, on average
+_FINE_TUNING_RATE = 2e-4  # At the usual rate, a model forgets nearly all that it knew.
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ class TrainingPlan:
     test: list[Pair]
     manifest: Manifest
     seen: SeenSources
+    lexicon: Lexicon | None
+    some_trained: HeldOut  # a sample of the training pairs
     has_default_length: bool  # The user did not say how long to train.
 
 
@@ -144,20 +148,26 @@ def plan_training(
     return replace(plan, folder=folder)
 
 
-def plan_new(config: Config, folder: Path = RUNS, cache: dict[object, Data] | None = None) -> TrainingPlan:
+def plan_new(
+    config: Config, folder: Path = RUNS, cache: dict[object, Data] | None = None, recipe: Recipe | None = None
+) -> TrainingPlan:
     """Plan a training from its first step, with new weights or with those of `training.init_from`.
 
     Plans that share a `cache` read and encode each corpus only once.
     """
-    stated, parent = config.stated_keys, None
+    stated, parent, recipe = config.stated_keys, None, recipe or Recipe()
     if config.training.init_from:
         parent = Run.open(config.training.init_from)
         config = inherit_settings(config, parent)
         parent = replace(parent, allow_import=config.model.custom_module)
+        # A parent without a lexicon has no tokens for the placeholders.
+        recipe = replace(
+            recipe, has_placeholders=parent.manifest.recipe.has_placeholders and bool(parent.lexicon())
+        )
     _check_tensorboard(config)
     cache, key = {} if cache is None else cache, (config.data, config.training.init_from)
     if key not in cache:
-        cache[key] = prepare_data(config.data, parent=parent)
+        cache[key] = prepare_data(config.data, recipe, parent=parent)
         _announce(cache[key])
     resolved = _with_training_defaults(_with_corpus_defaults(config, stated, cache[key]), cache[key])
     return _plan(resolved, folder, cache[key], config, parent=parent)
@@ -173,9 +183,11 @@ def plan_resume(config: Config, earlier: Run) -> TrainingPlan:
         config = inherit_settings(config, earlier)
     _check_tensorboard(config)
     config = keep_resolved_defaults(config, earlier)
-    data = prepare_data(config.data, earlier=earlier)
+    data = prepare_data(config.data, earlier.manifest.recipe, earlier=earlier)
     _announce(data)
     config = _with_corpus_defaults(config, stated, data)
+    if earlier.config.training.init_from and "training.learning_rate" not in stated:
+        config = vary(config, {"training.learning_rate": earlier.config.training.learning_rate})
     refuse_changes(config, data.corpus.checksums, earlier)
     return _plan(_with_training_defaults(config, data), earlier.folder, data, asked, earlier=earlier)
 
@@ -212,6 +224,10 @@ def _plan(
         data.corpus.test,
         data.manifest,
         data.seen,
+        data.lexicon,
+        HeldOut.of(
+            [pair for pair in sample(data.corpus.train) if len(pair.source) < MAX_TOKENS // 4], merge=True
+        ),
         has_default_length=not (asked.training.max_steps or asked.training.max_epochs),
     )
 
@@ -269,6 +285,8 @@ def _with_corpus_defaults(config: Config, stated: set[str], data: Data) -> Confi
     defaults: dict[str, object] = {**data.defaults, "model.query": config.model.query or config.default_query}
     if _are_spellings(data.corpus):
         defaults |= {key: value for key, value in _FOR_SPELLINGS.items() if key not in stated}
+    if config.training.init_from and "training.learning_rate" not in stated:
+        defaults["training.learning_rate"] = _FINE_TUNING_RATE
     return vary(config, defaults)
 
 

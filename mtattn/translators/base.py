@@ -5,6 +5,7 @@ kind of translator, write a subclass in a file of its own, and add a line to `KI
 """
 
 import copy
+import heapq
 import logging
 import math
 import os
@@ -21,10 +22,11 @@ from mtattn.config.schema import split_list
 from mtattn.errors import UserError, printable, shortened
 from mtattn.files import expand_home
 from mtattn.runs.run import Checkpoint, Manifest, SeenSources
-from mtattn.text.languages import Language, Languages, split_sentences
+from mtattn.text.bilingual import Bilingual
+from mtattn.text.languages import Language, Languages
 from mtattn.text.lines import clean, is_wordless
-from mtattn.text.omissions import WORDLESS
 from mtattn.text.pairs import HeldOut, Pair
+from mtattn.text.sentences import split_sentences
 from mtattn.text.tokenizers import TooLongError
 
 if TYPE_CHECKING:
@@ -116,7 +118,8 @@ class Attempt(NamedTuple):
     source: str
     best: Hypothesis
     expected_length: int | None = None  # in characters
-    was_split: bool = False
+    is_copied: bool = False  # The translator could not read it.
+    unseen: Sequence[str] = ()  # its words that the model never saw, and that were not carried over
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,7 @@ class Training:
     unused: Collection[str] = ()  # the settings that had no effect
     finished: bool = True
     log: Sequence[Checkpoint] = ()
+    memorised: Bilingual | None = None  # says so, if the model learnt its training pairs by heart
 
 
 class Profile:
@@ -161,16 +165,15 @@ class Profile:
     train_joins: Mapping[int, int] = {}  # number of sentences joined into one pair: number of such pairs
     test_joins: Mapping[int, int] = {}  # the same for the test set
     toy_lengths: Sequence[int] | None = None  # for a toy language: the test lengths beyond the usual ones
-    reads_several_sentences = False
-    rewrites_numbers = False
 
     def __init__(self, name: str, languages: Languages) -> None:
         self.name, self.languages = printable(name), languages
         self.kind = self.name  # what a page calls it
 
-    def rarely_saw(self, style: str) -> bool:
-        """Tell whether the training data had few source sentences in this style, such as "in capitals"."""
-        return style == WORDLESS
+    @property
+    def has_sentences(self) -> bool:
+        """Tell whether the inputs are sentences. They are not in a task such as pronouncing words."""
+        return self.toy_lengths is not None or self.languages.are_natural or not self.languages.source.tag
 
     def seen_sources(self) -> SeenSources:
         return SeenSources.of([])
@@ -231,19 +234,22 @@ class Translator(ABC):
         self,
         lines: Iterable[str],
         decoding: Decoding,
-        split: bool = False,
+        split: bool | None = False,
         first_line: int = 0,
         warnings: "TranslationWarnings | None" = None,
     ) -> list[list[Hypothesis]]:
         """Translate the lines, and return a list of candidate translations for each, the best first.
 
         A blank line gives one blank translation. With `split`, each sentence of a line is translated
-        separately. `first_line` is the number of the first line in the whole input, since the random numbers
+        separately, and None splits if the task has sentences. `first_line` is the number of the first line in the whole input, since the random numbers
         for sampling depend on the line number. `warnings` checks each sentence and its translation for
         faults.
         """
         self.check(decoding)
-        language = self.profile.languages.source
+        language, split = (
+            self.profile.languages.source,
+            self.profile.has_sentences if split is None else split,
+        )
         lines = lines if isinstance(lines, str) else list(lines)
         parts = [split_sentences(line, language) if split else [line] for line in cleaned(lines)]
         sentences = list(chain(*parts))
@@ -263,7 +269,7 @@ class Translator(ABC):
             ranked[index] = hypotheses
         if warnings:
             for (line, _), sentence, (best, *_) in zip(places, sentences, ranked, strict=True):
-                warnings.note(line, Attempt(sentence, best, self.expected_length(sentence), split))
+                warnings.note(line, self.attempt(sentence, best))
         unread = iter(ranked)
         whole = [joined([next(unread) for _ in own], self.profile.languages.target) for own in parts]
         return [*map(_indented, whole, lines)]
@@ -275,9 +281,17 @@ class Translator(ABC):
         """
         return None
 
+    def attempt(self, sentence: str, best: Hypothesis) -> Attempt:
+        """Return a sentence and its translation, with what this translator knows of its possible faults."""
+        return Attempt(sentence, best, self.expected_length(sentence))
+
     def copies(self, sentence: str) -> bool:
         """Tell whether this sentence is copied to the output unchanged, instead of being translated."""
         return not sentence
+
+    def carried(self, sentence: str) -> list[str]:
+        """List the names, numbers and other items that reach the translation, whatever the model writes."""
+        return []
 
     def unknown(self, sentence: str) -> list[str]:
         """List the words or characters of the sentence that are not in this translator's vocabulary.
@@ -368,13 +382,19 @@ class Model(Translator):
     def rank_sentences(
         self, sentences: list[str], places: list[Place], decoding: Decoding
     ) -> list[list[Hypothesis]]:
-        sources = [Source(*each) for each in zip(self.source_ids(sentences), places, strict=True)]
+        return self.rank_ids(self.source_ids(sentences), places, decoding)
+
+    def rank_ids(
+        self, ids: list[list[int]], places: list[Place], decoding: Decoding
+    ) -> list[list[Hypothesis]]:
+        """Translate tokenised sentences. One that has no tokens gets a blank translation."""
+        sources = [Source(*each) for each in zip(ids, places, strict=True)]
         found = iter(self.rank_sources([source for source in sources if source.ids], decoding))
         return [next(found) if source.ids else [Hypothesis("", 0.0, 0.0)] for source in sources]
 
     def copies(self, sentence: str) -> bool:
         # A model that never saw a line such as "---" would invent a sentence for it.
-        return not sentence or (is_wordless(sentence) and self.profile.rarely_saw(WORDLESS))
+        return not sentence or (is_wordless(sentence) and self.profile.has_sentences)
 
     def shown_ids(self, sentence: str) -> list[int]:
         """Return the token ids of a sentence whose attention weights will be shown to the user.
@@ -403,9 +423,14 @@ class Model(Translator):
             return
         if new := [item for item in dict.fromkeys(items) if item not in self._reported]:
             self._reported.update(new)
-            named = ", ".join(shortened(item, 30) for item in new[:_MOST_NAMED])
-            more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
-            log.warning(f"the model never saw these {unit}: {named}{more}{fate}")
+            log.warning(f"the model never saw these {unit}: {some_of(new)}{fate}")
+
+
+def some_of(items: Iterable[str]) -> str:
+    """Name the first few of the items for a warning, and say how many more there are."""
+    distinct = list(dict.fromkeys(items))
+    more = f" and {len(distinct) - _MOST_NAMED:,} more" if len(distinct) > _MOST_NAMED else ""
+    return ", ".join(shortened(item, 30) for item in distinct[:_MOST_NAMED]) + more
 
 
 class TooLongToShowError(UserError):
@@ -426,21 +451,36 @@ def cleaned(sentences: Iterable[str]) -> list[str]:
 
 
 def joined(parts: list[list[Hypothesis]], language: Language) -> list[Hypothesis]:
-    """Join the best translation of each sentence of a line into one translation of the whole line.
+    """Join the translations of a line's sentences into translations of the whole line, the best first.
 
-    `parts` holds each sentence's candidate translations, the best first. If the line has only one sentence,
-    all its candidates are returned.
+    `parts` holds each sentence's candidates, the best first. The first result joins those best ones. The
+    others are the combinations that lose the least by the sum of their scores.
     """
     if len(parts) == 1:
         return parts[0]
-    best = [ranked[0] for ranked in parts]
-    whole = Hypothesis(
-        language.join(part.text for part in best),
-        fmean(part.score for part in best),
-        sum(part.log_probability for part in best),
-        any(part.capped for part in best),
-    )
-    return [whole]
+    width = max(map(len, parts))
+    # A combination is what it loses against the best one, and the choices in which it differs from that.
+    combinations: list[tuple[float, dict[int, Hypothesis]]] = [(0.0, {})]
+    for index, (best, *others) in enumerate(parts):
+        changed = [
+            (loss + best.score - other.score, choices | {index: other})
+            for loss, choices in combinations
+            for other in others
+        ]
+        combinations = heapq.nsmallest(width, combinations + changed, key=lambda each: each[0])
+
+    def whole(chosen: list[Hypothesis]) -> Hypothesis:
+        return Hypothesis(
+            language.join(part.text for part in chosen),
+            fmean(part.score for part in chosen),
+            sum(part.log_probability for part in chosen),
+            any(part.capped for part in chosen),
+        )
+
+    return [
+        whole([choices.get(index, ranked[0]) for index, ranked in enumerate(parts)])
+        for _, choices in combinations
+    ]
 
 
 def _indented(ranked: list[Hypothesis], line: str) -> list[Hypothesis]:

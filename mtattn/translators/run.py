@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Self, TypeVar
@@ -21,18 +21,20 @@ from mtattn.decoding.loop import UNCHANGED, Chooser, Decoded, Intervention, deco
 from mtattn.errors import NO_ATTENTION, UserError, counted
 from mtattn.files import expand_home
 from mtattn.inspection import trace
-from mtattn.inspection.diagnostics import Diagnostics, TeacherForced, diagnose
+from mtattn.inspection.diagnostics import Diagnostics, Pieces, TeacherForced, diagnose
 from mtattn.inspection.explanation import explain_step
 from mtattn.inspection.maps import AttentionMap
 from mtattn.inspection.trace import Walk, replacement
 from mtattn.inspection.walkthrough import Walkthrough
 from mtattn.model.hardware import choose_device, without_tf32
 from mtattn.model.seq2seq import Seq2Seq, source_tensors
+from mtattn.runs.memorising import memorised
 from mtattn.runs.run import GRAMMAR, Run, SeenSources
 from mtattn.runs.weights import load_model
+from mtattn.text import restoring, typed
 from mtattn.text.lines import clean
-from mtattn.text.omissions import WORDLESS
 from mtattn.text.pairs import HeldOut, Pair
+from mtattn.text.spelling import Speller
 from mtattn.text.tokenizers import (
     END,
     MAX_TOKENS,
@@ -43,14 +45,17 @@ from mtattn.text.tokenizers import (
     encode_all,
     group,
 )
+from mtattn.text.typed import Prepared
 from mtattn.toy.language import ToyLanguage
 from mtattn.translators.base import (
     GREEDY,
+    Attempt,
     Decoding,
     Hypothesis,
     Likelihood,
     LoadOptions,
     Model,
+    Place,
     Profile,
     Source,
     Training,
@@ -90,18 +95,6 @@ class RunProfile(Profile):
         }
         self.test_joins = manifest.test_joins
         self.toy_lengths = (data.toy_lengths or ()) if data.toy else None
-        self.reads_several_sentences = manifest.several_sentences >= 0.1 or data.join_train > 1
-        self.rewrites_numbers = manifest.numbers_rewritten >= 0.5
-
-    @cached_property
-    def _styles(self) -> dict[str, float]:
-        return self._run.source_styles()
-
-    def rarely_saw(self, style: str) -> bool:
-        if style == WORDLESS:
-            return self._styles.get(style, 0) < 0.001
-        # A toy model ignores case.
-        return self._styles.get(style, 0) < 0.05 and not self._run.config.data.toy
 
     def seen_sources(self) -> SeenSources:
         return self._run.seen_sources()
@@ -120,7 +113,12 @@ class RunProfile(Profile):
         if run.config.data.own_grammar:
             settings["data.toy"] = GRAMMAR
         training = Training(
-            self.kind, run.config.seed, str(run.folder), settings, finished=run.manifest.finished
+            self.kind,
+            run.config.seed,
+            str(run.folder),
+            settings,
+            finished=run.manifest.finished,
+            memorised=memorised(run),
         )
         return (
             replace(training, unused=unused_keys(run.config), log=run.read_log()) if for_report else training
@@ -139,16 +137,61 @@ class RunTranslator(Model):
         self._device = next(model.parameters()).device
         self._search_tokens = _SEARCH_TOKENS[model.config.encoder]
         self._intervention = UNCHANGED
+        lexicon = run.lexicon()
+        self._speller = lexicon and Speller(lexicon, tokenizers.source, run.languages.source)
 
     @classmethod
     def load(cls, run: Run, device: str = "auto") -> Self:
         tokenizers = run.tokenizers()
         return cls(load_model(run, tokenizers).to(choose_device(device)).eval(), tokenizers, run)
 
+    # From typed text to the model, and back
+
+    def prepare(self, sentence: str) -> Prepared:
+        return typed.prepare(sentence, self._speller) if self._speller else Prepared(sentence)
+
+    def _restore(self, output: str, prepared: Prepared) -> str:
+        return (
+            restoring.restore(output, prepared, self._speller.lexicon)
+            if self._speller and prepared.keyed
+            else output
+        )
+
+    def _prepare_reference(self, reference: str, prepared: Prepared) -> str:
+        return (
+            typed.prepare_reference(reference, prepared, self._speller.lexicon)
+            if self._speller
+            else reference
+        )
+
+    def rank_sentences(
+        self, sentences: list[str], places: list[Place], decoding: Decoding
+    ) -> list[list[Hypothesis]]:
+        prepared = [*map(self.prepare, sentences)]
+        ids = self._encode(
+            [each.text if each.answer is None else "" for each in prepared], self.tokenizers.source
+        )
+        return [
+            [Hypothesis(self._restore(each.answer, each), 0.0, 0.0)]
+            if each.answer is not None
+            else [replace(one, text=self._restore(one.text, each)) for one in ranked]
+            for each, ranked in zip(prepared, self.rank_ids(ids, places, decoding), strict=True)
+        ]
+
+    def attempt(self, sentence: str, best: Hypothesis) -> Attempt:
+        if not self._speller:
+            return super().attempt(sentence, best)
+        is_copied = best.text == sentence and not self.prepare(sentence).text
+        unseen = [word for word in self._speller.unseen(sentence) if word not in best.text]
+        return Attempt(sentence, best, is_copied=is_copied, unseen=unseen)
+
+    def carried(self, sentence: str) -> list[str]:
+        return [item.text for item in self.prepare(sentence).items.values()]
+
     # Text and tokens
 
     def unknown(self, sentence: str) -> list[str]:
-        return self.tokenizers.source.unknown(sentence)
+        return self.tokenizers.source.unknown(self.prepare(sentence).text)
 
     def rarity(self, word: str) -> str | None:
         """Tell how unusual a source word is for this model: return "unknown", "rare", or None if common.
@@ -158,7 +201,7 @@ class RunTranslator(Model):
         """
         tokenizer = self.tokenizers.source
         is_in_pieces = isinstance(tokenizer, Subwords) and len(word) > 1 and len(tokenizer.encode(word)) > 1
-        return super().rarity(word) or ("rare" if is_in_pieces else None)
+        return "unknown" if tokenizer.unknown(word) else "rare" if is_in_pieces else None
 
     def unknown_rate(self, sentences: Sequence[str]) -> float | None:
         tokens = [token for sentence in sentences for token in self.tokenizers.source.encode(sentence)]
@@ -174,7 +217,19 @@ class RunTranslator(Model):
         return sorted(map(str.strip, words), key=str.casefold)
 
     def source_ids(self, sentences: Sequence[str]) -> list[list[int]]:
-        return self._encode(sentences, self.tokenizers.source)
+        return self._encode([self.prepare(each).text for each in cleaned(sentences)], self.tokenizers.source)
+
+    def pieces_of(self, pair: Pair) -> Pieces:
+        """Return the texts of the tokens that the model gets for a source and its reference."""
+        prepared = self.prepare(pair.source)
+
+        def pieces(text: str, tokenizer: Tokenizer) -> list[str]:
+            ids, unknown = tokenizer.encode(tokenizer.without_unknown(text)), iter(tokenizer.unknown(text))
+            texts = zip(ids, restoring.labelled(tokenizer.pieces(ids), prepared), strict=True)
+            return [next(unknown, "") if token == UNKNOWN else piece for token, piece in texts]
+
+        reference = self._prepare_reference(pair.target, prepared)
+        return pieces(prepared.text, self.tokenizers.source), pieces(reference, self.tokenizers.target)
 
     def _encode(self, sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
         sentences = cleaned(sentences)
@@ -275,7 +330,11 @@ class RunTranslator(Model):
 
         Each batch holds pairs of similar length. The results are in the original order of the pairs.
         """
-        source_ids, target_ids = self.source_ids(sources), self._encode(targets, self.tokenizers.target)
+        prepared = [*map(self.prepare, cleaned(sources))]
+        source_ids = self._encode([each.text for each in prepared], self.tokenizers.source)
+        target_ids = self._encode(
+            [*map(self._prepare_reference, cleaned(targets), prepared)], self.tokenizers.target
+        )
         lengths = [max(map(len, pair)) + 1 for pair in zip(source_ids, target_ids, strict=True)]
         order = sorted(range(len(lengths)), key=lengths.__getitem__)
         results: dict[int, Result] = {}
@@ -294,8 +353,13 @@ class RunTranslator(Model):
         If `reference` is given, the model is forced to write that translation. Otherwise it writes its own.
         """
         self._run.require_attention()
-        found = trace.map_of(clean(sentence), self.walk(sentence, reference, decoding), self.tokenizers)
-        return found if reference is None else replace(found, translation=clean(reference), is_reference=True)
+        prepared, walked = self.prepare(clean(sentence)), self.walk(sentence, reference, decoding)
+        output = self.tokenizers.target.decode([token for token in walked.target if token != END])
+        translation = (
+            self._restore(prepared.answer or output, prepared) if reference is None else clean(reference)
+        )
+        found = trace.map_of(clean(sentence), translation, walked)
+        return replace(found, is_reference=reference is not None or prepared.answer is not None)
 
     @without_tf32()
     def walk(self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY) -> Walk:
@@ -303,15 +367,22 @@ class RunTranslator(Model):
 
         If `reference` is given, the model is forced to write that translation. Otherwise it writes its own.
         """
-        source = self.shown_ids(sentence)
+        source, prepared = self.shown_ids(sentence), self.prepare(clean(sentence))
+        reference = prepared.answer if reference is None else reference
         if reference is None:
             (ranked,) = self._search(self.model, [Source(source)], decoding)
             target = ranked[0].tokens
         else:
-            (ids,) = self._encode([reference], self.tokenizers.target)
+            (ids,) = self._encode(
+                [self._prepare_reference(clean(reference), prepared)], self.tokenizers.target
+            )
             check_shown("reference", ids)
             target = [*ids, END]
-        return trace.walk(self.model, [*source, END], target, self._intervention)
+        walked = trace.walk(self.model, [*source, END], target, self._intervention)
+        return walked._replace(
+            source_pieces=restoring.labelled(self.tokenizers.source.pieces(walked.source), prepared),
+            target_pieces=restoring.labelled(self.tokenizers.target.pieces(target), prepared),
+        )
 
     @without_tf32()
     def explain(self, walked: Walk, step: int) -> Walkthrough:
@@ -320,7 +391,7 @@ class RunTranslator(Model):
         `walked` is the record of all steps for one sentence, and `step` counts from 1.
         """
         is_forced = isinstance(self._intervention, Forced) and step - 1 in self._intervention.positions
-        return explain_step(self.model, self.tokenizers, walked, step, is_forced)
+        return explain_step(self.model, self.tokenizers.target, walked, step, is_forced)
 
     def diagnose(
         self, pairs: Sequence[Pair], groups: Sequence[list[int]], is_joined: bool

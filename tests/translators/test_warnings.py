@@ -1,10 +1,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mtattn.text.omissions import has_loop, lost_items, lost_number
 
 import mtattn
 from mtattn.text.languages import Language, split_sentences
-from mtattn.text.omissions import has_loop, lost_items, lost_number
 from mtattn.translators.base import Attempt, Hypothesis, LoadOptions
 from mtattn.translators.run import open_run
 from mtattn.translators.warnings import TranslationWarnings
