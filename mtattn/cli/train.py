@@ -92,9 +92,8 @@ def _print_forgetting(run: "Run", parent_folder: Path) -> None:
             before, after = (
                 metric.tally(one.translate(test.sources), test.references).score for one in translators
             )
-            print(
-                f"On the test pairs of {parent.folder}, {metric.label} was {before:.1f} before fine-tuning, and is now {after:.1f}."
-            )
+            scores = f"{metric.label} was {before:.1f} before fine-tuning, and is now {after:.1f}"
+            print(f"On the test pairs of {parent.folder}, {scores}.")
 
 
 def compare(

@@ -197,7 +197,7 @@ def word_links(
     """Yield the word alignment of each sentence pair as text, such as "0-0 1-2".
 
     "1-2" links source word 1 to target word 2, counting from 0. Each target word is linked to the source word
-    that got the most attention from its tokens. `pieces_of` gives the texts of the tokens that the model gets.
+    that got the most attention from its tokens. `pieces_of` gives the texts of a pair's tokens.
     """
     for start in range(0, len(pairs), _AT_ONCE):
         some = pairs[start : start + _AT_ONCE]

@@ -9,7 +9,7 @@ _LABELS = {"bleu": "BLEU", "chrf": "chrF", "exact": "exact match"}  # An error r
 
 
 def memorised(run: Run) -> Bilingual | None:
-    """Return the evidence that the run memorised its training pairs, and what helps. Otherwise return None."""
+    """If the run memorised its training pairs, return the evidence and what helps."""
     seen, label = run.manifest.train_score, _LABELS.get(run.config.data.metric)
     if seen is None or seen < _HIGH or not label:
         return None
@@ -17,8 +17,9 @@ def memorised(run: Run) -> Bilingual | None:
     if seen < _TIMES * new:
         return None
     return message(
-        "The model has memorised its {pairs:,} training pairs: its {metric} is {seen:.0f} on them, but {new:.0f} on "
-        "the dev pairs. Train on more pairs, or set training.init_from to a run that learnt from more.",
+        "The model has memorised its {pairs:,} training pairs: its {metric} is {seen:.0f} on them, "
+        "but {new:.0f} on the dev pairs. Train on more pairs, or set training.init_from to a run that "
+        "learnt from more.",
         pairs=sum(run.manifest.train_lengths.values()),
         metric=message(label),
         seen=seen,

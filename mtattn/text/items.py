@@ -39,9 +39,8 @@ _ITEM = re.compile(
     rf"|(?P<number>(?a:{_FORMAT}[difxu](?![A-Za-z]))|{_NUMBER})"
     rf"|(?P<mark>(?:{TAG}|{EMOJI}|\[\d+\]|{_PRIVATE})+)"
 )
-_SIGN_OF_AN_ITEM = re.compile(
-    r"[\d<%{$@:\u2600-\U0010ffff]|\.\w"
-)  # Most sentences have none. That saves time.
+# Most sentences have none of these signs. To look for them first saves time.
+_SIGN_OF_AN_ITEM = re.compile(r"[\d<%{$@:\u2600-\U0010ffff]|\.\w")
 
 
 class Item(NamedTuple):

@@ -47,14 +47,14 @@ def labelled(pieces: Sequence[str], prepared: Prepared) -> list[str]:
 
 
 def _claimed(written: str, waiting: dict[str, str]) -> str:
-    """Take the first key that has this placeholder out of `waiting`, and return it. It is blank if none has."""
+    """Take the first key with this placeholder out of `waiting`. Return that key, or else a blank."""
     key = next((key for key, placeholder in waiting.items() if written in (key, placeholder)), "")
     waiting.pop(key, None)
     return key
 
 
 def _with_keys(output: str, prepared: Prepared) -> str:
-    """Replace the placeholders in the model's output by the keys of their items. Each key is used only once."""
+    """Replace the placeholders in the model's output by the keys of their items, using each key once."""
     output, waiting = KEY.sub("", output), dict(prepared.placeholders)
     for key, item in prepared.items.longest_first():  # The model may have written an item by itself.
         for start, end in reversed(occurrences(item.text, output)):

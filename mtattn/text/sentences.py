@@ -14,24 +14,7 @@ _END = regex.compile(
 )
 _LETTERS = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}.]*")
 # These languages write "the 2nd floor" as "the 2. floor".
-_DOTTED_ORDINALS = {
-    "bs",
-    "cs",
-    "da",
-    "de",
-    "et",
-    "fi",
-    "hr",
-    "hu",
-    "is",
-    "lv",
-    "no",
-    "pl",
-    "sk",
-    "sl",
-    "sr",
-    "tr",
-}
+_DOTTED_ORDINALS = regex.compile("bs|cs|da|de|et|fi|hr|hu|is|lv|no|pl|sk|sl|sr|tr")
 _NEARBY = 100  # Only this many characters on each side of a stop are looked at.
 
 
@@ -69,7 +52,7 @@ def _ends_sentence(before: str, stop: str, is_closed: bool, after: str, language
     if stop != ".":
         return not (stop.startswith("..") and first[0].islower())
     is_initial = len(last) == 1 and last.lower() != last.upper() and last not in "Ii"
-    is_ordinal = last.isdigit() and len(last) < 4 and language.tag in _DOTTED_ORDINALS
+    is_ordinal = last.isdigit() and len(last) < 4 and _DOTTED_ORDINALS.fullmatch(language.tag)
     if before.endswith(last) and (is_initial or (is_ordinal and not (words[2:] and words[-2].istitle()))):
         return False
     # sentencex knows each language's abbreviations, such as "Dr.".

@@ -28,9 +28,8 @@ _LONGEST = 50_000  # characters. The tokeniser refuses a longer text anyway.
 _PAIRED = '"“”„«»「」『』()（）'
 _WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 _SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}:\"“„«]")
-_LAST_ITEM = regex.compile(
-    rf"(?r)(?:[:：] ?|(?<=\p{{Sentence_Terminal}}) )[{KEYS}]$"
-)  # as in "Look: ADDRESS"
+# An item that follows the sentence, as in "Look here: ADDRESS".
+_LAST_ITEM = regex.compile(rf"(?r)(?:[:：] ?|(?<=\p{{Sentence_Terminal}}) )[{KEYS}]$")
 
 
 class Items(dict[str, Item]):

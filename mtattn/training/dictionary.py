@@ -64,7 +64,7 @@ def learn_dictionary(pairs: Sequence[Pair]) -> Dictionary:
 
     def best(keys: list[str], values: list[str], shares: NDArray[np.float64]) -> dict[str, str]:
         # A later entry replaces an earlier one, so the best comes last. Of two equals, the longer one wins.
-        order = np.lexsort(([*map(len, values)], scores)).tolist()
+        order = np.lexsort((np.array([*map(len, values)]), scores)).tolist()
         winners = {keys[row]: row for row in order}
         return {
             key: values[row]

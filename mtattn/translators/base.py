@@ -241,15 +241,13 @@ class Translator(ABC):
         """Translate the lines, and return a list of candidate translations for each, the best first.
 
         A blank line gives one blank translation. With `split`, each sentence of a line is translated
-        separately, and None splits if the task has sentences. `first_line` is the number of the first line in the whole input, since the random numbers
-        for sampling depend on the line number. `warnings` checks each sentence and its translation for
-        faults.
+        separately. If it is None, that is done unless the task has no sentences. `first_line` is the number
+        of the first line in the whole input, since the random numbers for sampling depend on the line
+        number. `warnings` checks each sentence and its translation for faults.
         """
         self.check(decoding)
-        language, split = (
-            self.profile.languages.source,
-            self.profile.has_sentences if split is None else split,
-        )
+        language = self.profile.languages.source
+        split = self.profile.has_sentences if split is None else split
         lines = lines if isinstance(lines, str) else list(lines)
         parts = [split_sentences(line, language) if split else [line] for line in cleaned(lines)]
         sentences = list(chain(*parts))

@@ -47,7 +47,7 @@ _UNWRITABLE = WarningKind(
     message("the model wrote <unk>. That stands for a letter or sign that it has no token for"),
     "the model wrote <unk> in {lines}. That stands for a letter or sign that it has no token for",
 )
-# Only other systems can lose an item. A run gets its items put back by text/typed.py.
+# Only other systems can lose an item. A run gets its items put back by text/restoring.py.
 _LOST = WarningKind(message("a number, address, tag or placeholder is missing from the translation"))
 
 
