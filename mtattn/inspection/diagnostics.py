@@ -203,25 +203,32 @@ def word_links(
         some = pairs[start : start + _AT_ONCE]
         for pair, forced in zip(some, teacher_force(some, True), strict=True):
             assert forced.weights is not None
-            source, target = map(_membership, pair, (languages.source, languages.target), pieces_of(pair))
+            words = [_words(pair.source, languages.source), _words(pair.target, languages.target)]
+            source, target = map(_membership, words, pieces_of(pair))
             scores = target.T @ forced.weights[0, :-1, :-1] @ source
+            # "Anna Schmidt" is one token, so its words have equal scores. Each is then linked to itself.
+            scores *= 1 + 1e-9 * np.equal.outer(words[1], words[0])
             best = (scores > 0) & (scores >= scores.max(1, keepdims=True, initial=0))
             yield " ".join(f"{i}-{j}" for i, j in np.argwhere(best.T))
 
 
-def _membership(text: str, language: Language, pieces: Sequence[str]) -> NDArray[np.float64]:
+def _words(text: str, language: Language) -> NDArray[np.object_]:
+    """Return the words of a text. In a language that is written without spaces, each character is a word."""
+    return np.array([word for word in language.units(text) if word != " "], object)
+
+
+def _membership(words: NDArray[np.object_], pieces: Sequence[str]) -> NDArray[np.float64]:
     """Return a matrix (tokens, words), which is 1 where a token is part of a word as typed, and else 0.
 
-    In a language that is written without spaces, each character counts as a word. The tokens may lack some of
-    the text's letters, or have others, so the two are matched by their longest common subsequence.
+    The tokens may lack some of the words' letters, or have others, so the two are matched by their longest
+    common subsequence.
     """
 
     def letters(texts: Sequence[str]) -> tuple[str, list[int]]:
         plain = [unicodedata.normalize("NFKD", "".join(one.split()).casefold()) for one in texts]
         return "".join(plain), [number for number, one in enumerate(plain) for _ in one]
 
-    words = [word for word in language.units(text) if word != " "]
-    (ours, tokens), (theirs, owners) = letters(pieces), letters(words)
+    (ours, tokens), (theirs, owners) = letters(pieces), letters(words.tolist())
     member = np.zeros((len(pieces), len(words)))
     for start, other_start, size in LCSseq.editops(ours, theirs).as_matching_blocks():
         member[tokens[start : start + size], owners[other_start : other_start + size]] = 1

@@ -83,7 +83,9 @@ def _inserted(missing: list[str], output: str, prepared: Prepared, lexicon: Lexi
             at = counterparts[earlier][0] if earlier else 0
             text = key + " " * (right or not is_mark)
         else:
-            at = counterparts[earlier - 1 if earlier < len(words) else -1][1]
+            # What ends the source ends the output too, unless it closes a tag from inside the sentence.
+            is_last = earlier == len(words) and (left or key == missing[0])
+            at = counterparts[-1 if is_last else earlier - 1][1]
             text = " " * (left or not is_mark) + key
         insertions.append(
             (at, text.strip() if is_unspaced(output[max(at - 1, 0) : at + 1]) else text, is_mark)

@@ -55,8 +55,9 @@ def _ends_sentence(before: str, stop: str, is_closed: bool, after: str, language
     is_ordinal = last.isdigit() and len(last) < 4 and _DOTTED_ORDINALS.fullmatch(language.tag)
     if before.endswith(last) and (is_initial or (is_ordinal and not (words[2:] and words[-2].istitle()))):
         return False
-    # sentencex knows each language's abbreviations, such as "Dr.".
-    return is_closed or len(sentencex.segment(language.tag, f"x {last}. {first.strip('.').capitalize()}")) > 1
+    # sentencex knows each language's abbreviations, such as "Dr.". It splits only before a capital.
+    capitalised = first.strip(".").capitalize() if first[0].isalpha() else "X"
+    return is_closed or len(sentencex.segment(language.tag, f"x {last}. {capitalised}")) > 1
 
 
 def _is_one_word(last: str, stop: str, first: str) -> bool:

@@ -29,6 +29,15 @@ def test_the_split_is_shuffled_and_keeps_a_source_in_one_part(load):
     assert load(train=rows) == corpus != load(train=rows, seed=2)
 
 
+def test_sources_that_differ_only_in_case_or_punctuation_stay_in_one_part(load):
+    rows = [
+        (form.format(n), f"Wort {n}") for n in range(200) for form in ("Word {}.", "word {}", '"Word, {}!"')
+    ]
+    corpus = load(train=rows)
+    assert sum(len({pair.target for pair in part}) for part in (corpus.train, corpus.dev, corpus.test)) == 200
+    assert len(corpus.test) == 30
+
+
 def test_unusable_training_pairs_are_skipped_and_counted(load, caplog):
     good = [("one", "eins"), ("three", "drei"), ("four", "vier")]
     bad = [("", "zwei"), ("long " * 101, "lang"), ("Five", "fünf"), ("six", "sechs")]

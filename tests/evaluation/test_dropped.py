@@ -23,3 +23,8 @@ def test_one_of_two_equal_sentences_is_dropped_and_chinese_works():
         False,
         True,
     ]
+
+
+def test_an_item_that_was_put_back_does_not_make_its_sentence_count_as_kept():
+    alone, output = ["A dog runs.", "Anna Schmidt sings."], "A dog runs Anna Schmidt."
+    assert DropDetector(alone, ["Anna Schmidt"]).examine(alone, alone, output).dropped == [False, True]

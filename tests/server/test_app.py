@@ -50,8 +50,19 @@ def test_the_page_shows_what_translate_prints(toy_run):
 
 
 def test_a_program_is_told_of_losses(app):
-    answer = app.test_client().post("/translate", json={"sentences": ["one 47"], "beam": 2}).json
-    assert (answer["unknown"], "a number of the source" in answer["warnings"][0]) == (["4", "7"], True)
+    answer = app.test_client().post("/translate", json={"sentences": ["one two nineteen"], "beam": 2}).json
+    assert "nineteen" in answer["warnings"][0]
+
+
+def test_a_program_gets_each_sentence_translated_unless_it_asks_otherwise(toy_run):
+    client, text = make_app(models_of(toy_run), "run", "127.0.0.1").test_client(), "The dog sleeps. We sing."
+    split, whole = (
+        client.post("/translate", json={"sentences": [text], **more}).json["translations"]
+        for more in ({}, {"split_sentences": False})
+    )
+    translate = mtattn.load(toy_run).translate
+    assert split == [" ".join(translate(["The dog sleeps.", "We sing."]))]
+    assert whole == translate([text], split_sentences=False) != split
 
 
 @pytest.mark.parametrize(

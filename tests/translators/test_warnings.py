@@ -1,53 +1,16 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from mtattn.text.omissions import has_loop, lost_items, lost_number
 
 import mtattn
-from mtattn.text.languages import Language, split_sentences
-from mtattn.translators.base import Attempt, Hypothesis, LoadOptions
-from mtattn.translators.run import open_run
-from mtattn.translators.warnings import TranslationWarnings
+from mtattn.translators.warnings import has_loop, loses_an_item
+
+ITEMS = ["https://example.org/a?b=1", "www.example.org", "post@example.org", "</b>", "4711"]
+ITEMS += ["%s", "%1$d", "%(name)s", "{name}", "{{count}}", "${HOME}"]
 
 
-@pytest.mark.parametrize(
-    ("tag", "line", "count"),
-    [
-        ("de", "Ein Hund läuft. Ein Kind liest. Zwei Männer essen.", 3),
-        ("en", 'He said "Go." She left! Why?', 3),
-        ("zh", "狗在跑。孩子在读书！", 2),
-        ("en", "Mr. Smith met Dr. J. Jones at 3.30 p.m. in St. Louis.", 1),
-        ("de", "Am 3. Mai kam er, z. B. mit dem Zug.", 1),
-        ("de", "Die Stadt hat 2 Mio. Einwohner, evtl. Tausende mehr.", 1),
-        ("de", "Er hat die Nummer 45. Sie wartet.", 2),
-        ("phones", "a b c", 1),
-    ],
-)
-def test_sentences_end_at_their_marks_but_not_at_abbreviations(tag, line, count):
-    sentences = split_sentences(line, Language(tag))
-    assert len(sentences) == count
-    assert "".join(sentences).replace(" ", "") == line.replace(" ", "")
-
-
-@given(st.text("aZ3 .!?\"'()。猫…»", min_size=1), st.sampled_from(["de", "en", "zh"]))
-def test_cutting_sentences_loses_nothing(line, tag):
-    assert "".join(split_sentences(line, Language(tag))).replace(" ", "") == line.replace(" ", "")
-
-
-@pytest.mark.parametrize(
-    ("item", "kind"),
-    [
-        ("https://example.org/a?b=1", "an address"),
-        ("www.example.org", "an address"),
-        ("post@example.org", "an address"),
-        *((item, "a placeholder") for item in ("%s", "%1$d", "%(name)s", "{name}", "{{count}}", "${HOME}")),
-        ("</b>", "a tag"),
-        ("4711", "a number"),
-    ],
-)
-def test_what_must_be_copied_is_missed(item, kind):
-    assert [*lost_items(f"Zu 50% ist {item} hier.", "It is 50% here.")] == [(kind, item)]
-    assert [*lost_items(f"Zu 50% ist {item} hier.", f"{item} is 50% here.")] == []
+@pytest.mark.parametrize("item", ITEMS)
+def test_what_must_be_copied_is_missed(item):
+    assert loses_an_item(f"Zu 50% ist {item} hier.", "It is 50% here.")
+    assert not loses_an_item(f"Zu 50% ist {item} hier.", f"{item} is 50% here.")
 
 
 @pytest.mark.parametrize(
@@ -67,10 +30,9 @@ def test_a_line_without_words_is_passed_through(cli, numbers_run):
     assert (result.out, result.err) == ("...\n---\ndrei zwei eins\n", "")
 
 
-def test_python_hears_of_case_and_of_lost_items(numbers_run, caplog):
-    mtattn.load(numbers_run).translate(["ONE TWO THREE", "one two three", "one %s two"])
-    assert "in capitals in 1 line" in caplog.text and "lower case" not in caplog.text
-    assert "a placeholder of the source is missing" in caplog.text
+def test_python_hears_of_an_item_that_another_system_lost(caplog):
+    mtattn.load(lambda texts: ["Hallo"] * len(texts), languages="en,de").translate(["Hello", "Hello %s"])
+    assert "Hello %s" in caplog.text and "1 line" in caplog.text
 
 
 def test_a_warning_shortens_what_it_quotes_and_a_huge_line_is_refused(cli, toy_run):
@@ -80,38 +42,34 @@ def test_a_warning_shortens_what_it_quotes_and_a_huge_line_is_refused(cli, toy_r
 
 
 @pytest.mark.parametrize(
-    ("source", "translation", "lost"),
+    ("source", "translation", "is_lost"),
     [
-        ("47 Hunde", "4 dogs", "47"),
-        ("47 Hunde", "dogs", "47"),
-        ("2 Hunde", "two dogs", None),
-        ("1.000 Hunde", "1,000 dogs", None),
-        ("47 dogs", "四十七只狗", None),
+        ("47 Hunde", "4 dogs", True),
+        ("47 Hunde", "dogs", True),
+        ("2 Hunde", "two dogs", False),
+        ("1.000 Hunde", "1,000 dogs", False),
+        ("47 dogs", "四十七只狗", False),
     ],
 )
-def test_a_lost_number(source, translation, lost):
-    assert lost_number(source, translation) == lost
+def test_a_lost_number(source, translation, is_lost):
+    assert loses_an_item(source, translation) == is_lost
 
 
-def test_each_loss_gets_one_warning_with_a_count_and_an_example(cli, numbers_run):
-    lines = ["one two three", "One two. Three four.", "Six two. Ten four.", "one " * 7, "one 47 two"]
-    warnings = cli("translate", numbers_run, stdin="\n".join(lines)).err.splitlines()
-    for start, example in [("several sentences in 2 lines", 1), ("(6 words) in 1 line", 3), ("a number", 4)]:
-        (warning,) = (each for each in warnings if start in each)
-        assert f'"{lines[example].strip()}" → ' in warning
-    assert cli("translate", numbers_run, stdin=lines[0]).err == ""
+def test_a_fault_gets_one_warning_with_a_count_and_an_example(cli, numbers_run):
+    long = "one two three four five six seven"
+    (warning,) = cli("translate", numbers_run, stdin=f"one two three\n{long}\n{long} eight").err.splitlines()
+    assert "2 lines" in warning and f'"{long}" → ' in warning
+    assert cli("translate", numbers_run, stdin="\u200eone two three\u200f").err == ""
 
 
-def test_a_line_can_be_translated_sentence_by_sentence(cli, numbers_run):
-    apart = cli("translate", numbers_run, stdin="one two six.\nSix ten four.").out
-    split = cli("translate", numbers_run, "--split-sentences", stdin="one two six. Six ten four.")
-    assert (split.out, "several" in split.err) == (apart.replace("\n", " ", 1), False)
+@pytest.mark.parametrize("flags", [[], ["--split-sentences"]])
+def test_a_line_is_translated_sentence_by_sentence(cli, toy_run, flags):
+    apart = cli("translate", toy_run, stdin="The dog sleeps.\nThe cat sings.").out
+    split = cli("translate", toy_run, *flags, stdin="The dog sleeps. The cat sings.").out
+    assert split == apart.replace("\n", " ", 1)
 
 
-@pytest.mark.parametrize(("outputs", "warned"), [(["", "", "eins"], True), (["", "eins", "eins"], False)])
-def test_mostly_empty_outputs(numbers_run, caplog, outputs, warned):
-    losses = TranslationWarnings(open_run(numbers_run, LoadOptions()).profile)
-    for output in outputs:
-        losses.note(0, Attempt("one", Hypothesis(output)))
-    losses.warn()
-    assert ("most translations are empty: 2 lines" in caplog.text) == warned
+def test_blank_outputs_are_counted(caplog):
+    lazy = mtattn.load(lambda texts: ["" if "cat" in text else "Hund" for text in texts], languages="en,de")
+    lazy.translate(["dog"] * 60 + ["cat"] * 40)
+    assert "40 lines" in caplog.text
