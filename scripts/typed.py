@@ -40,10 +40,10 @@ COUNTS = {
     "en": r"\b(two|three|four|five)(?= )",
     "zh": r"[两兩三四五](?=[个個年天点])",
 }
-FIRST_NAMES = (
-    "Anna Lukas Ingrid Mehmet Sofia Jonas Priya Olga Kenji Marta Tobias Fatima Diego Hannah Wei Noah"
+NAMES = (  # first names, and last names
+    "Anna Lukas Ingrid Mehmet Sofia Jonas Priya Olga Kenji Marta Tobias Fatima Diego Hannah Wei Noah",
+    "Schmidt Kowalski Okafor Yilmaz Rossi Nguyen Hoffmann Petrova Larsen Zhang Dubois Brandt Müller Neumann",
 )
-LAST_NAMES = "Schmidt Kowalski Okafor Yilmaz Rossi Nguyen Hoffmann Petrova Larsen Zhang Dubois Brandt"
 
 
 def translate(run: Path, lines: list[str]) -> list[str]:
@@ -54,9 +54,13 @@ def translate(run: Path, lines: list[str]) -> list[str]:
     ).stdout.splitlines()
 
 
-def with_items(sources: list[str], language: str) -> dict[str, list[tuple[str, list[str]]]]:
-    """For each kind of item, return sentences that were given one, each with the texts that must be kept."""
+def with_items(sources: list[str], language: str, trained: str) -> dict[str, list[tuple[str, list[str]]]]:
+    """For each kind of item, return sentences that were given one, each with the texts that must be kept.
+
+    A name is used only if it is not in the text that the model was `trained` on, which is in lower case.
+    """
     rng = Random(1)
+    new_names = [[name for name in own.split() if not occurrences(name.lower(), trained)] for own in NAMES]
 
     def replacing(pattern: str, make: Callable[[], str]) -> list[tuple[str, list[str]]]:
         found = [(source, make()) for source in sources if re.search(pattern, source)]
@@ -72,9 +76,7 @@ def with_items(sources: list[str], language: str) -> dict[str, list[tuple[str, l
         return made
 
     def name() -> str:
-        return " ".join(
-            [rng.choice(FIRST_NAMES.split()), rng.choice(LAST_NAMES.split())][: rng.randint(1, 2)]
-        )
+        return " ".join([*map(rng.choice, new_names)][: rng.randint(1, 2)])
 
     return {
         "a new name": replacing(PERSONS[language], name),
@@ -89,8 +91,8 @@ def with_items(sources: list[str], language: str) -> dict[str, list[tuple[str, l
 def main(folder: Path, shown: int) -> None:
     run = Run.open(folder)
     source, target = run.languages.source, run.languages.target
-    dev = load_corpus(run.config.data, run.manifest.recipe.groups_twins).dev
-    dev = dev[: len(dev) // 4 * 4]
+    corpus = load_corpus(run.config.data, run.manifest.recipe.groups_twins)
+    dev = corpus.dev[: len(corpus.dev) // 4 * 4]
     sources, references = [pair.source for pair in dev], [pair.target for pair in dev]
 
     def bleu(outputs: list[str], references: list[str]) -> float:
@@ -103,7 +105,7 @@ def main(folder: Path, shown: int) -> None:
 
     styled = {style: [*map(change, sources)] for style, change in STYLES.items()}
     styled["four to a line"] = in_fours(sources, source.join)
-    items = with_items(sources, source.tag)
+    items = with_items(sources, source.tag, " ".join(pair.source for pair in corpus.train).lower())
     lines = [line for own in styled.values() for line in own] + [
         line for own in items.values() for line, _ in own
     ]

@@ -35,7 +35,9 @@ def test_every_flag_is_listed_under_its_command():
     commands |= {f"data {name}": command for name, command in commands.pop("data").commands.items()}
     assert sections.keys() == commands.keys()
     for name, command in commands.items():
-        flags = {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
+        flags = {
+            flag for each in command.params for flag in each.opts + each.secondary_opts if flag[:2] == "--"
+        }
         assert set(re.findall(r"--[a-z][a-z-]+", sections[name])) == flags
 
 

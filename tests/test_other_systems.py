@@ -57,7 +57,7 @@ def test_a_sentence_is_never_expanded_but_a_path_may_start_at_home(cli, numbers_
         monkeypatch.setenv(
             name, str(shutil.copytree(numbers_run, tmp_path / "home/run", dirs_exist_ok=True).parent)
         )
-    assert cli("attend", "~/run", "--text", "~5 dogs * %USERNAME%").out.startswith("~5 dogs * %USERNAME%\n")
+    assert cli("attend", "~/run", "--text", "~5 one * %USERNAME%").out.startswith("~5 one * %USERNAME%\n")
     told = {}
     monkeypatch.setattr(commands, "app", lambda _, **options: told.update(options))
     commands.main([])

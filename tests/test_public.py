@@ -36,7 +36,15 @@ def flags():
     commands = typer.main.get_command(app).commands
     commands |= {f"data-{name}": command for name, command in commands.pop("data").commands.items()}
     for name, command in commands.items():
-        yield name, [flag for each in command.params for flag in each.opts if flag.startswith("--")]
+        yield (
+            name,
+            [
+                flag
+                for each in command.params
+                for flag in each.opts + each.secondary_opts
+                if flag.startswith("--")
+            ],
+        )
 
 
 def fields(value):

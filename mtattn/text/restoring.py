@@ -75,11 +75,13 @@ def _inserted(missing: list[str], output: str, prepared: Prepared, lexicon: Lexi
     insertions = []
     for key in missing:
         place, is_mark = keyed.index(key), prepared.items[key].kind == "mark"
-        left, right = keyed[place - 1 : place] == " ", keyed[place + 1 : place + 2] == " "
+        following = keyed[place + 1 : place + 2]
+        left, right = keyed[place - 1 : place] == " ", following == " "
         earlier = sum(word.start() < place for word in words)
-        # A name, a number or an opening tag goes before the next word. Another mark follows the last one.
-        opens = (left and not right) or bool(re.match(r"<\w|[(（]", prepared.items[key].text))
-        if not earlier or (earlier < len(words) and (opens or not is_mark)):
+        # An opening tag goes before the next word. So does a name or a number, unless punctuation follows it.
+        opens = bool(re.match(r"<\w|[(（]", prepared.items[key].text)) or (left and following.isalnum())
+        opens |= not is_mark and (right or following.isalnum())
+        if not earlier or (earlier < len(words) and opens):
             at = counterparts[earlier][0] if earlier else 0
             text = key + " " * (right or not is_mark)
         else:

@@ -1,7 +1,8 @@
 """Compare a typed word with the training text: is it spelt as usual, and did the model ever see it?"""
 
 import unicodedata
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from statistics import fmean
 
 from mtattn.text.items import WORD, is_unspaced
 from mtattn.text.languages import Language
@@ -12,7 +13,7 @@ from mtattn.text.tokenizers import Tokenizer
 _ALIKE = (".。", ",，、", "?？", "!！", ":：", "-–—‐", "'’‘‚", '"“”„«»')
 # These two were chosen on dev data.
 _SHORTEST_PART = 3  # letters in each part of a compound word
-_LETTERS_IN_A_PIECE = 1.75  # A word that the tokeniser cuts into smaller pieces than this looks foreign.
+_SMALL_PIECES = 0.35  # A word looks foreign if its pieces have under this share of a token's mean length.
 _LONGEST_PART = 40
 _ENDINGS = {"s", "es", "e", "n", "en", "er"}  # of plurals and cases, in several European languages
 
@@ -50,7 +51,8 @@ class Speller:
             return word if word in spellings and not is_caseless else spellings[0]
         # The tokeniser cuts a familiar spelling into fewer pieces.
         best = min([word.lower(), word.capitalize(), word], key=self._pieces)
-        return best if is_caseless or word.isupper() or self._pieces(best) == 1 < self._pieces(word) else word
+        is_better = self._pieces(best) < self._pieces(word) and (word.isupper() or self._pieces(best) == 1)
+        return best if is_caseless or is_better else word
 
     def is_title(self, word: str) -> bool:
         """Tell whether a word may be a title such as "Mr": it is short, and it always has a capital."""
@@ -79,7 +81,7 @@ class Speller:
     def _has_known_parts(self, word: str) -> bool:
         """Tell whether a word is two known words, as the German "Strandball" is, or has only a new ending."""
         if not self.lexicon.has_all_words:
-            return len(word) < 3 or len(word) > _LETTERS_IN_A_PIECE * self._pieces(word)
+            return len(word) < 3 or len(word) > _SMALL_PIECES * self._token_length * self._pieces(word)
         for cut in range(_SHORTEST_PART, min(len(word), _LONGEST_PART)):
             head, tail = word[:cut], word[cut:]
             if len(tail) < _SHORTEST_PART:
@@ -88,6 +90,10 @@ class Speller:
             elif self._spellings(tail) and (self._spellings(head) or self._spellings(head.removesuffix("s"))):
                 return True
         return False
+
+    @cached_property
+    def _token_length(self) -> float:
+        return fmean(len(piece.strip()) for piece in self._tokenizer.pieces(range(len(self._tokenizer))))
 
     def _spellings(self, word: str) -> list[str]:
         return self.lexicon.spellings.get(word.casefold(), [])

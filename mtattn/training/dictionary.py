@@ -20,6 +20,8 @@ _FEWEST = 3  # Two terms must occur together this many times,
 _LEAST_SHARE = 0.3  # and in this share of the sentences that have the term which is looked up.
 _LEAST_LIFT = 2.5  # That must be this many times as often as by chance.
 _LONGEST_UNSPACED = 4  # characters in a word of a script without spaces
+# Half a Chinese word occurs at least as often as the word, so each character multiplies a score by this.
+_WHOLE_WORD = 1.35
 _DIGIT = re.compile(r"(?<![\d.,:])[2-9](?![.,:]?\d)")
 
 
@@ -64,7 +66,8 @@ def learn_dictionary(pairs: Sequence[Pair]) -> Dictionary:
 
     def best(keys: list[str], values: list[str], shares: NDArray[np.float64]) -> dict[str, str]:
         # A later entry replaces an earlier one, so the best comes last. Of two equals, the longer one wins.
-        order = np.lexsort((np.array([*map(len, values)]), scores)).tolist()
+        bonuses = [_WHOLE_WORD ** (len(value) - 1) if is_unspaced(value) else 1 for value in values]
+        order = np.lexsort((np.array([*map(len, values)]), scores * np.array(bonuses))).tolist()
         winners = {keys[row]: row for row in order}
         return {
             key: values[row]

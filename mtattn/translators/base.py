@@ -402,7 +402,7 @@ class Model(Translator):
         """
         (ids,) = self.source_ids(cleaned([sentence]))
         if not ids:
-            raise UserError("the sentence has no words. Give one after --text, in quotation marks.")
+            raise UserError("the text has no words that the model can read. Give a sentence after --text.")
         check_shown("sentence", ids)
         return ids
 

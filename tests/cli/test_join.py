@@ -26,7 +26,9 @@ def test_each_size_scores_the_same_sentences(cli, numbers_run, pairs):
     sources, references = (
         [" ".join(side[n : n + 4]) for n in range(0, 24, 4)] for side in zip(*pairs, strict=True)
     )
-    expected = sacrebleu.corpus_bleu(mtattn.load(numbers_run).translate(sources), [references])
+    expected = sacrebleu.corpus_bleu(
+        mtattn.load(numbers_run).translate(sources, split_sentences=False), [references]
+    )
     assert (four["size"], four["score"], four["length_ratio"]) == pytest.approx(
         (4, expected.score, expected.ratio)
     )

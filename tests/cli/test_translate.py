@@ -47,10 +47,9 @@ def test_unknown_toy_words_are_named_once(cli, toy_run):
     assert "never saw these words: Zebra, yawns\n" in result.err
 
 
-def test_an_unknown_character_gets_a_translation_and_one_warning(cli, numbers_run):
-    result = cli("translate", numbers_run, stdin="one two three 猫\n" * 2)
-    assert result.out == "drei zwei eins\n" * 2
-    assert result.err == "warning: the model never saw these characters: 猫 (they are left out)\n"
+def test_an_unknown_character_is_carried_over(cli, numbers_run):
+    result = cli("translate", numbers_run, stdin="one two three 猫\n")
+    assert (result.out, result.err) == ("drei zwei eins 猫\n", "")
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,17 @@ import json
 import shutil
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import mtattn
+from mtattn.inspection.diagnostics import word_links
 from mtattn.runs.run import Run
+from mtattn.text.pairs import Pair
+from mtattn.translators.base import LoadOptions
+from mtattn.translators.run import open_run
 
 WHO = {"Der Hund": "The dog", "Die Frau": "The woman", "Das Kind": "The child", "Der Mann": "The man"}
 DOES = {"sieht": "sees", "sucht": "seeks", "malt": "paints", "kauft": "buys", "zählt": "counts"}
@@ -96,9 +102,15 @@ def test_the_commands_that_look_inside_get_the_same_tokens(cli, run):
     assert shown["translation"] == reference
     assert {"⟨Anna Schmidt⟩", "⟨4711⟩"} <= {*shown["source"]} & {*shown["target"]}
     assert mtattn.load(run).score([source], [reference])[0].perplexity < 1.5
-    write("pair.tsv", [(source, reference)])
-    links = cli("align", run, "--pairs=pair.tsv").out.split()
-    assert {"0-0", "1-1", "4-3"} <= {*links} and "0-1" not in links
+
+
+def test_align_numbers_the_words_as_they_were_typed(run):
+    translator, pair = open_run(run, LoadOptions()), Pair("- Anna Schmidt sucht 47", "Anna Schmidt seeks 47")
+    sources, targets = translator.pieces_of(pair)
+    assert len(sources) == len(targets)
+    diagonal = [SimpleNamespace(weights=np.eye(len(sources) + 1)[None])]
+    (links,) = word_links(lambda *_: diagonal, translator.pieces_of, translator.profile.languages, [pair])
+    assert links == "1-0 2-1 3-2 4-3"
 
 
 @pytest.mark.parametrize("text", ["10:30", "🙂", "Собака"])

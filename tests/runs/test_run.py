@@ -62,8 +62,8 @@ def test_a_pickle_in_place_of_the_weights_is_not_run(copy, tmp_path):
 
 def test_a_run_records_its_format_and_a_newer_one_asks_for_an_upgrade(copy):
     manifest = json.loads((copy / MANIFEST).read_text())
-    assert manifest["format"] == 2
-    (copy / MANIFEST).write_text(json.dumps({"format": 3}))
+    assert manifest["format"] == 3
+    (copy / MANIFEST).write_text(json.dumps({"format": 4}))
     with pytest.raises(mtattn.UserError, match="Upgrade mtattn"):
         mtattn.load(copy)
 

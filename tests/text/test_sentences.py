@@ -25,6 +25,7 @@ from mtattn.text.sentences import split_sentences
         ("de", "Die Stadt hat 2 Mio. Einwohner, evtl. Tausende mehr."),
         ("de", "\u200eEin Hund läuft.\u200f"),
         ("en", 'He said "Go."| She left!| Why?'),
+        ("de", 'Er sagt: "Ein Hund läuft im Park.| Ein Kind liest."'),
         ("en", '"Stop!" he said.'),
         ("en", "Mr. Smith met Dr. J. Jones at 3.30 p.m. in St. Louis."),
         ("en", "See https://example.org/A.Html?x=1 or notes.txt for more."),

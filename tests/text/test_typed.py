@@ -56,7 +56,8 @@ TAUGHT, UNTAUGHT = speller(), speller(placeholders="")
             "A man likes ball.",
             "A man likes 47 ball.",
         ),
-        ("Ein Strandhund.", "Ein Strandhund.", "A beach dog.", "A beach dog."),
+        ("Ein Hund 🙂, ein Ball.", "Ein Hund, Ein Ball.", "A dog and a ball.", "A dog 🙂 and a ball."),
+        ("Ein Mann mag den Strandhund.", "Ein Mann mag den Strandhund.", "A beach dog.", "A beach dog."),
     ],
 )
 def test_what_the_model_reads_and_what_the_user_gets(typed, read, written, shown):
@@ -102,3 +103,9 @@ def test_whatever_the_model_writes_each_item_comes_back_exactly_once(items, writ
 def test_counting_finds_the_dictionary_that_made_the_pairs():
     found = learn_dictionary(PAIRS).forward
     assert {word: found[word.lower()] for word in NOUNS} == NOUNS
+
+
+def test_the_dictionary_prefers_a_whole_chinese_word_to_its_half():
+    words = {"teacher": "老师", "dog": "狗", "cat": "猫", "book": "书"}
+    pairs = [Pair(word, chinese) for word, chinese in words.items()] * 9 + [Pair("teacher", "教师")]
+    assert learn_dictionary(pairs).forward == words

@@ -426,23 +426,6 @@ def test_a_download_keeps_its_bar_and_asks_for_no_second_copy(folders, monkeypat
     assert seen == [(False, False, "1")] * 2
 
 
-@pytest.mark.parametrize(
-    ("line", "warned"),
-    [
-        ("ein hund läuft im park. ein kind liest ein buch. zwei männer essen brot.", True),
-        ('Er sagt: "Ein Hund läuft im Park. Ein Kind liest ein Buch. Zwei Männer essen Brot."', True),
-        ("Die Stadt hat 2 Mio. Einwohner, evtl. Tausende mehr, sagt Herr Prof. Meier von der Uni.", False),
-        ("Ein Hund läuft im Park. Ein Kind liest ein Buch. Zwei Männer essen Brot.", False),
-    ],
-)
-def test_a_line_that_splitting_left_whole_gets_a_warning(caplog, line, warned):
-    mtattn.load(list, languages="de,en").translate([line], split_sentences=True)
-    assert ("missed the ends of sentences" in caplog.text) == warned
-    caplog.clear()
-    mtattn.evaluate(lambda texts: map(str.swapcase, texts), [line], languages="de,en")
-    assert ("missed the ends of sentences" in caplog.text) == warned
-
-
 def test_indentation_is_kept(cli, folders):
     plain, *indented = cli("translate", f"hf:{folders['marian']}", stdin="a\n    a\n\ta\n  \n").out.split(
         "\n"
