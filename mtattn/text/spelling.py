@@ -21,7 +21,7 @@ _ENDINGS = {"s", "es", "e", "n", "en", "er"}  # of plurals and cases, in several
 class Speller:
     def __init__(self, lexicon: Lexicon, tokenizer: Tokenizer, language: Language) -> None:
         self.lexicon, self._tokenizer, self._has_spaces = lexicon, tokenizer, language.has_spaces
-        self.can_read = lru_cache(10_000)(self._can_read)
+        self.can_read, self._pieces = lru_cache(10_000)(self._can_read), lru_cache(10_000)(self._count_pieces)
 
     # Characters
 
@@ -98,6 +98,6 @@ class Speller:
     def _spellings(self, word: str) -> list[str]:
         return self.lexicon.spellings.get(word.casefold(), [])
 
-    def _pieces(self, word: str) -> int:
+    def _count_pieces(self, word: str) -> int:
         """Count the tokens of a word. A word with an unknown character counts as many."""
         return len(self._tokenizer.encode(word)) + len(word) * bool(self._tokenizer.unknown(word))
