@@ -32,13 +32,13 @@ STYLES: dict[str, Callable[[str], str]] = {
 # In each language: words that a name can replace, and words that a number can replace.
 PERSONS = {
     "de": r"^(Ein Mann|Eine Frau)(?= [a-zäöü])",
-    "en": r"\b(He|She|Tom|Mary)(?= )",
+    "en": r"\b(He|She|Tom|Mary)(?= )|(?<=Mrs )[A-Z]\w+|(?<=Mr )(?!President)[A-Z]\w+",
     "zh": r"^(他|她|汤姆)(?![们們])",
 }
 COUNTS = {
     "de": r"^(Zwei|Drei|Vier)\b",
-    "en": r"\b(two|three|four|five)(?= )",
-    "zh": r"[两兩三四五](?=[个個年天点])",
+    "en": r"\b(two|three|four|five|ten|several|many)(?= )",
+    "zh": r"[一两兩三四五](?=[个個年天点])",
 }
 NAMES = (  # first names, and last names
     "Anna Lukas Ingrid Mehmet Sofia Jonas Priya Olga Kenji Marta Tobias Fatima Diego Hannah Wei Noah",
