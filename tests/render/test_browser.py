@@ -121,7 +121,7 @@ def test_the_live_page(numbers_run, visit):
         page = visit(address)
         translation = page.locator(".translation")
         page.fill("#sentence", f"one {MARKUP[0]} {MARKUP[3]}")
-        expect(page.locator("#unknown")).to_contain_text(MARKUP[0])
+        expect(translation).to_contain_text("<script>")
         assert page.locator("script, img").count() == 1
 
         page.fill("#sentence", "one two five six")

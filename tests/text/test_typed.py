@@ -56,7 +56,7 @@ TAUGHT, UNTAUGHT = speller(), speller(placeholders="")
             "A man likes ball.",
             "A man likes 47 ball.",
         ),
-        ("Ein Hund 🙂, ein Ball.", "Ein Hund, Ein Ball.", "A dog and a ball.", "A dog 🙂 and a ball."),
+        ("Ein Hund 🙂. Ein Ball.", "Ein Hund. Ein Ball.", "A dog and a ball.", "A dog 🙂 and a ball."),
         ("Ein Mann mag den Strandhund.", "Ein Mann mag den Strandhund.", "A beach dog.", "A beach dog."),
     ],
 )
