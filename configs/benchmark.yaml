@@ -1,4 +1,4 @@
-# The model that scripts/benchmark.py races against other toolkits: three passes over Multi30k.
+# The model that scripts/measure/benchmark.py races against other toolkits: three passes over Multi30k.
 data:
   corpus: multi30k
   source_lang: de

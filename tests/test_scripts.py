@@ -24,7 +24,7 @@ def test_the_classifier_learns_and_weighs_the_telling_words(capsys):
 
 @pytest.mark.parametrize("kind", ["additive", "dot"])
 def test_the_counted_price_of_attention_equals_its_formula(kind):
-    price = runpy.run_path(str(SCRIPTS / "price.py"))
+    price = runpy.run_path(str(SCRIPTS / "measure/price.py"))
     length, projections, pair = 12, 256 * 128 + 256 * 128, 128 + 256  # W_q and W_k; the score and the average
     with torch.no_grad():
         counted = price["millions_of_operations"](price["passes"](kind, length)[0])
@@ -33,15 +33,15 @@ def test_the_counted_price_of_attention_equals_its_formula(kind):
 
 
 def test_the_time_to_a_score_lies_between_the_budgets_around_it(monkeypatch):
-    monkeypatch.syspath_prepend(SCRIPTS)
-    time_to = runpy.run_path(str(SCRIPTS / "benchmark.py"))["time_to"]
+    monkeypatch.syspath_prepend(SCRIPTS / "measure")
+    time_to = runpy.run_path(str(SCRIPTS / "measure/benchmark.py"))["time_to"]
     curve = [(5, 10), (10, 20), (40, 40)]
     assert (time_to(30, curve), time_to(20, curve)) == (20, 10)
     assert math.isnan(time_to(41, curve))
 
 
 def test_the_results_script_runs_a_sections_commands_and_keeps_what_they_print(tmp_path):
-    results = runpy.run_path(str(SCRIPTS / "results.py"))
+    results = runpy.run_path(str(SCRIPTS / "measure/results.py"))
     sections = results["experiments"]()
     assert sections["the-toy-language"] == [["mtattn", "compare", "--config", "toy", "--seeds", "1,2,3"]]
     assert results["reproduce"]([["mtattn", "--version"]], tmp_path / "good.txt")

@@ -17,7 +17,7 @@ from mtattn.text.languages import UNSPACED
 from mtattn.text.lines import is_wordless
 
 # A sentence counts as kept if at least this fraction of its own translation is found in the whole output.
-# The value was chosen on dev data, with scripts/pretrained.py.
+# The value was chosen on dev data, with scripts/measure/pretrained.py.
 KEPT_SHARE = 0.25
 MAX_LENGTH = 5000  # the longest input, in words or characters. The work grows with the length squared.
 _STEM = 5  # Only this many first letters of a word are compared, so that "kleinen" matches "kleiner".

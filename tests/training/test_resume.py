@@ -80,7 +80,7 @@ def test_a_kill_during_any_write_changes_nothing_in_the_end(prepared, unbroken, 
 @pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_sigkill_at_random_moments_gives_the_weights_of_unbroken_training():
-    script = Path(__file__).parents[2] / "scripts/kills.py"
+    script = Path(__file__).parents[2] / "scripts/measure/kills.py"
     result = subprocess.run([sys.executable, script, "--kills", "2"], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 

@@ -33,7 +33,7 @@ from mtattn.training.start import TrainingPlan, plan_new
 RATES = (4e-3, 8e-3, 10e-3, 12e-3, 16e-3)  # that --tune tries
 BUDGETS = (0.5, 1, 3)  # passes over the corpus
 SEARCHES = {"Greedy": 1, "Beam 5": 5}
-OWN_ATTENTION = Path(__file__).resolve().parent.parent / "docs/own-attention.md"
+OWN_ATTENTION = Path(__file__).resolve().parents[2] / "docs/own-attention.md"
 GOAL = 30  # dev BLEU
 SPEED = "Training, target tokens a second"
 SECONDS, DEV = "From raw text to a saved model, seconds", "Greedy, dev BLEU"

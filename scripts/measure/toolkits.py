@@ -7,12 +7,12 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 from statistics import harmonic_mean
 from typing import ClassVar
 
 import safetensors.numpy
-from environment import TORCH
 from sacrebleu import corpus_bleu
 from stopwatch import Timed, timed
 
@@ -23,6 +23,7 @@ from mtattn.training.start import TrainingPlan
 MTATTN = (sys.executable, "-m", "mtattn")
 PEERS, TRANSFORMER = Path("peers"), "multi30k-transformer"
 # Both pin old versions of torch, but run on ours. So their other dependencies are listed by hand.
+_TORCH = "torch==" + version("torch").partition("+")[0]  # The peers get the same version.
 _PEER_PACKAGES = ["opennmt-py==3.5.1", "joeynmt==2.3.0"]
 _PEER_NEEDS = """configargparse ctranslate2 fasttext-wheel flask importlib_metadata packaging pandas plotly
 pyahocorasick pyonmttok pyyaml rapidfuzz sacrebleu sacremoses seaborn sentencepiece six spacy subword-nmt
@@ -42,7 +43,7 @@ class Trained:
 def install_peers() -> None:
     if not (PEERS / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
-        for packages in ([TORCH], ["--no-deps", *_PEER_PACKAGES], _PEER_NEEDS.split()):
+        for packages in ([_TORCH], ["--no-deps", *_PEER_PACKAGES], _PEER_NEEDS.split()):
             pip = [str(PEERS / "bin/pip"), "install", "--quiet", "--no-warn-conflicts"]
             subprocess.run([*pip, *packages], stdout=sys.stderr, check=True)
         (PEERS / "installed").touch()

@@ -12,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def experiments() -> dict[str, list[list[str]]]:
@@ -20,7 +20,7 @@ def experiments() -> dict[str, list[list[str]]]:
     found: dict[str, list[list[str]]] = {}
     text = (ROOT / "docs/results.md").read_text("utf-8")
     for heading, body in re.findall(r"^#+ (.+?)\n(.*?)(?=^#|\Z)", text, re.MULTILINE | re.DOTALL):
-        if lines := re.findall(r"^(?:mtattn |python scripts/(?!results)).*", body, re.MULTILINE):
+        if lines := re.findall(r"^(?:mtattn |python scripts/(?!measure/results)).*", body, re.MULTILINE):
             found["-".join(re.findall(r"\w+", heading.lower()))] = [*map(shlex.split, lines)]
     return found
 
