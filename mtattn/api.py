@@ -18,7 +18,8 @@ from mtattn.files import expand_home, write_atomically
 if TYPE_CHECKING:
     from mtattn.config.loading import Assignment, PythonConfig
     from mtattn.text.pairs import Pair
-    from mtattn.translators.base import Decoding, Hypothesis, Likelihood, Name, Translator
+    from mtattn.translators.base import Decoding, Hypothesis, Likelihood, Translator
+    from mtattn.translators.opening import Name
 
 StrPath = str | os.PathLike[str]
 Settings = Mapping[str, Any]  # nested as in a config file, or by dotted keys
@@ -27,11 +28,7 @@ SystemName = StrPath | Callable[[list[str]], Iterable[str]]
 
 
 class LoadedSystem:
-    """A translator that `mtattn.load` has opened, ready to translate sentences.
-
-    It logs warnings to the "mtattn" logger about words that the model does not know, and about source text
-    that may be missing from a translation.
-    """
+    """A translator that `mtattn.load` has opened. Its warnings go to the logger "mtattn"."""
 
     def __init__(self, translator: "Translator") -> None:
         self._translator = translator
@@ -68,10 +65,7 @@ class LoadedSystem:
         coverage: bool = False,
         split_sentences: bool | None = None,
     ) -> "list[list[Hypothesis]]":
-        """Return the `beam` best translations of each sentence, with the best one first.
-
-        A text that the model does not need to read, such as a blank one, gets only one translation.
-        """
+        """Return the `beam` best translations of each sentence, with the best one first."""
         from mtattn.translators.base import Decoding, Model
 
         self._translator.require(Model, "nbest")
@@ -82,10 +76,7 @@ class LoadedSystem:
         )
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> "list[Likelihood]":
-        """Return, for each target sentence, the log-probability that the model gives to it after its source.
-
-        Each result also has the target's number of tokens and its perplexity.
-        """
+        """Return the log-probability, the number of tokens and the perplexity of each target."""
         from mtattn.translators.base import Model, cleaned
 
         sources, targets = cleaned(sources), cleaned(targets)
@@ -120,9 +111,8 @@ class LoadedSystem:
     def _rank(
         self, sentences: Iterable[str], decoding: "Decoding", split: bool | None
     ) -> "list[list[Hypothesis]]":
-        from mtattn.translators.warnings import TranslationWarnings
 
-        warnings = TranslationWarnings(self._translator.profile)
+        warnings = self._translator.new_warnings()
         ranked = self._translator.rank(sentences, decoding, split, warnings=warnings)
         warnings.warn()
         return ranked
@@ -141,7 +131,8 @@ def load(
     `run` is a training's folder, "hf:NAME" for a pretrained model, "cmd:PROGRAM" for a program, or a
     function. For example: `mtattn.load("runs/toy-additive").translate(["The dog sleeps."])`.
     """
-    from mtattn.translators.base import LoadOptions, open_systems
+    from mtattn.translators.base import LoadOptions
+    from mtattn.translators.opening import open_systems
 
     return LoadedSystem(*open_systems([_name_of(run)], LoadOptions(device, allow_import, prefix, languages)))
 
@@ -246,7 +237,8 @@ def evaluate(
     from mtattn.evaluation import evaluate as evaluation
     from mtattn.evaluation.test_set import TestOptions, TestSet
     from mtattn.render.result import Result, eval_json
-    from mtattn.translators.base import Decoding, LoadOptions, Profile, open_systems
+    from mtattn.translators.base import Decoding, LoadOptions, Profile
+    from mtattn.translators.opening import open_systems
 
     given = list(run) if isinstance(run, list | tuple) and run else [run]
     options = evaluation.EvalOptions(
@@ -271,11 +263,6 @@ def evaluate(
 
 
 def _pairs(items: Iterable[tuple[str, str] | str] | None) -> "list[Pair] | None":
-    """Check the test sentences that were given to `evaluate`, and return them as `Pair`s of normalised text.
-
-    Each item is (source, reference translation). If all items are strings, they are sources, and get empty
-    references. None gives None.
-    """
     from mtattn.text.lines import clean
     from mtattn.text.pairs import Pair
 
@@ -307,10 +294,6 @@ def _numbers(name: str, given: Iterable[int] | int | None) -> list[int] | None:
 
 
 def _config(config: Any, stem: str = "config") -> "str | PythonConfig":
-    """Check a config that was given in Python, and return it in the form that `load_config` takes.
-
-    A name or a path becomes a string. A dict of settings becomes a `PythonConfig` with the name `stem`.
-    """
     from mtattn.config.loading import PythonConfig
 
     if not isinstance(config, Mapping | str | os.PathLike):
@@ -321,10 +304,7 @@ def _config(config: Any, stem: str = "config") -> "str | PythonConfig":
 
 
 def _assignments(settings: Settings | None, prefix: str = "") -> "Iterator[Assignment]":
-    """Yield each setting of a nested dict as an `Assignment`, which is a dotted key and its value.
-
-    Both {"model": {"heads": 2}} and {"model.heads": 2} give the key "model.heads" with the value 2.
-    """
+    """Yield each setting of a nested dict with its dotted key, such as "model.heads"."""
     from mtattn.config.loading import Assignment, is_argument
     from mtattn.config.schema import PART_KEYS
 
@@ -360,11 +340,7 @@ def _plain(value: Any) -> Any:
 
 
 def _varied(key: str, values: Any) -> "dict[str, Assignment]":
-    """Return the values of the setting `key` that a comparison will try, each under its label.
-
-    The labels appear in the table of results. For "model.heads" and [2, 4], the result is {"2":
-    Assignment("model.heads", 2), "4": Assignment("model.heads", 4)}.
-    """
+    """Return the values of `key` that a comparison tries, each under its label."""
     from mtattn.config.loading import Assignment, is_argument
 
     def label(value: Any) -> str:
@@ -385,11 +361,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _save_pairs(key: str, pairs: list[Any]) -> Path:
-    """Save (source, target) sentence pairs as a file in the cache folder, and return the file's path.
-
-    The file's name is a hash of the pairs. So the same pairs always get the same path, and a training on them
-    can be resumed. `key` names the setting in error messages.
-    """
+    """Save the pairs in the cache. The file is named by their hash, so a training on them can be resumed."""
     from mtattn.corpus.download import cache_folder
 
     lines = []

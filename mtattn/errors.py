@@ -41,11 +41,7 @@ def listing(items: Iterable[str], last: str = "or") -> str:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """Return advice for a user who typed a `word` that is not among the `choices`.
-
-    It names the most similar choice, if one is close, and then all choices: 'Did you mean "gru"? Choose gru
-    or rnn.'
-    """
+    """Advise a user whose `word` is not among the choices, as in 'Did you mean "gru"? Choose gru or rnn.'"""
     choices = list(choices)
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
     guess = f'Did you mean "{nearest[0]}"? ' if nearest else ""
@@ -53,15 +49,18 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def shortened(text: str, longest: int = 80) -> str:
-    """Cut a user's text to at most `longest` characters, so that it fits in a message."""
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
-def printable(text: str) -> str:
-    """Replace each control character in a text by its Python escape code, such as a backslash and n.
+def some_of(items: Iterable[str], most: int = 20) -> str:
+    """Name the first few of the items, and say how many more there are."""
+    distinct = list(dict.fromkeys(items))
+    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    return ", ".join(shortened(item, 30) for item in distinct[:most]) + more
 
-    A terminal then shows the character, instead of starting a new line or changing colour, for example.
-    """
+
+def printable(text: str) -> str:
+    """Write each control character as its escape code, so that it cannot affect a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -71,10 +70,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def parsed(flag: str, word: str, read: Callable[[str], Item]) -> Item:
-    """Return `read(word)`, where `word` is the value that the user typed for the command-line option `flag`.
-
-    If `read` raises a ValueError, raise a UserError that names the option and repeats the error's message.
-    """
+    """Return `read(word)`, and turn its ValueError into a UserError that names the flag."""
     try:
         return read(word)
     except ValueError as error:

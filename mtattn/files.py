@@ -14,10 +14,7 @@ PARTIAL = ".partial"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write a file so that, after a crash, it has either all its old content or all the new content.
-
-    If `path` is a symbolic link, the link itself is replaced, and the file that it points to is not changed.
-    """
+    """Write a file so that, after a crash, it has either all its old content or all the new content."""
     partial = path.with_name(path.name + PARTIAL)
     try:
         partial.unlink(missing_ok=True)
@@ -35,10 +32,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def check_writable(folder: Path, remedy: str = "Choose another folder.") -> None:
-    """Raise a UserError if the folder cannot be created or written to. `remedy` is the message's advice.
-
-    Call this before long work, so that the user learns of the problem early.
-    """
+    """Refuse a folder that cannot be made or written to. Call this before long work."""
     places = (each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
     # The tempfile module is not used, because on Windows it would retry for hours.
     probe = next(places, folder) / f"{uuid.uuid4().hex[:8]}{PARTIAL}"
@@ -68,10 +62,7 @@ def expand_home(path: str | os.PathLike[str]) -> Path:
 
 
 def shipped(folder: Literal["configs", "data"]) -> dict[str, Path]:
-    """Return the YAML files in mtattn's built-in "configs" or "data" folder, as {name without .yaml: path}.
-
-    In an installed mtattn, these folders are inside the package. In a git clone, they are next to it.
-    """
+    """Return the built-in YAML files by name. They are inside an installed package, and beside a clone's."""
     package = Path(__file__).parent
     root = package / "_shipped" if (package / "_shipped").is_dir() else package.parent
     return {path.stem: path for path in sorted((root / folder).glob("*.yaml"))}

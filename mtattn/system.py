@@ -38,10 +38,7 @@ class Stopped(KeyboardInterrupt):
 
 @contextmanager
 def handling(handler: Handler, *numbers: signal.Signals) -> Iterator[None]:
-    """Inside the `with` block, let `handler` handle the given operating-system signals.
-
-    Outside the main thread this does nothing, since Python lets only the main thread set signal handlers.
-    """
+    """Let `handler` handle these signals inside the block. Python allows that only in the main thread."""
     is_main = threading.current_thread() is threading.main_thread()
     before = {number: signal.signal(number, handler) for number in numbers if is_main}
     try:
@@ -53,11 +50,7 @@ def handling(handler: Handler, *numbers: signal.Signals) -> Iterator[None]:
 
 @contextmanager
 def deferred() -> Iterator[list[int]]:
-    """Inside the `with` block, delay the signals that ask the program to stop, such as Ctrl-C.
-
-    Their numbers are added to the list that is yielded, so the caller can check it and stop at a safe moment.
-    A second Ctrl-C raises KeyboardInterrupt immediately.
-    """
+    """Inside the block, only list the signals that ask for a stop. A second Ctrl-C stops at once."""
     received: list[int] = []
 
     def note(number: int, _: FrameType | None) -> None:
@@ -83,10 +76,7 @@ def free_cores(most: int) -> int:
 
 
 def _cores_obtained(threads: int) -> float:
-    """Keep this many threads busy for a moment, and return how many CPU cores they really got.
-
-    The result is their total CPU time divided by the time that passed, so 2.5 means two and a half cores.
-    """
+    """Keep this many threads busy for a moment, and return how many CPU cores they really got."""
     block, start = bytes(1 << 20), time.perf_counter()
 
     def work(_: int) -> float:
@@ -122,9 +112,8 @@ class StarvationWatch:
 def keep_freed_memory() -> None:
     """Make Linux's memory allocator keep freed memory for reuse, which makes training and translating faster.
 
-    Each step frees large tensors and makes them again. By default their memory goes back to the operating
-    system, which must clear every page before it gives it out again. The setting stays until the process
-    ends, so do not call this in a user's program that only imports mtattn.
+    Each step frees large tensors and makes them again, and the system clears every page that it gives out.
+    The setting lasts until the process ends, so do not call this in a user's program.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

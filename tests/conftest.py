@@ -12,7 +12,7 @@ from mtattn.config.loading import load_config
 from mtattn.corpus.download import CORPORA
 from mtattn.experiment import workers
 from mtattn.training.loop import train
-from mtattn.training.start import plan_new
+from mtattn.training.plan import plan_training
 from mtattn.translators.run import RunTranslator
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -33,7 +33,8 @@ training: {max_steps: 400, batch_tokens: 250, learning_rate: 1e-2, checkpoint_ev
 
 @pytest.fixture(autouse=True)
 def offline(monkeypatch, tmp_path):
-    """No test may reach a corpus's public address or the user's cache."""
+    """No test may reach a corpus's public address or the user's cache, or write in the repository."""
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MTATTN_DATA", str(tmp_path / "cache"))
     for name, corpus in CORPORA.items():
         monkeypatch.setitem(CORPORA, name, replace(corpus, url=str(tmp_path / "nowhere")))
@@ -47,9 +48,8 @@ class Result:
 
 
 @pytest.fixture
-def cli(monkeypatch, capsys, tmp_path):
-    """Run a command in this process, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
+def cli(monkeypatch, capsys):
+    """Run a command in this process."""
 
     def run(*arguments, stdin=b""):
         data = stdin.encode() if isinstance(stdin, str) else stdin
@@ -90,7 +90,7 @@ def numbers_config(tmp_path_factory):
 @pytest.fixture(scope="session")
 def numbers_run(numbers_config, tmp_path_factory):
     folder = tmp_path_factory.mktemp("numbers-run")
-    train(plan_new(load_config(numbers_config), folder))
+    train(plan_training(load_config(numbers_config), folder))
     return folder
 
 
@@ -104,5 +104,5 @@ def toy_run(tmp_path_factory):
         "training.curriculum=0",
         "model.query=previous",
     ]
-    train(plan_new(load_config("toy", settings), folder))
+    train(plan_training(load_config("toy", settings), folder))
     return folder

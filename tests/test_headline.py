@@ -49,6 +49,5 @@ def test_without_attention_short_sentences_are_right_and_long_ones_are_lost(bleu
     assert long < 60
 
 
-@pytest.mark.slow  # tests/training/test_learning.py is its quick form
 def test_with_attention_long_sentences_hold(bleu_by_length):
     assert min(bleu_by_length("additive")) > 90

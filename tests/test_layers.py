@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,7 @@ LAYERS = [
     {"nn", "text"},
     {"config"},
     {"files", "system"},
-    {"errors", "__version__"},
+    {"errors", "migrations", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
@@ -39,6 +40,21 @@ def test_imports_run_downwards():
             if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "mtattn":
                 for other in {f"{node.module}.{alias.name}".split(".")[1] for alias in node.names} - {own}:
                     assert DEPTH[other] > DEPTH[own], f"{path} imports {other}"
+
+
+def test_no_modules_import_each_other():
+    imported = {}
+    for name in modules_in(["."]):
+        tree = ast.parse(PACKAGE.parent.joinpath(*name.split(".")).with_suffix(".py").read_text("utf-8"))
+        nodes = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+        imported[name] = {
+            each
+            for node in nodes
+            for alias in node.names
+            for each in (node.module, f"{node.module}.{alias.name}")
+        }
+    assert "mtattn.training.plan" in imported["mtattn.training.loop"]
+    TopologicalSorter(imported).prepare()
 
 
 def test_no_module_uses_a_private_name_of_another():

@@ -18,7 +18,7 @@ from mtattn.experiment.plan import make_grid
 from mtattn.runs.run import STATE, WEIGHTS, Run
 from mtattn.text import lines
 from mtattn.text.tokenizers import Subwords
-from mtattn.training.start import plan_new
+from mtattn.training.plan import plan_training
 
 STORED = Path(__file__).parent / "stored/format-1"
 DOT = "--set=model.attention=dot"
@@ -119,7 +119,7 @@ def test_lines_of_too_many_tokens_are_skipped_wherever_the_split_puts_them(tiny,
     rng = Random(0)
     with Path("pairs.tsv").open("a", encoding="utf-8") as file:
         file.writelines(f"dog {n}\t{''.join(rng.choices(ascii_letters, k=7000))}\n" for n in range(40))
-    plan_new(load_config("tiny.yaml", [f"data.seed={seed}"]))
+    plan_training(load_config("tiny.yaml", [f"data.seed={seed}"]))
     assert "skipped 40 training pairs: over 2,000 tokens" in caplog.text
 
 

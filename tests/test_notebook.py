@@ -25,7 +25,7 @@ def test_results_are_still_the_dicts_of_the_commands(cli, numbers_run):
     assert scores == json.loads(cli("eval", numbers_run, "--json").out)
     assert attended == json.loads(cli("attend", numbers_run, "--text=one two", "--force=1=1", "--json").out)
     assert yaml.safe_load(yaml.safe_dump(scores)) == pickle.loads(pickle.dumps(scores)) == scores
-    assert f"{scores['bleu']:.1f} ±" in scores._repr_html_()
+    assert f"<td>{scores['bleu']:.1f}" in scores._repr_html_()
 
 
 def test_markup_stays_text_and_a_reference_is_called_one(numbers_run):

@@ -1,4 +1,4 @@
-"""Nothing that has been released may go. public.txt lists it, and only ever grows."""
+"""public.txt lists the public names, so that none comes or goes unnoticed."""
 
 import inspect
 import json

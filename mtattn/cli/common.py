@@ -130,10 +130,7 @@ FileEncoding = Annotated[str, typer.Option("--encoding", metavar="NAME", help="T
 
 
 class Command(TyperCommand):
-    """A command that raises an error if an option that takes one value is given twice.
-
-    Without this check, the typer library would silently keep only the last value.
-    """
+    """Refuses a flag that is given twice but takes one value. typer would silently keep the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args([*args])
@@ -160,7 +157,6 @@ def with_home_paths(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def or_newest(folder: Path | None) -> Path:
-    """Return `folder` or, if it is None, the folder of the most recently trained model under ./runs."""
     from mtattn.runs.folders import newest_run
 
     if folder is None:
@@ -176,15 +172,13 @@ def open_run(folder: Path | None, allow_import: str | None) -> "Run":
 
 
 def open_system(name: str | None, options: "LoadOptions") -> "Translator":
-    from mtattn.translators.base import open_systems
+    from mtattn.translators.opening import open_systems
 
     return open_systems([or_newest(None) if name is None else name], options)[0]
 
 
 @dataclass(frozen=True)
 class ChosenSystems:
-    """The translators (such as trained models) that the user named on the command line, ready to use."""
-
     systems: Sequence[tuple[str, "Translator"]]  # each with its name
     varied: str
     title: str
@@ -200,20 +194,12 @@ class ChosenSystems:
         return [*filter(None, [self.test_owner]), *(translator.profile for _, translator in self.systems)]
 
     def test_set(self, wanted: "TestOptions") -> "TestSet":
-        """Return the test set on which the chosen translators are scored, built from the `wanted` options.
-
-        If the translators come from a saved comparison, its metric is used, unless the user named another.
-        """
         from mtattn.evaluation.test_set import TestSet
 
         return TestSet.from_options(self.profiles, replace(wanted, usual_metric=self.metric))
 
     def decoding(self, beam: int | None, coverage: bool, length_penalty: float = 1.0) -> "Decoding":
-        """Return the settings with which to search for translations, such as the beam width.
-
-        A saved comparison has its own settings. Its beam width is used when `beam` is None. If it used
-        --coverage, the rule against ending a translation too early, that rule stays on.
-        """
+        """Return the settings of the search. A saved comparison has its own as defaults."""
         from mtattn.translators.base import Decoding
 
         return Decoding(
@@ -228,14 +214,10 @@ def choose_systems(
     options: "LoadOptions",
     or_comparison: bool = False,
 ) -> ChosenSystems:
-    """Open the translators that the user named: those in `given`, and the translation files in `hypotheses`.
-
-    If the user named none, open the most recently trained model. If that model belongs to a saved comparison
-    and `or_comparison` is true, open all the models of the comparison instead.
-    """
+    """Open the translators that the user named or, without a name, the newest run or its comparison."""
     from mtattn.evaluation.evaluate import name_systems
     from mtattn.runs.folders import RESULTS, newest_run
-    from mtattn.translators.base import is_run, open_systems
+    from mtattn.translators.opening import is_run, open_systems
 
     names: list[str | Path] = list(given)
     if not (names or (hypotheses and test and test.entry)):
@@ -284,10 +266,7 @@ def test_files(
 
 
 def given_pairs(files: "TestFiles", run: "Run") -> list["Pair"]:
-    """Return the (source, translation) pairs in `files`, for the commands `score` and `align`.
-
-    If the user gave no files, return the test pairs that were saved with the trained model `run`.
-    """
+    """Return the pairs in the user's files or, without files, the run's test pairs."""
     from mtattn.text.tokenizers import TooLongError, encode_all
 
     if files.source and not files.references:
@@ -318,11 +297,7 @@ def read_language(name: str | None) -> str | None:
 def check_output(
     path: Path | None, endings: Sequence[str], flag: str = "--out", inputs: Sequence[Path] = ()
 ) -> None:
-    """Raise a UserError if the output file `path` cannot be written, or must not be overwritten.
-
-    Its name must have one of the `endings`, and it must not be one of the command's `inputs`. Call this
-    before the work begins, so that no work is wasted.
-    """
+    """Refuse an output file that cannot or must not be written, before any work is done."""
     from mtattn.runs.folders import check_named
 
     if path:
@@ -359,10 +334,6 @@ def set_up_streams() -> None:
 
 
 def say_each_message_once() -> None:
-    """From now on, print each log message only the first time that it is logged.
-
-    Without this, a comparison would print the same warning once for each of its models.
-    """
     said = set()
 
     def is_new(record: logging.LogRecord) -> bool:
@@ -385,16 +356,12 @@ def set_output_encoding(name: str) -> None:
 
 
 def say(message: str) -> None:
-    """Write a line to stderr, above any progress bar.
-
-    Control characters in it are written as escape codes, so that they cannot affect the terminal.
-    """
+    """Write a line to stderr, above any progress bar."""
     with suppress(OSError):  # the terminal may have been closed, and there is still work to save
         tqdm.write(printable(message), file=sys.stderr)
 
 
 def show(result: "RenderableType") -> None:
-    """Print a table or other result to stdout."""
     from rich.console import Console
 
     # A table that was squeezed into a narrow window would lose digits.

@@ -35,7 +35,8 @@ def stats(
     """Show a corpus's sizes, lengths and vocabulary, and what looks wrong with it."""
     from mtattn.config.loading import load_config
     from mtattn.config.unused_settings import warn_of_unused
-    from mtattn.corpus.summary import describe_corpus
+    from mtattn.corpus.parts import load_corpus
+    from mtattn.corpus.statistics import describe_corpus
     from mtattn.render.terminal import corpus_tables
     from mtattn.runs.run import Recipe, Run
     from mtattn.training.data import prepare_data
@@ -44,10 +45,10 @@ def stats(
     settings = load_config(config, overrides or [])
     warn_of_unused([settings])
     parent = Run.open(settings.training.init_from) if settings.training.init_from else None
-    data = prepare_data(
-        (inherit_settings(settings, parent) if parent else settings).data, Recipe(), parent=parent
-    )
-    show(corpus_tables(describe_corpus(data.corpus, data.tokenizers), details))
+    settings = inherit_settings(settings, parent) if parent else settings
+    corpus = load_corpus(settings.data)
+    data = prepare_data(corpus, settings.data, Recipe(), parent=parent)
+    show(corpus_tables(describe_corpus(corpus, data.tokenizers), details))
 
 
 @app.command(cls=Command)

@@ -86,11 +86,7 @@ def evaluate(
 
 
 def _with_weights(chosen: common.ChosenSystems, kinds: list[str]) -> common.ChosenSystems:
-    """Return the one chosen model unchanged, together with one variant of it for each of the `kinds`.
-
-    A variant replaces the model's attention weights while it translates. For example, the kind "uniform"
-    gives every source token the same weight.
-    """
+    """Return the chosen run as it is, and once for each way of replacing its attention weights."""
     from mtattn.evaluation.results import WEIGHTS
     from mtattn.translators.run import RunTranslator
 
@@ -158,11 +154,7 @@ def report(
 
 
 def _place(out: Path | None, folder: Path) -> Path:
-    """Return the path for the HTML report: `out` if it is given, and otherwise report.html in `folder`.
-
-    Raise a UserError if the report cannot be written there, or if `out` is not given and the report would
-    replace a file that mtattn did not write.
-    """
+    """Return the path for the report. By default, it never replaces a file that mtattn did not write."""
     from mtattn.runs.folders import REPORT, foreign_file
 
     if not out and foreign_file(folder, [REPORT]):

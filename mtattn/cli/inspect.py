@@ -5,7 +5,7 @@ import logging
 import re
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,9 +13,6 @@ from mtattn.cli import common
 from mtattn.cli.common import say, show
 from mtattn.errors import UserError, listing
 from mtattn.files import write_atomically
-
-if TYPE_CHECKING:
-    from mtattn.inspection.maps import AttentionMap
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +57,9 @@ def attend(
     if forced and reference is None:
         say(f"without --force: {translator.translate([text], decoding)[0]}")
     if out:
-        write_atomically(out, _as_file(attention, out.suffix.lower()[1:]))
+        from mtattn.render.pages import map_file
+
+        write_atomically(out, map_file(attention, out.suffix.lower()[1:], translator.profile.languages))
         say(f"saved {out}")
     if as_json:
         print(json.dumps(attention.to_json()))
@@ -76,15 +75,6 @@ def _read_forced(flags: list[str]) -> dict[int, int]:
             raise UserError(f'--force is "{flag}". Give each step once, counting from 1, as in --force 2=5.')
         forced[int(found[1])] = int(found[2])
     return forced
-
-
-def _as_file(attention: "AttentionMap", file_format: str) -> bytes:
-    from mtattn.render.figures import map_figure
-    from mtattn.render.pages import map_page
-
-    if file_format == "json":
-        return json.dumps(attention.to_json()).encode()
-    return map_page(attention) if file_format == "html" else map_figure(attention, file_format)
 
 
 def explain(
@@ -165,7 +155,7 @@ def score(
     from mtattn.translators.run import RunTranslator
 
     scored = RunTranslator.load(run, device).score(*zip(*test, strict=True))
-    total = sum(scored, Likelihood(0, 0))
+    total = sum((each for each, pair in zip(scored, test, strict=True) if any(pair)), Likelihood(0, 0))
 
     def fields(each: Likelihood) -> dict[str, float]:
         return {"log_probability": each.log_probability, "tokens": each.tokens, "perplexity": each.perplexity}

@@ -1,6 +1,5 @@
 """The commands that train: train makes one model, and compare makes several."""
 
-import hashlib
 import json
 import shutil
 from contextlib import suppress
@@ -38,8 +37,8 @@ def train(
     """Train one model."""
     from mtattn.evaluation.metrics import metric_of
     from mtattn.files import shipped
+    from mtattn.render.findings import memorising
     from mtattn.render.progress import progress_bar
-    from mtattn.runs.memorising import memorised
     from mtattn.runs.run import Run
     from mtattn.system import Stopped, keep_freed_memory
     from mtattn.training.start import is_follower, start_training
@@ -57,10 +56,9 @@ def train(
     if is_follower():
         return
     run = Run.open(folder)
-    settings = run.config
-    best = [checkpoint.score for checkpoint in run.read_log() if checkpoint.best][-1]
-    if finding := memorised(run):
-        print(finding)
+    settings, best = run.config, run.best_dev_score()
+    if memorised := run.memorised():
+        print(memorising(memorised))
     if settings.training.init_from:
         _print_forgetting(run, settings.training.init_from)
     print(f"Kept the best weights (dev {metric_of(run.config.data).label} {best:.1f}) in {folder}. Next:")
@@ -77,14 +75,14 @@ def train(
 def _print_forgetting(run: "Run", parent_folder: Path) -> None:
     """After fine-tuning, print the score on the parent's test pairs, before and after."""
     from mtattn.evaluation.metrics import metric_of
-    from mtattn.runs.run import WEIGHTS, Run
+    from mtattn.runs.run import Run
     from mtattn.translators.run import RunTranslator
 
     module = run.config.model.custom_module
     with suppress(UserError):  # A resumed training may have lost its parent.
         parent = Run.open(parent_folder, module)
-        if hashlib.sha256(parent.read(WEIGHTS)).hexdigest() == run.manifest.parent_sha256:
-            test, metric = parent.test_sentences(), metric_of(parent.config.data)
+        if parent.weights_sha256() == run.manifest.parent_sha256:
+            test, metric = parent.test_sentences().without_blanks(), metric_of(parent.config.data)
             translators = (
                 RunTranslator.load(one, run.config.training.device).quiet()
                 for one in (parent, replace(run, allow_import=module))

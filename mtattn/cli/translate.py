@@ -66,7 +66,6 @@ def translate(
     from mtattn.text.lines import Encoding, clean, stream_lines
     from mtattn.text.tokenizers import TooLongError
     from mtattn.translators.base import Decoding, LoadOptions, Model
-    from mtattn.translators.warnings import TranslationWarnings
 
     decoding = Decoding(
         (nbest or 1) if beam is None else beam,
@@ -93,7 +92,7 @@ def translate(
     translator.check(decoding)
     if nbest:
         translator.require(Model, "--nbest")
-    warnings = TranslationWarnings(translator.profile)
+    warnings = translator.new_warnings()
 
     set_output_encoding(stream_encoding.name)
     stream_encoding = replace(stream_encoding, name=encoding_for(sys.stdin, stream_encoding.name))
@@ -201,10 +200,7 @@ def serve(
 
 
 def served(chosen: common.ChosenSystems) -> dict[str, "Translator"]:
-    """Return the translators that the web server offers, by the name that a request uses to choose one.
-
-    Of several models that differ only in their random seed, only the first is offered.
-    """
+    """Return the translators to serve, by name. Of several seeds, only the first is served."""
     translators: dict[str, Translator] = {}
     for system, translator in chosen.systems:
         translators.setdefault(system if chosen.is_comparison else translator.profile.kind, translator)

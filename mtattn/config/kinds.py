@@ -7,11 +7,7 @@ from typing import NamedTuple
 
 
 class Layer(NamedTuple):
-    """Says how to build one built-in kind of attention layer. `path` is the import path of its class.
-
-    The class is called with query_size, key_size and hidden_size. `arguments` maps the name of each further
-    argument to the model setting that gives its value.
-    """
+    """A built-in attention. Its class gets query_size, key_size, hidden_size and the further `arguments`."""
 
     path: str
     arguments: dict[str, str] = {}  # noqa: RUF012 - from an argument's name to a model setting's name

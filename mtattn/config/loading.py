@@ -11,7 +11,7 @@ import json
 import logging
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ import webencodings
 import yaml
 from pydantic import ValidationError
 
+from mtattn import migrations
 from mtattn.config.schema import (
     ARGUMENT_KEYS,
     BOOLEAN_KEYS,
@@ -41,9 +42,6 @@ log = logging.getLogger(__name__)
 
 AnyConfig = TypeVar("AnyConfig", bound=Config)
 
-# A run's saved config states every setting. If it lacks one of these keys, the run was trained before the
-# key existed, and behaved as with the value given here.
-_BEFORE_THE_KEY = {"model.query": "previous"}
 _SECTIONS = {key.rpartition(".")[0] for key in KEYS} - {""} | {*ARGUMENT_KEYS}
 _FILES = "takes a table, two aligned files as {source: FILE, target: FILE}, or a list of those."
 _UNSET = {"", "~", "null"}
@@ -65,10 +63,7 @@ class Setting:
 
 
 class Assignment(NamedTuple):
-    """One config setting from Python code: a key, such as "model.heads", and its value.
-
-    Unlike a KEY=VALUE string from the command line, the value keeps its Python type.
-    """
+    """A setting from Python code, whose value keeps its type."""
 
     key: str
     value: Any
@@ -79,8 +74,6 @@ Override = str | Assignment  # A string is KEY=VALUE, as --set takes it.
 
 @dataclass(frozen=True)
 class PythonConfig:
-    """A config that was given as a dict in Python code, and not as a YAML file."""
-
     assignments: tuple[Assignment, ...]
     stem: str = "config"
 
@@ -88,19 +81,14 @@ class PythonConfig:
 def load_config(
     name: str | Path | PythonConfig, overrides: Iterable[Override] = (), varied: Iterable[Override] = ()
 ) -> Config:
-    """Read a YAML file, a built-in config or a `PythonConfig`, and return it as a validated Config.
-
-    Settings in `overrides` (from --set) replace the config's values. Settings in `varied` (from --vary, for
-    one model of a comparison) are applied last.
-    """
+    """Read a config, and apply first the `overrides` from --set and then the `varied` ones from --vary."""
     if isinstance(name, PythonConfig):
         path, layers = Path(name.stem), [read_override(each, "the config") for each in name.assignments]
     else:
         path = _find(name)
         # A built-in config has no folder that users know, so its paths start from the working directory.
         layers = [read_file(path, Path() if is_built_in(name) else path.parent)]
-    of_a_run = path.name == "config.yaml" and path.with_name("run.json").exists()
-    settings = {key: Setting(value, str(path)) for key, value in _BEFORE_THE_KEY.items() if of_a_run}
+    settings: dict[str, Setting] = {}
     layers += map(read_override, overrides)
     for layer in [*layers, *(read_override(each, "--vary") for each in varied)]:
         for key, setting in layer.items():
@@ -120,43 +108,35 @@ def is_built_in(name: str | Path | PythonConfig) -> bool:
 
 
 def is_argument(key: str) -> bool:
-    """Tell whether a config key names an argument that is passed to a class that the user wrote.
-
-    It is true for "model.attention_args.width", and false for "model.heads".
-    """
+    """Tell whether a key names an argument of a user's class, as "model.attention_args.width" does."""
     return key.rpartition(".")[0] in ARGUMENT_KEYS
 
 
 def keys_of(overrides: Iterable[Override]) -> set[str]:
-    """Return the keys of these KEY=VALUE settings: "model.heads=2" gives "model.heads".
-
-    A key is cut after its second name, so "data.tokens.source" gives "data.tokens".
-    """
+    """Return the keys that these settings change, cut after their second name."""
     return {".".join(key.split(".")[:2]) for override in overrides for key in read_override(override)}
 
 
 def stem_of(name: str | Path | PythonConfig) -> str:
-    """Return a config's short name, such as "toy" for toy.yaml. Training folders are named after it."""
     return name.stem if isinstance(name, PythonConfig) else Path(name).stem
 
 
 def vary(config: AnyConfig, changes: Mapping[str, Any]) -> AnyConfig:
     """Return a copy of the config with the given `changes`, such as {"model.attention": "dot"}."""
-    return _validate(type(config), {**config.flat(), **changes})
+    return _changed(type(config), config, changes)
 
 
 def resolve(config: Config, defaults: Mapping[str, Any]) -> ResolvedConfig:
-    """Return a complete config, in which the values in `defaults` have been set.
-
-    Some settings are normally calculated from the corpus. `defaults` gives their values, as in
-    {"training.max_steps": 2000}.
-    """
-    return _validate(ResolvedConfig, {**config.flat(), **defaults})
+    """Return a complete config, with the settings in `defaults` that were worked out."""
+    return _changed(ResolvedConfig, config, defaults)
 
 
-def _validate(kind: type[AnyConfig], settings: dict[str, Any]) -> AnyConfig:
+def _changed(kind: type[AnyConfig], config: Config, changes: Mapping[str, Any]) -> AnyConfig:
+    stated = {key: value for key, value in config.flat().items() if key in {"seed", *config.stated_keys}}
     try:
-        return kind.model_validate(nest(settings))
+        return kind.model_validate(
+            nest({key: one for key, one in {**stated, **changes}.items() if one is not None})
+        )
     except ValidationError as error:
         raise UserError(_remedy(error.errors()[0])) from None
 
@@ -211,24 +191,17 @@ def _remedy(error: Mapping[str, Any]) -> str:
 
 
 def read_file(path: Path, folder: Path) -> dict[str, Setting]:
-    """Read a YAML config file, and return a dict of its settings with dotted keys, such as "model.heads".
-
-    Relative paths in the file start from `folder`.
-    """
-    reader, root = _Reader(path, folder), read_yaml(path)
+    is_stored = path.name == "config.yaml" and path.with_name("run.json").exists()
+    reader, root = _Reader(path, folder, migrations.RETIRED_KEYS if is_stored else ()), read_yaml(path)
     if not isinstance(root, yaml.MappingNode):
         raise UserError(f'{path} holds no settings. A config has lines such as "data:" and "  toy: en-de".')
     reader.add_section("", root)
-    return reader.settings
+    implied = {key: Setting(value, str(path)) for key, value in migrations.LATER_KEYS.items() if is_stored}
+    return implied | reader.settings
 
 
 def read_override(override: Override, flag: str = "--set") -> dict[str, Setting]:
-    """Parse one change to a config, such as "model.heads=2", and return it as a dict of settings.
-
-    The dict's keys are dotted, such as "model.heads". It has several items if the change sets a whole
-    section, as "model={heads: 2, layers: 3}" does. `override` is a KEY=VALUE string, or a (key, value) pair
-    from Python code. `flag` names the option in error messages.
-    """
+    """Read one change, such as "model.heads=2". A change to a whole section gives several settings."""
     reader = _Reader(flag, Path())
     if isinstance(override, Assignment):
         reader.add_value(*override, flag)
@@ -241,37 +214,27 @@ def read_override(override: Override, flag: str = "--set") -> dict[str, Setting]
 
 
 class _Reader:
-    """Collects config settings in a dict with dotted keys, such as "model.attention".
+    """Collects settings by their dotted keys. `where` always names a setting's place, for messages."""
 
-    It also remembers where each setting was written, for error messages.
-    """
-
-    def __init__(self, origin: Path | str, folder: Path) -> None:
-        self._origin, self._folder = origin, folder
+    def __init__(self, origin: Path | str, folder: Path, ignored: Collection[str] = ()) -> None:
+        self._origin, self._folder, self._ignored = origin, folder, ignored
         self.settings: dict[str, Setting] = {}
         self._places: dict[str, str] = {}  # where each key and each section was written
 
     def add_section(self, prefix: str, node: yaml.MappingNode) -> None:
         for name, value in node.value:
             text = name.value if isinstance(name, yaml.ScalarNode) else "?"
-            self.add(prefix + text, value, place(self._origin, name.start_mark.line))
+            if prefix + text not in self._ignored:
+                self.add(prefix + text, value, place(self._origin, name.start_mark.line))
 
     def add_text(self, key: str, text: str, where: str) -> None:
-        """Store a setting whose value is the `text` that the user typed, as in --set KEY=TEXT.
-
-        A text that starts with "{", or a list of corpus files in square brackets, is parsed as YAML. `where`
-        names the setting's origin in error messages.
-        """
+        """Store a value as typed after --set. A mapping, or a list of files, is read as YAML."""
         is_list = key in PART_KEYS and text.startswith("[") and text.endswith("]")
         node = parse_yaml(text, where) if text.startswith("{") or is_list else None
         self.add(key, node or yaml.ScalarNode("", text), where)
 
     def add_value(self, key: str, value: Any, where: str) -> None:
-        """Store a config setting whose `value` was given in Python code.
-
-        A string is parsed as if it was typed after --set, except when it is an argument for a user's own
-        class. `where` names the setting's origin in error messages.
-        """
+        """Store a value from Python code. A string is read as if it was typed, unless it is an argument."""
         if not is_argument(key) and isinstance(value, str | None):
             self.add_text(key, (value or "").strip(), where)
         elif key in _SECTIONS or key in PATH_KEYS:
@@ -286,10 +249,6 @@ class _Reader:
             self.settings[key] = Setting(value, where)
 
     def _claim(self, key: str, where: str) -> None:
-        """Record that the config key was given at the place `where`, such as "my.yaml, line 3".
-
-        Raise a UserError if there is no such key, or if the key was given before.
-        """
         if key not in KEYS and key not in _SECTIONS and not is_argument(key):
             raise UserError(f'{where}: there is no key "{key}". {typo_remedy(key) or _nearest(key)}')
         if key in self._places:
@@ -297,11 +256,7 @@ class _Reader:
         self._places[key] = where
 
     def add(self, key: str, node: yaml.Node, where: str) -> None:
-        """Store the config setting `key` from its parsed YAML value, `node`.
-
-        If `key` is a section, such as "model", store all the settings inside it. `where` names the place in
-        error messages.
-        """
+        """Store a YAML value or, for a section, all the settings inside it."""
         self._claim(key, where)
         if is_argument(key):
             self.settings[key] = Setting(_argument(node), where)
@@ -333,11 +288,7 @@ class _Reader:
             raise UserError(f"{where}: {key} is a section of keys. {remedy}")
 
     def _entry(self, key: str, node: yaml.Node, where: str) -> str | dict[str, str]:
-        """Read one item of a config's list of corpus files, and return its path or paths.
-
-        A file with both sources and targets (a table) gives its path, or {"file": ..., "columns": ...} if
-        columns are named. Two files that match line by line give {"source": ..., "target": ...}.
-        """
+        """Read one item of a list of files: a path, {file, columns} or {source, target}."""
         reader = _Reader(self._origin, self._folder)
         if _is_table_entry(node):
             fields = {str(name.value): value for name, value in node.value}
@@ -373,21 +324,13 @@ class _Reader:
 
 
 def _is_table_entry(node: yaml.Node) -> bool:
-    """Tell whether a YAML node is a mapping with the key "file" or "columns".
-
-    Such a node names a corpus file and the columns to read from it: {file: FILE, columns: [2, 1]}.
-    """
     return isinstance(node, yaml.MappingNode) and any(
         name.value in ("file", "columns") for name, _ in node.value
     )
 
 
 def _argument(node: yaml.Node) -> Any:
-    """Convert a YAML node to the Python value that is passed as an argument to a user's own class.
-
-    A value without quotation marks becomes a number, True, False or None if it looks like one. Any other
-    value stays a string. Lists and mappings are converted item by item.
-    """
+    """Convert an argument of a user's class. Without quotes, it becomes a number if it looks like one."""
     if isinstance(node, yaml.SequenceNode):
         return [_argument(item) for item in node.value]
     if isinstance(node, yaml.MappingNode):
@@ -402,10 +345,7 @@ def _argument(node: yaml.Node) -> Any:
 
 
 def _nearest(key: str) -> str:
-    """Return advice for a config key that does not exist, such as 'Did you mean "model.heads"?'.
-
-    The suggested key may be in another section of the config. If no key is similar, list the valid ones.
-    """
+    """Suggest the key that the user may have meant, which may be in another section."""
     section, _, name = key.rpartition(".")
     known = [*KEYS, *sorted(_SECTIONS - set(KEYS))]
     siblings = [other.rpartition(".")[2] for other in known if other.rpartition(".")[0] == section]
@@ -433,10 +373,6 @@ def read_yaml(path: Path) -> yaml.Node | None:
 
 
 def parse_yaml(text: str, origin: Path | str) -> yaml.Node | None:
-    """Parse YAML text into a tree of nodes. For invalid text, raise a UserError that says how to fix it.
-
-    `origin` is the file or the command-line option that the text came from.
-    """
     lines = [line.rstrip() for line in text.splitlines()]
     text, depth, aliases = "\n".join(lines), 0, 0
     try:
@@ -462,16 +398,9 @@ def parse_yaml(text: str, origin: Path | str) -> yaml.Node | None:
 
 
 def place(origin: Path | str, line: int) -> str:
-    """Return a position for an error message: the file my.yaml and `line` 2 give "my.yaml, line 3".
-
-    `line` counts from 0, as in PyYAML. If `origin` is a string, such as "--set", it is returned unchanged.
-    """
+    """Name a place for a message, such as "my.yaml, line 3". PyYAML's `line` counts from 0."""
     return f"{origin}, line {line + 1}" if isinstance(origin, Path) else origin
 
 
 def typo_remedy(text: str) -> str | None:
-    """Return advice if YAML text has a character that is often a hidden mistake, and otherwise None.
-
-    For example, a tab gives "Indent with spaces, not tabs."
-    """
     return next((remedy for character, remedy in _TYPOS.items() if character in text), None)

@@ -1,6 +1,6 @@
 """Every setting, with its default and its range. docs/config.md explains them.
 
-A Config is what the user asked for, and some of its settings may be None. training/start.py calculates values
+A Config is what the user asked for, and some of its settings may be None. training/plan.py calculates values
 for those that training needs, and gives a ResolvedConfig.
 """
 
@@ -52,10 +52,7 @@ LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]
 
 
 def choose(name: str, choices: Sequence[str]) -> str:
-    """Return the item of `choices` that matches `name`, or raise a ValueError if none does.
-
-    Case, spaces, dashes and underscores are ignored, so "Multi_Head" matches "multi-head".
-    """
+    """Return the choice that `name` means, so that "Multi_Head" gives "multi-head"."""
     for choice in choices:
         if _plain_name(name) == _plain_name(choice):
             return choice
@@ -80,11 +77,7 @@ def attention_kind(name: str) -> str:
 
 
 def _kind_or_class(name: str, kinds: Sequence[str]) -> str:
-    """Check that `name` is one of the built-in `kinds` or names a user's class, and return its standard form.
-
-    "module.Class", "module:Class" and "module.py:Class" all give "module.Class". A bad name raises a
-    ValueError.
-    """
+    """Return a built-in kind, or a user's class in the form "module.Class"."""
     parts = re.split(r"\.py:|[.:]", name)
     if len(parts) == 1:
         return choose(name, kinds)
@@ -110,10 +103,7 @@ def device_name(name: str) -> str:
 
 
 def split_list(text: str) -> list[str]:
-    """Split "1,2", "[1, 2]" or "1 2" into ["1", "2"].
-
-    The form with a space is accepted because PowerShell turns the argument 1,2 into "1 2".
-    """
+    """Split "1,2", "[1, 2]" or "1 2". PowerShell turns the first form into the last."""
     inner = text.strip().removeprefix("[").removesuffix("]").replace("，", ",")
     return [item.strip() for item in inner.split("," if "," in inner else None) if item.strip()]
 
@@ -157,8 +147,6 @@ class AlignedFiles(Section):
 
 
 class TableFile(Section):
-    """One corpus file that has columns, together with the two columns that hold its sources and targets."""
-
     file: Path
     columns: Columns
 
@@ -191,6 +179,10 @@ def entries_of(files: Files | None) -> tuple[Entry, ...]:
     return files if isinstance(files, tuple) else (files,) if files else ()
 
 
+def describe(files: Files | None) -> str:
+    return ", ".join(map(str, entries_of(files)))
+
+
 TokenKind = Annotated[str, one_of("subwords", "characters", "words")]
 
 
@@ -221,7 +213,6 @@ class DataConfig(Section):
 
     @property
     def token_kinds(self) -> tuple[str, str]:
-        """Return the kind of token, such as "subwords", for the source and for the target."""
         if self.toy:
             return "toy", "toy"
         tokens = self.tokens or Tokens()
@@ -242,11 +233,9 @@ class DataConfig(Section):
         return [entry for files in (self.train, self.dev, self.test) for entry in entries_of(files)]
 
     def merges_references(self, part: str) -> bool:
-        """Tell whether pairs with the same source count as one sentence with several correct translations.
+        """Tell whether dev or test pairs with the same source are one sentence with several references.
 
-        `part` is "dev" or "test". The answer is False if sources and targets come from two separate files,
-        which are scored line by line, as sacreBLEU does. It is also False if several sentences are
-        concatenated into each input.
+        They are not in aligned files, which are scored line by line as sacreBLEU does, nor in joined inputs.
         """
         files, joined = getattr(self, part), self.join_test if part == "test" else self.join_train > 1
         are_tables = not any(isinstance(entry, AlignedFiles) for entry in entries_of(files))
@@ -254,11 +243,7 @@ class DataConfig(Section):
 
     @property
     def own_grammar(self) -> Path | None:
-        """Return the path of the user's grammar file, from which a toy corpus is generated.
-
-        Return None if data.toy is not set, or names a built-in grammar. Loading a config makes paths
-        absolute, so a value that is not an absolute path is a built-in name.
-        """
+        """Return the path of the user's own grammar. A built-in name is never an absolute path."""
         return Path(self.toy) if self.toy and Path(self.toy).is_absolute() else None
 
     @model_validator(mode="after")
@@ -307,15 +292,11 @@ class ModelConfig(Section):
 
     @property
     def context_size(self) -> int:
-        """Return the size of the encoder's output vector for one token, which is 2 * `encoder_size`.
-
-        In a recurrent encoder, that vector is the forward state and the backward state, concatenated.
-        """
+        """Return the width of an encoder's state, which has a forward and a backward half."""
         return 2 * self.encoder_size
 
     @property
     def own_classes(self) -> list[str]:
-        """List this model's user-written attention and position classes, each as "module.Class"."""
         names = (
             [self.attention, self.positions]
             if "self-attention" in (self.encoder, self.decoder)
@@ -325,10 +306,7 @@ class ModelConfig(Section):
 
     @property
     def custom_module(self) -> str:
-        """Return the names of the modules that hold this model's user-written classes, or "" if it has none.
-
-        The names are separated by commas, which is the form that --allow-import takes.
-        """
+        """Return the modules of the user's own classes, in the form that --allow-import takes."""
         return ",".join(dict.fromkeys(name.rpartition(".")[0] for name in self.own_classes))
 
     def rough_size(self, vocab_size: int) -> int:
@@ -397,7 +375,6 @@ class TrainingConfig(Section):
     patience: Count | None = None
     init_from: Path | None = None
     device: Annotated[str, AfterValidator(device_name)] = "auto"
-    engine: Annotated[str, one_of("fast", "plain")] = "fast"  # no effect; older configs have it
     precision: Annotated[str, one_of("auto", "float32", "bfloat16")] = "auto"
     tensorboard: bool = False
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
@@ -421,7 +398,6 @@ class Config(Section):
 
     @property
     def stated_keys(self) -> set[str]:
-        """Return the keys, such as "model.heads", that the user set, and did not leave at their defaults."""
         sections = {"data": self.data, "model": self.model, "training": self.training}
         return {f"{name}.{key}" for name, section in sections.items() for key in section.model_fields_set}
 
@@ -478,10 +454,7 @@ class ResolvedTraining(TrainingConfig):
 
 
 class ResolvedConfig(Config):
-    """A complete config, ready for training.
-
-    Settings that the user may omit, such as the number of steps and the batch size, all have values here.
-    """
+    """A config in which every setting that training needs has a value."""
 
     data: ResolvedData
     model: ResolvedModel

@@ -26,15 +26,10 @@ def warn_of_unused(configs: Sequence[Config]) -> None:
         is_never_used = all(key in unused_keys(config) for config in configs)
         if is_changed and is_never_used and key not in harmless:
             log.warning(f"{key} has no effect, since it needs {need}")
-    if len({config.training.engine for config in configs}) > 1:
-        log.warning("training.engine has no effect: fast and plain both run torch's own operations")
 
 
 def unused_keys(config: Config) -> dict[str, str]:
-    """Return a dict from each key that has no effect in this config to a phrase that says what it needs.
-
-    For example, a model without local attention has the item "model.window": "model.attention: local".
-    """
+    """Return each key that has no effect in this config, with what it needs to have one."""
     data, model = config.data, config.model
     parts = {model.encoder, model.decoder}
 

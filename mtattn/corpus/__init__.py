@@ -1,1 +1,1 @@
-"""Read a corpus from files or a download, and split it into training, dev and test data."""
+"""Read a corpus from files or a download, and split it. Start at parts.py and reading.py."""

@@ -1,7 +1,6 @@
-"""Choose which column of a table holds the source sentences, and which holds their translations.
+"""Choose which column of a table holds the sources, and which holds their translations.
 
-The user's own choice comes first. Without one, the labels in the header decide, and without those, the
-content of the columns. docs/corpus.md states every rule that is here.
+The user's choice comes first. Without one, the header's labels decide, and without those, the content.
 """
 
 import itertools
@@ -24,15 +23,9 @@ Side = list[int]
 _MOST_TRIED = 50  # At most this many pairs of columns are compared.
 
 
-def choose_columns(
-    table: Table, languages: Languages, asked: tuple[str, str] | None, option: str, notes: list[Note]
-) -> Ledger:
-    """Choose a table's source and target columns, and return each data row as a sentence pair in a Ledger.
-
-    A Ledger lists a file's pairs, and says why any are skipped. `asked` holds the two columns that the user
-    chose, if any. Messages for the user are added to `notes`. They name the setting `option` as the way to
-    choose other columns.
-    """
+def choose_columns(table: Table, languages: Languages, asked: tuple[str, str] | None, option: str) -> Ledger:
+    """Return the table's rows as pairs. Messages name `option` as the way to choose other columns."""
+    notes: list[Note] = []
     start, sides = _asked_for(table, asked) if asked else (None, None)
     start = header_rows(table, languages) if start is None else start
     header = table.rows[start - 1] if start else Row(0, [])
@@ -53,15 +46,12 @@ def choose_columns(
         notes.append(Note(f"columns {first} and {second}", text, logging.INFO))
     for column in sorted(table.warnings.keys() & {*source, *target}):
         notes.append(Note("a formatted cell", table.warnings[column]))
-    return replace(chooser.ledger(source, target), swapped_columns=(second, first))
+    return replace(chooser.ledger(source, target), notes=notes, swapped_columns=(second, first))
 
 
 @dataclass(frozen=True)
 class _Chooser:
-    """Chooses which columns of one table hold the source sentences, and which hold their translations.
-
-    In its methods, `role` is 0 for the source and 1 for the target.
-    """
+    """Chooses the columns of one table. A `role` is 0 for the source, and 1 for the target."""
 
     table: Table
     header: Row
@@ -100,10 +90,7 @@ class _Chooser:
         return ledger
 
     def _by_language(self, role: int) -> Side:
-        """Return the columns whose header names the source (`role` 0) or target (`role` 1) language.
-
-        Several columns are returned only if they can be merged, because few rows fill more than one of them.
-        """
+        """Return the columns whose header names the language of this role."""
         language, cells = self.languages[role], dict(enumerate(self.header.cells))
         labels = {column: read_label(cell) for column, cell in cells.items()}
         columns = language.best_matches({column: label.language for column, label in labels.items()})
@@ -127,20 +114,12 @@ class _Chooser:
         return columns
 
     def _are_rivals(self, columns: Side) -> bool:
-        """Tell whether most rows have text in more than one of these columns.
-
-        Such columns cannot be merged into one. A row that is empty in all of these columns is not counted.
-        """
+        """Tell whether most rows fill several of these columns, so that they cannot be merged."""
         counts = Counter(sum(bool(row.cell(column)) for column in columns) for row in self.table.rows)
         return counts.total() - counts[0] > 2 * counts[1]
 
     def _is_task(self, role: int) -> bool:
-        """Tell whether the source (`role` 0) or the target (`role` 1) may be something other than sentences.
-
-        For example, a model that learns to rewrite dates needs a column of numbers, which mtattn would
-        normally ignore. The answer is True in three cases: the text is read character by character, its
-        language is not a real language, or the source and the target have the same language.
-        """
+        """Tell whether this side may hold something other than sentences, such as dates."""
         language = self.languages[role]
         return language.character_tokens or not tag_of_code(language.tag) or len(set(self.languages)) == 1
 
@@ -148,11 +127,7 @@ class _Chooser:
         return read_label(self.header.cell(column)).is_surely_a_language
 
     def _by_content(self, sides: list[Side]) -> list[Side]:
-        """Choose the source or target column that the header does not name, from the columns' content.
-
-        `sides` is [source columns, target columns], with an empty list for each that is still unknown. Return
-        the same two lists, with the empty ones filled in.
-        """
+        """Fill in each side that the header does not name, by the content of the columns."""
         missing = [role for role, side in enumerate(sides) if not side]
         free = [column for column in self.contents if not self._names_a_language(column)]
         free = [column for column in free if column not in sides[0] + sides[1]]
@@ -219,11 +194,7 @@ def _text_in(side: Side) -> Callable[[Row], str]:
 
 
 def _asked_for(table: Table, columns: tuple[str, str]) -> tuple[int | None, list[Side]]:
-    """Find the source and target columns that the user named by number (from 1) or by header label.
-
-    Return (the number of rows up to and including the header, [[source index], [target index]]). The number
-    of rows is None if the user gave column numbers.
-    """
+    """Find the columns that the user named. For names, also return the number of rows down to the header."""
     source, target = (column.casefold() for column in columns)
     if source.isdecimal() and target.isdecimal():
         width = max((len(row.cells) for row in table.rows), default=0)
@@ -244,12 +215,9 @@ def _asked_for(table: Table, columns: tuple[str, str]) -> tuple[int | None, list
 
 
 def spread_by_language(table: Table, header: Row) -> tuple[Table, Row, list[int]]:
-    """Rearrange a table whose rows state their own language codes, so that each language has its own column.
+    """Give each language its own column, if the rows state their languages in columns of codes.
 
-    For example, the columns source_lang, source_text, target_lang and target_text become "source.en",
-    "target.de", "target.fr" and so on. A table without such columns stays as it is.
-
-    Return the table, its header, and the index of the original column for each new column.
+    Return the table, its header, and the original index of each new column.
     """
     contents, sides = contents_of(table.rows) if header.cells else {}, []
     for role in (0, 1):
@@ -274,11 +242,7 @@ def spread_by_language(table: Table, header: Row) -> tuple[Table, Row, list[int]
 
 
 def with_checked_separators(table: Table, close_gaps: bool, notes: list[Note]) -> Table:
-    """Check that no row has too few or too many column separators, such as commas, and return the table.
-
-    A faulty row raises a UserError, but an extra tab only adds a warning to `notes`. With `close_gaps`, the
-    empty cells are removed from each row that has exactly two filled cells.
-    """
+    """Refuse a row with too few or too many separators. An extra tab gets only a warning."""
     rows, separator = table.rows, table.separator
     if single := next((row for row in rows if len(row.cells) == 1 and row.cells[0]), None):
         raise UserError(
@@ -302,11 +266,7 @@ def with_checked_separators(table: Table, close_gaps: bool, notes: list[Note]) -
 
 
 def _without_stray_separators(table: Table) -> list[Row]:
-    """Return the table's rows, with the empty cells removed from each row that has exactly two filled cells.
-
-    For example, ["Hi.", "", "Hallo."] becomes ["Hi.", "Hallo."]. A row stays as it is if its empty cell may
-    be a missing translation, and the text after that may be a comment.
-    """
+    """Remove the empty cells of each row with two texts, unless the second may be a comment."""
     full = [row for row in table.rows if len(row.filled) == 2]
     gapped = [row for row in full if row.cells[0] and not row.cells[1]]
     # The user may have typed extra tabs to make the columns look straight.

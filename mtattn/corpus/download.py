@@ -43,11 +43,9 @@ _LARGEST_IN_ARCHIVE = 100_000_000  # bytes. A larger file is cut short, and so f
 
 
 def convert_europarl(sample: bytes) -> dict[str, list[str]]:
-    """Turn a file of European Parliament text into ordinary sentences: {"en": [...], "fr": [...]}.
+    """Return the English and French sentences of the ComTrans sample of Europarl.
 
-    The file is the ComTrans sample of the Europarl corpus. It has three lines for each sentence pair:
-    English, French, and the word alignment. Each English sentence is kept only once, because Parliament
-    repeats some phrases hundreds of times, and these would fill the test set.
+    It has three lines for each pair. A repeated sentence is kept once, or it would fill the test set.
     """
     lines = sample.decode("latin-1").split("\n")
     pairs: dict[str, str] = {}
@@ -57,11 +55,7 @@ def convert_europarl(sample: bytes) -> dict[str, list[str]]:
 
 
 def as_written(tokenised: str, language: str) -> str:
-    """Undo the tokenisation of a Europarl sentence, so that "c' est vrai ." becomes "c'est vrai.".
-
-    A model is then trained on sentences as people type them. Saved training runs hold a checksum of the
-    result, so these rules must never change.
-    """
+    """Undo a sentence's tokenisation. Runs hold a checksum of the result, so the rules must never change."""
     text = tokenised.strip()
     for pattern, replacement in [*_RULES[language], *_FOR_BOTH]:
         text = re.sub(pattern, replacement, text)
@@ -115,11 +109,7 @@ CORPORA = {
 
 
 def ready_files(config: DataConfig, languages: Languages) -> dict[str, AlignedFiles]:
-    """Return the source and target files of the public corpus that the setting `data.corpus` names.
-
-    The keys are "train" and, if the corpus has them, "dev" and "test". Files that are not yet in the cache
-    folder are downloaded first.
-    """
+    """Return the files of each part of `data.corpus`, after downloading those that are missing."""
     name = config.corpus or ""
     corpus, source, target = _find(name), languages.source.tag, languages.target.tag
     if source == target or not {source, target} <= set(corpus.languages):
@@ -134,10 +124,7 @@ def ready_files(config: DataConfig, languages: Languages) -> dict[str, AlignedFi
 
 
 def fetch(name: str, origin: str | None = None) -> Path:
-    """Download the files of the corpus `name` that are not yet in the cache, and return their folder.
-
-    They come from the corpus's usual URL. If `origin` is given, they come from that URL or local path.
-    """
+    """Get the files that are not yet in the cache, from `origin` or the usual URL. Return their folder."""
     import pooch  # slow to import, and seldom needed
 
     corpus = _find(name)
@@ -179,12 +166,7 @@ def fetch(name: str, origin: str | None = None) -> Path:
 
 
 def _address(origin: str, remote: bool, file: str, archive: str | None) -> str:
-    """Return the URL or the path from which to fetch `file`.
-
-    `origin` is a URL if `remote` is true, and a local path otherwise. `archive` is the name of the zip file
-    that contains `file`, if there is one. `origin` may be that zip file, or the folder that holds it. A local
-    folder may also hold `file` already unpacked.
-    """
+    """Return where to fetch a file. `origin` may be a zip that has it, or the folder of either."""
     if remote:
         return (
             origin

@@ -1,7 +1,4 @@
-"""Look for faults that affect a whole corpus file.
-
-These are a wrong encoding, text that is already tokenised, swapped source and target, and shifted lines.
-"""
+"""Look for faults of a whole file: a wrong encoding, tokenised text, swapped sides and shifted lines."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtattn.errors import counted
-from mtattn.text.languages import CJK, CLEAR, UNSPACED, Language, Languages, evidence_for
+from mtattn.text.languages import CJK, CLEAR, Language, Languages, evidence_for
 from mtattn.text.pairs import Ledger, Note, Pair, quoted_pair, sample
+from mtattn.text.words import words
 
 _MARKERS = "Scores of such text are too high. Give it as people write it"
 # Each entry has a pattern, the fraction of the lines above which it causes a warning, and that warning.
@@ -28,13 +26,11 @@ _WINDOW, _FEWEST_PAIRS, _MOST_WINDOWS = 200, 50, 150
 _SHIFTS = sorted(range(-10, 11), key=abs)
 _CLEAR = 0.15  # a correlation, or an increase in one, that is too large to be chance
 _UNRELATED = 0.05
-_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?\"()]+")
 _MOST_CHARACTERS = 500  # Only this many characters of each text are read.
 Likeness = NDArray[np.float32]
 
 
 def check_text(texts: Sequence[str], name: str) -> Iterator[Note]:
-    """Yield a warning if the texts of the file `name` are already tokenised, or already cut into subwords."""
     texts = [*filter(None, sample(texts))]
     for pattern, share, cause in _SIGNS:
         found = [text for text in texts if re.search(pattern, text)]
@@ -44,11 +40,7 @@ def check_text(texts: Sequence[str], name: str) -> Iterator[Note]:
 
 
 def check_encoding(texts: Sequence[str], name: str, encoding: str, option: str) -> Iterator[Note]:
-    """Yield a warning if the texts look like UTF-8 that was read in another encoding, as "Ã©" is for "é".
-
-    The test is to turn a text back into bytes, and to decode those as UTF-8. For text that really is in
-    another encoding, this almost always fails.
-    """
+    """Warn of UTF-8 that was read in another encoding, as "Ã©" is for "é"."""
     foreign = sample([text for text in sample(texts, 5000) if _LEAD_BYTE.search(text)])
     garbled = [(text, meant) for text in foreign if (meant := _as_utf_8(text, encoding))]
     if 2 * len(garbled) > len(foreign):
@@ -66,7 +58,6 @@ def _as_utf_8(text: str, encoding: str) -> str | None:
 
 
 def look_swapped(pairs: Sequence[Pair], languages: Languages) -> bool:
-    """Tell whether the sources seem to be in the target language, and the targets in the source language."""
     sources, targets = zip(*sample(pairs), strict=True)
     source, target = languages.source, languages.target
     if not any(map(_is_in_right_script, (sources, targets), (source, target))):
@@ -76,10 +67,6 @@ def look_swapped(pairs: Sequence[Pair], languages: Languages) -> bool:
 
 
 def check_scripts(pairs: Sequence[Pair], name: str, languages: Languages) -> Iterator[Note]:
-    """Yield a warning if the source sentences are in the wrong writing system, and likewise for the targets.
-
-    The check only tells Chinese and Japanese characters from all other letters.
-    """
     sides = zip(*sample(pairs), strict=True)
     for side, texts, language in zip(Pair._fields, sides, (languages.source, languages.target), strict=True):
         if not _is_in_right_script(texts, language):
@@ -88,12 +75,7 @@ def check_scripts(pairs: Sequence[Pair], name: str, languages: Languages) -> Ite
 
 
 def _is_in_right_script(texts: Sequence[str], language: Language) -> bool:
-    """Tell whether the texts use the writing system that is expected for `language`.
-
-    For Chinese or Japanese, over 10% of the letters must be Chinese or Japanese characters. For any other
-    language, under 50% of the letters must be such characters. Chinese or Japanese in Latin letters, such as
-    pinyin, counts as another language.
-    """
+    """Tell whether the texts have Chinese or Japanese characters just if the language does."""
     letters = "".join(filter(str.isalpha, "".join(texts)))
     share = len(re.findall(f"[{CJK}]", letters)) / max(len(letters), 1)
     return share > 0.1 if language.tag in ("zh", "ja") and not language.has_spaces else share < 0.5
@@ -101,11 +83,7 @@ def _is_in_right_script(texts: Sequence[str], language: Language) -> bool:
 
 @dataclass(frozen=True)
 class _Window:
-    """Two similarity matrices for some consecutive sentence pairs, used to detect shifted lines.
-
-    `sources` says how similar each source sentence is to each other one. `targets` says the same for the
-    target sentences.
-    """
+    """For some consecutive pairs, how similar each source is to each other one, and likewise the targets."""
 
     sources: Likeness
     targets: Likeness
@@ -116,28 +94,20 @@ class _Window:
         tables, has_sentences = [], True
         for side in zip(*pairs, strict=True):
             texts = [text[:_MOST_CHARACTERS].casefold() for text in side]
-            words = [_WORD.findall(text) for text in texts]
-            mean = fmean(map(len, words))
-            tables.append(_likeness(words if mean >= 2 else texts))
+            split = [*map(words, texts)]
+            mean = fmean(map(len, split))
+            tables.append(_likeness(split if mean >= 2 else texts))
             has_sentences = has_sentences and mean >= 4
         return cls(tables[0], tables[1], has_sentences)
 
     def overlaid(self, shift: int) -> tuple[Likeness, Likeness]:
-        """Return the source and the target sentences' similarity matrices, cropped so that they line up.
-
-        Source sentence i is lined up with target sentence i + `shift`. If the two matrices then look alike,
-        the translations are probably `shift` lines below their sources.
-        """
+        """Crop the two matrices, so that source i lines up with target i + `shift`."""
         first, last = max(-shift, 0), len(self.sources) - max(shift, 0)
         ours, theirs = slice(first, last), slice(first + shift, last + shift)
         return self.sources[ours, ours], self.targets[theirs, theirs]
 
     def shift(self) -> int | None:
-        """Estimate by how many lines the translations are shifted against their source sentences.
-
-        0 means that no shift was found, and 2 means that each translation is two lines below its source.
-        Return None if no shift of up to 10 lines, up or down, makes the sentences match.
-        """
+        """Estimate how many lines each translation stands below its source. None means that no shift fits."""
         scale = np.linalg.norm(self.sources) * np.linalg.norm(self.targets)
         if scale < 1e-3:  # no word is repeated, or all are
             return 0
@@ -149,16 +119,12 @@ class _Window:
 
 
 def _likeness(texts: Sequence[Sequence[str]]) -> Likeness:
-    """Return a matrix of how similar the texts are to each other, measured by the words that they share.
-
-    Each text is given as a list of words, and a rare word counts more than a common one. What is compared is
-    how each text differs from the text before it, so n texts give a matrix of shape (n - 1, n - 1).
-    """
+    """Return how similar each two texts are by the words that they share. A rare word counts for more."""
     numbers: dict[str, int] = {}
     rows = [[numbers.setdefault(word, len(numbers)) for word in text] for text in texts]
     vectors = np.zeros((len(texts), len(numbers)), np.float32)
-    for row, words in enumerate(rows):
-        vectors[row, words] = 1
+    for row, columns in enumerate(rows):
+        vectors[row, columns] = 1
     vectors = vectors[:, vectors.sum(0) > 1]
     vectors *= np.log(len(texts) / vectors.sum(0))
     # In a sorted file, neighbouring texts are similar even if the lines are shifted. So compare how each text
@@ -175,10 +141,6 @@ class Misalignment(NamedTuple):
 
 
 def check_parallel(ledger: Ledger) -> Iterator[Note]:
-    """Yield a warning if a file's translations are on the wrong lines, or do not match the sources at all.
-
-    `ledger` holds the sentence pairs that were read from the file.
-    """
     if not (found := find_misalignment(ledger.kept)):
         return
     if shift := found.shift:
@@ -194,12 +156,10 @@ def check_parallel(ledger: Ledger) -> Iterator[Note]:
 
 
 def find_misalignment(pairs: Sequence[Pair]) -> Misalignment | None:
-    """Find where the target sentences stop being translations of the source sentences beside them.
+    """Find where the targets stop being translations of the sources beside them, if they do.
 
-    Return None if they never stop. No dictionary is needed: if two sources share a word, their translations
-    tend to share one too. So, for consecutive pairs, a matrix of how similar the sources are correlates with
-    the same matrix for the targets (Mantel 1967). If lines are shifted, the matrices correlate only after one
-    is shifted back. If the files do not belong together, the matrices never correlate.
+    If two sources share a word, their translations tend to share one too. So the similarities of the sources
+    correlate with those of the targets (Mantel 1967), unless the lines are shifted or unrelated.
     """
     if len(pairs) < _FEWEST_PAIRS:
         return None
@@ -220,12 +180,7 @@ def _shift_at(pairs: Sequence[Pair], start: int) -> int | None:
 
 
 def _first_wrong(pairs: Sequence[Pair], good: int, bad: int, shift: int | None) -> int:
-    """Estimate the index of the first pair whose target is not the translation of its source.
-
-    The pairs are checked in blocks. `good` is the index at which a correct block starts, and `bad` is the
-    index at which a later, faulty block starts. `shift` says by how many lines the translations have moved
-    there, or is None if they were not found nearby.
-    """
+    """Estimate the first faulty pair, between the start of a `good` window and that of a `bad` one."""
     while bad - good > _WINDOW:
         middle = (good + bad) // 2
         good, bad = (middle, bad) if _shift_at(pairs, middle) == 0 else (good, middle)

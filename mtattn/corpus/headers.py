@@ -18,10 +18,7 @@ NOT_TEXT = {
 
 
 def header_rows(table: Table, languages: Languages) -> int:
-    """Count the rows above a table's data: the header row, and any title rows above it.
-
-    Return 0 if the table has no header.
-    """
+    """Count the rows above a table's data: the header, and any title above it."""
     if table.headed:
         return 1
     top = {count: row for count, row in enumerate(table.rows[: TITLE_ROWS + 1], 1) if len(row.filled) > 1}
@@ -56,11 +53,7 @@ def _names_both_sides(row: Row, neighbours: list[Row], languages: Languages) -> 
 
 
 def _names_languages(row: Row, languages: Languages) -> bool:
-    """Tell whether a table row looks like a header because it names languages.
-
-    Either every filled cell names a different language, as in "en, de", or one cell is the full name of the
-    source or the target language, such as "English".
-    """
+    """Tell whether each cell names another language, or one has the full name of one of ours."""
     labels = [read_label(cell) for cell in row.filled]
     named = [label.language for label in labels if label.language]
     if len(set(map(str, named))) < len(named):
@@ -73,10 +66,7 @@ def _names_languages(row: Row, languages: Languages) -> bool:
 
 
 def _heads_numbers(row: Row, below: list[Row]) -> bool:
-    """Tell whether a table row looks like a header because it has a word above a column of numbers.
-
-    An example is "id,first,second" above "1,Hello,Hallo". A column of ids or web addresses counts too.
-    """
+    """Tell whether the row has a word above a column of numbers, ids or addresses."""
     contents = contents_of(below)
     if len(contents) < 3 or any(map(str.isdecimal, row.filled)):
         return False
@@ -87,11 +77,7 @@ def _heads_numbers(row: Row, below: list[Row]) -> bool:
 
 
 def contents_of(rows: Sequence[Row]) -> dict[int, str]:
-    """Return the kind of content in each non-empty column of a table, as in {0: "numbers", 1: "text"}.
-
-    The other kinds are "ids", "addresses" (such as URLs), "codes" (of languages), "labels" (a few short
-    values that repeat) and "notes" (a column that is mostly empty).
-    """
+    """Return what each column holds: "text", a kind in NOT_TEXT, "codes", "labels" or a few "notes"."""
     rows = sample([row for row in rows if any(row.cells)], 1000)
     cells: dict[int, list[str]] = {}
     for row in rows:

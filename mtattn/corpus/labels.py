@@ -28,11 +28,7 @@ class Label:
 
     @property
     def is_surely_a_language(self) -> bool:
-        """Tell whether this column label clearly names a language.
-
-        The three-letter code of a rare language does not count, because it may be an ordinary word, such as
-        "new".
-        """
+        """Tell whether the label clearly names a language. The code "new" may well be a word."""
         import langcodes
 
         if self.language is None:
@@ -45,11 +41,7 @@ class Label:
 
 @lru_cache(maxsize=4096)
 def read_label(cell: str) -> Label:
-    """Find which language a column's name stands for, and whether it marks the source or the target.
-
-    For example, "target_de" gives German and the role 1 (target). The role 0 is the source. In a nested key
-    such as "row.translation.de", the last words decide.
-    """
+    """Find the language and the role that a name such as "target_de" states. Its last words decide."""
     label = _read_whole(cell) if could_be_label(cell) else Label()
     if not label.is_surely_a_language and re.fullmatch(r"[\w-]+(\.[\w-]+){1,9}", cell):
         inner = read_label(cell.partition(".")[2])
@@ -85,16 +77,11 @@ def could_be_label(cell: str) -> bool:
 
 
 def looks_finished(cell: str) -> bool:
-    """Tell whether a text ends like a sentence: with a full stop, a question mark or an exclamation mark."""
     return bool(re.search(r"""[.!?。！？।؟]["'”“’»」]?$""", cell[-2:]))
 
 
 def _exactly_named(name: str) -> str | None:
-    """Return the code of the language that has exactly this name, such as "de" for "german", or None.
-
-    A name that only starts with a language's name, such as "germany", gives None. The library langcodes alone
-    would accept it.
-    """
+    """Return the code of the language with exactly this name. langcodes alone would accept "germany"."""
     import langcodes
 
     if len(name.encode()) < 3 or not (tag := tag_of_name(name)):

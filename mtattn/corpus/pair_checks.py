@@ -1,8 +1,4 @@
-"""Look for sentence pairs that were read correctly, but that would teach a model the wrong thing.
-
-A check is one function and one entry in CHECKS. It sees only pairs of text, whatever the file's format.
-mtattn warns about these pairs, but never removes them. docs/corpus.md states the rules.
-"""
+"""Look for pairs that would teach a model the wrong thing. A check is a function and an entry in CHECKS."""
 
 import re
 from collections import Counter, defaultdict
@@ -14,12 +10,12 @@ from typing import NamedTuple
 from rapidfuzz.fuzz import ratio
 
 from mtattn.errors import shortened
-from mtattn.text.languages import UNSPACED, Languages, other_language
+from mtattn.text.languages import Languages, other_language
 from mtattn.text.pairs import Pair
+from mtattn.text.words import words
 
 Found = dict[int, str]  # for the index of each faulty pair, the text for the {} in Check.problem
 
-_WORD = re.compile(rf"[{UNSPACED}]|[^\s\d{UNSPACED}]*[^\W\d{UNSPACED}][^\s{UNSPACED}]*")
 _KEY = re.compile(
     r'[\[("#]?(\d++(?:[.:/-]\d+)*+\b|\w++(?:[./-]\w+|:\d+)*+)'  # such as 17, 3:16 or menu.open
     r'(?:"? ?([=|\])、.:：;,])| )[ |]*(?=\S)',  # the mark or the space that ends it
@@ -31,11 +27,6 @@ _PARAPHRASE = 55  # Two sources that share this percentage of their characters m
 
 
 def wrong_language(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find the pairs whose source or target sentence is clearly not in its expected language.
-
-    Return a description of the fault for the index of each such pair. A text of fewer than three words is too
-    short to judge, and is not checked.
-    """
     found: Found = {}
     for index, pair in enumerate(pairs):
         if _is_copy(pair):  # copied_source reports these pairs.
@@ -49,11 +40,7 @@ def wrong_language(pairs: Sequence[Pair], languages: Languages) -> Found:
 
 
 def copied_source(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find the pairs whose target is only a copy of the source, and return {index of the pair: ""}.
-
-    A name or a short term is often the same in two languages. So a copy of fewer than three words counts only
-    if most of the pairs are copies.
-    """
+    """A name is often the same in two languages, so short copies count only if most pairs are copies."""
     if not languages.are_a_translation:
         return {}
     copies = [index for index, pair in enumerate(pairs) if _is_copy(pair)]
@@ -63,10 +50,7 @@ def copied_source(pairs: Sequence[Pair], languages: Languages) -> Found:
 
 
 def repeated_target(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find the pairs whose target text is also given as the translation of many unrelated sources.
-
-    The footer of a web page is a typical case. Return the quoted target for the index of each such pair.
-    """
+    """Find a target that is given for many unrelated sources, as the footer of a web page is."""
     if not languages.are_natural:
         return {}  # In a task such as classification, many inputs have the same answer.
     counts, sources = Counter(pair.target for pair in pairs), defaultdict(set)
@@ -78,10 +62,6 @@ def repeated_target(pairs: Sequence[Pair], languages: Languages) -> Found:
 
 
 def markup_entities(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find the pairs that contain an HTML or XML entity, such as &quot; in place of a quotation mark.
-
-    Return the first entity of each such pair, by the pair's index.
-    """
     found: Found = {}
     for index, (source, target) in enumerate(pairs):
         if "&" in source or "&" in target:
@@ -92,10 +72,7 @@ def markup_entities(pairs: Sequence[Pair], languages: Languages) -> Found:
 
 
 def leading_keys(pairs: Sequence[Pair], languages: Languages) -> Found:
-    """Find the pairs whose source and target both start with the same id or number, as in "17. Hello".
-
-    Another example is "menu.open=Open". Return the quoted id or number for the index of each such pair.
-    """
+    """Find the pairs whose sides start with the same id or number, as in "17. Hello" or "menu.open=Open"."""
     if not languages.are_natural:
         return {}
     found: Found = {}
@@ -136,8 +113,7 @@ CHECKS = [
 
 
 def _is_a_phrase(text: str) -> bool:
-    """Tell whether a text has three words or more. In Chinese, each character counts as a word."""
-    return len(_WORD.findall(text[:80])) >= 3
+    return sum(not word.isnumeric() for word in words(text[:80])) >= 3
 
 
 def _is_copy(pair: Pair) -> bool:
@@ -156,10 +132,7 @@ def _are_unrelated(sources: list[str]) -> bool:
 
 
 def _shared_key(pair: Pair) -> str | None:
-    """Return the id or number that starts both the source and the target, such as "17" in "17. Hello there."
-
-    Return None if there is none, or if it may be the first word of the sentence, as in "2 men are walking."
-    """
+    """Return the key that starts both sides, unless it may be a word, as in "2 men walk"."""
     first, second = _KEY.match(pair.source), _KEY.match(pair.target)
     if not (first and second and first.groups() == second.groups()):
         return None

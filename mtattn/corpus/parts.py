@@ -1,14 +1,14 @@
 """Make the training, dev and test sets of a corpus, keeping dev and test sources out of training."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from mtattn.config.schema import DataConfig
+from mtattn.config.schema import DataConfig, describe
 from mtattn.corpus.download import ready_files
-from mtattn.corpus.reading import ReadOptions, describe, read_parts
-from mtattn.corpus.summary import say_totals
+from mtattn.corpus.messages import say_totals
+from mtattn.corpus.reading import ReadOptions, read_parts
 from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
 from mtattn.text.lexicon import has_lexicon
@@ -23,21 +23,13 @@ _FEWEST_SOURCES = 3
 
 
 def load_corpus(config: DataConfig, groups_twins: bool = True) -> Corpus:
-    """Return the training, dev and test pairs that the settings describe.
-
-    They are read from files, or generated from a toy grammar. If the settings ask for it, sentences are also
-    concatenated into longer inputs. With `groups_twins`, sources that differ only in punctuation stay in one
-    part. Sources that differ only in case always do.
-    """
+    """Read the pairs from files, or draw them from a toy grammar. Then join them, if the config says so."""
     corpus = _draw_corpus(config.toy, config) if config.toy else _read_corpus(config, groups_twins)
     return join_corpus(corpus, config)
 
 
 def load_test_pairs(config: DataConfig) -> list[Pair]:
-    """Return only the test pairs of the corpus that the settings describe.
-
-    If the corpus is generated from a toy grammar, this saves time by generating no training pairs.
-    """
+    """Return only the test pairs, without drawing a toy grammar's training pairs."""
     return load_corpus(config.model_copy(update={"toy_pairs": 0})).test
 
 
@@ -54,7 +46,7 @@ def _draw_corpus(name: str, config: DataConfig) -> Corpus:
 
 def _read_corpus(config: DataConfig, groups_twins: bool) -> Corpus:
     languages = Languages.of(config)
-    source_key = twin_key if groups_twins and has_lexicon(languages) else str.casefold
+    source_key = source_key_for(languages) if groups_twins else str.casefold
     if config.corpus:
         ready = ready_files(config, languages)
         config = config.model_copy(update={part: getattr(config, part) or ready[part] for part in ready})
@@ -99,12 +91,13 @@ def _read_corpus(config: DataConfig, groups_twins: bool) -> Corpus:
     return Corpus(languages, shuffled, dev, test, checksums, ledgers, first=kept[0])
 
 
-def _checksummed_pairs(ledgers: list[Ledger]) -> Iterator[Pair]:
-    """Yield the sentence pairs from which the checksum of the training, dev or test files is computed.
+def source_key_for(languages: Languages) -> Callable[[str], str]:
+    """Return a function that is equal for two sources if they must stay in one part of the corpus."""
+    return twin_key if has_lexicon(languages) else str.casefold
 
-    `ledgers` holds the pairs of each file. Skipped pairs are left out, except those with a blank source or
-    target. Do not change this rule: saved trainings hold the checksum, and could no longer be resumed.
-    """
+
+def _checksummed_pairs(ledgers: list[Ledger]) -> Iterator[Pair]:
+    """Yield the pairs that a run's checksum covers. If this rule changed, no run could be resumed."""
     for ledger in ledgers:
         for index, pair in enumerate(ledger.units):
             if index not in ledger.reasons or not all(pair):
@@ -114,9 +107,7 @@ def _checksummed_pairs(ledgers: list[Ledger]) -> Iterator[Pair]:
 def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
     """Return the corpus with sentences concatenated into longer inputs, if the settings ask for that.
 
-    This lets length vary while content stays the same. In real text, the long sentences are also the hard
-    ones. But if the same test sentences are translated one, two or four at a time, any difference in BLEU is
-    due to length alone.
+    In real text, the long sentences are also the hard ones. With joined sentences, only the length varies.
     """
     if config.join_train == 1 and not config.join_test:
         return corpus
@@ -130,7 +121,7 @@ def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
     )
     if config.join_test:
         sizes = sorted(set(config.join_test))
-        sentences = divisible(corpus.test, sizes, "data.join_test")
+        sentences = divisible([*filter(all, corpus.test)], sizes, "data.join_test")
         groups = [
             sentences[start : start + size] for size in sizes for start in range(0, len(sentences), size)
         ]
@@ -141,11 +132,7 @@ def join_corpus(corpus: Corpus, config: DataConfig) -> Corpus:
 
 
 def _with_joins(pairs: list[Pair], most: int, rng: Random) -> list[list[Pair]]:
-    """Return lists of sentence pairs, where each list is to be concatenated into one training example.
-
-    First, every pair is in a list by itself. Then, if `most` is above 1, the pairs are shuffled and cut into
-    further lists of up to `most` pairs. For example, [a, b, c] may give [[a], [b], [c], [c, a, b]].
-    """
+    """Return each pair alone, and again in a random group: [a, b, c] may give [[a], [b], [c], [c, a, b]]."""
     groups, shuffled, start = [[pair] for pair in pairs], rng.sample(pairs, len(pairs)), 0
     while most > 1 and start < len(pairs) - 1:
         size = rng.randint(2, most)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import logging
 import lzma
 import re
 import zipfile
@@ -15,7 +16,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mtattn.config.schema import AlignedFiles, Entry, TableFile, encoding_name
-from mtattn.errors import UserError
+from mtattn.corpus.labels import read_label
+from mtattn.errors import UserError, listing
+from mtattn.text.languages import Languages
 from mtattn.text.lines import Encoding, codec_of, is_clean, stream_lines, stream_text
 from mtattn.text.pairs import Note
 
@@ -51,10 +54,7 @@ class File:
         return self.stream.peek(_START_BYTES)
 
     def text_start(self) -> str:
-        """Return the beginning of the file as text, so that the caller can recognise the file's format.
-
-        Raise a UserError if the file is not text.
-        """
+        """Return the beginning of the file as text. A file that is not text is refused."""
         codec = codec_of(self.start, self.encoding)
         kind = next((kind for mark, kind in _BINARY.items() if re.match(mark, self.start, re.DOTALL)), None)
         if kind and not codec.name.startswith(("utf-16", "utf-32")):
@@ -82,12 +82,17 @@ class File:
         if not self.unclean and not is_clean(text):
             self.unclean.append(text)
 
-    def as_declared(self, declaration: bytes) -> "File":
-        """Return this file, set to be read in the text encoding that is named inside the file itself.
+    def remarks(self, is_scored: bool) -> list[Note]:
+        text = (
+            f"note: {self.name} has decomposed letters or invisible characters. It is scored as cleaned "
+            "text (NFC), so sacreBLEU's own score of this file may be lower."
+        )
+        return (
+            [*self.notes, Note("cleaned", text, logging.INFO)] if is_scored and self.unclean else self.notes
+        )
 
-        `declaration` is a regular expression that finds the name, as in <?xml encoding="latin-1"?>. The file
-        is returned unchanged if it names no known encoding, or if the user chose one other than UTF-8.
-        """
+    def as_declared(self, declaration: bytes) -> "File":
+        """Return this file with the encoding that it declares, unless the user has named one."""
         found = re.search(declaration, self.start)
         with suppress(ValueError):
             if found and self.encoding.name == "utf-8" and not found[1].lower().startswith(b"utf"):
@@ -108,11 +113,7 @@ class File:
 
 @contextmanager
 def unpacked(path: Path, encoding: Encoding) -> Iterator[list[File]]:
-    """Open a path as a context manager, and give a list of open files to read.
-
-    For a zip, these are the files inside it, without a README, a licence or hidden files. For any other path,
-    the list holds just that file. An Office document counts as one file, although it is a zip.
-    """
+    """Open the file or, for a zip that is not an Office document, the files in it without its notices."""
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file in it.")
     try:
@@ -162,10 +163,6 @@ def _members(file: File) -> list[File]:
 
 def _gunzipped(file: File) -> File:
     def check(produced: int) -> None:
-        """Raise a UserError if a gzip file has unpacked to too many bytes for the amount read so far.
-
-        `produced` is the number of unpacked bytes. A file that would unpack to a huge size is stopped early.
-        """
         if file.stream.seekable():
             replace(file, packed=min(file.stream.tell(), file.packed)).check_expansion(produced)
 
@@ -188,11 +185,7 @@ class _Watched(io.RawIOBase):
 
 
 def expanded(entries: Sequence[Entry]) -> list[Entry]:
-    """Replace each wildcard pattern in a list of corpus files, such as "*.tsv", by the files that match it.
-
-    Each returned entry is one table file, or one source file with its target file. The user may list a table
-    a second time in order to choose its columns. It is then returned once, at its first position.
-    """
+    """Replace each pattern by its files. A table may be listed a second time, to choose its columns."""
     with_columns = {
         path: TableFile(file=path, columns=entry.columns)
         for entry in entries
@@ -223,10 +216,7 @@ def expanded(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def matches(path: Path) -> list[Path]:
-    """Return the files that match a path with wildcards, such as "data/*.tsv", sorted by name.
-
-    If the path exists, or has no wildcards, the list holds just that path.
-    """
+    """Return the files that match a path with wildcards, such as "data/*.tsv", sorted by name."""
     folder = next((parent for parent in path.parents if exists(parent)), None)  # noqa: PTH110 - it never raises
     if exists(path) or not folder or not set("*?[") & set(str(path.relative_to(folder))):  # noqa: PTH110
         return [path]
@@ -242,12 +232,39 @@ def matches(path: Path) -> list[Path]:
 
 
 def _distinctions(paths: Sequence[Path]) -> list[str]:
-    """Return each path without the beginning and the end that all the paths share.
-
-    For example, "train1.en" and "train2.en" give ["1", "2"].
-    """
+    """Remove the beginning and the end that all paths share: "a1.en" and "a2.en" give "1" and "2"."""
     names = [str(path) for path in paths]
     for _ in ("beginning", "end"):
         shared = commonprefix(names)  # noqa: RUF071 - by characters is what is meant
         names = [name.removeprefix(shared)[::-1] for name in names]
     return names
+
+
+def aligned_members(files: Sequence[File], path: Path, languages: Languages) -> list[File]:
+    """Return a zip's source file and target file, such as train.en and train.de, or else nothing."""
+    labels = {n: read_label(file.name.rpartition(".")[2]).language for n, file in enumerate(files)}
+    sources, targets = languages.source.best_matches(labels), languages.target.best_matches(labels)
+    if not (sources and targets) or len(files) == 1:
+        return []
+    members = [files[n] for n in dict.fromkeys(sources + targets)]
+    if len(members) != 2 or sources == targets or _of_two_sets(*members):
+        names = listing([file.name.removeprefix(f"{path}/") for file in members[:12]], "and")
+        raise UserError(
+            f"{path} holds {names}, which are not one set of two files. Unpack it, and name the two to read."
+        )
+    return members
+
+
+def _of_two_sets(source: File, target: File) -> bool:
+    parts = [
+        re.findall(r"(?<![a-z])(train|dev|val|valid|test|tst)(?![a-z])", file.name)
+        for file in (source, target)
+    ]
+    return parts[0] != parts[1]
+
+
+def only_file(files: Sequence[File], path: Path) -> File:
+    if len(files) != 1:
+        names = listing([Path(file.name).name for file in files[:5]] or ["nothing"], "and")
+        raise UserError(f"{path} holds {names}, not just one file. Unpack it, and name the file to read.")
+    return files[0]

@@ -22,10 +22,7 @@ class Uniform(Intervention):
 
 
 class Shuffled(Intervention):
-    """Shuffles the attention weights among the source tokens, without changing their values.
-
-    The random order depends only on the step and the sentence's length, and not on the rest of the batch.
-    """
+    """Moves the weights to other source tokens, in an order that does not depend on the batch."""
 
     def edit(self, step: int, layer: int) -> Edit:
         def shuffle(weights: Tensor, mask: Tensor) -> Tensor:
@@ -52,10 +49,7 @@ class HeadOff(Intervention):
 
 @dataclass(frozen=True)
 class Forced(Intervention):
-    """Makes every attention head of every decoder layer put all its weight on one chosen source token.
-
-    `positions` maps a decoding step to the position of that token. Other steps keep their own weights.
-    """
+    """Makes every head put all its weight on one source token, at the steps in `positions`."""
 
     positions: Mapping[int, int]  # decoding step: source position, both from 0
 

@@ -15,10 +15,7 @@ _NEVER_CHOSEN = [PAD, UNKNOWN, START]
 
 
 class Prefixes(NamedTuple):
-    """The unfinished translations of a batch, one in each of R rows, with the tokens written so far.
-
-    The rows are in the order of their source sentences. In beam search, a sentence has several rows.
-    """
+    """The R unfinished translations of a batch, in the order of their sentences."""
 
     sentences: Tensor  # (R,): which of the batch's sentences each translates
     tokens: Tensor  # (R, T): START, then what it has written
@@ -28,7 +25,6 @@ class Prefixes(NamedTuple):
 
     @property
     def step(self) -> int:
-        """Return the number of tokens written so far, which is the index of the current decoding step."""
         return self.tokens.shape[1] - 1
 
 
@@ -45,18 +41,10 @@ Recorder = Callable[[Step, Prefixes], None]  # is called with the results of eac
 
 
 class Intervention:
-    """A change that is made to the attention weights during decoding, as an experiment.
-
-    This base class changes nothing. Its subclasses are in interventions.py.
-    """
+    """A change to the attention weights during decoding. This base class changes nothing."""
 
     def at(self, step: int, observed: bool = False) -> Edits:
-        """Return a function that says how each decoder layer's attention weights are changed at this step.
-
-        Given a layer's index, it returns a function from the old weights to the new ones, or None for no
-        change. Set `observed` if the weights will be shown. None is then replaced by a function that returns
-        the weights unchanged, which forces the layer to compute them. Steps count from 0.
-        """
+        """Return each layer's edit at this step. If they are `observed`, no layer may skip its weights."""
         return lambda layer: self.edit(step, layer) or (observe if observed else None)
 
     def edit(self, step: int, layer: int) -> Edit | None:
@@ -77,7 +65,6 @@ class Decoded:
 
     @property
     def ids(self) -> list[int]:
-        """Return the token ids of the translation, without the END token that marks its end."""
         return self.tokens if self.capped else self.tokens[:-1]
 
 
@@ -91,12 +78,10 @@ def decode(
     record: Recorder | None = None,
     guard: Guard | None = None,
 ) -> list[list[Decoded]]:
-    """Translate a batch token by token, and return a list of translations for each sentence.
+    """Translate a batch token by token, and return each sentence's translations in the order that they ended.
 
-    `choose` picks the next tokens. A translation stops at the END token, or at its sentence's limit in
-    `max_lengths` (batch,). A sentence's translations are in the order in which they stopped. `intervention`
-    may change the attention weights, `record` is called with each step's results, and `guard` may forbid
-    tokens.
+    `choose` picks the next tokens. A translation ends at END, or at its limit in `max_lengths` (B,). `record`
+    is told of each step, and `guard` may forbid tokens.
     """
     sentences = torch.arange(len(max_lengths), device=max_lengths.device)
     never_chosen = sentences.new_tensor(_NEVER_CHOSEN)

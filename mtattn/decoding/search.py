@@ -50,20 +50,12 @@ def beam(log_probabilities: Tensor, prefixes: Prefixes, width: int) -> Choice:
 def sample(
     log_probabilities: Tensor, prefixes: Prefixes, draws: Tensor, temperature: float, top_k: int | None
 ) -> Choice:
-    """Choose a random next token for each unfinished translation, among the `top_k` most probable tokens.
-
-    The probabilities are softmax(log_probabilities / temperature). `draws` (batch, steps) holds a random
-    number in [0, 1) for each sentence and step, so the result does not depend on how sentences are batched.
-    """
+    """Choose each token at random. `draws` (B, T) has the random numbers, so batching changes nothing."""
     return Choice(draw(log_probabilities, draws[prefixes.sentences, prefixes.step], temperature, top_k))
 
 
 def draw(log_probabilities: Tensor, draws: Tensor, temperature: float, top_k: int | None) -> Tensor:
-    """Sample one token id for each row of `log_probabilities`, using that row's random number in `draws`.
-
-    Each of the `top_k` most probable tokens gets a piece of the interval [0, 1). The sizes of the pieces are
-    softmax(log_probabilities / temperature). The token whose piece holds the random number is chosen.
-    """
+    """Give each of the `top_k` tokens its piece of [0, 1), and choose the one that holds the row's draw."""
     vocabulary = log_probabilities.shape[1]
     best, tokens = log_probabilities.topk(min(top_k or vocabulary, vocabulary))
     cumulative = (best.double() / temperature).softmax(-1).cumsum(-1)
@@ -72,11 +64,7 @@ def draw(log_probabilities: Tensor, draws: Tensor, temperature: float, top_k: in
 
 
 def random_draws(seed: int, places: Sequence[tuple[int, int]], steps: int) -> Tensor:
-    """Return random numbers in [0, 1) for sampling tokens, as a tensor (sentences, steps).
-
-    A sentence's numbers depend only on `seed` and on its entry in `places`: the number of its input line, and
-    its own number within that line.
-    """
+    """Return random numbers (B, T) that depend only on the seed and on each sentence's place in the input."""
     return torch.from_numpy(
         np.stack([np.random.default_rng([seed, *place]).random(steps) for place in places])
     )
@@ -87,12 +75,8 @@ def cover(
 ) -> tuple[Tensor, Tensor]:
     """Forbid the END token in each unfinished translation whose attention has not come near the source's end.
 
-    Return the log-probabilities, with -inf for a forbidden END, and the furthest source position that each
-    translation has looked at. `lengths` (batch,) are the lengths of the source sentences.
-
-    A model that was trained on short inputs tends to end at any full stop, but its attention shows how far it
-    has read. The furthest position is used, and not the latest, because a language with another word order
-    may look back just before it ends.
+    A model that was trained on short inputs tends to end at any full stop. The furthest position counts, and
+    not the latest, because another word order may look back just before the end.
     """
     looks_at = weights.mean(1).argmax(-1)  # (R,)
     reached = torch.maximum(prefixes.reached, looks_at)
@@ -102,10 +86,7 @@ def cover(
 
 
 def follow(log_probabilities: Tensor, prefixes: Prefixes, targets: Tensor) -> Choice:
-    """Choose the next token of the known translations `targets`, whatever the model would prefer.
-
-    `targets` is (batch, length). This is called teacher forcing.
-    """
+    """Choose the next token of the known `targets` (B, T), whatever the model would prefer."""
     return Choice(targets[prefixes.sentences, prefixes.step])
 
 
@@ -117,10 +98,7 @@ def follow_all(
     intervention: Intervention,
     record: Recorder | None = None,
 ) -> list[Decoded]:
-    """Force the model to write each target for its source, and return the tokens with their log-probability.
-
-    The END token is added to each target.
-    """
+    """Make the model write each target, and return its tokens with their log-probability."""
     batch = make_batch(sources, targets, next(model.parameters()).device)
     state, choose = model.start(batch.source, batch.lengths), partial(follow, targets=batch.target)
     return [result for (result,) in decode(model, state, batch.real.sum(1), choose, intervention, record)]

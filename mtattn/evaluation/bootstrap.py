@@ -1,33 +1,31 @@
 """Estimate how much a score depends on chance: on the choice of test sentences, and on the training seed.
 
-The bootstrap makes many resampled test sets, by picking inputs of the real test set at random with
-replacement, and scores each one (Koehn 2004). It knows only what those inputs show, so it is corrected for
-small test sets and for rare events. tests/evaluation/test_bootstrap.py checks the result on cases where the
-true answer is known.
+The bootstrap makes many test sets by picking inputs of the real one at random, with replacement, and scores
+each of them (Koehn 2004). The picks are the same as those of `sacrebleu --confidence`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mtattn.evaluation.metrics import Metric, Tally
 
-RESAMPLES = 1000
-FEWEST_INPUTS = 20  # With fewer, an interval is too wide to say anything, or too narrow to be trusted.
-_MANY_INPUTS = 100
-_HANDFUL = 5
+RESAMPLES, _SEED = 1000, 12345
+FEWEST_INPUTS = 20  # An interval from fewer inputs cannot be trusted.
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A score or a difference of scores, with its 95% confidence interval if there are enough test inputs."""
+    """A score or a difference of scores, with its 95% interval if it has one."""
 
     value: float
     low: float | None = None
     high: float | None = None
-    p: float | None = None  # the p-value, if this is a difference between two systems
+    p: float | None = None  # the p-value of a difference
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -36,96 +34,82 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Resampled:
-    """One system's score on some test inputs, and its scores on resampled test sets.
-
-    Each resampled test set is made by picking from the same inputs at random, with replacement.
-    """
-
     metric: Metric
-    value: float
-    of_inputs: NDArray[np.float64]  # the score of each input alone
-    of_draws: NDArray[np.float64] | None  # each resampled test set's score. None if inputs are too few.
-    rarest: int  # how many inputs have the rarest thing that the metric counts, such as a matching 4-gram
+    inputs: int
+    value: float  # the score on the real inputs
+    draws: NDArray[np.float64] | None  # the score on each resampled test set, if there are enough inputs
+
+    @property
+    def unpaired(self) -> "Resampled":
+        """Return the draws in another order, to compare them with a score on other inputs."""
+        return replace(self, draws=None if self.draws is None else self.draws[::-1])
 
 
-def resample(tally: Tally) -> Resampled | None:
-    """Compute a system's score on the real test set and on 1,000 resampled test sets (the bootstrap).
-
-    `tally` holds the metric's counts for each test input. A resampled test set picks from these inputs at
-    random, with replacement, and every system gets the same picks. With fewer than 20 inputs, only the real
-    test set is scored. Return None if there is too little text for the metric to score.
-    """
-    if not tally.metric.can_score(tally.counts):
-        return None
-    counts, rng = tally.independent_counts, np.random.default_rng(0)
-
-    def scores(sums: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
-        return np.array([tally.metric.score(row.tolist()) for row in sums])
-
-    size = len(counts)
-    draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
-    of_draws = scores([times @ counts for times in draws]) if size >= FEWEST_INPUTS else None
-    if of_draws is not None and size <= _MANY_INPUTS:
-        # A small test set makes the spread look too small. Widen it, roughly as Student's t would.
-        of_draws = tally.score + (of_draws - tally.score) * (1 + 2 / size)
-    rarest = int(np.count_nonzero(counts, axis=0).min())
-    return Resampled(tally.metric, tally.score, scores(list(counts)), of_draws, rarest)
+def resample(tally: Tally) -> Resampled:
+    counts, rng = tally.independent_counts, np.random.default_rng(_SEED)
+    size, draws = len(counts), None
+    if size >= FEWEST_INPUTS:
+        picks = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+        draws = np.array([tally.metric.score((times @ counts).tolist()) for times in picks])
+    return Resampled(tally.metric, size, tally.score, draws)
 
 
-def estimate(seeds: Sequence[Resampled], baselines: Sequence[Resampled] = ()) -> Estimate:
-    """Return a system's mean score over its training seeds, with a 95% confidence interval if possible.
+@dataclass(frozen=True)
+class Measurement:
+    """One system's scores by one metric, for each group of inputs. A group without a score has None."""
 
-    With `baselines`, return the system's score minus the baseline system's score instead, with a p-value. The
-    baseline must have the same resampled test sets and the same seeds in the same order, because the scores
-    are subtracted pair by pair.
-    """
+    tally: Tally
+    groups: list[list[int]]
+
+    @cached_property
+    def _tallies(self) -> list[Tally | None]:
+        tallies = (self.tally[rows] for rows in self.groups)
+        return [each if each.metric.can_score(each.counts) else None for each in tallies]
+
+    @cached_property
+    def values(self) -> list[float | None]:
+        return [each.score if each else None for each in self._tallies]
+
+    @cached_property
+    def resampled(self) -> list[Resampled | None]:
+        return [resample(each) if each else None for each in self._tallies]
+
+
+def estimate(
+    seeds: Sequence[Resampled], baselines: Sequence[Resampled] = (), over_seeds: bool = True
+) -> Estimate:
+    """Return a system's mean score over its seeds or, with `baselines`, its mean difference from those."""
 
     def paired(field: str) -> NDArray[np.float64]:
         ours, theirs = (np.array([getattr(each, field) for each in group]) for group in (seeds, baselines))
         return ours - theirs if baselines else ours
 
-    values, everyone = paired("value"), [*seeds, *baselines]
-    if any(each.of_draws is None for each in everyone):
-        return Estimate(float(values.mean()))
-    draws = paired("of_draws").mean(0) + _luck_of_seeds(values)
-    margin = _margin_for_the_unseen(
-        paired("of_inputs").mean(0), max(each.rarest for each in everyone), not baselines
-    )
-    low, high = np.percentile(draws, [2.5, 97.5]) + np.array([-margin, margin])
-    if not baselines:
-        best = 100 if seeds[0].metric.better > 0 else np.inf
-        return Estimate(float(values.mean()), float(max(low, 0)), float(min(high, best)))
-    across = min((draws <= margin).sum(), (draws >= -margin).sum())
-    p = min(2 * (int(across) + 1) / (RESAMPLES + 1), 1.0)
-    return Estimate(float(values.mean()), float(low), float(high), p)
+    values = paired("value")
+    value = float(values.mean())
+    if any(each.draws is None for each in [*seeds, *baselines]):
+        return Estimate(value)
+    draws = np.sort(paired("draws").mean(0) + (_luck_of_seeds(values) if over_seeds else 0))
+    low, high, p = float(draws[RESAMPLES // 40]), float(draws[-1 - RESAMPLES // 40]), None
+    if baselines:
+        across_zero = min((draws <= 0).sum(), (draws >= 0).sum())
+        p = min(2 * (int(across_zero) + 1) / (RESAMPLES + 1), 1.0)
+    else:
+        low, high = max(low, 0), min(high, 100 if seeds[0].metric.better > 0 else np.inf)
+    # If all inputs score alike, the bootstrap cannot tell how much other inputs would differ.
+    return Estimate(value, p=p) if np.isclose(low, high) else Estimate(value, low, high, p)
 
 
-def _margin_for_the_unseen(scores: NDArray[np.float64], rarest: int, is_one_sided: bool) -> float:
-    """Return the points by which to widen a score's confidence interval, if very few inputs decide the score.
+def too_few(seeds: Sequence[Resampled], baselines: Sequence[Resampled]) -> Literal["inputs", "seeds"] | None:
+    """Return what is too few to show that two scores differ, or None if the difference is shown."""
 
-    The result is 300 / n for n test inputs, or 0 if many inputs contribute to the score. The reason is that a
-    small test set may miss rare inputs. A kind of input that never occurs among n inputs can still make up 3
-    / n of all inputs (the "rule of three").
-    """
-    _, times = np.unique(scores.round(6), return_counts=True)
-    squares = np.sort((scores - scores.mean()) ** 2)
-    others_are_alike = len(scores) - times.max() <= _HANDFUL or rarest <= _HANDFUL
-    # Outliers mislead only if they are all too high or all too low. In a difference between two systems,
-    # each system has its own outliers, so they go in both directions.
-    has_outliers = len(scores) >= _MANY_INPUTS and squares[-_HANDFUL:].sum() > squares.sum() / 2
-    hangs_on_a_handful = others_are_alike or (has_outliers and is_one_sided)
-    return 300 / len(scores) if hangs_on_a_handful else 0.0
+    def is_shown(over_seeds: bool) -> bool:
+        return (estimate(seeds, baselines, over_seeds).p or 1) < 0.05
+
+    return None if is_shown(over_seeds=True) else "seeds" if is_shown(over_seeds=False) else "inputs"
 
 
 def _luck_of_seeds(scores: NDArray[np.float64]) -> NDArray[np.float64] | float:
-    """Simulate how much a model's mean score could change if it were trained with other random seeds.
-
-    `scores` has one score for each seed. The result is an array of random errors of their mean, or 0 if there
-    is only one seed. The errors follow Student's t distribution, which suits a mean of very few values.
-
-    The caller adds these errors to those that come from the choice of test sentences. The two kinds overlap a
-    little, so the confidence intervals are slightly too wide.
-    """
+    """Draw random errors for the mean of the seeds' scores, from Student's t distribution."""
     if len(scores) == 1:
         return 0.0
     draws = np.random.default_rng(1).standard_t(len(scores) - 1, RESAMPLES)

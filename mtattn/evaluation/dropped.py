@@ -1,86 +1,92 @@
-"""Find the sentences of a long input that its translation leaves out. No reference translation is needed."""
+"""Find the sentences of a long input that its translation leaves out. No reference is needed.
+
+Each sentence is also translated alone, and the words of that translation are looked for in the translation of
+the whole input. An output word can match only once, so a similar sentence cannot hide a missing one. Rare
+words count for more, since finding "a man" proves little.
+"""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mtattn.evaluation.metrics import Metric
+from mtattn.evaluation.bootstrap import Measurement
+from mtattn.evaluation.metrics import Metric, Tally
+from mtattn.evaluation.test_set import TestSet
 from mtattn.inspection.maps import AttentionMap
-from mtattn.text.languages import UNSPACED
 from mtattn.text.lines import is_wordless
+from mtattn.text.words import words
 
-# A sentence counts as kept if at least this fraction of its own translation is found in the whole output.
-# The value was chosen on dev data, with scripts/measure/pretrained.py.
+# A sentence is dropped if less than this share of its own translation is found. It was chosen on dev data.
 KEPT_SHARE = 0.25
+FAR_SHORTER = 2 / 3  # A text that has less than this share of its expected length has lost a part.
 MAX_LENGTH = 5000  # the longest input, in words or characters. The work grows with the length squared.
 _STEM = 5  # Only this many first letters of a word are compared, so that "kleinen" matches "kleiner".
-_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}.,;:!?\"()，。！？、；：]+")
 _TIE_BREAK = 1e-4
 
 
 @dataclass(frozen=True)
 class Passage:
-    """An input of several sentences, its translation, and which sentences that translation left out."""
+    """An input of several sentences, its translation, and what became of each sentence."""
 
     sentences: Sequence[str]
     alone: Sequence[str]  # the translation of each sentence by itself
-    output: str  # the translation of all sentences at once
+    output: str
     dropped: list[bool]
+    partly_lost: list[bool]
 
-
-class WeightsByOutcome(NamedTuple):
-    """The mean attention that a source token got, in the sentences that a translation dropped and kept.
-
-    A dropped sentence is one that the translation left out. Each token's weights are first summed over all
-    output steps.
-    """
-
-    is_dropped: list[bool]  # for each source token
-    dropped: float | None
-    kept: float | None
-
-
-def weigh(attention: AttentionMap, passage: Passage) -> WeightsByOutcome:
-    """Return the mean attention weight of a source token, in left-out sentences and in translated ones."""
-    owners = attention.sentence_of_tokens(passage.sentences)
-    fates = [None if owner is None else passage.dropped[owner] for owner in owners]
-
-    def mean(wanted: bool) -> float | None:
-        totals = [total for total, fate in zip(attention.totals, fates, strict=True) if fate is wanted]
-        return fmean(totals) if totals else None
-
-    return WeightsByOutcome([*map(bool, fates)], mean(True), mean(False))
+    @property
+    def lost_text(self) -> bool:
+        return any(self.dropped + self.partly_lost)
 
 
 class ShareDropped(Metric):
-    """The percentage of source sentences that the translations left out (dropped).
-
-    It is computed from two counts: the number of sentences dropped, and the number of sentences checked.
-    """
-
     label, better = "dropped", -1
 
 
+@dataclass(frozen=True)
+class Dropping:
+    passages: Mapping[int, Passage]  # by row
+    dropped: Measurement  # in percent of the sentences
+    partly_lost: Measurement
+    length_ratios: list[float | None]  # the outputs' length over that of the translations made alone
+
+
+def find_dropped(
+    test: TestSet, outputs: Sequence[str], alone: Sequence[Sequence[str]], carried: Iterable[str] = ()
+) -> Dropping:
+    """Examine each input that has several sentences. `alone` has the translations of each one's sentences."""
+    detector = DropDetector([*chain(*(alone[row] for row in test.distinct_rows))], carried)
+    passages = {
+        row: detector.examine(sentences, alone[row], outputs[row])
+        for row, sentences in enumerate(test.sentences)
+        if len(sentences) > 1
+    }
+    tested = [[row for row in rows if row in passages] for rows in test.groups]
+
+    def share(fate: str) -> Measurement:
+        counts = np.zeros((len(outputs), 2))
+        for row, passage in passages.items():
+            counts[row] = sum(getattr(passage, fate)), len(passage.sentences)
+        return Measurement(test.with_spans(Tally(ShareDropped(), counts)), tested)
+
+    def length_ratio(rows: list[int]) -> float | None:
+        expected = sum(len(words(text)) for row in rows for text in alone[row])
+        return sum(len(words(outputs[row])) for row in rows) / expected if expected else None
+
+    return Dropping(passages, share("dropped"), share("partly_lost"), [*map(length_ratio, test.groups)])
+
+
 class DropDetector:
-    """Finds the sentences of a long input that its translation left out.
-
-    Each sentence is also translated alone, and the words of that translation are looked for in the
-    translation of the whole input. An output word can be matched only once, so a missing sentence is not
-    hidden by a similar sentence. Rare words count for more, since finding common words such as "a man" proves
-    little.
-    """
-
     def __init__(self, translations: Sequence[str], carried: Iterable[str] = ()) -> None:
-        """Give each word in `translations` a weight that is higher for rarer words.
+        """Weigh each word by how rare it is in the `translations` of single sentences.
 
-        `translations` has one item for each sentence of the test set: that sentence, translated alone.
         The names and numbers in `carried` count for almost nothing, since mtattn puts them into a translation
         even if the model dropped their sentence.
         """
@@ -89,51 +95,47 @@ class DropDetector:
         self._weights |= dict.fromkeys(_stems(" ".join(carried)), _TIE_BREAK)
 
     def examine(self, sentences: Sequence[str], alone: Sequence[str], output: str) -> Passage:
-        shares = zip(sentences, self.shares_found(alone, output), strict=True)
-        dropped = [share < KEPT_SHARE and not is_wordless(sentence) for sentence, share in shares]
-        return Passage(sentences, alone, output, dropped)
-
-    def shares_found(self, alone: Sequence[str], output: str) -> list[float]:
-        """For each text in `alone`, return the fraction of its words (0 to 1) that are found in `output`.
-
-        `alone` has the translation of each sentence by itself, and `output` is the translation of all the
-        sentences together. Rare words count for more than common words.
-        """
-        sentences = [_stems(translation) for translation in alone]
-        wanted, written = [stem for stems in sentences for stem in stems], _stems(output)
+        own, written = [*map(_stems, alone)], _stems(output)
+        wanted, owners = [*chain(*own)], np.repeat(range(len(own)), [*map(len, own)])
         weights = np.array([self._weights[stem] for stem in wanted])
-        owners = np.repeat(range(len(sentences)), [len(stems) for stems in sentences])
-        is_whole = wanted == written
-        found = [*range(len(wanted))] if is_whole else _heaviest_common_subsequence(wanted, weights, written)
-        totals = np.bincount(owners, weights, len(sentences))
-        matched = np.bincount(owners[found], weights[found], len(sentences))
-        # A sentence's own translation may be blank. It then counts as kept only if the output has more words
-        # than all the sentences' own translations together.
-        if_blank = float(len(written) > len(wanted))
-        return [
-            float(part / total) if total else if_blank for part, total in zip(matched, totals, strict=True)
-        ]
+        matches = _heaviest_common_subsequence(wanted, weights, written)
+        found = np.bincount(owners[[*matches]], weights[[*matches]], len(own))
+        totals = np.bincount(owners, weights, len(own))
+        # A sentence whose own translation is blank counts as kept only if the output has words to spare.
+        is_kept = np.where(totals > 0, found >= KEPT_SHARE * totals, len(written) > len(wanted))
+
+        # A reworded sentence also lacks some words. But only a shortened one leaves too little room for them,
+        # between the words of the kept sentences before it and after it.
+        kept = {place: owners[index] for index, place in matches.items() if is_kept[owners[index]]}
+        places, their_owners = np.array([-1, *kept, len(written)]), [*kept.values()]
+        before, after = (np.searchsorted(their_owners, range(len(own)), side) for side in ("left", "right"))
+        is_short = places[after + 1] - places[before] - 1 < FAR_SHORTER * np.array([*map(len, own)])
+
+        has_words = ~np.array([*map(is_wordless, sentences)])
+        dropped, partly_lost = has_words & ~is_kept, has_words & is_kept & is_short
+        return Passage(sentences, alone, output, dropped.tolist(), partly_lost.tolist())
 
 
 def _stems(text: str) -> list[str]:
-    return [word[:_STEM] for word in _WORD.findall(text.casefold())]
+    return [word[:_STEM] for word in words(text)]
 
 
 def _heaviest_common_subsequence(
     wanted: list[str], weights: NDArray[np.float64], output: list[str]
-) -> list[int]:
-    """Return the indices in `wanted` of the words that also occur in `output`, in the same order.
+) -> dict[int, int]:
+    """Match wanted words to output words in the same order, so that their total weight is the greatest.
 
-    Each wanted word has a weight, and the matches with the greatest total weight are chosen. best[i, j] is
-    that total for the first i wanted words and the first j output words. If a word could match in several
-    places, it takes the place where its neighbours match too. The indices are returned from last to first.
+    Return the index in `output` for each matched index in `wanted`. best[i, j] is the total for the first i
+    wanted words and the first j output words. Of two equal places, the one whose neighbours match wins.
     """
+    if wanted == output:
+        return {index: index for index in range(len(wanted))}
     same = np.pad(np.array(wanted, dtype=str)[:, None] == np.array(output, dtype=str), 1)
     best = np.zeros((len(wanted) + 1, len(output) + 1))
     for i, weight in enumerate(weights):
         gain = same[i + 1, 1:-1] * (weight + _TIE_BREAK * same[i, :-2] + _TIE_BREAK * same[i + 2, 2:])
         best[i + 1, 1:] = np.maximum.accumulate(np.maximum(best[i, 1:], best[i, :-1] + gain))
-    places, i, j = [], len(wanted), len(output)
+    matches, i, j = [], len(wanted), len(output)
     while i and j:
         if best[i, j] == best[i - 1, j]:
             i -= 1
@@ -141,5 +143,22 @@ def _heaviest_common_subsequence(
             j -= 1
         else:
             i, j = i - 1, j - 1
-            places.append(i)
-    return places
+            matches.append((i, j))
+    return dict(reversed(matches))
+
+
+class WeightsByOutcome(NamedTuple):
+    is_dropped: list[bool]  # for each source token
+    dropped: float | None  # the mean of the total weight that such a token got
+    kept: float | None
+
+
+def weigh(attention: AttentionMap, passage: Passage) -> WeightsByOutcome:
+    owners = attention.sentence_of_tokens(passage.sentences)
+    fates = [None if owner is None else passage.dropped[owner] for owner in owners]
+
+    def mean(wanted: bool) -> float | None:
+        totals = [total for total, fate in zip(attention.totals, fates, strict=True) if fate is wanted]
+        return fmean(totals) if totals else None
+
+    return WeightsByOutcome([*map(bool, fates)], mean(True), mean(False))

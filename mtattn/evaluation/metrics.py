@@ -18,7 +18,6 @@ from rapidfuzz.distance import Levenshtein
 
 from mtattn.config.schema import METRICS, DataConfig
 from mtattn.errors import UserError
-from mtattn.text.bilingual import Bilingual, message
 from mtattn.text.languages import Languages
 
 References = Sequence[str]  # the references of one sentence
@@ -30,18 +29,14 @@ _ORDER = 4
 
 @dataclass(frozen=True)
 class Metric:
-    """The base class of the metrics that score translations, such as BLEU.
-
-    A subclass needs a `label` and a `count` method, which returns a few numbers for one translation. These
-    are summed over the test set. By default, the score is 100 times the first sum divided by the second sum.
-    """
+    """A metric needs a `label` and a `count`. By default, its score is the first sum over the second."""
 
     tokenizer: str = "13a"  # sacreBLEU's name for how BLEU finds words
     lowercase: bool = False
 
     label: ClassVar[str]
     better: ClassVar[int] = 1  # -1 for an error rate
-    meaning: ClassVar[Bilingual | None] = None  # for a report
+    meaning: ClassVar[str] = ""  # for a report
     usual: ClassVar[tuple[int, int] | None] = None  # roughly what good systems score on real text
 
     @property
@@ -52,7 +47,6 @@ class Metric:
         raise NotImplementedError
 
     def score(self, sums: list[float]) -> float:
-        """Return the score in percent, given each of the metric's counts summed over all the sentences."""
         return 100 * sums[0] / max(sums[1], 1)
 
     def can_score(self, counts: Counts) -> bool:
@@ -78,10 +72,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class Tally:
-    """The numbers that a metric counted, such as matching words, with one row for each test input.
-
-    The score of any subset of the inputs can be computed from the sum of their rows.
-    """
+    """A metric's counts, with a row for each test input."""
 
     metric: Metric
     counts: Counts
@@ -92,10 +83,7 @@ class Tally:
 
     @property
     def independent_counts(self) -> Counts:
-        """Return the metric's counts, with the rows of test inputs that share a sentence summed into one row.
-
-        Such inputs are not independent, so a resampled test set must take all of them or none of them.
-        """
+        """Sum the rows of inputs that share a sentence, since the bootstrap must pick those together."""
         if self.spans is None:
             return self.counts
         order = self.spans[:, 0].argsort(kind="stable")
@@ -109,16 +97,12 @@ class Tally:
 
 
 class Bleu(Metric):
-    """The BLEU score, computed by the sacreBLEU library.
-
-    It counts ten numbers for each translation: its length in tokens, the reference length that is closest to
-    that, its n-grams that match a reference for n = 1 to 4, and all its n-grams for n = 1 to 4.
-    """
+    """Its counts are the output's length, the reference's, the matching 1- to 4-grams, and all of those."""
 
     label, usual = "BLEU", (25, 45)
-    meaning = message(
+    meaning = (
         "BLEU, from 0 to 100, measures how many runs of 1 to 4 words a translation shares with a reference "
-        "translation. Higher is better.",
+        "translation. Higher is better."
     )
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:
@@ -156,15 +140,12 @@ class Bleu(Metric):
 
 
 class Chrf(Metric):
-    """The chrF metric: an F-score of the character n-grams shared with a reference (Popović 2015).
-
-    It calls private methods of the sacreBLEU library, because no public method returns the n-gram counts.
-    """
+    """An F-score of character n-grams (Popović 2015). Only sacreBLEU's private methods give its counts."""
 
     label, usual = "chrF", (50, 70)
-    meaning = message(
+    meaning = (
         "chrF, from 0 to 100, measures how many runs of characters a translation shares with a reference "
-        "translation. Higher is better.",
+        "translation. Higher is better."
     )
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:
@@ -185,21 +166,17 @@ class Chrf(Metric):
 
 class ExactMatch(Metric):
     label = "exact match"
-    meaning = message("Exact match is the percentage of outputs that equal a reference. Higher is better.")
+    meaning = "Exact match is the percentage of outputs that equal a reference. Higher is better."
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:
         return [hypothesis in references, 1]
 
 
 class CharacterErrorRate(Metric):
-    """The character error rate: the number of edits, as a percentage of the reference's length.
-
-    An edit inserts, deletes or replaces one character, to turn the translation into the reference. If there
-    are several references, the one with the lowest rate is used.
-    """
+    """The edits that turn the output into the closest reference, in percent of that one's length."""
 
     label, better = "CER", -1
-    meaning = message(
+    meaning = (
         "CER is the percentage of characters that must be changed to reach the reference. Lower is better."
     )
 
@@ -214,24 +191,19 @@ class CharacterErrorRate(Metric):
 
 class WordErrorRate(CharacterErrorRate):
     label = "WER"
-    meaning = message(
-        "WER is the percentage of words that must be changed to reach the reference. Lower is better."
-    )
+    meaning = "WER is the percentage of words that must be changed to reach the reference. Lower is better."
 
     def units(self, text: str) -> Sequence[str]:
         return text.split()
 
 
 class Ter(Metric):
-    """The translation edit rate (Snover et al. 2006): word edits needed per 100 words of the reference.
-
-    As in the sacreBLEU library, upper and lower case count as the same.
-    """
+    """The translation edit rate (Snover et al. 2006). As in sacreBLEU, it ignores case."""
 
     label, better, usual = "TER", -1, (40, 60)
-    meaning = message(
+    meaning = (
         "TER is the number of words to change, and of phrases to move, for every 100 words of the reference. "
-        "Lower is better.",
+        "Lower is better."
     )
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:
@@ -258,15 +230,7 @@ def metric_of(data: DataConfig) -> Metric:
     return metric_named(data.metric, Languages.of(data).target.bleu_tokenizer)
 
 
-def length_ratio(bleu: Tally) -> float | None:
-    output_length, reference_length = bleu.counts.sum(0)[:2].tolist()
-    return output_length / reference_length if reference_length else None
-
-
 def _signature(metric: Any, references: int | str) -> str:
-    """Return a sacreBLEU metric's signature: a text listing its settings, as in "nrefs:1|case:mixed|...".
-
-    sacreBLEU gives no signature until the metric has scored something, so an empty text is scored first.
-    """
+    """Return sacreBLEU's record of a metric's settings, which it gives only after some scoring."""
     metric.corpus_score([""], [[""]])
     return str(metric.get_signature()).replace("nrefs:1", f"nrefs:{references}")

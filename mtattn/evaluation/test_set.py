@@ -1,7 +1,6 @@
-"""The test set: its inputs and references, their length buckets, and the metric that scores translations.
+"""The test set: its inputs and references, their buckets of lengths, and its metric.
 
-A bucket holds the inputs in one range of lengths, and its edge is the longest length in that range. In a
-joined test, each input is made of several test lines put together, and its size is the number of lines.
+A bucket's edge is its greatest length. In a joined test, an input's size is its number of test lines.
 """
 
 import itertools
@@ -15,8 +14,8 @@ from statistics import fmean, median
 
 import numpy as np
 
-from mtattn.config.schema import METRICS, AlignedFiles, choose, column_pair
-from mtattn.corpus.reading import ReadOptions, describe, read_parts, read_sentences, read_translations
+from mtattn.config.schema import METRICS, AlignedFiles, choose, column_pair, describe
+from mtattn.corpus.reading import ReadOptions, read_parts, read_sentences, read_translations
 from mtattn.errors import UserError, counted, shortened
 from mtattn.evaluation.metrics import Bleu, Metric, Tally, metric_named
 from mtattn.text.languages import UNSPACED, Languages
@@ -37,8 +36,6 @@ _FAR_LONGER = 3  # An input of this many times the median length counts as far l
 
 @dataclass(frozen=True)
 class TestFiles:
-    """The test files that the user gave, to use instead of the test set that a trained model comes with."""
-
     source: Path | None = None
     references: Sequence[Path] = ()
     table: Path | None = None
@@ -68,10 +65,7 @@ class TestFiles:
         return describe(self.entry) if self.entry else "the test pairs"
 
     def pairs(self, languages: Languages) -> list[Pair] | None:
-        """Read the files as (source, reference) pairs, or return None if the user gave no file.
-
-        If there are several reference files, only the first is used. If there is none, each reference is "".
-        """
+        """Read the sources with their first references, or return None if there is no file."""
         if self.entry is None:
             return None
         if self.source and not self.references:
@@ -95,11 +89,6 @@ class TestFiles:
 
 @dataclass(frozen=True)
 class TestOptions:
-    """The user's choices for the test set, such as its files, its metric and its length buckets.
-
-    Anything that the user did not choose gets a default that suits the systems being tested.
-    """
-
     files: TestFiles = field(default_factory=TestFiles)
     pairs: Sequence[Pair] | None = None  # in place of files
     metric: str | None = None
@@ -144,8 +133,6 @@ class Bucket:
 
 @dataclass(frozen=True)
 class TestSet:
-    """The inputs and references that all systems are tested on, grouped into buckets by length."""
-
     inputs: HeldOut
     languages: Languages
     metric: Metric
@@ -159,20 +146,16 @@ class TestSet:
 
     @classmethod
     def from_options(cls, profiles: Sequence[Profile], options: TestOptions) -> "TestSet":
-        """Build the test set on which all the systems described by `profiles` are scored.
-
-        If the user gave no test data, it uses the test set of the first trained model among the systems.
-        """
+        """Make the test for these systems. Without the user's own sentences, it is that of the first run."""
         leader = _leader(profiles)
         languages, metric = leader.languages, options.metric_for(leader.languages, leader.metric)
         given = options.files.held_out(languages)
         if options.pairs is not None:
             given = HeldOut.of(options.pairs, merge=True)
-        inputs = given or leader.test_sentences()
-        if not any(inputs.sources):
+        inputs, joins = given or leader.test_sentences(), {} if given else leader.test_joins
+        inputs = inputs if joins else inputs.without_blanks()
+        if not inputs.sources:
             raise UserError(f"there is no sentence in {options.files.name}. Give at least one.")
-        if not any(map(any, inputs.references)):
-            inputs = _without_blanks(inputs)
         is_toy = not given and leader.toy_lengths is not None
         test = cls(inputs, languages, metric, [], languages.source.unit, options.files, is_toy)
         if test.has_references:
@@ -182,7 +165,6 @@ class TestSet:
                 "without --reference there is nothing to score. Leave out --metric and --lowercase."
             )
 
-        joins = {} if given else leader.test_joins
         if options.sizes and joins and 1 not in joins:
             raise UserError(
                 f"the test of {leader.name} is joined already, and its data.join_test has no size 1. So "
@@ -205,23 +187,15 @@ class TestSet:
         buckets = fill_buckets(self.lengths, sorted({*edges, *far_lengths}))
         return replace(self, buckets=[replace(b, min=b.max) if b.max in far_lengths else b for b in buckets])
 
-    def _joined(self, sizes: Sequence[int], sources: Sequence[str]) -> "TestSet":
-        """Return a test set whose inputs are made by putting several consecutive sentences together.
-
-        With `sizes` [1, 4], each sentence appears once alone and once in an input of 4 sentences. Every size
-        uses the same sentences, so the sizes differ only in input length.
-        """
-        filled = [row for row, source in enumerate(sources) if source]
-        rows = divisible(filled, sizes, "--join")
-        if len(rows) < len(filled):
-            log.info(
-                f"using the first {len(rows):,} sentences that are not blank, since each size divides that"
-            )
-        lines, references = [sources[row] for row in rows], [self.inputs.references[row] for row in rows]
-        spans = [(start, start + size) for size in sizes for start in range(0, len(rows), size)]
-        inputs = HeldOut([], [], [], [self.inputs.numbers[rows[start]] for start, _ in spans])
+    def _joined(self, sizes: Sequence[int], sources: list[str]) -> "TestSet":
+        """Join consecutive sentences into inputs of each size. Every size has the same sentences."""
+        lines = divisible(sources, sizes, "--join")
+        if len(lines) < len(sources):
+            log.info(f"using the first {len(lines):,} sentences, since each size divides that")
+        spans = [(start, start + size) for size in sizes for start in range(0, len(lines), size)]
+        inputs = HeldOut([], [], [], [self.inputs.numbers[start] for start, _ in spans])
         for start, end in spans:
-            own = references[start:end]
+            own = self.inputs.references[start:end]
             versions = range(max(map(len, own)))  # a sentence with fewer references repeats them
             inputs.sources.append(self.languages.source.join(lines[start:end]))
             inputs.references.append(
@@ -249,12 +223,10 @@ class TestSet:
 
     @property
     def groups(self) -> list[list[int]]:
-        """Return a list of input indices for each length bucket, and then a list of all the input indices."""
         return [*(bucket.rows for bucket in self.buckets), list(range(len(self.inputs.sources)))]
 
     @cached_property
     def lengths(self) -> list[int]:
-        """Return the length of each input, in words or characters."""
         return [*map(self.languages.source.length, self.inputs.sources)]
 
     def median_length(self, bucket: Bucket) -> int:
@@ -267,10 +239,7 @@ class TestSet:
 
     @cached_property
     def sentences(self) -> list[list[str]]:
-        """Return the list of sentences in each input.
-
-        If an input was made by putting several lines together, the end of each line also ends a sentence.
-        """
+        """Return the true sentences of each input. In a joined one, the end of a line ends a sentence too."""
         if not self.lines:
             return self.parts
         of_lines = [split_sentences(line, self.languages.source) for line in self.lines]
@@ -283,11 +252,7 @@ class TestSet:
 
     @property
     def distinct_rows(self) -> list[int]:
-        """Return the indices of test inputs that together contain each test sentence exactly once.
-
-        Usually these are all the inputs. But a test may repeat its sentences, put together in inputs of
-        several sizes (such as 1, 4 and 16 sentences). Then only the inputs of the first size are returned.
-        """
+        """Return rows that have each sentence once. In a joined test, they are those of the first size."""
         size = self.spans[0][1] if self.spans else None
         return [row for row in self.groups[-1] if not size or self.spans[row][1] - self.spans[row][0] == size]
 
@@ -297,30 +262,12 @@ class TestSet:
         rows, sources, references = self.distinct_rows, self.inputs.sources, self.inputs.references
         return self.metric.tally([sources[row] for row in rows], [references[row] for row in rows]).score
 
-    def tally(self, metric: Metric, outputs: Sequence[str]) -> Tally:
-        return self.with_spans(metric.tally(outputs, self.inputs.references))
-
     def with_spans(self, tally: Tally) -> Tally:
         return replace(tally, spans=np.array(self.spans)) if self.spans else tally
 
 
-def _without_blanks(inputs: HeldOut) -> HeldOut:
-    """Return the test inputs without the blank lines, such as those between paragraphs.
-
-    This is for inputs with no references, so there is no reference file whose lines must still match.
-    """
-    rows = [row for row, source in enumerate(inputs.sources) if source]
-    sources, numbers = [inputs.sources[row] for row in rows], [inputs.numbers[row] for row in rows]
-    return HeldOut(sources, [("",)] * len(rows), [True] * len(rows), numbers)
-
-
 def _leader(profiles: Sequence[Profile]) -> Profile:
-    """Choose the system that decides the languages, the default metric and the default test set.
-
-    `profiles` describe the systems that will be scored. The result is the first that has a test set of its
-    own or, if none has, the first whose languages are known. Raise UserError if no system's languages are
-    known, or if the systems' languages differ.
-    """
+    """Return the system that decides the languages, the default metric and the default test."""
     known = [profile for profile in profiles if profile.languages.target.tag]
     if not known:
         raise UserError(f"say which languages {profiles[0].name} is for, as in --languages de,en.")
@@ -335,11 +282,7 @@ def _leader(profiles: Sequence[Profile]) -> Profile:
 
 
 def _check_tokenizer(metric: Metric, references: Sequence[str]) -> None:
-    """Warn if BLEU's tokeniser finds too few words in the reference translations.
-
-    This happens with very short references, and with text that has no spaces, such as Chinese. Such a
-    reference has almost no effect on the score.
-    """
+    """Warn if BLEU finds too few words in the references, since they are short or have no spaces."""
     if not isinstance(metric, Bleu):
         return
     if fmean(map(metric.is_too_short, sample(references))) > 0.5:
@@ -356,11 +299,7 @@ def _check_tokenizer(metric: Metric, references: Sequence[str]) -> None:
 
 
 def fill_buckets(lengths: Sequence[int], edges: Sequence[int]) -> list[Bucket]:
-    """Sort sentences into buckets by length, where `edges` gives the greatest length of each bucket.
-
-    Longer sentences get one more bucket. For example, lengths [3, 12, 25] and edges [10, 20] give the buckets
-    1-10, 11-20 and 21-25. Each bucket holds the indices of its sentences.
-    """
+    """Sort the rows into buckets with these edges. Longer inputs get one more bucket."""
     longest = max(lengths)
     highs = [*edges, longest] if not edges or longest > edges[-1] else list(edges)
     lows = [min(1, *lengths), *(high + 1 for high in highs[:-1])]
@@ -375,11 +314,9 @@ def even_edges(longest: int, width: int) -> list[int]:
 
 
 def suitable_edges(lengths: Sequence[int]) -> list[int]:
-    """Return round upper boundaries, such as [10, 20, 30], that divide `lengths` into a few buckets.
+    """Return round edges, with no nearly empty bucket at either end.
 
-    A nearly empty bucket at either end is merged with its neighbour. The buckets normally have equal widths.
-    But if most inputs would fall in the first bucket while some are far longer, the widths grow instead, as
-    in [10, 20, 50, 100].
+    The widths are equal, unless the first bucket would hold most inputs while some are far longer.
     """
     usual, median = np.percentile(lengths, [98, 50])
     width = next(width for width in _round_numbers() if usual <= width * _MOST_BUCKETS)

@@ -15,9 +15,9 @@ from mtattn.render.pages import report_page
 from mtattn.render.progress import progress_bar
 from mtattn.render.result import comparison_json
 from mtattn.runs.folders import FIGURES, REPORT, RESULTS, earlier_run
+from mtattn.runs.identity import warn_of_edits
 from mtattn.runs.run import Checkpoint
 from mtattn.text.languages import Languages
-from mtattn.training.resuming import warn_of_edits
 from mtattn.translators.base import Decoding
 
 log = logging.getLogger(__name__)
@@ -26,11 +26,7 @@ log = logging.getLogger(__name__)
 def compare(
     plan: Plan, decoding: Decoding, metric: str | None, workers: Workers | None, language: str | None = None
 ) -> Comparison:
-    """Train and score all the plan's models, save the results and an HTML report, and return the results.
-
-    `workers` is a pool of processes that train models in parallel. If it is None, the models are trained one
-    after another in this process.
-    """
+    """Train and score the plan's models, and save the results. Without `workers`, this process does it."""
 
     def stop(number: int, _: object) -> None:
         raise system.Stopped(number, plan.folder)
@@ -87,8 +83,6 @@ def _run_with_bar(plan: Plan, decoding: Decoding, test: TestOptions, workers: Wo
 
 
 def _cost_of_step(job: Job) -> int:
-    """Estimate the work of one training step, for the progress bar: the batch's tokens times the model's
-    parameters.
-    """
-    vocab_size = len(job.training.tokenizers.target)
+    """Estimate the work of a step, for the progress bar."""
+    vocab_size = len(job.training.data.tokenizers.target)
     return job.config.training.batch_tokens * job.config.model.rough_size(vocab_size)

@@ -5,12 +5,11 @@ import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mtattn import __version__
+from mtattn import __version__, migrations
 from mtattn.config.kinds import USUAL_KINDS
 from mtattn.config.loading import Override, PythonConfig, is_built_in, keys_of, load_config, stem_of, vary
 from mtattn.config.schema import Config, ResolvedConfig, attention_kind, whole_number
@@ -19,12 +18,13 @@ from mtattn.errors import UserError, listing, parsed
 from mtattn.evaluation.results import ATTENTION, CONFIGS
 from mtattn.files import check_writable
 from mtattn.runs.folders import RESULTS, RUNS, default_folders, foreign_file, holds_nothing_trained, is_free
-from mtattn.runs.provenance import INCIDENTAL, changed_code
-from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Recipe, Run, damaged, read_inside
+from mtattn.runs.identity import PARENT, UPGRADE, changed_code, differences
+from mtattn.runs.run import CONFIG, MANIFEST, Manifest, Run, damaged, read_inside
 from mtattn.training.data import Data
-from mtattn.training.resuming import changed_settings, with_stored_settings
-from mtattn.training.start import TrainingPlan, plan_new
-from mtattn.translators.base import LoadOptions, Translator, open_systems
+from mtattn.training.plan import TrainingPlan, plan_training
+from mtattn.training.resuming import with_stored_settings
+from mtattn.translators.base import LoadOptions, Translator
+from mtattn.translators.opening import open_systems
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,6 @@ class Grid:
 
     @property
     def size(self) -> int:
-        """Count the models that this comparison trains: configs times kinds of attention times seeds."""
         return len(self.configs) * max(len(self.kinds), 1) * len(self.seeds)
 
     @property
@@ -58,13 +57,10 @@ def make_grid(
     lists: Sequence[tuple[str, Mapping[str, Override]]],
     usual_kinds: bool,
 ) -> Grid:
-    """Return the models to compare: each config in `names`, with every combination of the varied settings.
+    """Combine each config with each value of the varied keys.
 
-    `overrides` apply to all models. Each item of `lists` is a key to vary and its settings by their labels in
-    the table of results, such as ("model.cell", {"gru": "model.cell=gru", "rnn": "model.cell=rnn"}).
-
-    If there is one config, nothing but the seed is varied, and `usual_kinds` is true, the config is also
-    tried with the four usual kinds of attention: none, additive, dot and multi-head.
+    Each item of `lists` is a key with its settings by label. If nothing but the seed is varied, `usual_kinds`
+    compares the four usual kinds of attention.
     """
     varied: dict[str, dict[str, Override]] = {}
     for key, values in lists:
@@ -98,7 +94,11 @@ def make_grid(
             need = unused_keys(systems[0])[key]
             raise UserError(f"{key} changes nothing here, since it needs {need}. Vary another key.")
     warn_of_unused(systems)
-    changed = {*keys_of(overrides), *varied} if len(names) == 1 and is_built_in(names[0]) else None
+    changed = (
+        {*keys_of(overrides), *varied, ATTENTION, "seed"}
+        if len(names) == 1 and is_built_in(names[0])
+        else None
+    )
     return Grid(configs, [*dict.fromkeys(kinds)], [*dict.fromkeys(seeds or [first.seed])], keys, changed)
 
 
@@ -117,8 +117,6 @@ def _warn_of_overruled(
 
 @dataclass(frozen=True)
 class Job:
-    """One model that a comparison must train and score: its name, and the plan for its training."""
-
     name: str  # the name of its system, which all seeds share
     training: TrainingPlan
 
@@ -143,11 +141,7 @@ class Plan:
 
 
 def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
-    """Prepare the training of every model in the grid, and choose the folder in which to save them all.
-
-    The folder is `out`, if that is given. Otherwise it is the first of runs/compare-NAME, runs/compare-NAME-2
-    and so on that is new, or that already holds this same experiment.
-    """
+    """Plan every training, in `out` or in the first default folder that is new or has this experiment."""
     if out and (out.is_file() or (out / MANIFEST).exists()):
         raise UserError(f"{out} holds a run already, or is a file. Choose another folder for --out.")
     if out and (foreign := foreign_file(out)):
@@ -155,103 +149,63 @@ def make_plan(grid: Grid, out: Path | None, name: str) -> Plan:
     check_writable(out or RUNS)
     topic = "".join(f"-{key.rpartition('.')[2]}" for key in grid.keys if key != CONFIGS)
     usual = next(default_folders(f"compare-{name}{topic}"))
-    if out or not (usual / RESULTS).exists():  # A finished comparison's settings need --out to be kept.
-        grid = _with_stored_settings(grid, out or usual)
-    jobs_for = cache(partial(_jobs, grid))
+    read: dict[object, Data] = {}  # The kinds and seeds share one corpus and one pair of tokenisers.
 
     def plan_in(folder: Path) -> Plan:
-        # The runs that are in the folder already decide how the data is prepared, so that all are alike.
-        jobs = jobs_for(next((run.manifest.recipe for run in _runs_in(folder)), Recipe()))
-        kept = _kept_defaults(grid, folder)
-        placed = [
-            Job(job.name, replace(job.training, config=vary(job.config, kept), folder=folder / job.folder))
-            for job in jobs
-        ]
-        return Plan(folder, placed, grid.varied)
+        # Runs of an earlier version decide how new ones beside them are trained, so that all are alike.
+        older = next((run for run in _runs_in(folder) if run.manifest.mtattn != __version__), None)
+        # A finished comparison keeps the settings of an earlier built-in config only if --out names it.
+        chosen = grid.changed_keys if out or not (folder / RESULTS).exists() else None
+        shared = {}
+        for values, config in grid.configs.items():
+            if older and CONFIGS not in grid.keys:
+                config = with_stored_settings(config, older, chosen)
+            shared[values] = plan_training(
+                config, folder, recipe=older.manifest.recipe if older else None, cache=read
+            )
+        return Plan(folder, _jobs(grid, shared), grid.varied)
 
     if out is None:
         plans = map(plan_in, default_folders(usual.name))
         return next(plan for plan in plans if not _conflict(plan))
-    if conflict := _conflict(plan_in(out)):
+    if conflict := _conflict(plan := plan_in(out)):
         raise UserError(f"{conflict}. Choose another --out, or delete that folder first.")
-    return plan_in(out)
+    return plan
 
 
-def _with_stored_settings(grid: Grid, folder: Path) -> Grid:
-    """Return the grid of models, changed to use the settings of the models already saved in `folder`.
-
-    This applies only if the grid uses one built-in config and another version of mtattn saved the models,
-    because a built-in config may differ between versions. Otherwise the grid is returned unchanged.
-    """
-    if grid.changed_keys is None:
-        return grid
-    if not (older := [run for run in _runs_in(folder) if run.manifest.mtattn != __version__]):
-        return grid
-    chosen = {*grid.changed_keys, ATTENTION, "seed"}
-    configs = {
-        values: with_stored_settings(config, chosen, older[0]) for values, config in grid.configs.items()
-    }
-    return replace(grid, configs=configs)
-
-
-def _jobs(grid: Grid, recipe: Recipe) -> list[Job]:
+def _jobs(grid: Grid, shared: Mapping[tuple[str, ...], TrainingPlan]) -> list[Job]:
     kinds = grid.kinds
-    for config in grid.configs.values():
-        parent = config.training.init_from
-        if parent and kinds and {*kinds} != {Run.open(parent).config.model.attention}:
-            raise UserError(
-                "training.init_from has weights for one kind only. Give just that to --attention."
-            )
-    # The kinds and seeds share one corpus, one pair of tokenisers and one number of steps.
-    read: dict[object, Data] = {}
-    shared = {values: plan_new(config, cache=read, recipe=recipe) for values, config in grid.configs.items()}
+    if kinds and any(one.parent and {*kinds} != {one.config.model.attention} for one in shared.values()):
+        raise UserError("training.init_from has weights for one kind only. Give just that to --attention.")
     first, *others = shared.values()
-    if any(other.test != first.test for other in others):
+    if any(other.data.test != first.data.test for other in others):
         raise UserError(
             f"{grid.varied} changes the test pairs, so the scores could not be compared. "
             "Name the test pairs in data.test, or vary something else."
         )
-    if CONFIGS in grid.keys and len({one.manifest.data_sha256["train"] for one in shared.values()}) > 1:
+    if CONFIGS in grid.keys and len({one.data.manifest.data_sha256["train"] for one in shared.values()}) > 1:
         log.warning("the configs are trained on different pairs, so their scores differ for that reason too")
     jobs = []
     for seed, asked, (values, training) in itertools.product(grid.seeds, kinds or [""], shared.items()):
         kind = asked or training.config.model.attention
-        distinctions = [kind, *values] if len(kinds) > 1 or not values else values
+        labels = [
+            value if key == CONFIGS else f"{key}={value}"
+            for key, value in zip(grid.keys, values, strict=True)
+        ]
+        distinctions = [kind, *labels] if len(kinds) > 1 or not labels else labels
         name = ", ".join(distinctions).removeprefix("__main__.")
         folder = "-".join([kind, *(re.sub(r"[^\w.-]+", "_", value)[-60:] for value in values), f"seed{seed}"])
         config = vary(training.config, {ATTENTION: kind, "seed": seed})
-        jobs.append(Job(name, replace(training, config=config, folder=Path(folder))))
+        jobs.append(Job(name, replace(training, config=config, folder=training.folder / folder)))
     if len({job.folder.name.casefold() for job in jobs}) < len(jobs):
         raise UserError("two values of --vary are too alike to name a folder each. Give each once.")
     return jobs
 
 
 def _runs_in(folder: Path) -> list[Run]:
-    """Open and return the saved trainings (runs) in the direct subfolders of `folder`.
-
-    A training that was killed before it saved any weights is left out.
-    """
+    """Open the runs in a folder, except those that were killed before they saved anything."""
     folders = [config.parent for config in sorted(folder.glob(f"*/{CONFIG}"))]
     return [Run.open(own) for own in folders if (own / MANIFEST).exists() and not holds_nothing_trained(own)]
-
-
-def _kept_defaults(grid: Grid, folder: Path) -> dict[str, object]:
-    """Return the settings whose default may have changed since the models in `folder` were trained.
-
-    Each has the value that those models use, so that new models can use it too. A setting that the user gave
-    is left out. Return {} if the grid compares several named configs.
-    """
-    configs, (run, *_) = grid.configs.values(), [*_runs_in(folder), None]
-    if run is None or CONFIGS in grid.keys:
-        return {}
-    kept: dict[str, object] = {}
-    if not any(config.model.query for config in configs):
-        kept["model.query"] = run.config.model.query
-    if run.manifest.format < 3 and all(
-        config.training.init_from and "training.learning_rate" not in config.stated_keys for config in configs
-    ):
-        kept["training.learning_rate"] = run.config.training.learning_rate
-    return kept
 
 
 def _conflict(plan: Plan) -> str | None:
@@ -263,34 +217,14 @@ def _conflict(plan: Plan) -> str | None:
             return f"{job.folder} is in the way"
     wanted = {job.folder: job.training for job in plan.jobs}
     for run in _runs_in(plan.folder):
-        if run.folder in wanted:
-            reason = _why_not_reusable(run, wanted[run.folder])
-        else:  # it may still be of the same experiment, with another seed or value
-            free = INCIDENTAL | {"seed", ATTENTION, *plan.varied.split(", ")}
-            reason = _why_unlike(run, list(wanted.values()), free)
-        if reason:
-            return f"{run.folder} {reason}"
+        # A run that the plan does not name may still be of this experiment, with another seed or value.
+        varied = {"seed", ATTENTION, *plan.varied.split(", "), PARENT, *changed_code(run)}
+        own = wanted.get(run.folder)
+        candidates, free = ([own], {UPGRADE}) if own else ([*wanted.values()], varied)
+        found = (differences(run, one.config, one.data.manifest) for one in candidates)
+        if fewest := min(([each[key] for key in each if key not in free] for each in found), key=len):
+            return f"{run.folder} is of another experiment: {listing(fewest, 'and')}"
     return None
-
-
-def _why_not_reusable(run: Run, wanted: TrainingPlan) -> str | None:
-    if run.manifest.parent_sha256 not in (None, wanted.manifest.parent_sha256):
-        return "started from other weights than training.init_from has now"
-    for change in changed_code(run):
-        if not change.is_upgrade:  # after an upgrade of mtattn, the run is reused with a warning
-            return f"was trained before {change.code} was edited"
-    return _why_unlike(run, [wanted], INCIDENTAL)
-
-
-def _why_unlike(run: Run, candidates: list[TrainingPlan], free_keys: set[str]) -> str | None:
-    if all(run.manifest.data_sha256 != candidate.manifest.data_sha256 for candidate in candidates):
-        return "was trained on other data"
-    changes = [
-        [key for key in changed_settings(candidate.config, run) if key not in free_keys]
-        for candidate in candidates
-    ]
-    fewest = min(changes, key=len)
-    return f"was trained with another {listing(fewest, 'and')}" if fewest else None
 
 
 class _SavedSystem(BaseModel):
@@ -299,10 +233,7 @@ class _SavedSystem(BaseModel):
 
     @property
     def folder_name(self) -> str:
-        """Return the name of the folder in which this model is saved, without its parent folders.
-
-        The rest of the saved path may be wrong, because the folders may have been moved, even from Windows.
-        """
+        """Return the last name in the run's path. The folders may have moved, even from Windows."""
         return PureWindowsPath(self.run).name
 
 
@@ -315,7 +246,6 @@ class Saved(BaseModel):
 
 
 def listed_folders(folder: Path) -> list[str]:
-    """Return the names of the model folders listed in `folder`/comparison.json, or [] if it is unreadable."""
     try:
         return [system.folder_name for system in _read(folder).systems]
     except UserError:
@@ -330,13 +260,9 @@ def _read(folder: Path) -> Saved:
 
 
 def open_comparison(folder: Path, options: LoadOptions) -> tuple[Saved, list[tuple[str, Translator]]]:
-    """Open the comparison of models that is saved in `folder`.
-
-    Return the settings from its comparison.json, and a (name, translator) pair for each trained model.
-    """
     saved = _read(folder)
     places = [folder / system.folder_name for system in saved.systems]
     if any(place.resolve().parent != folder.resolve() for place in places):
         raise UserError(f"{folder / RESULTS} leads to a run outside its folder. Copy the runs into it.")
-    names = [system.name for system in saved.systems]
+    names = [migrations.system_name(system.name, saved.varied) for system in saved.systems]
     return saved, list(zip(names, open_systems(places, options), strict=True))

@@ -26,8 +26,9 @@ from mtattn.experiment.plan import Job
 from mtattn.runs.folders import earlier_run
 from mtattn.runs.run import Checkpoint, OnProgress
 from mtattn.system import keep_freed_memory
-from mtattn.training.start import plan_resume
-from mtattn.translators.base import Decoding, LoadOptions, open_systems
+from mtattn.training.plan import plan_training
+from mtattn.translators.base import Decoding, LoadOptions
+from mtattn.translators.opening import open_systems
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +55,7 @@ class Workers:
 
 @contextmanager
 def start_workers(count: int) -> Iterator[Workers | None]:
-    """Start `count` worker processes for training, and yield them. If `count` is 0, yield None.
-
-    The workers import torch while the main process reads the corpus. They end when the `with` block ends.
-    """
+    """Start the worker processes, which import torch while the main process reads the corpus."""
     if not count:
         yield None
         return
@@ -79,11 +77,7 @@ def run_jobs(
     workers: Workers | None,
     report: Callable[[Job, int | Checkpoint], None],
 ) -> list[System]:
-    """Train each job's model unless it is already trained, score it, and return the results in order.
-
-    `report` is called with each finished step's number and each checkpoint. If one job fails, the other
-    running jobs save their state and stop.
-    """
+    """Train and score each job's model. If one job fails, the others save their state and stop."""
     if not workers:
         for job in jobs:
             _train(job, partial(report, job))
@@ -120,11 +114,7 @@ def run_jobs(
 
 
 def _relay(job: Job, level: int, message: str, said: set[str]) -> None:
-    """Log a message from a worker process, with the name of its job's folder in front.
-
-    `said` remembers the earlier messages. A warning is skipped if it repeats one of them, apart from its
-    numbers and examples.
-    """
+    """Log a worker's message, unless it is a warning that repeats one in `said` apart from its numbers."""
     message = message.removeprefix(f"{job.folder}: ")
     kind = re.sub(r"[\d.,]+", "", message.partition("For example")[0])
     if level < logging.WARNING or kind not in said:
@@ -133,10 +123,7 @@ def _relay(job: Job, level: int, message: str, said: set[str]) -> None:
 
 
 class _Outbox(logging.Handler):
-    """A logging handler that sends a worker process's messages to the main process.
-
-    The main process can print them without breaking its progress bar.
-    """
+    """Sends a worker's log messages to the main process, which prints them above its progress bar."""
 
     queue: "SimpleQueue[tuple[int, Message]]"
     job: int
@@ -186,7 +173,7 @@ def _train(job: Job, report: OnProgress) -> None:
 
     if not job.is_finished:
         earlier = earlier_run(job.folder)
-        train(plan_resume(job.config, earlier) if earlier else job.training, report)
+        train(plan_training(job.config, job.folder, earlier) if earlier else job.training, report)
 
 
 def _score(job: Job, decoding: Decoding, test: TestOptions) -> System:

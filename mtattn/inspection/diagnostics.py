@@ -24,12 +24,6 @@ _AT_ONCE = 2000  # pairs, so that the weights of a large file need not all be in
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """Measures of how well a model predicts each next token of correct translations, and where it attends.
-
-    The accuracies are given for each tenth of a sentence. The errors in word alignment need the true
-    alignment, which is known only for the generated sentences of a toy language.
-    """
-
     accuracy_by_position: list[float | None]
     alignment_error: float | None
     diagonal_error: float | None
@@ -38,11 +32,6 @@ class Diagnostics:
 
 @dataclass(frozen=True)
 class TeacherForced:
-    """A model's results on one sentence when it was fed the correct translation, token by token.
-
-    It holds which tokens the model predicted correctly and, if they were asked for, the attention weights.
-    """
-
     right: NDArray[np.bool_]  # (T,): whether it would have written that token itself; END is left out
     weights: NDArray[np.float32] | None  # (1, T + 1, S + 1): the heads' mean, with END in target and source
 
@@ -58,12 +47,7 @@ def diagnose(
     groups: Sequence[list[int]],
     is_joined: bool,
 ) -> list[Diagnostics]:
-    """Measure a model's next-token accuracy and word alignment error on each group of sentence pairs.
-
-    A group is a list of indices into `pairs`, and the last group holds all pairs. `teacher_force` runs the
-    model on the correct translations. `tokenizer` is for the target language. `is_joined` says that the pairs
-    were made by joining several sentences into longer inputs.
-    """
+    """Measure next-token accuracy and alignment error on each group of pairs. The last group has them all."""
     sentences = _toy_sentences(toy, pairs)
     forced = teacher_force(pairs, bool(sentences))
     gold = [sentence.alignment for sentence in sentences]
@@ -96,20 +80,14 @@ def diagnose(
 
 
 def _toy_sentences(toy: ToyLanguage | None, pairs: Sequence[Pair]) -> list[Sentence]:
-    """Look up each pair in the test set of the generated toy language, to get its true word alignment.
-
-    Return [] if any pair is not in that test set, or if the source language is written without spaces.
-    """
+    """Look up the pairs in the toy test, which knows their true alignment. Return [] if one is not there."""
     test = toy.test_sentences() if toy and toy.languages.source.has_spaces else []  # a token must be a word
     known = {Pair(sentence.source, sentence.target): sentence for sentence in test}
     return [known[pair] for pair in pairs] if all(pair in known for pair in pairs) else []
 
 
 def _word_of_token(sentence: Sentence, tokenizer: Tokenizer) -> list[int | None]:
-    """For each token of the target sentence, return the index of its word, or None for punctuation.
-
-    A word may have several tokens, as in Chinese. A result such as [0, 0, 1, None] is then possible.
-    """
+    """Return the index of each target token's word, or None for punctuation."""
     words: list[int | None] = []
     count = 0
     for text, writer in sentence.target_words:
@@ -119,12 +97,7 @@ def _word_of_token(sentence: Sentence, tokenizer: Tokenizer) -> list[int | None]
 
 
 def strongest_links(weights: NDArray[np.float32], word_of_token: Sequence[int | None]) -> Links:
-    """Pair each target word with the source word that got most of its attention.
-
-    Return a set of (source index, target index). The weights (heads, target tokens, source tokens) are summed
-    over the heads and over the tokens of each target word. The last source token is END, which is ignored
-    because it is not a word.
-    """
+    """Link each target word to the source word that got the most weight from its tokens and all heads."""
     rows: dict[int, list[int]] = {}
     for token, word in enumerate(word_of_token):
         if word is not None:
@@ -133,31 +106,18 @@ def strongest_links(weights: NDArray[np.float32], word_of_token: Sequence[int | 
 
 
 def diagonal_links(source_words: int, target_words: int) -> Links:
-    """Pair each target word with the source word at the same relative position in its sentence.
-
-    Return a set of (source index, target index): 4 source words and 2 target words give {(1, 0), (3, 1)}.
-    This word alignment needs no model, so it serves as a baseline.
-    """
+    """Link each target word to the source word at the same relative position. This is a control."""
     return {(int((j + 0.5) * source_words / target_words), j) for j in range(target_words)}
 
 
 def alignment_error_rate(found: Sequence[Links], gold: Sequence[Links]) -> float | None:
-    """Return the error rate of the word alignments `found`, compared with the correct ones in `gold`.
-
-    Each sentence has a set of links (source word, target word). The rate is 1 - 2 |found ∩ gold| /
-    (|found| + |gold|), so 0 is perfect. It is None if there are no links. This follows Och and Ney 2003, with
-    every correct link counted as "sure" and none as only "possible".
-    """
+    """Return 1 - 2 |found ∩ gold| / (|found| + |gold|), as in Och and Ney 2003 with only sure links."""
     links = sum(map(len, [*found, *gold]))
     return 1 - 2 * sum(len(a & b) for a, b in zip(found, gold, strict=True)) / links if links else None
 
 
 def accuracy_by_position(sentences: Sequence[NDArray[np.bool_]]) -> list[float | None]:
-    """Return ten accuracies: for the tokens in the first tenth of each sentence, the second tenth, and so on.
-
-    Each sentence is an array that is true where a token was predicted correctly. A token belongs to the tenth
-    that holds its middle. A tenth without tokens gives None.
-    """
+    """Return the share of right tokens in each tenth of the sentences."""
     right, seen = np.zeros(PARTS), np.zeros(PARTS)
     for tokens in filter(len, sentences):
         parts = (2 * np.arange(len(tokens)) + 1) * PARTS // (2 * len(tokens))
@@ -167,12 +127,7 @@ def accuracy_by_position(sentences: Sequence[NDArray[np.bool_]]) -> list[float |
 
 
 def blind_guesses(references: Sequence[Sequence[int]]) -> list[NDArray[np.bool_]]:
-    """For each correct translation, mark the tokens that can be guessed without seeing the source sentence.
-
-    The guess is the token that most often followed the previous two tokens in other translations of
-    `references`. If those two never occurred there, only the previous token is used, and after that the most
-    common token overall. The result is a baseline for a model's accuracy at each position.
-    """
+    """Mark the tokens that can be guessed without the source, from what followed the last two elsewhere."""
     histories = [[*zip([-1, -1, *tokens], [-1, *tokens], tokens, strict=False)] for tokens in references]
     right = [np.zeros(0, bool)] * len(references)
     for fold in range(_FOLDS):
@@ -194,11 +149,7 @@ def word_links(
     languages: Languages,
     pairs: Sequence[Pair],
 ) -> Iterator[str]:
-    """Yield the word alignment of each sentence pair as text, such as "0-0 1-2".
-
-    "1-2" links source word 1 to target word 2, counting from 0. Each target word is linked to the source word
-    that got the most attention from its tokens. `pieces_of` gives the texts of a pair's tokens.
-    """
+    """Yield each pair's alignment, such as "0-0 1-2", by the strongest weights of each target word."""
     for start in range(0, len(pairs), _AT_ONCE):
         some = pairs[start : start + _AT_ONCE]
         for pair, forced in zip(some, teacher_force(some, True), strict=True):
@@ -213,16 +164,11 @@ def word_links(
 
 
 def _words(text: str, language: Language) -> NDArray[np.object_]:
-    """Return the words of a text. In a language that is written without spaces, each character is a word."""
     return np.array([word for word in language.units(text) if word != " "], object)
 
 
 def _membership(words: NDArray[np.object_], pieces: Sequence[str]) -> NDArray[np.float64]:
-    """Return a matrix (tokens, words), which is 1 where a token is part of a word as typed, and else 0.
-
-    The tokens may lack some of the words' letters, or have others, so the two are matched by their longest
-    common subsequence.
-    """
+    """Return a matrix (tokens, words) of which token is in which typed word, by their common letters."""
 
     def letters(texts: Sequence[str]) -> tuple[str, list[int]]:
         plain = [unicodedata.normalize("NFKD", "".join(one.split()).casefold()) for one in texts]

@@ -37,10 +37,7 @@ _LIKELIEST = 5
 
 @torch.inference_mode()
 def explain_example() -> Walkthrough:
-    """Return each tensor of a tiny additive attention calculation, with a sentence that explains it.
-
-    The inputs and parameters are random. The example is small enough to check with a calculator.
-    """
+    """Explain a tiny additive attention with random numbers, which a calculator can check."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         layer = AdditiveAttention(query_size=4, key_size=4, hidden_size=4)
@@ -60,11 +57,7 @@ def explain_example() -> Walkthrough:
 
 @torch.inference_mode()
 def explain_step(model: Seq2Seq, tokenizer: Tokenizer, walked: Walk, step: int, forced: bool) -> Walkthrough:
-    """Return the tensors that the model computed at one decoding step, each with an explanation.
-
-    `walked` is the record of all steps for one sentence, and `step` counts from 1. `forced` says that the
-    user set this step's attention weights. `tokenizer` is for the target language.
-    """
+    """Explain each tensor of one step, counted from 1. `forced` says that the user set its weights."""
     _, target, encoded, steps, source_pieces, target_pieces = walked
     if step > len(target):
         raise UserError(
@@ -133,10 +126,7 @@ def _transformer_step(
     written: list[str],
     describe_attention: DescribeAttention,
 ) -> list[Quantity]:
-    """List the tensors that a Transformer decoder's top layer computed in one step, each with an explanation.
-
-    The lower layers work in the same way, and are not listed.
-    """
+    """Explain the top layer's step. The lower layers work in the same way."""
     trace = after.layers[-1].trace
     assert trace is not None
     heads: list[str] = [message("head {}", number) for number in range(1, trace.self_weights.shape[1] + 1)]
@@ -159,12 +149,7 @@ def _attention(
     asking: list[str],
     offered: list[str],
 ) -> list[Quantity]:
-    """List the tensors that an attention layer computes, each with an explanation for the user.
-
-    The list starts with the projected queries, and ends with the attention weights and the context vector.
-    `memory` holds the keys and values. `asking` has a label for each query, and `offered` has one for each
-    key.
-    """
+    """Explain a layer from its projected queries to its context. `asking` and `offered` are labels."""
     count = weights.shape[1]
     heads: list[str] = [message("head {}", number) for number in range(1, count + 1)] if count > 1 else []
     rows = _each(heads, asking)
@@ -208,11 +193,7 @@ def _attention(
 
 
 def _score_formula(layer: Attention, q: Tensor, k: Tensor, scores: Tensor) -> Bilingual:
-    """Return a sentence that tells the user how this attention layer computes `scores` from `q` and `k`.
-
-    `q` and `k` are the projected queries and keys. The additive or dot-product formula is shown only if it
-    reproduces `scores`, since the user may have edited the layer's code.
-    """
+    """Name the formula of the scores, but only if it gives them. The user may have edited the layer."""
     if isinstance(layer, AdditiveAttention) and torch.allclose(
         layer.w_v(_pairs(q, k))[..., 0], scores, atol=1e-5
     ):

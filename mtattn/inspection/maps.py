@@ -16,10 +16,7 @@ Weights = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Panel:
-    """The attention weights of one head, as a matrix to draw, with a token for each row and column.
-
-    Each row shows how much its token attended to the token of each column.
-    """
+    """The weights of one head. Each row shows how much its token attended to the token of each column."""
 
     title: Bilingual  # empty if it is the only one
     row_pieces: list[str]  # tokens; one that begins a word has a space in front
@@ -62,11 +59,7 @@ class AttentionMap:
         return self.weights.mean(0).sum(0).tolist()
 
     def sentence_of_tokens(self, sentences: Sequence[str]) -> list[int | None]:
-        """For each source token, return the index in `sentences` of the sentence that it comes from.
-
-        A token that is in no sentence gives None. Examples are the end token, and an instruction that was put
-        before the source, such as "translate English to German:".
-        """
+        """Return the index of each source token's sentence. The end token and a prefix have None."""
 
         def letters(texts: Sequence[str]) -> tuple[str, list[int]]:
             plain = ["".join(text.casefold().split()) for text in texts]
@@ -84,10 +77,7 @@ class AttentionMap:
 
     @property
     def panels(self) -> dict[Bilingual, list[Panel]]:
-        """Return the weight matrix of every attention head in every layer, grouped by the kind of attention.
-
-        The kinds are cross-attention, encoder self-attention and decoder self-attention.
-        """
+        """Return a panel for each head of each layer, by the kind of attention."""
         source, target = self.source, self.target
         kinds = {
             message("cross-attention"): (target, source, np.split(self.weights, self.layers)),

@@ -52,10 +52,6 @@ def walk(model: Seq2Seq, source: list[int], target: list[int], intervention: Int
 
 
 def map_of(sentence: str, translation: str, walked: Walk) -> AttentionMap:
-    """Collect the attention weights of all decoding steps recorded in `walked` into one attention map.
-
-    The model that took the steps must have attention.
-    """
     _, target, encoded, steps, source_pieces, target_pieces = walked
     cross = [step.weights[0] for step in steps if step.weights is not None]
     own_weights = _decoder_self_weights(steps)
@@ -79,10 +75,7 @@ def teacher_force(
     intervention: Intervention,
     with_weights: bool,
 ) -> list[TeacherForced]:
-    """Feed the model the correct translations, and return which of their tokens it would have predicted.
-
-    If `with_weights`, each result also holds the attention weights, averaged over the heads.
-    """
+    """Feed the model the references, and return which of their tokens it would have predicted."""
     with_weights = with_weights and model.attention is not None
     B, T, S = len(sources), max(map(len, targets)) + 1, max(map(len, sources)) + 1
     guesses = np.zeros((B, T), np.int64)
@@ -105,10 +98,7 @@ def teacher_force(
 
 
 def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
-    """Collect a Transformer decoder's self-attention weights from all steps into one tensor for each layer.
-
-    Each tensor is (heads, steps, steps). A recurrent decoder gives an empty list.
-    """
+    """Collect a Transformer decoder's self-attention, as a tensor (N, T, T) for each layer."""
     rows_by_layer = defaultdict(list)
     for step in steps:
         layers = step.state.layers if isinstance(step.state, TransformerState) else []
@@ -120,11 +110,6 @@ def _decoder_self_weights(steps: list[Step]) -> list[torch.Tensor]:
 
 
 def replacement(name: str, model: Seq2Seq) -> Intervention:
-    """Return the object that changes the attention weights in the way that `name` describes.
-
-    `name` is the value of the option `eval --weights`: "uniform", "shuffled", or "head-off=N" to switch off
-    head number N. Any other name raises UserError.
-    """
     if kind := {"uniform": Uniform, "shuffled": Shuffled}.get(name.lower()):
         return kind()
     (first,) = walk(model, [END], [END], UNCHANGED).steps  # Run one step, to count even a user's heads.

@@ -43,11 +43,7 @@ class Walkthrough:
     fields: dict[str, Any] = field(default_factory=dict)  # for JSON
 
     def table_of(self, quantity: Quantity) -> tuple[list[Any], list[list[Any]], int]:
-        """Return the tensor in `quantity` as a small table for display.
-
-        The result is the header, a few rows, and the number of rows left out. If the rows stand for attention
-        keys, the keys with the highest attention weights are shown.
-        """
+        """Return a header, a few rows and the number left out. Of keys, those with most weight are shown."""
         kept = list(range(min(len(quantity.rows), _MOST_ROWS)))
         weights = next((other for other in self.quantities if other.name == "weights"), quantity)
         weights = quantity if quantity.name == "self attention" else weights
@@ -117,8 +113,4 @@ MEANINGS = {
 
 
 def meaning(name: str, *values: object) -> Bilingual:
-    """Return the explanation that the table MEANINGS has under `name`, with `values` in its {} fields.
-
-    The explanation tells the user what one tensor of an attention calculation means.
-    """
     return message(MEANINGS[name], *values)

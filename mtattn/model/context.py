@@ -53,12 +53,9 @@ class Attending(nn.Module):
         return self.layer.remember(keys=encoded.states, values=encoded.states, valid_lens=encoded.lengths)
 
     def forward(self, queries: Tensor, memory: Memory, edit: Edit | None = None) -> Context:
-        """Attend to the source, and return the context vectors, the weights and the next step's memory.
+        """Attend to the source with the decoder's states (B, Q, H). `edit` replaces the weights.
 
-        `memory` holds the source's keys and values. For a layer that needs the weights of earlier steps, this
-        step's weights are added to it. `queries` (batch, Q, width) are the decoder's states. Their number Q
-        is 1, unless a Transformer is training on whole sentences. `edit` is a function that replaces the
-        attention weights.
+        Q is 1, unless a Transformer is training on whole sentences.
         """
         if edit is None and (contexts := self.layer.attend_without_weights(queries, memory)) is not None:
             return Context(contexts, None, memory)
@@ -73,11 +70,7 @@ class Attending(nn.Module):
         return Context(contexts, weights, memory.after(weights))
 
     def _whole_sentence(self, queries: Tensor, memory: Memory) -> Context:
-        """Return the context vectors and attention weights for the queries of all steps of a sentence.
-
-        The queries are handled at once if possible. They are handled one at a time if the attention layer
-        needs the weights of earlier steps, or has its own `attend` method.
-        """
+        """Answer the queries of all steps at once or, if the layer needs its history, one by one."""
         if type(self.layer).attend is Attention.attend:  # another `attend` may expect a single query
             with suppress(HistoryNeeded):
                 contexts, weights = self.layer.attend(queries, memory.without_history())
@@ -91,10 +84,7 @@ class Attending(nn.Module):
         return Context(torch.cat(all_contexts, dim=1), torch.cat(all_weights, dim=2), memory)
 
     def _require_average(self, contexts: Tensor, weights: Tensor, memory: Memory) -> None:
-        """Raise UserError unless `contexts` is the average of the values in `memory`, weighted by `weights`.
-
-        If a layer computes its output in another way, its attention weights cannot be replaced.
-        """
+        """Refuse a layer whose output is not the average by its weights, since those cannot be replaced."""
         average = self.layer.W_o(average_values(weights, memory))
         if average.shape != contexts.shape or not torch.allclose(average, contexts, atol=1e-4):
             raise UserError("this layer's output is not the average by its weights, so none can be replaced.")

@@ -18,10 +18,7 @@ from mtattn.nn.checking import as_attention, call_attention
 
 
 def custom_attention(config: ModelConfig) -> Attention:
-    """Import the user's own attention class that `config.attention` names, and return a layer of that class.
-
-    The layer is called once as a test. If its output has the wrong shape for the decoder, raise UserError.
-    """
+    """Build the user's own attention, and try it once."""
     with _explained("model.attention", config.attention, "Class(query_size, key_size, hidden_size)"):
         sizes = config.decoder_size, config.context_size, config.attention_size
         layer = _import_class(config.attention)(*sizes, **(config.attention_args or {}))
@@ -89,10 +86,7 @@ def _import_class(path: str) -> type[nn.Module]:
 
 
 def _place(error: Exception, path: str) -> str:
-    """Return text such as " at my.py, line 12," that says where in the user's module the error happened.
-
-    `path` has the form "module.Class". Return "" if the traceback has no line of that module.
-    """
+    """Return where in the user's module the error happened, as in " at my.py, line 12,"."""
     module = path.rpartition(".")[0]
     lines = traceback.walk_tb(error.__traceback__)
     own = [

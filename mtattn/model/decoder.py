@@ -21,7 +21,7 @@ class RecurrentState:
 
     @property
     def hidden(self) -> Tensor:
-        """Return the hidden state (batch, width) of the decoder's top layer. The formulas call it s."""
+        """Return s, the top layer's state (B, H)."""
         return self.layers[-1][0]
 
     def select(self, rows: Tensor) -> "RecurrentState":
@@ -66,11 +66,7 @@ class RecurrentDecoder(Decoder[RecurrentState]):
         return Step(logits, None if weights is None else weights[:, :, 0], state)
 
     def forward(self, previous: Tensor, state: RecurrentState) -> Tensor:
-        """Run the decoder over a known translation, as in training, and return each step's feature vector.
-
-        The output layer turns these vectors into logits. `previous` (batch, length) holds the input token of
-        each step. Since all are known, they are embedded at once.
-        """
+        """Return the features of each step of a known translation (B, T), which is embedded at once."""
         words = self._embed(previous)  # (B, T, H)
         hiddens, contexts = [], []
         for word in words.unbind(1):
@@ -85,11 +81,7 @@ class RecurrentDecoder(Decoder[RecurrentState]):
     def _advance(
         self, word: Tensor, state: RecurrentState, edit: Edit | None = None
     ) -> tuple[Tensor | None, RecurrentState]:
-        """Run one decoding step, and return its attention weights (or None) and the decoder's new state.
-
-        `word` is the embedding of the previous token. `edit` is a function that replaces the attention
-        weights.
-        """
+        """Take one step from `word`, the previous token's embedding. Return the weights and the new state."""
         if self.query == "previous":
             contexts, weights, memory = self.context(state.hidden.unsqueeze(1), state.memory, edit)
             context = contexts.squeeze(1)
@@ -102,11 +94,7 @@ class RecurrentDecoder(Decoder[RecurrentState]):
         return weights, RecurrentState(layers, context, memory)
 
     def _update(self, word: Tensor, context: Tensor, before: list[CellState]) -> list[CellState]:
-        """Run each recurrent layer for one step from its state in `before`, and return the new states.
-
-        The lowest layer reads `word` and `context`, concatenated. Each other layer reads the new hidden state
-        of the layer below it.
-        """
+        """Run each layer's cell once. The lowest reads the word and the context."""
         layers: list[CellState] = []
         for cell, state in zip(self.cells, before, strict=True):
             inputs = self.dropout(layers[-1][0]) if layers else torch.cat([word, context], dim=-1)

@@ -31,10 +31,7 @@ class Encoder(nn.Module):
             self.pooling = AttentionPooling(config.context_size, config.attention_size)
 
     def forward(self, source: Tensor, lengths: Tensor) -> Encoded:
-        """Encode a batch of sentences into a vector for each token and a summary vector for each sentence.
-
-        `source` (batch, length) holds token ids. `lengths` (batch,) gives the lengths without padding.
-        """
+        """Encode token ids (B, S), of which the first `lengths` (B,) are not padding."""
         states, self_weights = self.embedding(source), []  # (B, S, H)
         for layer in self.layers:
             states, weights = layer(states, lengths)

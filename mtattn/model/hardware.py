@@ -14,11 +14,7 @@ from mtattn.errors import UserError
 
 
 def choose_device(name: str) -> torch.device:
-    """Return the torch device for the name "auto", "cpu", "cuda" or "cuda:N", where N is a GPU's number.
-
-    "auto" means a GPU if there is one, and otherwise the CPU. Raise UserError if the named GPU does not
-    exist.
-    """
+    """Return the device of this name. "auto" is a GPU if there is one."""
     try:
         name = device_name(name)
     except ValueError as error:
@@ -36,10 +32,7 @@ def choose_device(name: str) -> torch.device:
 
 @contextmanager
 def without_tf32() -> Iterator[None]:
-    """Make recurrent and convolution layers use full float32 precision on a GPU, inside this `with` block.
-
-    By default, the GPU library cuDNN rounds float32 numbers to the format TF32, which has fewer digits.
-    """
+    """Keep cuDNN from rounding float32 to TF32, which has fewer digits, inside this block."""
     cudnn: Any = torch.backends.cudnn
     before = cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision
     cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = "ieee"
@@ -51,10 +44,7 @@ def without_tf32() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """The processes that train one model together, as seen from one of them.
-
-    `size` is their number, and `rank` is this process's index. Without torchrun, there is only one process.
-    """
+    """The processes that train one model, as seen from one of them. Without torchrun, it is alone."""
 
     device: torch.device
     rank: int = 0
@@ -66,10 +56,7 @@ class ProcessGroup:
         return self.rank == 0
 
     def shard(self, rows: list[int]) -> list[int]:
-        """Return the rows of a batch that this process trains on. The list may be empty.
-
-        For example, the second of two processes gets [11, 13] from [10, 11, 12, 13].
-        """
+        """Return the rows of a batch that this process trains on. There may be none."""
         return rows[self.rank :: self.size]
 
     def distribute(self, module: nn.Module) -> nn.Module:

@@ -19,11 +19,7 @@ def unedited(layer: int) -> None:
 
 
 def observe(weights: Tensor, mask: Tensor) -> Tensor:
-    """Return the attention weights unchanged.
-
-    Some attention layers skip computing their weights to save time. They must compute them when they are
-    given a function that edits the weights. So passing this function makes the weights available for display.
-    """
+    """Change nothing. Any edit makes a layer work out its weights, so this one lets them be shown."""
     return weights
 
 
@@ -31,10 +27,7 @@ class State(Protocol):
     """The data that a decoder keeps between steps, with one row for each unfinished translation."""
 
     def select(self, rows: Tensor) -> Self:
-        """Return the decoder's state for only these rows of the batch.
-
-        In beam search, `rows` may name the same row several times.
-        """
+        """Keep only these rows of the batch. Beam search may name a row several times."""
 
 
 class Step(NamedTuple):
@@ -47,11 +40,7 @@ OwnState = TypeVar("OwnState", bound=State)
 
 
 class Decoder(nn.Module, Generic[OwnState]):
-    """The base class of the decoders, which write a translation one token at a time.
-
-    A subclass turns the tokens written so far into a feature vector. The method `output` turns that vector
-    into logits for the next token.
-    """
+    """A decoder turns the tokens so far into features, from which `output` predicts the next token."""
 
     def __init__(self, vocab_size: int, embedding_size: int, feature_size: int, dropout: float) -> None:
         super().__init__()
@@ -66,19 +55,11 @@ class Decoder(nn.Module, Generic[OwnState]):
         raise NotImplementedError
 
     def step(self, previous: Tensor, state: OwnState, edits: Edits = unedited) -> Step:
-        """Run one decoding step, and return the next token's logits, the attention weights and the new state.
-
-        `previous` (batch,) holds the last token of each translation. `edits` gives, for each layer, a
-        function that replaces its attention weights, or None.
-        """
+        """Take one step from the last token (B,) of each translation."""
         raise NotImplementedError
 
     def forward(self, previous: Tensor, state: OwnState) -> Tensor:
-        """Return a feature vector for each token of `previous`, from which the following token is predicted.
-
-        `previous` is (batch, length), and the result is (batch, length, width). The decoder reads the tokens
-        of a known translation instead of its own predictions, which is called teacher forcing.
-        """
+        """Return the features (B, T, H) for a known translation (B, T), which is called teacher forcing."""
         raise NotImplementedError
 
     def output(self, features: Tensor) -> Tensor:

@@ -15,11 +15,7 @@ def make_cell(kind: str, input_size: int, hidden_size: int) -> nn.Module:
 
 
 def first_state(cell: nn.Module, seed: Tensor) -> CellState:
-    """Return the initial state of a recurrent cell, whose hidden state is tanh(seed).
-
-    `seed` is a batch of vectors, not a random seed. An LSTM also has a cell state, which starts as `seed`
-    itself.
-    """
+    """Return a cell's first state: tanh(seed) and, as an LSTM's cell state, `seed` itself."""
     return (seed.tanh(), seed) if isinstance(cell, nn.LSTMCell) else (seed.tanh(),)
 
 
@@ -42,10 +38,7 @@ class Bidirectional(nn.Module):
         self.leftward = network(input_size, hidden_size, batch_first=True)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, None]:
-        """Return each token's hidden states from both directions, concatenated: (batch, length, width).
-
-        The second result is always None. A self-attention layer returns its attention weights in that place.
-        """
+        """Return both directions' states (B, S, 2H), and None in the place of self-attention's weights."""
         inputs = self.dropout(inputs)
         # Autocast would run cuDNN's networks in float16, whichever type was asked for. float16 needs loss
         # scaling, which training does not do.
@@ -56,20 +49,14 @@ class Bidirectional(nn.Module):
 
 
 def last_states(states: Tensor, lengths: Tensor) -> Tensor:
-    """Return the final states of a bidirectional layer's two directions, concatenated: (batch, width).
-
-    The left-to-right direction ends at the last real token, and the right-to-left one at the first token.
-    """
+    """Return each direction's final state (B, 2H): at the last real token, and at the first."""
     rightward, leftward = states.chunk(2, dim=-1)
     sentences = torch.arange(len(states), device=states.device)
     return torch.cat([rightward[sentences, lengths - 1], leftward[:, 0]], dim=-1)
 
 
 def reverse(vectors: Tensor, lengths: Tensor) -> Tensor:
-    """Reverse the order of the tokens in each sentence, and keep the padding at the end.
-
-    For example, [a, b, c, pad] becomes [c, b, a, pad]. `vectors` is (batch, length, width).
-    """
+    """Reverse each sentence (B, S, H), and keep the padding last: [a, b, c, pad] becomes [c, b, a, pad]."""
     batch, width, _ = vectors.shape
     positions = (lengths[:, None] - 1 - torch.arange(width, device=vectors.device)) % width  # (B, S)
     rows = positions + width * torch.arange(batch, device=vectors.device)[:, None]

@@ -11,11 +11,7 @@ from mtattn.nn import SelfAttention, sinusoidal_positions
 
 
 class SelfAttentionInput(nn.Module):
-    """Turns token embeddings into the input of a Transformer's first layer.
-
-    It projects them to the width of the layers and normalises them. If the model uses sinusoidal position
-    vectors, it adds those.
-    """
+    """Turns embeddings into the first layer's input, and adds any sinusoidal positions."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -25,11 +21,7 @@ class SelfAttentionInput(nn.Module):
         self.sinusoidal = config.positions == "sinusoidal"
 
     def forward(self, embeddings: Tensor, lengths: Tensor | None, first: int = 0) -> tuple[Tensor, None]:
-        """Return the input of a Transformer's first layer, made from these token embeddings, and None.
-
-        `first` is the position in the sentence of the first token given. The None takes the place of the
-        attention weights that other layers return.
-        """
+        """`first` is the position of the first token. None stands in the place of a layer's weights."""
         words = self.norm(self.widen(embeddings))  # (B, S, H)
         if self.sinusoidal:
             words = words + sinusoidal_positions(first + words.shape[1], words.shape[2])[first:].to(words)

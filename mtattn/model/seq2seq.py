@@ -50,32 +50,26 @@ class Seq2Seq(nn.Module):
 
     @property
     def attention(self) -> Attention | None:
-        """Return the attention layer with which the decoder looks at the source sentence, or None.
-
-        If each decoder layer has one, return that of the top layer.
-        """
+        """Return the attention with which the decoder's top layer looks at the source, if it has one."""
         layers = [module.layer for module in self.modules() if isinstance(module, Attending)]
         return layers[-1] if layers else None
 
     def start(self, source: Tensor, lengths: Tensor) -> State:
-        """Run the encoder on the source token ids (batch, length), and return the decoder's initial state."""
+        """Encode the source (B, S), and return the decoder's first state."""
         return self.decoder.start(self.encoder(source, lengths))
 
     def step(self, previous: Tensor, state: State, edits: Edits = unedited) -> Step:
         return self.decoder.step(previous, state, edits)
 
     def forward(self, batch: Batch) -> Tensor:
-        """Return the logits (tokens, vocabulary size) for all the batch's target tokens except padding."""
+        """Return the logits (tokens, V) of all target tokens that are not padding."""
         features = self.decoder(batch.previous, self.start(batch.source, batch.lengths))  # (B, T, ·)
         real_rows = batch.real.flatten().nonzero()[:, 0]
         return self.decoder.output(features.flatten(0, 1).index_select(0, real_rows))
 
 
 def source_tensors(sources: Sequence[Ids], device: torch.device) -> tuple[Tensor, Tensor]:
-    """Return the source sentences as padded token ids (batch, length), and their lengths (batch,).
-
-    An END token is added to each sentence, so that attention has a place to look when the translation ends.
-    """
+    """Return padded ids (B, S) and lengths (B,). END gives attention a place to look at the end."""
     source = _pad([[*ids, END] for ids in sources], device)
     return source, (source != PAD).sum(1)
 

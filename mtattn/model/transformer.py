@@ -17,10 +17,7 @@ from mtattn.nn import Memory
 
 @dataclass(frozen=True)
 class LayerTrace:
-    """The attention weights and other tensors that one Transformer decoder layer computed in its last call.
-
-    They are kept so that attention maps and the `explain` command can show them.
-    """
+    """What a layer computed in its last call, kept for maps and for `explain`."""
 
     self_weights: Tensor  # (B, N, Q, T)
     queries: Tensor  # (B, Q, H), for the source
@@ -67,10 +64,7 @@ class DecoderLayer(nn.Module):
         self.context = make_context(config)
 
     def forward(self, x: Tensor, state: LayerState, edit: Edit | None) -> tuple[Tensor, LayerState]:
-        """Run the layer on the vectors `x` of the next tokens, and return its outputs and its new state.
-
-        `x` is (batch, tokens, width). It holds one token in decoding, and the whole sentence in training.
-        """
+        """Run the layer on `x` (B, Q, H), which is one token in decoding and a whole sentence in training."""
         new = self.attention.remember(keys=x, values=x)
         keys, values = new.keys, new.values
         if state.cache:
@@ -111,10 +105,7 @@ class TransformerDecoder(Decoder[TransformerState]):
         return Step(self.output(outputs[:, 0]), weights, state)
 
     def forward(self, previous: Tensor, state: TransformerState) -> Tensor:
-        """Run the decoder over a known translation, and return the top layer's output for each token.
-
-        All positions are computed at once, since none needs the prediction made at an earlier position.
-        """
+        """Compute all positions of a known translation at once, since none needs an earlier prediction."""
         outputs, _ = self._advance(previous, state, unedited)
         return outputs
 

@@ -1,7 +1,7 @@
 """General attention layers. They know nothing of translation.
 
-Shapes, here and in the whole package, are batch first: B batch, S source length, T target length,
-Q queries, K keys, H a width, N heads, V vocabulary. A mask is true for tokens and false for padding.
+Shapes, here and in the whole package, are batch first: B batch, S source length, T target length, Q queries,
+K keys, H a width, N heads, V vocabulary, R rows of a search. A mask is true for tokens and false for padding.
 """
 
 from mtattn.nn.attention import AdditiveAttention, Attention, DotAttention, MultiHeadAttention

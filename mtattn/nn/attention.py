@@ -26,66 +26,45 @@ class Attention(nn.Module):
         self.W_o: nn.Module = nn.Identity()
 
     def score(self, queries: Tensor, keys: Tensor) -> Tensor:
-        """Return a score for how well each query matches each key, as a tensor (B, N, Q, K).
-
-        The queries (B, N, Q, H) and keys (B, N, K, H) have already passed through the layers W_q and W_k. B
-        is the batch size, N the number of heads, Q of queries, K of keys, and H is the width of a vector.
-        """
+        """Score each projected query (B, N, Q, H) against each key (B, N, K, H), giving (B, N, Q, K)."""
         raise NotImplementedError
 
     def forward(
         self, queries: Tensor, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Return the attention output (B, Q, width) and weights (B, heads, Q, K), for Q queries and K keys.
+        """Return the output (B, Q, H) and the weights (B, N, Q, K).
 
-        B is the batch size. Queries are (B, Q, width), and keys and values are (B, K, width); the widths may
-        differ. `valid_lens`, (B,) or (B, Q), says how many of the keys are not padding. A decoder calls
-        `remember` and `attend` instead of this method, so edit those two to change its attention.
+        `valid_lens`, (B,) or (B, Q), says how many keys are not padding. A decoder calls `remember` and
+        `attend` instead of this method, so edit those two to change its attention.
         """
         return self.attend(queries, self.remember(keys, values, valid_lens))
 
     def remember(self, keys: Tensor, values: Tensor, valid_lens: Tensor | None = None) -> Memory:
-        """Pass the keys and values through the layers W_k and W_v, and return them with their padding mask.
-
-        This first half of `forward` needs no query, so a decoder calls it only once for each sentence.
-        """
+        """Project the keys and values. This needs no query, so a decoder does it once for each sentence."""
         mask = None if valid_lens is None else key_mask(valid_lens.to(keys.device), keys.shape[1])[:, None]
         return Memory(
             split_heads(self.W_k(keys), self.heads), split_heads(self.W_v(values), self.heads), mask
         )
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """Return the attention output and the attention weights for these queries.
-
-        `memory` holds the keys and values. The method scores the keys, turns the scores into weights with a
-        softmax, and averages the values by those weights. A decoder calls it once at each step.
-        """
+        """Score the keys, turn the scores into weights, and average the values by those weights."""
         queries = split_heads(self.W_q(queries), self.heads)  # (B, N, Q, H)
         scores = self.score(queries, memory.keys, **history_for(self.score, memory))  # (B, N, Q, K)
         weights = softmax_where(scores, memory.mask)  # (B, N, Q, K)
         return self.W_o(average_values(weights, memory)), weights
 
     def attend_without_weights(self, queries: Tensor, memory: Memory) -> Tensor | None:
-        """Return the attention output without computing the attention weights.
-
-        The output equals that of `attend`. A kind of attention that has no such shortcut returns None.
-        """
+        """Return the output of `attend` without working out the weights, if this kind has a shortcut."""
         return None
 
 
 def split_heads(vectors: Tensor, heads: int) -> Tensor:
-    """Cut each vector into equal slices, one for each attention head.
-
-    The shape (batch, length, heads · width) becomes (batch, heads, length, width).
-    """
+    """Cut each vector into a slice for each head: (B, K, N · H) becomes (B, N, K, H)."""
     return vectors.unflatten(2, (heads, -1)).transpose(1, 2).contiguous()
 
 
 def average_values(weights: Tensor, memory: Memory) -> Tensor:
-    """Return the weighted average of the values in `memory`, with the results of all heads concatenated.
-
-    The weights are (batch, heads, queries, keys), and the result is (batch, queries, heads · width).
-    """
+    """Average the values by the weights (B, N, Q, K), and put the heads side by side: (B, Q, N · H)."""
     averages = weights @ memory.values  # (B, N, Q, H)
     return averages.transpose(1, 2).flatten(2)
 
@@ -131,9 +110,8 @@ class DotAttention(Attention):
 class MultiHeadAttention(DotAttention):
     """Scaled dot-product attention with several heads, each on its own slice of the vectors.
 
-    Each head has its own attention weights, so one query can look at several places (Vaswani et al. 2017).
-    The linear layer W_o combines the heads' outputs into one vector. Its width is `output_size`, or
-    `hidden_size` if that is not given.
+    Each head has its own weights, so one query can look at several places (Vaswani et al. 2017). W_o combines
+    the heads' outputs into one vector.
     """
 
     def __init__(

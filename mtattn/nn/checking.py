@@ -55,10 +55,7 @@ def run_checks(layer: Attention, query_size: int, key_size: int, value_size: int
 
 @torch.no_grad()
 def keeps_state(layer: Attention, query_size: int, key_size: int, value_size: int | None = None) -> bool:
-    """Tell whether the layer gives different attention weights when it is called twice with the same inputs.
-
-    If it does, it stores something on itself between calls.
-    """
+    """Tell whether the layer gives other weights when it is asked the same a second time."""
     layer = copy.deepcopy(layer).cpu().eval()
     like = next(layer.parameters(), torch.empty(0))
     queries, keys, values = (each.to(like) for each in _inputs(query_size, key_size, value_size or key_size))
@@ -78,10 +75,7 @@ def _inputs(query_size: int, key_size: int, value_size: int) -> list[Tensor]:
 def call_attention(
     layer: nn.Module, inputs: list[Tensor], valid_lens: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """Call an attention layer on `inputs` (queries, keys and values), and return its output and weights.
-
-    Raise UserError if the layer does not return two tensors of the right shapes.
-    """
+    """Call a layer on queries, keys and values, and check the shapes of what it returns."""
     (batch, queries, _), (_, keys, _), _ = (tensor.shape for tensor in inputs)
     match layer(*inputs, valid_lens):
         case (Tensor() as output, Tensor() as weights):
@@ -129,10 +123,7 @@ def _check_independence(layer: nn.Module, inputs: list[Tensor]) -> None:
 
 
 def _check_steps(layer: Attention, inputs: list[Tensor]) -> None:
-    """Test an attention layer with one query at a time, as in decoding, and raise UserError on a fault.
-
-    Only in this way does the layer receive a history: the attention weights of the earlier steps.
-    """
+    """Test the layer with one query at a time, as in decoding, so that it gets a history."""
 
     def decode(queries: Tensor, keys: Tensor, values: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         memory, steps = layer.remember(keys, values, lengths), []
@@ -180,11 +171,7 @@ def _require(holds: bool, fault: str) -> None:
 
 
 class ForwardOnly(Attention):
-    """Wraps a user's module so that a decoder can use it as an `Attention` layer.
-
-    At every step it calls the module's `forward(queries, keys, values, valid_lens)`, which must return the
-    output and the attention weights.
-    """
+    """Lets a decoder use a module that has only `forward(queries, keys, values, valid_lens)`."""
 
     def __init__(self, layer: nn.Module) -> None:
         super().__init__()

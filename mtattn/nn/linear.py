@@ -12,11 +12,7 @@ _TINY = 1e-12  # so that a query with no key gets zeros
 
 @dataclass(frozen=True)
 class FoldedMemory(Memory):
-    """The keys k and values v of linear attention, with two sums over them: S = Σ φ(k) vᵀ and z = Σ φ(k).
-
-    φ is the function that makes a key's numbers positive. S and z are enough to compute the attention output.
-    The separate keys are kept only so that attention weights can be shown.
-    """
+    """A memory with the two sums that give the output. The single keys are kept only to show weights."""
 
     S: Tensor = field(kw_only=True)  # (B, 1, H, width of a value): Σ φ(k) vᵀ
     z: Tensor = field(kw_only=True)  # (B, 1, H, 1): Σ φ(k)
@@ -41,10 +37,7 @@ class LinearAttention(Attention):
         self.W_k = nn.Linear(key_size, hidden_size, bias=False)
 
     def phi(self, vectors: Tensor) -> Tensor:
-        """Apply φ(x) = elu(x) + 1 to every number in `vectors`.
-
-        The results are positive, so no attention weight that is made from them is negative.
-        """
+        """Return φ(x) = elu(x) + 1. It is positive, so no weight is negative."""
         if vectors.dtype.itemsize == 2:
             # Below 0, elu is exp(x) - 1. In 16 bits that rounds to -1 from x = -7, and adding 1 would give 0.
             return vectors.clamp(max=0).exp() + vectors.relu()
@@ -59,23 +52,14 @@ class LinearAttention(Attention):
         return FoldedMemory(**vars(memory), S=features @ memory.values, z=features.sum(-1, keepdim=True))
 
     def attend_without_weights(self, queries: Tensor, memory: Memory) -> Tensor | None:
-        """Return the attention output φ(q)ᵀ S / φ(q)ᵀ z for each query q, without computing any weights.
-
-        S and z are sums over the keys and values, stored in `memory`, and φ is the method `phi`. Training and
-        decoding use this fast way. Return None if `memory` lacks the sums, or if a subclass has its own
-        `attend`.
-        """
+        """Return φ(q)ᵀ S / φ(q)ᵀ z. Training and decoding use this fast way."""
         if not isinstance(memory, FoldedMemory) or type(self).attend is not LinearAttention.attend:
             return None
         features = self.phi(split_heads(self.W_q(queries), self.heads))  # (B, 1, Q, H)
         return (features @ memory.S / (features @ memory.z).clamp(min=_TINY)).squeeze(1)
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """Return the attention output, and the attention weight of each key.
-
-        `attend_without_weights` gives the same output faster. This method is used when the weights must be
-        shown or replaced.
-        """
+        """Give the same output in the slow way, when the weights must be shown or replaced."""
         features = self.phi(split_heads(self.W_q(queries), self.heads))  # (B, 1, Q, H)
         scores = features @ self.phi(memory.keys).mT  # (B, 1, Q, K)
         scores = scores if memory.mask is None else scores * memory.mask

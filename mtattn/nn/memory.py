@@ -11,10 +11,7 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class History:
-    """The attention weights of a decoder's earlier steps: those of the last step, and the sum over all steps.
-
-    At the first step, both tensors are all zeros.
-    """
+    """The weights of a decoder's earlier steps. At the first step, they are all zeros."""
 
     previous: Tensor  # (B, N, 1, K): the weights of the step before
     total: Tensor  # (B, N, 1, K): the weights of all earlier steps, added up
@@ -24,19 +21,12 @@ class History:
 
 
 class HistoryNeeded(BaseException):
-    """Raised when an attention layer asks for the weights of earlier steps, but all steps run at once.
-
-    The caller then runs the steps one at a time, so the layer must not catch this exception.
-    """
+    """A layer asked for its history while all steps ran at once. The caller then runs them one by one."""
 
 
 @dataclass(frozen=True)
 class Memory:
-    """The keys and values that an attention layer reads, with their padding mask and the earlier weights.
-
-    The keys and values have already passed through their linear layers, so that work is not repeated for each
-    query.
-    """
+    """The keys and values that a layer reads, already projected, with their mask and the history."""
 
     keys: Tensor  # (B, N, K, H)
     values: Tensor  # (B, N, K, H)
@@ -55,11 +45,7 @@ class Memory:
         return History(zeros, zeros)
 
     def after(self, weights: Tensor) -> Self:
-        """Return a copy of this memory for the next decoding step, with `weights` added to its history.
-
-        `weights` (batch, heads, 1, keys) are the attention weights of the current step. The history holds the
-        latest weights and the sum of all weights so far.
-        """
+        """Return the memory for the next step, with this step's weights (B, N, 1, K) in its history."""
         total = self._history.total + weights if self._history else weights
         return replace(self, _history=History(weights, total))
 
@@ -67,7 +53,6 @@ class Memory:
         return replace(self, _all_steps_at_once=True)
 
     def select(self, rows: Tensor) -> "Memory":
-        """Return a Memory with the attention keys, values, mask and history of only these batch rows."""
         history = self._history and self._history.select(rows)
         origins = rows if self._origins is None else self._origins[rows]
         # If a beam has only reordered the hypotheses of each sentence, the keys and values are right already.
@@ -78,11 +63,7 @@ class Memory:
         return Memory(keys, values, mask, _history=history, _origins=origins)
 
     def at(self, places: Tensor, allowed: Tensor) -> "Memory":
-        """Return a smaller Memory, with only the attention keys and values at the positions `places`.
-
-        `places` is (batch, 1, 1, number of positions). Where `allowed` is false, the key is masked, so it
-        gets no weight.
-        """
+        """Return a memory of only the keys at these `places` (B, 1, 1, K). Those not `allowed` are masked."""
 
         def vectors(tensor: Tensor) -> Tensor:
             return tensor.gather(2, places.mT.expand(-1, tensor.shape[1], -1, tensor.shape[3]))
@@ -96,10 +77,7 @@ class Memory:
 
 
 def history_for(method: Callable[..., Any], memory: Memory) -> dict[str, History]:
-    """Return `{"history": memory.history}` if `method` has a parameter named `history`, and otherwise `{}`.
-
-    The caller passes the result to `method` as keyword arguments.
-    """
+    """Return the history as a keyword argument, if the method takes one."""
     return {"history": memory.history} if takes_history(method) else {}
 
 

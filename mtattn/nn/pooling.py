@@ -18,11 +18,7 @@ class AttentionPooling(nn.Module):
         self.w = nn.Linear(hidden_size, 1, bias=False)
 
     def forward(self, inputs: Tensor, valid_lens: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Return the weighted average of each sequence (batch, width), and the weights (batch, length).
-
-        `inputs` is (batch, length, width). `valid_lens` (batch,) gives each sequence's length without
-        padding.
-        """
+        """Return the average (B, H) of the inputs (B, K, H), and the weights (B, K)."""
         scores = self.w(self.W(inputs).tanh()).mT  # (B, 1, K)
         weights = masked_softmax(scores, valid_lens)
         return (weights @ inputs).squeeze(1), weights.squeeze(1)

@@ -33,10 +33,7 @@ class SelfAttention(MultiHeadAttention):
         super().__init__(size, size, size, size, heads)
 
     def positions(self, queries: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-        """Return two vectors: the position in the sentence of each query, and the position of each key.
-
-        Positions count from 0.
-        """
+        """Return the position in the sentence of each query, and that of each key."""
         Q, K = queries.shape[2], keys.shape[2]
         first = K - Q if self.has_decoder_cache else 0
         return torch.arange(first, first + Q, device=keys.device), torch.arange(K, device=keys.device)
@@ -73,11 +70,7 @@ class RotarySelfAttention(SelfAttention):
         return super().score(self.rotate(queries, i), self.rotate(keys, j))
 
     def rotate(self, vectors: Tensor, positions: Tensor) -> Tensor:
-        """Return the vectors (batch, heads, length, width), each rotated according to its position.
-
-        A vector is read as pairs of numbers, and each pair as a point in a plane. At position i, pair number
-        p is rotated by the angle i / 10000^(2p / width).
-        """
+        """Rotate pair p of each vector (B, N, K, H) at position i by the angle i / 10000^(2p / H)."""
         width = vectors.shape[-1]
         angles = positions[:, None] / 10_000 ** (torch.arange(0, width, 2, device=vectors.device) / width)
         cos, sin = angles.cos().to(vectors.dtype), angles.sin().to(vectors.dtype)

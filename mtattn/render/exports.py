@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
-from mtattn.evaluation.findings import findings
 from mtattn.evaluation.results import Comparison
 from mtattn.render.figures import draw, score_chart
+from mtattn.render.findings import findings
 from mtattn.render.tables import Sheet, sheet_of
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
@@ -32,34 +32,31 @@ def exported(comparison: Comparison, file_format: str) -> bytes:
 
 
 def score_records(comparison: Comparison) -> list[list[object]]:
-    """Return the scores as rows for a CSV file: a header, then a row for each system and length bucket."""
+    """Return a header, and then a row for each system and bucket."""
     test = comparison.test
     # Buckets get numbers, since a spreadsheet would take "1-10" for a date.
     places: list[tuple[object, ...]] = [(n, b.min, b.max, len(b.rows)) for n, b in enumerate(test.buckets, 1)]
     if not test.spans:
         places.append(("all", test.buckets[0].min, test.buckets[-1].max, len(test.inputs.sources)))
     names = "system bucket min max sentences unseen metric score low high gain gain_low gain_high p"
-    with_dropped = comparison.tests_dropping or test.is_joined
+    with_dropped = test.is_joined or any(system.passages for system in comparison.systems)
+    seeds = [f"seed_{seed}" for seed in comparison.seeds] if len(comparison.seeds) > 1 else []
     rows: list[list[object]] = [
-        [*names.split(), *["length_ratio", "dropped", "score_if_split"] * with_dropped]
+        [*names.split(), *["length_ratio", "dropped", "score_if_split"] * with_dropped, *seeds]
     ]
     for series in comparison.series:
         shares = [share and share / 100 for share in series.means("dropped")]
-        losses = zip(series.first.length_ratios, shares, series.means("score_if_split"), strict=True)
+        losses = zip(series.first.length_ratios, shares, series.if_split.means("score"), strict=True)
         for place, cell, lost in zip(places, series.cells(), losses, strict=False):
             score = astuple(cell.score)[:3] if cell else [None] * 3
             gain = astuple(cell.gain) if cell and cell.gain else [None] * 4
             rows.append([series.name, *place, cell and cell.unseen, test.metric.name, *score, *gain])
-            rows[-1] += lost * with_dropped
+            rows[-1] += [*lost * with_dropped, *(cell.seeds if cell and seeds else [None] * len(seeds))]
     return rows
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
-    """Return the rows as the bytes of a CSV file that Excel opens safely.
-
-    The file starts with a byte-order mark, so that Excel reads it as UTF-8. Text that starts like a formula,
-    such as "=1+1", gets a ' in front so that Excel does not run it.
-    """
+    """Return a CSV file that Excel reads as UTF-8, and in which it runs no text as a formula."""
 
     def safe(cell: object) -> object:
         if isinstance(cell, str) and re.match(r"\s*[=+@＝＋－＠-]", cell):
@@ -84,8 +81,6 @@ def _markdown(sheet: Sheet) -> list[str]:
 
 
 def _latex(sheet: Sheet) -> list[str]:
-    """Return the lines of LaTeX code for a table of results. The code needs no extra LaTeX package."""
-
     def row(*cells: str) -> str:
         return (
             " & ".join("".join(_LATEX.get(c, c) for c in " ".join(cell.split())) for cell in cells) + r" \\"

@@ -46,18 +46,13 @@ class Chart:
     x_label: str
     y_label: str
     title: str = ""
-    legend_title: str = ""
     ticks: list[str] | None = None  # the labels of the x positions 0, 1, 2...
     unseen_from: int | None = None  # the first x position whose inputs are longer than any in training
     unseen_note: str = "longer than\nany in\ntraining"
 
 
 def score_chart(comparison: Comparison, measure: Measure | None = None) -> Chart:
-    """Return a line chart of `measure` against input length, with one line for each system.
-
-    By default it shows the score. If the test has no references, it shows the percentage of sentences that
-    the translations left out.
-    """
+    """Chart a measure against length: by default the score or, without references, the share dropped."""
     test, seeds = comparison.test, len(comparison.seeds)
     measure = measure or ("score" if test.has_references else "dropped")
     lines = []
@@ -73,18 +68,13 @@ def score_chart(comparison: Comparison, measure: Measure | None = None) -> Chart
         test.axis.capitalize(),
         label,
         f"{label} by source length ({band})",
-        ", ".join(key.rpartition(".")[2].lstrip("-") for key in comparison.varied.split(", ")),
         [bucket.label for bucket in test.buckets],
         next((place for place, bucket in enumerate(test.buckets) if comparison.is_unseen(bucket)), None),
     )
 
 
 def position_chart(comparison: Comparison, bucket: int) -> Chart:
-    """Return a line chart of next-token accuracy against position in the translation, for one length bucket.
-
-    There is a line for each system whose accuracy was measured. One more line, "blind", is for a simple model
-    that cannot see the source.
-    """
+    """Chart next-token accuracy against position, beside a "blind" model that cannot see the source."""
     middles, lines, blind = [(part + 0.5) * 100 / PARTS for part in range(PARTS)], [], None
     for series in comparison.series:
         if found := [system.diagnostics[bucket] for system in series.seeds if system.diagnostics]:
@@ -96,10 +86,7 @@ def position_chart(comparison: Comparison, bucket: int) -> Chart:
 
 
 def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
-    """Return a line chart of one value from the training log, such as "dev_loss", against the training step.
-
-    Each system gets one line. If it was trained with several seeds, the first seed's log is used.
-    """
+    """Chart one field of the training log, for each system's first seed."""
     lines = [
         Line(series.name, [point.step for point in log], [getattr(point, field) for point in log])
         for series in comparison.series
@@ -109,10 +96,7 @@ def learning_chart(comparison: Comparison, field: str, label: str) -> Chart:
 
 
 def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
-    """Draw a chart, and return the bytes of the picture file.
-
-    A `small` chart is for a web page: it fits a phone's screen, and has no title or axis labels.
-    """
+    """Return a picture file. A `small` chart is for a page: it fits a phone, and has no title or labels."""
     with drawing(file_format, (line.name for line in chart.lines)):
         figure = Figure(figsize=(4.6, 3.5) if small else (7.5, 4), layout="constrained")
         axes = figure.subplots()
@@ -138,7 +122,7 @@ def draw(chart: Chart, file_format: str, small: bool = False) -> bytes:
         else:
             _label_axes(axes, chart)
             axes.set_title(chart.title, loc="left", fontsize=10)
-            figure.legend(handles, names, loc="outside right center", title=chart.legend_title, frameon=False)
+            figure.legend(handles, names, loc="outside right center", frameon=False)
         return save(figure, file_format)
 
 
@@ -198,10 +182,7 @@ def map_figure(attention: AttentionMap, file_format: str, language: str = "en") 
 
 @contextmanager
 def drawing(file_format: str, texts: Iterable[str]) -> Iterator[None]:
-    """Apply matplotlib settings inside a `with` block, including fonts that can show all of `texts`.
-
-    An SVG file needs no such fonts: it stores text as text, and the program that opens it chooses the fonts.
-    """
+    """Set up matplotlib with fonts that can show the texts. An SVG file leaves the fonts to its viewer."""
     fonts = _fonts_for("".join(texts)) if file_format != "svg" else [_USUAL_FONT]
     settings = {
         "font.family": [*fonts, "sans-serif"],
@@ -225,11 +206,6 @@ def save(figure: Figure, file_format: str) -> bytes:
 
 
 def _fonts_for(text: str) -> list[str]:
-    """Return the names of the fonts needed to draw `text`.
-
-    matplotlib's default font comes first, followed by installed fonts for any characters that it does not
-    have.
-    """
     fonts, lacking = [_USUAL_FONT], set(text) - _characters(font_manager.findfont(_USUAL_FONT)) - {" ", "\n"}
     for entry in _installed_fonts() if lacking else []:
         if lacking and entry.name not in fonts and (found := lacking & _characters(entry.fname)):
@@ -245,10 +221,7 @@ def _fonts_for(text: str) -> list[str]:
 
 
 def _installed_fonts() -> list[font_manager.FontEntry]:
-    """Search the computer for installed fonts, and return them with the usual Chinese fonts first.
-
-    matplotlib's cached list would miss a font that was installed after matplotlib was first used.
-    """
+    """Find the fonts anew, with the usual Chinese ones first. matplotlib's own list may be outdated."""
     manager = font_manager.FontManager()
     font_manager.fontManager.ttflist = manager.ttflist
     system = [entry for entry in manager.ttflist if not entry.fname.startswith(matplotlib.get_data_path())]

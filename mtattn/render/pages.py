@@ -17,47 +17,50 @@ from rich.cells import cell_len
 
 from mtattn import __version__
 from mtattn.evaluation.dropped import Passage, weigh
-from mtattn.evaluation.findings import explanation, findings, further_findings, place_of
-from mtattn.evaluation.metrics import Chrf
+from mtattn.evaluation.examples import typical_rows
 from mtattn.evaluation.results import ATTENTION, Comparison
 from mtattn.files import quoted
 from mtattn.inspection.maps import AttentionMap, Panel, Weights, label
 from mtattn.render import tables, words
-from mtattn.render.differences import differences, marking
 from mtattn.render.exports import as_csv, score_records
 from mtattn.render.figures import Chart, draw, learning_chart, map_figure, position_chart, score_chart
+from mtattn.render.findings import explanation, findings, place_of
+from mtattn.render.marks import marked_words, marks
 from mtattn.text.bilingual import Bilingual, message, unit_name
-from mtattn.text.languages import CJK
+from mtattn.text.languages import CJK, Languages
 
 _VISIBLE = 0.01  # a lower weight is not drawn
 _LETTERS = re.compile(rf"[^\W{CJK}]{{2}}")
 _COLOURS = {"#000000": "currentColor", "#e0e0e0": "var(--line)", "#f0f0f0": "var(--shade)"}
 
 
-def map_page(attention: AttentionMap) -> bytes:
-    return render("attend.html", attention=attention).encode()
+def map_file(attention: AttentionMap, file_format: str, languages: Languages) -> bytes:
+    if file_format == "html":
+        return render("attend.html", attention=attention, languages=languages).encode()
+    return (
+        json.dumps(attention.to_json()).encode()
+        if file_format == "json"
+        else map_figure(attention, file_format)
+    )
 
 
 def report_page(
     comparison: Comparison, title: str, language: str | None = None, command: str | None = None
 ) -> bytes:
-    """Return the HTML report of a comparison, as bytes.
-
-    If `language` is None, the page opens in the browser's language (English or Chinese). `command` is the
-    shell command that the page shows for repeating the experiment.
-    """
+    """Return the report. Without a `language`, it opens in that of the browser."""
     charts = {"score": score_chart(comparison)} if comparison.test.has_references else {}
     if comparison.is_about_dropping:
         charts["dropped"] = score_chart(comparison, "dropped")
-    if diagnosed := next((system for system in comparison.systems if system.diagnostics), None):
-        charts["positions"] = position_chart(comparison, diagnosed.longest_seen)
+    if any(system.diagnostics for system in comparison.systems):
+        charts["positions"] = position_chart(comparison, comparison.ends[1])
     if any(len(system.training.log) > 1 for system in comparison.systems):
-        charts["dev_score"] = learning_chart(comparison, "score", "dev score")
+        charts["dev_score"] = learning_chart(comparison, "dev_score", "dev score")
         charts["dev_loss"] = learning_chart(comparison, "dev_loss", "dev loss")
     return render(
         "report.html",
         title=title,
         language=language,
+        languages=comparison.test.languages,
         comparison=comparison,
         charts=charts,
         records=score_records(comparison),
@@ -68,10 +71,7 @@ def report_page(
 
 
 def map_fragment(attention: AttentionMap) -> str:
-    """Return HTML that shows an attention map in a Jupyter notebook.
-
-    The picture is in an <img> element, since Jupyter may remove an <svg> element from the HTML.
-    """
+    """Show a map in a notebook. The picture is an <img>, since Jupyter may remove an <svg>."""
     language = words.notebook_language()
     picture = _data_address("image/svg+xml", map_figure(attention, "svg", language))
     return render("notebook-map.html", only=language, attention=attention, picture=picture)
@@ -84,7 +84,6 @@ def scores_fragment(comparison: Comparison) -> str:
             chart,
             x_label=message("source length in {}", message(comparison.test.unit)).zh,
             title=message("Bands are 95% intervals").zh,
-            legend_title="",
             unseen_note=message(chart.unseen_note).zh,
         )
     picture = _data_address("image/svg+xml", draw(chart, "svg"))
@@ -92,10 +91,7 @@ def scores_fragment(comparison: Comparison) -> str:
 
 
 def render(template: str, only: str | None = None, **values: object) -> str:
-    """Fill in the named HTML template with `values`, and return the HTML.
-
-    The result has its text in both English and Chinese, unless `only` is "en" or "zh".
-    """
+    """Fill in a template. The page has both languages, unless `only` names one."""
     return _environment(only).get_template(template).render({"language": None} | values)
 
 
@@ -139,8 +135,8 @@ def _with_names(sentence: str) -> Markup:
 
 
 def _worst_passages(passages: Mapping[int, Passage]) -> list[Passage]:
-    inputs = [one for one in passages.values() if any(one.dropped)]
-    return sorted(inputs, key=lambda one: (-sum(one.dropped), len(one.dropped)))
+    inputs = [one for one in passages.values() if one.lost_text]
+    return sorted(inputs, key=lambda one: (-sum(one.dropped), -sum(one.partly_lost), len(one.dropped)))
 
 
 def _chart_records(chart: Chart) -> list[list[object]]:
@@ -167,11 +163,7 @@ def _visible(row: Weights) -> list[tuple[int, float]]:
 
 
 def _packed(panels: Sequence[Panel]) -> str:
-    """Return the attention weights of each head as compact JSON, leaving out weights under 0.01.
-
-    Each row of weights becomes [column index, percent, column index, percent, ...]. For example, the row
-    [0.9, 0.0, 0.1] becomes [0, 90, 2, 10].
-    """
+    """Return each head's rows as JSON of columns and percentages: [0.9, 0, 0.1] becomes [0, 90, 2, 10]."""
     heads = [
         [
             [number for column, weight in _visible(row) for number in (column, round(100 * weight))]
@@ -183,10 +175,7 @@ def _packed(panels: Sequence[Panel]) -> str:
 
 
 def _continued(pieces: Sequence[str]) -> list[str]:
-    """Return a label for each token in an attention grid, with "…" before a token that continues a word.
-
-    For example, [" play", "ing"] gives ["play", "…ing"].
-    """
+    """Put "…" before each token that continues a word, as in "play", "…ing"."""
     has_subwords = any(piece.startswith(" ") and piece.strip() for piece in pieces[:-1])
     return [
         "…" * bool(has_subwords and _LETTERS.fullmatch(before[-1:] + piece[:1])) + label(piece)
@@ -195,11 +184,7 @@ def _continued(pieces: Sequence[str]) -> list[str]:
 
 
 def _strip_height(totals: Sequence[float]) -> float:
-    """Return the attention weight that fills a whole bar, in a bar chart of each source token's total weight.
-
-    It is about the 95th percentile of `totals`, without the last (end-of-sentence) token. That token often
-    gets far more attention than all the others, so its bar is cut off at the top.
-    """
+    """Return the weight of a full bar. The end token is left out, since it often gets far the most."""
     return max(round(float(np.percentile(totals[:-1] or totals, 95)), 1), 0.1)
 
 
@@ -222,11 +207,7 @@ def _data_address(kind: str, content: bytes) -> str:
 @cache
 def _environment(only: str | None) -> jinja2.Environment:
     def both(text: object, style: Callable[[str], str] = str) -> object:
-        """Return HTML that holds a message in both English and Chinese. The page's CSS hides one language.
-
-        If the page is for one language, or the two texts are equal, only one text is returned. `style` is
-        applied to each text. A value that is not a `Bilingual` message is returned unchanged.
-        """
+        """Give a message in both languages, of which the page's CSS hides one."""
         if not isinstance(text, Bilingual):
             return text
         if only or text.en == text.zh:
@@ -249,6 +230,7 @@ def _environment(only: str | None) -> jinja2.Environment:
         cell_len=cell_len,
         file_name=lambda name: re.sub(r"[^\w.-]+", "_", name),
         worst_passages=_worst_passages,
+        shortest=lambda passages: min(passages, key=lambda one: len("".join(one.sentences))),
         visible=_visible,
         mean=_mean_panel,
         packed=_packed,
@@ -265,14 +247,13 @@ def _environment(only: str | None) -> jinja2.Environment:
         unit_name=unit_name,
         words=words,
         tables=tables,
-        differences=differences,
-        marking=marking,
+        marks=marks,
+        marked_words=marked_words,
+        typical_rows=typical_rows,
         weigh=weigh,
         place_of=place_of,
         findings=findings,
-        further_findings=further_findings,
         explanation=explanation,
-        chrf=Chrf,
         version=__version__,
     )
     return environment

@@ -15,11 +15,7 @@ _TIMES = "{elapsed} gone, {remaining} left"
 
 
 class _NotebookBar(tqdm):  # type: ignore[type-arg]
-    """A progress bar for a Jupyter notebook, shown as one piece of HTML that is updated in place.
-
-    tqdm's notebook bar needs the ipywidgets package, and its text bar looks like an error message in a
-    notebook.
-    """
+    """A progress bar in HTML. tqdm's own needs ipywidgets, and its text looks like an error in a notebook."""
 
     _output: Any = None
 
@@ -39,12 +35,7 @@ class _NotebookBar(tqdm):  # type: ignore[type-arg]
 
 @contextmanager
 def progress_bar(total: int, count: str = STEPS) -> Iterator[Callable[[Path, int], None]]:
-    """Show a progress bar inside a `with` block, and yield a function that updates the bar.
-
-    Call the function with a training run's folder and the amount of work, such as steps, that this run has
-    done so far. The bar shows the sum over all runs. It appears in a terminal or a notebook, but not in log
-    files.
-    """
+    """Yield a function that takes a run's folder and its work so far. The bar shows the sum of all runs."""
     done: dict[Path, int] = {}
     in_notebook = "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
     with (_NotebookBar if in_notebook else tqdm)(

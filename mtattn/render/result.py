@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from mtattn.evaluation.findings import findings
 from mtattn.evaluation.results import Comparison, Measure, Series, System
 from mtattn.inspection.maps import AttentionMap
+from mtattn.render.findings import findings
 
 Fields = dict[str, Any]
 
@@ -99,18 +99,22 @@ def _system_json(system: System, comparison: Comparison, details: bool, language
     for index, fields in enumerate([*buckets, whole]):
         fields |= asdict(system.details[index]) if system.details else {}
         fields |= asdict(system.diagnostics[index]) if system.diagnostics else {}
-    if test.is_joined and "dropped" in system.tallies:
+    if test.is_joined and system.dropping:
         whole["joined"] = [
             {
                 "size": bucket.max,
                 "length": test.median_length(bucket),
                 "score": fields["score"],
                 "length_ratio": ratio,
-                "dropped": fields["dropped"] or 0.0,  # An input of one sentence counts as kept.
+                "dropped": fields["dropped"],
                 "score_if_split": if_split,
             }
             for bucket, fields, ratio, if_split in zip(
-                test.buckets, buckets, system.length_ratios, system.values("score_if_split"), strict=False
+                test.buckets,
+                buckets,
+                system.length_ratios,
+                Series([system]).if_split.means("score"),
+                strict=False,
             )
         ]
     if details:
@@ -120,6 +124,7 @@ def _system_json(system: System, comparison: Comparison, details: bool, language
                 "sentences": list(passage.sentences),
                 "output": passage.output,
                 "dropped": list(compress(passage.sentences, passage.dropped)),
+                "partly_lost": list(compress(passage.sentences, passage.partly_lost)),
             }
             for row, passage in system.passages.items()
         ]
@@ -127,11 +132,7 @@ def _system_json(system: System, comparison: Comparison, details: bool, language
 
 
 def _estimates(series: Series) -> list[Fields]:
-    """Return a dict of scores and confidence intervals for each length bucket, and then for the whole test.
-
-    If the system has a baseline system, the dicts hold the differences from that baseline instead, with
-    p-values.
-    """
+    """Return the scores and intervals of each group or, if there is a baseline, the differences from it."""
     groups: list[Fields] = [{} for _ in series.first.test.groups]
     for measure, names in _NAMES.items():
         scale = 100 if measure == "dropped" else 1  # In JSON, "dropped" is a fraction from 0 to 1.

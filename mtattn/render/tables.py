@@ -10,17 +10,32 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from mtattn.errors import counted, shortened
+from mtattn.errors import listing, shortened
 from mtattn.evaluation.bootstrap import Estimate
-from mtattn.evaluation.findings import findings, percent
-from mtattn.evaluation.results import ATTENTION, Cell, Comparison, Measure, Series, System
+from mtattn.evaluation.results import (
+    ATTENTION,
+    HYPOTHESES,
+    SYSTEMS,
+    WEIGHTS,
+    Cell,
+    Comparison,
+    Measure,
+    Series,
+    System,
+)
 from mtattn.inspection.diagnostics import PARTS
+from mtattn.render.findings import findings, percent
 from mtattn.text.bilingual import message
 
 Rows = list[list[str]]
 
 _BAR_WIDTH = 25
-_WIDEST_NAME = 28  # characters. A longer name is wrapped over several lines in a table's header.
+_WIDEST_NAME = 28  # A longer name is wrapped in a table's header.
+_VARIED = {
+    HYPOTHESES: "Each system is a file of translations.",
+    WEIGHTS: "Each system is the same model, with its attention weights replaced in one way.",
+    SYSTEMS: "Each system is compared with the first.",
+}
 
 
 @dataclass(frozen=True)
@@ -31,23 +46,21 @@ class Sheet:
 
 
 def sheet_of(comparison: Comparison, details: bool = True) -> Sheet:
-    """Return the results as a plain-text table, with rows for input lengths and a column for each system.
-
-    With `details`, it adds the differences from the baseline system, their p-values, and facts such as model
-    size and training time. A single system may get a column for each measure instead.
-    """
+    """Return a table with a row for each length and a column for each system, or for each measure of one."""
     test, label = comparison.test, message(comparison.test.metric.label)
     if len(comparison.systems) == 1 and (test.is_joined or not test.has_references):
         header, rows = measure_columns(comparison, comparison.series[0])
-        return Sheet(header, {"": rows}, [*_notes_on_columns(comparison), *_signature(comparison)])
+        return Sheet(header, {"": rows}, [*_notes_on_columns(comparison)])
     sections: dict[str, Rows] = {label: score_rows(comparison)} if test.has_references else {}
     if comparison.is_about_dropping or not test.has_references:
         sections[message("dropped")] = score_rows(comparison, "dropped")
+    if len(comparison.seeds) > 1 and test.has_references:
+        sections[message("each seed")] = seed_rows(comparison)
     if not details:
         return Sheet(score_header(comparison), sections, [*_notes(comparison)])
     if comparison.is_about_dropping and test.has_references and not comparison.split:
         sections[message("{} if split", label)] = _rows(
-            comparison, lambda series: map(_number, series.means("score_if_split"))
+            comparison, lambda series: map(_number, series.if_split.means("score"))
         )
     if comparison.baseline and test.has_references:
         sections[message("over {}", comparison.baseline)] = gain_rows(comparison, "score", _difference)
@@ -64,11 +77,7 @@ def score_header(comparison: Comparison) -> list[str]:
 
 
 def score_rows(comparison: Comparison, measure: Measure = "score") -> Rows:
-    """Return a table row for each length bucket, with each system's score as text.
-
-    An asterisk (*) means "longer than any training input". It is put on the row's label if that is true for
-    all the systems, and otherwise on the scores of the systems for which it is true.
-    """
+    """Return each system's scores. The * for an unseen length is on the row's label if it holds for all."""
     marked = [*map(comparison.is_unseen, comparison.test.buckets), False]
 
     def texts(series: Series) -> Iterator[str]:
@@ -77,17 +86,21 @@ def score_rows(comparison: Comparison, measure: Measure = "score") -> Rows:
 
     rows = _rows(comparison, texts)
     for row, group in zip(rows, comparison.test.groups if measure == "dropped" else [], strict=False):
-        row[1] = f"{len(comparison.tested(group)):,}"  # Only these inputs were tested.
+        row[1] = f"{sum(len(comparison.test.sentences[each]) > 1 for each in group):,}"  # the tested inputs
     return rows
+
+
+def seed_rows(comparison: Comparison) -> Rows:
+    def texts(series: Series) -> Iterator[str]:
+        return (" / ".join(map(_number, cell.seeds)) if cell else "-" for cell in series.cells())
+
+    return _rows(comparison, texts)
 
 
 def gain_rows(
     comparison: Comparison, measure: Measure = "score", text: Callable[[Estimate], str] | None = None
 ) -> Rows:
-    """Return a table row for each length bucket, with each system's score minus the baseline system's score.
-
-    `text` formats one difference. The default format includes the p-value, as in "+2.1 ±0.8 (p 0.03)".
-    """
+    """Return each system's difference from the baseline, by default in the form "+2.1 ±0.8 (p 0.03)"."""
 
     def with_p_value(gain: Estimate) -> str:
         return _difference(gain) + ("" if gain.p is None else f" (p {_p_value(gain)})")
@@ -100,16 +113,21 @@ def gain_rows(
 
 
 def measure_columns(comparison: Comparison, series: Series) -> tuple[list[str], Rows]:
-    """Return the header and rows of one system's table: a row per length bucket, and a column per measure."""
-    label, scores = message(comparison.test.metric.label), series.cells()
-    if_split = [None] * len(scores) if comparison.split else series.means("score_if_split")
-    columns = {
-        label: [_number(cell.score.value if cell else None, missing="") for cell in scores],
-        message("95% interval"): [" ".join(_interval(cell).split()) for cell in scores],
-        message("length ratio"): [_number(ratio, ".2f", missing="") for ratio in series.first.length_ratios],
-        message("dropped"): [_with_margin(cell, "dropped") for cell in series.cells("dropped")],
-        message("{} if split", label): [_number(score, missing="") for score in if_split],
-    }
+    """Return the header and the rows of one system's table, which has a column for each measure."""
+    test, label = comparison.test, message(comparison.test.metric.label)
+    columns: dict[str, Iterable[str]] = {}
+    if test.has_references:
+        columns[label] = map(_number, series.means("score"))
+        columns[message("95% interval")] = map(_interval, series.cells())
+    if comparison.is_about_dropping or not test.has_references:
+        columns[message("length ratio")] = (_number(ratio, ".2f", "") for ratio in series.first.length_ratios)
+        columns[message("dropped")] = (_with_margin(cell, "dropped") for cell in series.cells("dropped"))
+    if comparison.is_about_dropping and any(series.means("partly_lost")):
+        columns[message("partly lost")] = (
+            _with_margin(cell, "dropped") for cell in series.cells("partly_lost")
+        )
+    if comparison.is_about_dropping and test.has_references and not comparison.split:
+        columns[message("{} if split", label)] = map(_number, series.if_split.means("score"))
     rows = [[*labels, *cells] for labels, *cells in zip(_labels(comparison), *columns.values(), strict=False)]
     return without_empty_columns([*_label_header(comparison), *columns], rows)
 
@@ -117,9 +135,10 @@ def measure_columns(comparison: Comparison, series: Series) -> tuple[list[str], 
 def fact_rows(comparison: Comparison) -> Rows:
     facts: dict[str, list[str]] = {"parameters": [], "training": [], "cut off": [], "AER": []}
     for series in comparison.series:
+        capped = [system.capped for system in series.seeds]
         facts["parameters"].append(_number(series.first.parameters, ",", missing=""))
         facts["training"].append(f"{series.seconds:,.0f} s" if series.seconds else "")
-        facts["cut off"].append(f"{series.capped:,}" if series.capped else "")
+        facts["cut off"].append(" / ".join(f"{count:,}" for count in capped) if any(capped) else "")
         facts["AER"].append(_number(series.alignment_error, ".1%", missing=""))
     if list(comparison.differences) != [ATTENTION]:
         facts |= {key: list(map(setting_text, values)) for key, values in comparison.differences.items()}
@@ -135,7 +154,7 @@ def without_empty_columns(header: list[str], rows: Rows) -> tuple[list[str], Row
 
 
 def setting_text(value: object) -> str:
-    """Format a config value as a user would type it after --set, as in True -> "true" and [1, 2] -> "1,2"."""
+    """Write a setting's value as a user would type it after --set."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {each}" for key, each in value.items()) + "}"
     if isinstance(value, list):
@@ -151,12 +170,7 @@ def _label_header(comparison: Comparison) -> list[str]:
 
 
 def _labels(comparison: Comparison) -> Rows:
-    """Return the first cells of each row of a results table: a range of lengths, and its number of inputs.
-
-    The last row, "all", is for the whole test set. It is left out if the inputs were made by joining
-    sentences, since every row then has the same sentences. A row labelled by a number of joined sentences
-    also gives their median length.
-    """
+    """Return the first cells of each row. A joined test has no row "all", since it repeats its sentences."""
     test, rows = comparison.test, []
     for bucket in test.buckets:
         length = [f"{test.median_length(bucket):,}"] if test.is_joined else []
@@ -170,41 +184,41 @@ def _rows(comparison: Comparison, texts: Callable[[Series], Iterable[str]]) -> R
 
 
 def _notes(comparison: Comparison) -> Iterator[str]:
-    seeds, test = len(comparison.seeds), comparison.test
-    cells = [cell for series in comparison.series for cell in series.cells()]
-    if comparison.varied != ATTENTION:
-        yield comparison.description
+    seeds, systems = len(comparison.seeds), comparison.systems
+    if comparison.varied in _VARIED:
+        yield _VARIED[comparison.varied]
+    elif comparison.varied != ATTENTION and comparison.baseline:
+        keys = listing([*comparison.differences] or [comparison.varied], "and")
+        yield f"The systems differ only in {keys}."
     if seeds > 1:
         yield f"± is half the 95% interval, over {seeds} seeds and the sentences."
-    elif comparison.has_luck_of_seeds and comparison.systems[0].training.log:
+    elif comparison.has_luck_of_seeds and systems[0].training.log:
         yield "± is half the 95% interval. One seed cannot rank close systems: add --seeds 1,2,3."
     else:
         yield "± is half the 95% interval, over the sentences."
-    if None in cells and test.has_references:
-        yield "- no sentences, or too short for 4-grams"
-    if any(cell and cell.unseen for cell in cells):
-        yield "* longer than anything in training"
-    if capped := sum(series.capped for series in comparison.series):
-        yield f"{counted(capped, 'translation')} reached the length limit, and had to be cut off."
-    yield from _notes_on_measures(comparison)
+    if capped := sum(system.capped for system in systems):
+        total = len(systems) * len(systems[0].outputs)
+        yield f"Of all {total:,} translations, {capped:,} did not end, and had to be cut off."
+    yield from _notes_on_cells(comparison)
 
 
 def _notes_on_columns(comparison: Comparison) -> Iterator[str]:
-    """Yield the footnotes for a single system's table of results, which explain its columns and symbols."""
-    (system,), test = comparison.systems, comparison.test
-    if any(map(system.is_unseen, test.buckets)):
-        yield f"* longer than anything in training ({system.longest_trained} {test.unit})"
-    if system.lengths and (test.is_joined or not test.has_references):
-        standard = "the reference" if test.has_references else "the translations made alone"
+    if comparison.is_about_dropping:
+        standard = "the reference" if comparison.test.has_references else "the translations made alone"
         yield f"length ratio: the output's length over that of {standard}"
-    yield from _notes_on_measures(comparison)
+    yield from _notes_on_cells(comparison)
+    yield from _notes_on_details(comparison)
 
 
-def _notes_on_measures(comparison: Comparison) -> Iterator[str]:
+def _notes_on_cells(comparison: Comparison) -> Iterator[str]:
     test = comparison.test
+    if any(system.is_unseen(test.buckets[-1]) for system in comparison.systems):
+        yield "* longer than anything in training"
+    if test.has_references and None in comparison.series[0].means("score"):
+        yield "- no sentences, or too short for 4-grams"
     if comparison.is_about_dropping:
         yield "dropped: sentences whose own translation is not in the output. mtattn report marks them."
-        if any(None in series.cells("dropped") for series in comparison.series):
+        if any(None in series.means("dropped") for series in comparison.series):
             yield "- not tested for dropping, which needs several sentences and a system that translates"
     if test.metric.better < 0 and test.has_references:
         yield f"{test.metric.label} is a rate of errors, in percent: lower is better."
@@ -213,13 +227,10 @@ def _notes_on_measures(comparison: Comparison) -> Iterator[str]:
 def _notes_on_details(comparison: Comparison) -> Iterator[str]:
     if comparison.baseline:
         yield "A p-value is the chance of so large a difference between equal systems."
-    if (diagonal := comparison.systems[0].diagonal_error) is not None:
-        yield f"AER: alignment error rate. A plain diagonal has {diagonal:.1%}."
-    yield from _signature(comparison)
-
-
-def _signature(comparison: Comparison) -> list[str]:
-    return [f"Signature: {comparison.test.signature}"] if comparison.test.has_references else []
+        if (diagonal := comparison.systems[0].diagonal_error) is not None:
+            yield f"AER: alignment error rate. A plain diagonal has {diagonal:.1%}."
+    if comparison.test.has_references:
+        yield f"Signature: {comparison.test.signature}"
 
 
 def _number(value: float | None, style: str = ".1f", missing: str = "-") -> str:
@@ -229,35 +240,25 @@ def _number(value: float | None, style: str = ".1f", missing: str = "-") -> str:
 def _with_margin(cell: Cell | None, measure: Measure) -> str:
     if cell is None:
         return "-"
-    value = percent(cell.score.value) if measure == "dropped" else f"{cell.score.value:.1f}"
-    return value + _margin(cell.score, ".0f" if measure == "dropped" else ".1f")
+    value, style = cell.score.value, ".0f" if measure == "dropped" else ".1f"
+    text = percent(value) if measure == "dropped" else f"{value:.1f}"
+    if not cell.score.interval:
+        return text
+    low, high = cell.score.interval
+    # An interval over seeds may have been cut at 0 or 100. Its longer side then shows its true width.
+    return f"{text} ±{max(high - value, value - low) if len(cell.seeds) > 1 else (high - low) / 2:{style}}"
 
 
 def _difference(gain: Estimate) -> str:
-    return f"{gain.value:+z.1f}{_margin(gain)}"
-
-
-def _margin(estimate: Estimate, style: str = ".1f") -> str:
-    """Return half the width of the confidence interval as text, such as " ±1.2", or "" if there is none.
-
-    If the interval was clipped at 0 or 100, use the distance from the value to the farther end instead.
-    """
-    if not estimate.interval:
-        return ""
-    low, high = estimate.interval
-    is_cut = estimate.p is None and (low == 0 or high == 100)
-    return f" ±{max(high - estimate.value, estimate.value - low) if is_cut else (high - low) / 2:{style}}"
+    margin = f" ±{(gain.interval[1] - gain.interval[0]) / 2:.1f}" if gain.interval else ""
+    return f"{gain.value:+z.1f}{margin}"
 
 
 def _interval(cell: Cell | None) -> str:
-    return "{:5.1f} - {:5.1f}".format(*cell.score.interval) if cell and cell.score.interval else ""
+    return "{:.1f} - {:.1f}".format(*cell.score.interval) if cell and cell.score.interval else ""
 
 
 def _p_value(gain: Estimate) -> str:
-    """Format the p-value of a difference between two systems, as in "0.03", or return "-" if it has none.
-
-    Any value under 0.01 is written as "<0.01", since there are too few resampled test sets to be more exact.
-    """
     return "-" if gain.p is None else "<0.01" if gain.p < 0.01 else f"{gain.p:.2f}"
 
 
@@ -265,11 +266,9 @@ def _p_value(gain: Estimate) -> str:
 
 
 def eval_text(comparison: Comparison, details: bool, language: str) -> Group:
-    """Return all that the `eval` command prints: the table of scores, any details, and the conclusions."""
     test, is_alone = comparison.test, len(comparison.systems) == 1
     if is_alone and test.has_references and not test.is_joined:
-        notes = [*_notes_on_columns(comparison), *_signature(comparison)]
-        parts: list[RenderableType] = [_bars_table(comparison), *map(Text, notes)]
+        parts: list[RenderableType] = [_bars_table(comparison), *map(Text, _notes_on_columns(comparison))]
     else:
         parts = [comparison_table(comparison)]
     for system in comparison.systems if details else []:
@@ -288,45 +287,25 @@ def comparison_table(comparison: Comparison, details: bool = True) -> Group:
     for title, rows in sheet.sections.items():
         if title:
             table.add_row(Text(f"{shortened(title, _WIDEST_NAME)} "), style="bold")
-        for label, *cells in rows:
-            table.add_row(*map(Text, [_aligned(label), *cells]))
+        for row in rows:
+            _add_row(table, *row)
         table.add_section()
     return Group(table, *map(Text, sheet.notes))
 
 
 def _bars_table(comparison: Comparison) -> Table:
-    (series,), test = comparison.series, comparison.test
-    unit, count = _label_header(comparison)
-    table = plain_table(
-        f"{unit} ", count, test.metric.label, "95% interval", *["dropped"] * comparison.is_about_dropping
-    )
+    (unit, *header), rows = measure_columns(comparison, comparison.series[0])
+    table = plain_table(f"{unit} ", *header)
     table.add_column("0" + "100".rjust(_BAR_WIDTH - 1), no_wrap=True)
-    groups = zip(_labels(comparison), test.groups, series.cells(), series.cells("dropped"), strict=False)
-    for (label, count), rows, cell, dropped in groups:
-        if label == "all":
-            table.add_section()
-        ending = bar(cell.score.value / 100) if cell else "too short for 4-grams" if rows else "no sentences"
-        share = [_with_margin(dropped, "dropped")] * comparison.is_about_dropping
-        table.add_row(
-            _aligned(label),
-            count,
-            _number(cell.score.value if cell else None),
-            _interval(cell),
-            *share,
-            ending,
-        )
+    for row, score in zip(rows, comparison.series[0].means("score"), strict=False):
+        _add_row(table, *row, bar((score or 0) / 100))
     return table
 
 
 def _details_tables(system: System) -> Iterator[RenderableType]:
     if system.details:
-        columns = {
-            "chrF": ".1f",
-            "length ratio": ".2f",
-            "unknown tokens": ".2%",
-            "cut off": ",",
-            "of training": ".1%",
-        }
+        titles = "chrF", "length ratio", "unknown tokens", "cut off", "of training"
+        columns = dict(zip(titles, (".1f", ".2f", ".2%", ",", ".1%"), strict=True))
         yield _by_group(system, columns, [*map(astuple, system.details)])
     if system.diagnostics:
         tenths = {str(part): ".0%" for part in range(1, PARTS + 1)}
@@ -340,25 +319,21 @@ def _details_tables(system: System) -> Iterator[RenderableType]:
         errors = [(each.alignment_error, each.diagonal_error) for each in system.diagnostics]
         yield _by_group(system, {"alignment error": ".1%", "of a diagonal": ".1%"}, errors)
     lost = [
-        f"line {system.test.inputs.numbers[row]}, {sum(passage.dropped)} of {len(passage.dropped)} dropped: "
-        + shortened(" | ".join(compress(passage.sentences, passage.dropped)), 160)
+        f"line {system.test.inputs.numbers[row]}, {sum(marks)} of {len(marks)} {fate}: "
+        + shortened(" | ".join(compress(passage.sentences, marks)), 160)
         for row, passage in system.passages.items()
-        if any(passage.dropped)
+        for fate, marks in (("dropped", passage.dropped), ("partly lost", passage.partly_lost))
+        if any(marks)
     ]
     if lost:
         yield Text("\n".join(lost))
 
 
 def _by_group(system: System, columns: dict[str, str], rows: Sequence[Sequence[float | None]]) -> Table:
-    """Return a table with a row of numbers for each length bucket, and usually one for the whole test set.
-
-    `columns` maps each column's title to the format of its numbers, such as ".1f".
-    """
+    """Return a table with a row for each group. `columns` gives each title with the format of its numbers."""
     table = plain_table(f"{system.test.unit} ", *columns)
     for (label, *_), row in zip(_labels(Comparison([system])), rows, strict=False):
-        if label == "all":
-            table.add_section()
-        table.add_row(_aligned(label), *map(_number, row, columns.values()))
+        _add_row(table, label, *map(_number, row, columns.values()))
     return table
 
 
@@ -370,9 +345,8 @@ def plain_table(*titles: str) -> Table:
     return table
 
 
-def _aligned(label: str) -> str:
-    """Add a space after a table row's label unless it ends in an asterisk, so that the labels line up."""
-    return label if label.endswith("*") else f"{label} "
+def _add_row(table: Table, label: str, *cells: str) -> None:
+    table.add_row(*map(Text, [label if label.endswith("*") else f"{label} ", *cells]))
 
 
 def bar(share: float) -> str:

@@ -13,7 +13,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from mtattn.corpus.summary import CorpusStatistics, grouped
+from mtattn.corpus.messages import grouped
+from mtattn.corpus.statistics import CorpusStatistics
 from mtattn.errors import counted, printable
 from mtattn.evaluation.results import Cell, Comparison
 from mtattn.evaluation.test_set import fill_buckets, suitable_edges
@@ -32,10 +33,7 @@ _MOST_SUSPECTS = 5
 
 
 def comparison_chart(comparison: Comparison, width: int) -> str:
-    """Return text that shows a small bar chart for each system, of its score against input length.
-
-    The charts are placed side by side, as many as fit in a line of `width` characters.
-    """
+    """Draw a small bar chart of each system's scores, with as many side by side as fit the `width`."""
     buckets, series = comparison.test.buckets, comparison.series
     highest = max((cell.score.value for each in series for cell in each.cells()[:-1] if cell), default=0)
     top = max(10, 10 * math.ceil(highest / 10))
@@ -88,10 +86,7 @@ def heatmap_text(attention: AttentionMap, width: int) -> str:
 
 
 def _heatmap_panel(panel: Panel, width: int) -> list[str]:
-    """Return lines of text that show one attention head's weights as a grid of shaded blocks.
-
-    A grid that is wider than `width` characters is cut into several grids, one below the other.
-    """
+    """Draw one head's weights as shaded blocks. A wide grid is cut into several."""
     sources, left, lines = panel.columns, max(map(cell_len, panel.rows)) + 1, []
     across = max(5, (width - left - max(map(cell_len, sources)) - len(" 0.00 ")) // _CELL)
     for start in range(0, len(sources), across):
@@ -106,10 +101,7 @@ def _heatmap_panel(panel: Panel, width: int) -> list[str]:
 
 
 def _downwards(labels: list[str]) -> list[str]:
-    """Return lines of text in which each label is written vertically, as a column heading.
-
-    The labels stand side by side, and all of them end on the last line.
-    """
+    """Write the labels vertically and side by side, so that all end on the last line."""
     upwards = itertools.zip_longest(*(_letters(text)[::-1] for text in labels), fillvalue="")
     return ["".join(_pad(letter, _CELL) for letter in line) for line in upwards][::-1]
 
@@ -158,10 +150,6 @@ def _numbers(quantity: Quantity) -> Table:
 
 
 def corpus_tables(stats: CorpusStatistics, details: bool) -> Group:
-    """Return the tables of corpus statistics that the `data stats` command prints.
-
-    With `details`, every corpus file is listed separately, even if there are very many.
-    """
     overlap = [f"  {a} and {b}: {count:,}" for (a, b), count in stats.overlap.items()]
     sections: list[list[RenderableType]] = [
         *(

@@ -10,11 +10,7 @@ from mtattn.text.languages import Language, tag_of_code
 
 
 def notebook_language() -> str:
-    """Return "en" (English) or "zh" (Chinese) as the language of the output in a notebook.
-
-    The environment variable MTATTN_LANGUAGE decides. If it is not set, the computer's locale decides. Unlike
-    a web page, a notebook's output cannot offer a button to switch the language.
-    """
+    """Return "en" or "zh", by MTATTN_LANGUAGE or else the locale. A notebook has no button for it."""
     name = os.environ.get("MTATTN_LANGUAGE") or locale.setlocale(locale.LC_CTYPE)
     return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 
@@ -32,10 +28,6 @@ def is_transformer(settings: Mapping[str, Any]) -> bool:
 
 
 def model_description(settings: Mapping[str, Any]) -> Bilingual:
-    """Describe a model's kind of attention in a sentence or two, given its config settings.
-
-    A system that mtattn did not train has no such settings, and gets an empty text.
-    """
     if "model.attention" not in settings:
         return Bilingual("")
     own = message("Its attention is a class of the user's own.")

@@ -34,10 +34,7 @@ def is_free(folder: Path) -> bool:
 
 
 def holds_nothing_trained(folder: Path) -> bool:
-    """Tell whether a training began in this folder, but has saved no weights, state or log.
-
-    If so, a new training may use the folder.
-    """
+    """Tell whether a training began here but saved nothing, so that a new one may use the folder."""
     if not (folder / MANIFEST).exists() or any((folder / name).exists() for name in (WEIGHTS, STATE, LOG)):
         return False
     with suppress(UserError):
@@ -57,10 +54,7 @@ def check_free(folder: Path) -> None:
 
 
 def earlier_run(folder: Path) -> Run | None:
-    """Return the training (run) that is saved in `folder`, so that it can be resumed.
-
-    Return None if no progress is saved there, since starting from the beginning then loses nothing.
-    """
+    """Return the run to resume, or None if the folder holds no progress."""
     if not (folder / MANIFEST).exists():
         check_free(folder)
         return None
@@ -69,11 +63,7 @@ def earlier_run(folder: Path) -> Run | None:
 
 
 def check_unchanged(folder: Path, earlier: Run | None) -> None:
-    """Raise FolderTakenError if another training has written to `folder` since `earlier` was read from it.
-
-    `earlier` is the saved training that the folder held then, or None if it held none. Call this while the
-    folder is locked.
-    """
+    """Refuse a folder that another training has written to since `earlier` was read from it."""
     now = earlier_run(folder)
     if (now and (now.manifest, now.config)) != (earlier and (earlier.manifest, earlier.config)):
         raise FolderTakenError(f"another training has just written to {folder}. Run the command again.")
@@ -81,10 +71,7 @@ def check_unchanged(folder: Path, earlier: Run | None) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Lock a folder inside the `with` block, so that no other training can write to it.
-
-    Raise FolderTakenError if it is locked already. The lock is released even if this process is killed.
-    """
+    """Keep other trainings out of the folder. The lock ends even if this process is killed."""
     import filelock  # slow to import, and only training needs it
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -107,10 +94,7 @@ def default_folders(name: str) -> Iterator[Path]:
 
 
 def free_folder(name: str, after: Path | None = None) -> Path:
-    """Return the first of runs/NAME, runs/NAME-2, runs/NAME-3 and so on that is empty or does not exist.
-
-    If `after` is given, only the folders that come after it in this sequence are tried.
-    """
+    """Return the first default folder that is free or, with `after`, the first such one after that."""
     candidates = default_folders(name)
     while after and next(candidates) != after:
         continue
@@ -118,10 +102,7 @@ def free_folder(name: str, after: Path | None = None) -> Path:
 
 
 def last_folder(name: str) -> Path | None:
-    """Return the one of runs/NAME, runs/NAME-2 and so on whose run.json was written most recently.
-
-    Return None if no training is saved in any of these folders.
-    """
+    """Return the default folder whose run was written last, if there is one."""
     runs = [
         folder for folder in itertools.islice(default_folders(name), 1000) if (folder / MANIFEST).is_file()
     ]
@@ -135,18 +116,13 @@ def trained_runs() -> list[Path]:
 
 
 def newest_run() -> Path:
-    """Return the folder under ./runs in which a model's weights were saved most recently."""
     if not (runs := trained_runs()):
         raise UserError('there is no trained run under ./runs. Name one, or run "mtattn train --config toy".')
     return max(runs, key=lambda run: (run / WEIGHTS).stat().st_mtime_ns)
 
 
 def check_named(path: Path, flag: str, inputs: Iterable[Path] = ()) -> None:
-    """Raise a UserError if `path`, the output file that the user named with the option `flag`, is not usable.
-
-    That is so if it cannot be written, if it is one of the command's `inputs`, or if it would overwrite a
-    file that a saved model or comparison needs.
-    """
+    """Refuse an output file that cannot be written, is an input, or belongs to a run or a comparison."""
     if path.is_dir():
         raise UserError(f"{flag} is {path}, which is a folder. Name a file.")
     if not path.parent.is_dir():
@@ -164,20 +140,14 @@ def check_named(path: Path, flag: str, inputs: Iterable[Path] = ()) -> None:
 
 
 def foreign_file(folder: Path, names: Iterable[str] = (RESULTS, REPORT, *FIGURES)) -> Path | None:
-    """Return the first file in `folder` that has one of these `names` but was not written by mtattn.
-
-    Return None if there is no such file. This check keeps mtattn from overwriting a user's file.
-    """
+    """Return a file with one of these names that mtattn did not write, and so must not replace."""
     return next(
         (folder / name for name in names if (folder / name).exists() and not _is_ours(folder / name)), None
     )
 
 
 def _is_ours(path: Path) -> bool:
-    """Tell whether mtattn wrote this report or results file, by looking for a known text near its start.
-
-    For a chart image, the comparison.json in the same folder is checked instead.
-    """
+    """Tell by a mark near its start whether mtattn wrote a file. A figure goes by the results beside it."""
     marked = path.with_name(RESULTS) if path.name in FIGURES else path
     if not marked.is_file():
         return False

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
 
-from mtattn import __version__
+from mtattn import __version__, migrations
 from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.loading import dump_config, load_config, resolve, vary
 from mtattn.config.schema import ResolvedConfig
@@ -39,10 +39,7 @@ Histogram = dict[Annotated[int, Field(ge=0, le=10**6)], PositiveInt]
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The measurements at one point of a training, such as its step, losses and dev score.
-
-    Each checkpoint is one line of the training's log file. It holds no weights.
-    """
+    """One line of a run's log."""
 
     step: int
     seconds: float
@@ -52,13 +49,10 @@ class Checkpoint:
     dev_loss: float
     dev_bleu: float
     best: bool  # these weights were saved
-    dev_score: float | None = None  # by the run's metric. If it is None, that metric is BLEU
-
-    @property
-    def score(self) -> float:
-        return self.dev_bleu if self.dev_score is None else self.dev_score
+    dev_score: float  # by the run's metric
 
 
+StoredCheckpoint = Annotated[Checkpoint, BeforeValidator(migrations.checkpoint)]
 # A function that is called with the number of each finished step, and with each checkpoint.
 OnProgress = Callable[[int | Checkpoint], None]
 
@@ -71,28 +65,33 @@ class Recipe:
     has_placeholders: bool = True
 
 
+class Memorised(NamedTuple):
+    pairs: int
+    seen: float  # the score on the training pairs
+    new: float  # the score on the dev pairs
+
+
 class Manifest(BaseModel):
-    """The content of a training's run.json file: facts about its data, its code and its state."""
+    """The content of run.json. docs/runs.md explains each field."""
 
     model_config = ConfigDict(frozen=True)
 
     format: int = FORMAT
     mtattn: str = __version__
-    data_sha256: dict[str, str]  # by the part that was read: train, dev, test
-    file_sha256: dict[str, str] = {}  # checksums of the files that never change
-    train_lengths: Annotated[Histogram, Field(min_length=1)]  # source length: number of pairs
-    length_ratio: Annotated[float, Field(gt=0, le=2000)]  # target tokens for each source token
-    train_joins: Histogram = {}  # {sentences concatenated into one pair: number of such pairs}
-    test_joins: Histogram = {}  # the same for the test, in the order of its files
-    recipe: Recipe = Recipe(False, False)  # This default is how runs before format 3 were made.
-    train_score: float | None = None  # the score of the saved weights on a sample of the training pairs
-    identity: str | None = None  # a checksum of how the run began. Its tensor files carry it too
-    parent_sha256: str | None = None  # a checksum of the weights that it started from
-    attention_sha256: str | None = None  # a checksum of the user's own class
-    model_sha256: str | None = None  # a checksum of mtattn's code that affects training
-    # The number of threads on which it was last trained.
+    data_sha256: dict[str, str]
+    file_sha256: dict[str, str] = {}
+    train_lengths: Annotated[Histogram, Field(min_length=1)]
+    length_ratio: Annotated[float, Field(gt=0, le=2000)]
+    train_joins: Histogram = {}
+    test_joins: Histogram = {}
+    recipe: Recipe
+    train_score: float | None = None
+    identity: str | None = None
+    parent_sha256: str | None = None
+    attention_sha256: str | None = None
+    model_sha256: str | None = None
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
-    precision: Literal["float32", "bfloat16"] | None = None  # the precision in which it was last trained
+    precision: Literal["float32", "bfloat16"] = "float32"
     finished: bool = False
 
     @model_validator(mode="after")
@@ -112,7 +111,7 @@ class Manifest(BaseModel):
                     f"{folder} is a run of format {fields['format']}, and this mtattn reads up to {FORMAT}. "
                     "Upgrade mtattn."
                 )
-            return cls.model_validate(fields)
+            return cls.model_validate(migrations.manifest(fields))
         except (ValueError, KeyError, TypeError, RecursionError):
             raise damaged(folder / MANIFEST) from None
 
@@ -122,10 +121,7 @@ class Manifest(BaseModel):
 
 @dataclass(frozen=True)
 class SeenSources:
-    """The hashes of the source sentences that a model was trained on.
-
-    They are used to detect test sentences that were also in the training data.
-    """
+    """The hashes of the training sources, which show whether a test sentence was among them."""
 
     hashes: NDArray[np.uint64]  # sorted, and little-endian on every machine
 
@@ -146,8 +142,6 @@ class SeenSources:
 
 @dataclass(frozen=True)
 class Run:
-    """One saved training of a model: its folder, its config, and the facts in its run.json (the manifest)."""
-
     folder: Path
     config: ResolvedConfig
     manifest: Manifest
@@ -164,11 +158,7 @@ class Run:
         seen: SeenSources,
         lexicon: Lexicon | None,
     ) -> Self:
-        """Write the files of a training's folder that are known before the first step, and return the `Run`.
-
-        They include the config, run.json, the tokenisers, the test pairs and the hashes of the training
-        sources.
-        """
+        """Write all the files of a run that are known before its first step."""
         files = {
             f"source.{tokenizers.source.suffix}": tokenizers.source.save(),
             f"target.{tokenizers.target.suffix}": tokenizers.target.save(),
@@ -201,11 +191,7 @@ class Run:
             raise damaged(folder / CONFIG) from None
 
     def check_import(self) -> None:
-        """Raise a UserError if the saved model needs a user's class whose module is not in `allow_import`.
-
-        Importing a module runs its code, and a saved model may come from someone whom the user does not
-        trust.
-        """
+        """Refuse a class from a module that the user has not allowed, since importing it runs its code."""
         allowed = [module.strip().removesuffix(".py") for module in (self.allow_import or "").split(",")]
         for name in self.config.model.own_classes:
             module = name.rpartition(".")[0]
@@ -251,18 +237,11 @@ class Run:
         return ToyLanguage(grammar, data.seed, data.toy_lengths or ())
 
     def seen_sources(self) -> SeenSources:
-        """Return the hashes of the source sentences that this model was trained on.
-
-        For a fine-tuned model, they include the sources of the models that it started from. The result is
-        empty for an old model that saved no hashes.
-        """
+        """Return the hashes of the sources that this run and its parents were trained on, if it has them."""
         return SeenSources.from_bytes(self.read(SEEN) if SEEN in self.manifest.file_sha256 else b"")
 
     def lexicon(self) -> Lexicon | None:
-        """Return what the run remembers of its training text, or None if it does not translate real text.
-
-        A run before format 3 stored no lexicon. Its test pairs show how its sentences begin and end.
-        """
+        """Return what a run on real text knows of that text. Without a stored one, the test pairs serve."""
         if self.config.data.toy or not has_lexicon(self.languages):
             return None
         if LEXICON not in self.manifest.file_sha256:
@@ -296,9 +275,22 @@ class Run:
     def read_log(self) -> list[Checkpoint]:
         try:
             lines = self.read(LOG).removeprefix(codecs.BOM_UTF8).strip().split(b"\n")
-            return [*map(TypeAdapter(Checkpoint).validate_json, lines)]
+            return [*map(TypeAdapter(StoredCheckpoint).validate_json, lines)]
         except ValueError:
             raise damaged(self.folder / LOG) from None
+
+    def best_dev_score(self) -> float:
+        return [checkpoint.dev_score for checkpoint in self.read_log() if checkpoint.best][-1]
+
+    def memorised(self) -> Memorised | None:
+        """Return the evidence if the model scores well on its training pairs, and far worse on new ones."""
+        seen = self.manifest.train_score or 0
+        if seen < 50 or seen < 3 * self.best_dev_score():
+            return None
+        return Memorised(sum(self.manifest.train_lengths.values()), seen, self.best_dev_score())
+
+    def weights_sha256(self) -> str:
+        return hashlib.sha256(self.read(WEIGHTS)).hexdigest()
 
     def write_log(self, checkpoints: list[Checkpoint]) -> None:
         self.write(LOG, "".join(f"{json.dumps(asdict(each))}\n" for each in checkpoints).encode())
@@ -308,11 +300,7 @@ class Run:
 
 
 def read_inside(folder: Path, name: str) -> bytes:
-    """Return the bytes of the file `name` in a saved model's folder.
-
-    Raise a UserError if the file is missing, empty or a symbolic link. A link in a folder from a stranger
-    could make mtattn read files elsewhere.
-    """
+    """Read a file of a run. A link is refused, since a stranger's could lead outside the folder."""
     path = folder / name
     if path.is_symlink():
         raise UserError(f"{path} is a link, which could lead outside the run. Put a copy of the file there.")
@@ -326,9 +314,7 @@ def damaged(path: Path) -> UserError:
 
 
 def _checksum(content: bytes) -> str:
-    """Return a checksum that ignores what git or a Windows editor may change in a text file, such as its line
-    ends.
-    """
+    """Return a checksum that ignores what git or an editor may change, such as line ends."""
     return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip()).hexdigest()
 
 

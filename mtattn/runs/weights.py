@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mtattn.errors import UserError
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.runs.provenance import changed_own_class
+from mtattn.runs.identity import OWN_CLASS, changed_code
 from mtattn.runs.run import CONFIG, WEIGHTS, Run, damaged
 from mtattn.text.tokenizers import Tokenizers
 
@@ -50,8 +50,8 @@ def load_model(run: Run, tokenizers: Tokenizers) -> Seq2Seq:
                 "Wait for one or, if it was stopped, train again with --resume."
             )
         log.warning(f"the training of {run.folder} has not finished; using its best weights so far")
-    if run.config.model.own_classes and (change := changed_own_class(run)):
-        log.warning(f"{change.code} has changed since {run.folder} was trained, and is used as it is now")
+    if run.config.model.own_classes and (change := changed_code(run).get(OWN_CLASS)):
+        log.warning(f"{change} since {run.folder} was trained, and is used as it is now")
     weights = read_tensors(run, WEIGHTS)
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers as they were
         model = Seq2Seq(run.config.model, len(tokenizers.source), len(tokenizers.target))

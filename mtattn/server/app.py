@@ -111,11 +111,7 @@ def _has_left() -> Callable[[], bool]:
 
 
 def _refusal(error: UserError, status: int) -> tuple[dict[str, str], int]:
-    """Return the JSON body and the HTTP status with which to answer a request that caused `error`.
-
-    Except for the /translate URL, which programs use, the body also has a message in Chinese for the web
-    page.
-    """
+    """Return the body and the status of an error. For the page, the body also has the message in Chinese."""
     if request.path == "/translate":
         return {"error": str(error)}, status
     is_too_long = status == 413 or isinstance(error, TooLongError | TooLongToShowError)
@@ -141,11 +137,7 @@ def _read(kind: type[Body]) -> Body:
 
 
 def _is_ours(header: str, host: str, allowed_hosts: Sequence[str]) -> bool:
-    """Tell whether a request's HTTP Host `header` names this server, which listens on the address `host`.
-
-    The names in `allowed_hosts` count too. Without this check, another website could point its own domain
-    name at this machine, and read the server's answers.
-    """
+    """Tell whether a Host header names this server. Otherwise another site could read its answers."""
     with suppress(ValueError):
         name = urlsplit(f"//{header}").hostname or ""
         is_local = host in LOOPBACK
@@ -166,10 +158,7 @@ def host_name(given: str) -> str:
 
 
 def serve(app: Flask, thread: ModelThread, host: str, port: int, on_ready: Callable[[int], None]) -> None:
-    """Run the web server until Ctrl-C, and then end the process.
-
-    When the server is listening, `on_ready` is called with its port number.
-    """
+    """Serve until Ctrl-C, and then end the process. `on_ready` is called with the port."""
 
     def end(*_: object) -> None:
         os._exit(0)  # torch would abort if Python shut down in the middle of the model thread's work.

@@ -15,15 +15,13 @@ from mtattn.errors import UserError, suggest
 from mtattn.evaluation.dropped import DropDetector, Passage
 from mtattn.inspection.maps import AttentionMap
 from mtattn.inspection.walkthrough import Walkthrough
-from mtattn.render.differences import marking
+from mtattn.render.marks import marked_words, tokens
 from mtattn.render.words import is_transformer, model_description
 from mtattn.text.bilingual import Bilingual
 from mtattn.text.lines import clean, is_wordless
-from mtattn.text.sentences import split_sentences
 from mtattn.text.tokenizers import TooLongError, group
-from mtattn.translators.base import GREEDY, Attempt, Decoding, Hypothesis, Model, Translator, check_shown
+from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Model, Translator, check_shown
 from mtattn.translators.run import RunTranslator
-from mtattn.translators.warnings import TranslationWarnings
 
 Result = TypeVar("Result")
 
@@ -36,21 +34,14 @@ class AbandonedError(Exception):
 
 
 class ModelThread:
-    """The one thread that runs the models. It does the work of web requests one at a time, oldest first.
-
-    There is only one, because a user's layer may not be thread-safe, and torch keeps memory for each thread.
-    """
+    """The one thread that runs the models, since a user's layer may not be safe in several."""
 
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(1, "models")
         self._is_closed = False
 
     def run(self, work: Callable[[], Result], has_left: Callable[[], bool]) -> Result:
-        """Call `work` on the models' thread after all earlier work is done, and return its result.
-
-        Raise AbandonedError instead if the server is stopping, or if `has_left()` says that the client that
-        asked for the work has disconnected.
-        """
+        """Do the work in its turn, unless the server is stopping or the client `has_left` by then."""
 
         def unless_abandoned() -> Result:
             if self._is_closed or has_left():
@@ -60,16 +51,11 @@ class ModelThread:
         return self._executor.submit(unless_abandoned).result()
 
     def close(self) -> None:
-        """Cancel all work that is still waiting for this thread. Work that has begun is allowed to finish."""
         self._is_closed = True
 
 
 class View(BaseModel):
-    """What the user has selected on the web page for one model.
-
-    `step` is the decoding step to explain. `forced` maps decoding steps to the source token that each must
-    attend to. Steps and source tokens count from 1.
-    """
+    """A model's pinned step, and its forced source tokens by step. All count from 1."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -99,10 +85,6 @@ def _stays() -> bool:
 
 
 def _token_counts(translator: Translator, sentences: list[str]) -> list[int]:
-    """Return the number of source tokens in each sentence.
-
-    If the translator has no tokeniser (an external program, for example), count words or characters instead.
-    """
     if isinstance(translator, Model):
         return [*map(len, translator.source_ids(sentences))]
     return [*map(translator.profile.languages.source.length, sentences)]
@@ -128,29 +110,18 @@ def _as_viewed(translator: Translator, sentence: str, view: View) -> Translator:
 
 
 def _walkthrough(translator: Translator, sentence: str, view: View) -> Walkthrough | None:
-    """Translate the sentence, and return the tensors of the selected decoding step, with explanations.
-
-    That step is `view.step`, or the last step if the translation is shorter. Return None if no step is
-    selected, or if mtattn did not train this translator.
-    """
     if not (isinstance(translator, RunTranslator) and view.step):
         return None
     walked = translator.walk(sentence)
     return translator.explain(walked, min(view.step, len(walked.target)))
 
 
-def _examined(translator: Translator, typed: str, translation: str) -> Passage | None:
-    """Find which sentences of the text `typed` are missing from its `translation`.
-
-    Each sentence is translated alone, and looked for in the whole translation. A line break also ends a
-    sentence. Return None if the text has fewer than two sentences.
-    """
-    lines, language = filter(None, map(clean, typed.splitlines())), translator.profile.languages.source
-    sentences = [sentence for line in lines for sentence in split_sentences(line, language)]
+def _examined(translator: Translator, text: str, translation: str) -> Passage | None:
+    (sentences,) = translator.split([text], None)
     if len(sentences) < 2:
         return None
     alone = translator.translate(sentences)
-    return DropDetector(alone, translator.carried(clean(typed))).examine(sentences, alone, translation)
+    return DropDetector(alone, translator.carried(text)).examine(sentences, alone, translation)
 
 
 class Models:
@@ -171,7 +142,6 @@ class Models:
         return [sentence for sentence in sentences if source.length(sentence) <= short][:_OFFERS]
 
     def introduction(self) -> dict[str, Any]:
-        """Return what the web page shows before the user types anything, such as example sentences."""
         leader = self._translators[self._leader]
         vocabulary = leader.vocabulary() if isinstance(leader, RunTranslator) else []
         return {
@@ -182,12 +152,7 @@ class Models:
         }
 
     def longer(self, sentence: str, has_left: Callable[[], bool] = _stays) -> dict[str, Any]:
-        """Return {"sentence": ...} with a longer source text, for the web page to translate next.
-
-        A test sentence, or a clause of the toy grammar, is added. If the grammar cannot extend the sentence,
-        a new one replaces it. The same input always gives the same result, so students see what their teacher
-        sees.
-        """
+        """Add a test sentence or a toy clause. The same text always grows alike, so a class sees the same."""
         return self.thread.run(partial(self._longer, clean(sentence)), has_left)
 
     def _longer(self, sentence: str) -> dict[str, Any]:
@@ -208,17 +173,10 @@ class Models:
         has_left: Callable[[], bool] = _stays,
         split: bool | None = None,
     ) -> dict[str, Any]:
-        """Translate one web request's sentences with the model named `system`, or with the default model.
-
-        Return the translations, the model's name, the unknown words or characters, and any warnings. Each
-        batch is queued separately, so that other requests can be answered between the batches.
-        """
+        """Answer POST /translate. Each batch waits for its own turn, so other requests get in between."""
         name = self._known(system or self._leader)
         translator, languages = self._translators[name], self._translators[name].profile.languages
-        split = translator.profile.has_sentences if split is None else split
-        lines = [
-            split_sentences(line, languages.source) if split else [line] for line in map(clean, sentences)
-        ]
+        lines = translator.split(sentences, split)
         sentences = [*chain(*lines)]
 
         def measure() -> tuple[list[int], dict[str, None]]:
@@ -232,7 +190,7 @@ class Models:
             raise TooLongError(owners[error.index], error.tokens, error.limit) from None
         order = sorted(range(len(sentences)), key=lengths.__getitem__)
         best: dict[int, Hypothesis] = {}
-        warnings = TranslationWarnings(translator.profile)
+        warnings = translator.new_warnings()
         for rows in group(order, lengths, _TOKENS_IN_A_TURN // decoding.beam, decoding.batch_size):
             batch = [sentences[row] for row in rows]
             ranked = self.thread.run(partial(translator.rank, batch, decoding, warnings=warnings), has_left)
@@ -248,12 +206,7 @@ class Models:
     def look(
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> dict[str, Any]:
-        """Translate the `typed` text with every model, and return the data that the web page shows.
-
-        Its "cards" list has one item for each model, with the translation, attention weights and warnings.
-        The list is empty if the text has nothing to translate. `views` holds the user's selections for each
-        model.
-        """
+        """Translate the text with every model, and return what the page shows."""
         views = {self._known(name): view for name, view in views.items()}
         return self.thread.run(partial(self._look, typed, views), has_left)
 
@@ -266,16 +219,17 @@ class Models:
         if leader.copies(sentence) or not _token_counts(leader, [sentence])[0]:
             return {"cards": [], "sentence": sentence}
         cards = [self._card(name, typed, views.get(name, View())) for name in self._translators]
-        unknown = dict.fromkeys(leader.unknown(sentence), "unknown")
+        unknown = set(tokens(" ".join(leader.unknown(sentence))))
         is_outside = bool(self._toy) and cards[0].reference is None
         near = self._toy.nearest(sentence, self._examples) if self._toy and is_outside else None
-        are_words = isinstance(leader, Model) and leader.unknown_unit == "words"
+        if isinstance(leader, Model) and leader.unknown_unit == "characters":
+            unknown = {word for word in tokens(sentence) if unknown.intersection(word)}
         return {
             "cards": cards,
             "shared_warnings": [
                 one for one in cards[0].warnings if all(one in card.warnings for card in cards)
             ],
-            "unknown": marking(sentence, unknown, are_words) if unknown else [],
+            "unknown": marked_words(sentence, dict.fromkeys(unknown, "unknown")) if unknown else [],
             "is_outside_grammar": is_outside,
             "near": near,
             "length": source.length(sentence),
@@ -285,12 +239,7 @@ class Models:
     def steps(
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
     ) -> list[dict[str, Any]]:
-        """Translate the `typed` text, and return each model's tensors at one decoding step, with
-        explanations.
-
-        `views` says which step the user has selected on the web page for each model. `has_left` tells whether
-        the user has closed the connection, in which case the work is skipped.
-        """
+        """Return the numbers of each model's pinned step."""
         views = {self._known(name): view for name, view in views.items()}
 
         def step(name: str) -> dict[str, Any]:
@@ -311,14 +260,10 @@ class Models:
             best = Hypothesis(attention.translation, capped=attention.capped)
         else:
             ((best,),) = translator.rank([sentence], GREEDY)
-        warnings, passage = TranslationWarnings(plain.profile), _examined(plain, typed, best.text)
-        # `passage` shows any dropped sentence, so the translation's length need not be checked too.
-        warnings.note(
-            0,
-            Attempt(sentence, best)
-            if passage and not isinstance(plain, RunTranslator)
-            else plain.attempt(sentence, best),
-        )
+        warnings, passage = plain.new_warnings(), _examined(plain, sentence, best.text)
+        attempt = plain.attempt(sentence, best)
+        # A passage shows what was lost, so its length needs no warning.
+        warnings.note(0, attempt._replace(expected_length=None) if passage else attempt)
         references, settings = self._references(sentence), plain.profile.settings
         return Card(
             name,

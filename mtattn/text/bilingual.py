@@ -30,12 +30,7 @@ class Bilingual(str):
 
 
 def message(english: str, /, *values: object, plural: str | None = None, **named: object) -> Bilingual:
-    """Return a message in both English and Chinese, with the values filled in as `str.format` does.
-
-    The Chinese template is looked up by the `english` one. If `plural` is given, it replaces the English
-    template unless the value named `count` is 1. Chinese has only one form. A value that is itself a
-    `Bilingual` puts its Chinese into the Chinese text.
-    """
+    """Fill in a message and its Chinese, as `str.format` does. `plural` is used unless `count` is 1."""
     chinese = (
         catalogue()
         .get(english, english)
@@ -55,10 +50,7 @@ def _chinese(value: object) -> object:
 
 
 def joined_by(pattern: str, items: Iterable[str]) -> Bilingual:
-    """Join the items into one text, in English and Chinese, with a `pattern` for two neighbouring items.
-
-    The pattern "{}, {}" and the items a, b and c give "a, b, c". An empty list gives an empty text.
-    """
+    """Join the items by a pattern for two of them, such as "{}, {}"."""
     first, *others = [*items] or [""]
     return reduce(lambda text, item: message(pattern, text, item), others, message("{}", first))
 
@@ -70,10 +62,6 @@ def enumeration(items: Iterable[str]) -> Bilingual:
 
 
 def unit_name(unit: str, count: int = 2) -> Bilingual:
-    """Return "word(s)" or "character(s)" in English and Chinese, for `unit` "words" or "characters".
-
-    The English is singular if `count` is 1, and plural otherwise.
-    """
     if unit == "words":
         return message("word", plural="words", count=count)
     return message("character", plural="characters", count=count)

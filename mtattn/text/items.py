@@ -1,4 +1,4 @@
-"""Find the words of a text, and the items that a translation must carry over unchanged."""
+"""Find the items that a translation must carry over unchanged."""
 
 import re
 from typing import Literal, NamedTuple, cast
@@ -17,8 +17,8 @@ Span = tuple[int, int]  # the start and the end of a piece of text
 PLACEHOLDERS: dict[Kind, str] = {"name": "\ufdd2\ufdd3", "number": "\ufdd4\ufdd5", "mark": ""}
 ALL_PLACEHOLDERS = "".join(PLACEHOLDERS.values())
 
-# In a script without spaces, all the characters up to the next punctuation count as one word.
-WORD = regex.compile(
+# What the lexicon lists: a run of letters. In a script without spaces, it goes on to the next punctuation.
+LETTERS = regex.compile(
     rf"((?:[A-Za-z]++|[[\p{{L}}\p{{M}}]--[{UNSPACED}]])++|[[{UNSPACED}]--\p{{P}}]++)", regex.V1
 )
 EMOJI = r"[\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff][\u200d\ufe0f\U000e0020-\U000e007f]*"

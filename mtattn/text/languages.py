@@ -20,6 +20,7 @@ _CHINESE_SCRIPTS = {
     "hans": r"simplified|chs|[简簡]|[^a-z](cn|sg)(?![a-z])",
 }
 _WITHOUT_SPACES = {"zh", "ja", "th", "lo", "km", "my", "bo"}
+_RIGHT_TO_LEFT = {"arab", "hebr", "syrc", "thaa", "nkoo", "adlm", "rohg"}  # scripts
 CJK = r"\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"  # kana and Chinese characters, as regex ranges
 UNSPACED = rf"{CJK}\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"  # with Thai, Lao, Tibetan, Burmese and Khmer
 _WIDE = rf"[{CJK}\u3001-\u303f\uff01-\uff60]"  # with their punctuation
@@ -45,22 +46,14 @@ class Language:
 
     @classmethod
     def named(cls, name: str, character_tokens: bool = False) -> "Language":
-        """Return the language for a name such as "zh-CN", "zho_Hans", "Simplified Chinese" or "印地语".
-
-        A name that is not a known language, such as "phones" for speech sounds, becomes the language code
-        itself.
-        """
+        """Return the language of a name such as "zh-CN" or "印地语". An unknown name is its own tag."""
         name = unicodedata.normalize("NFKC", name).casefold().strip()
         first, *subtags = re.split(r"[\s_()-]+", name)
         tag = tag_of_code(first) or tag_of_name(name) or tag_of_name(first) or first
         return cls(tag, character_tokens).variety(name, subtags)
 
     def variety(self, name: str, subtags: Sequence[str]) -> "Language":
-        """Return a copy of this language with the writing system (script) and the region that `name` states.
-
-        `subtags` are the pieces of the name after the first. For example, "zh-hant-tw" with ["hant", "tw"]
-        gives the script "hant" and the region "tw". Both arguments must be in lower case.
-        """
+        """Add the script and the region that a name in lower case states, such as "zh-hant-tw"."""
         region: str | None = next(
             (subtag for subtag in subtags if re.fullmatch(r"[a-z]{2}|\d{3}", subtag)), None
         )
@@ -72,11 +65,7 @@ class Language:
         return replace(self, script=script, region=region, name=name)
 
     def best_matches(self, labels: Mapping[Key, "Language | None"]) -> list[Key]:
-        """Return the keys of `labels` whose value is this language.
-
-        A value does not match if it and this language state different writing systems. If some value has this
-        language's region, the values with a different region are left out: pt-BR then does not match pt-PT.
-        """
+        """Return the keys whose value is this language, in the same script and, if possible, region."""
         found = {
             key: label
             for key, label in labels.items()
@@ -94,12 +83,18 @@ class Language:
         return self.tag not in _WITHOUT_SPACES or self.script == "latn"
 
     @property
-    def is_natural(self) -> bool:
-        """Tell whether this is an ordinary human language, such as German.
+    def direction(self) -> str:
+        """Return "rtl" for a language that is written from right to left, "ltr", or "" if unknown."""
+        import langcodes
 
-        It is false for other sequences, such as speech sounds, dates, or words that are read letter by
-        letter.
-        """
+        if not tag_of_code(self.tag):
+            return ""
+        script = self.script or langcodes.Language.get(self.tag).maximize().script or ""
+        return "rtl" if script.lower() in _RIGHT_TO_LEFT else "ltr"
+
+    @property
+    def is_natural(self) -> bool:
+        """Tell whether this is human text, and not speech sounds, dates, or words read letter by letter."""
         return bool(tag_of_code(self.tag)) and not (self.character_tokens and self.has_spaces)
 
     @property
@@ -112,10 +107,7 @@ class Language:
         return text.split() if self.has_spaces else "".join(text.split())
 
     def length(self, text: str) -> int:
-        """Return a text's length in words or characters, which does not depend on any learnt vocabulary.
-
-        Characters are counted if the language has no spaces, as in Chinese, or if its tokens are characters.
-        """
+        """Count words or, in a language without spaces or with character tokens, characters."""
         return len(self.units(text))
 
     def join(self, sentences: Iterable[str]) -> str:
@@ -123,10 +115,7 @@ class Language:
 
     @property
     def bleu_tokenizer(self) -> str:
-        """Return the name of the tokeniser that sacreBLEU should use to compute BLEU in this language.
-
-        Japanese and Korean get "char" (one token for each character), which needs no extra package.
-        """
+        """Return sacreBLEU's tokeniser. Japanese and Korean get "char", which needs no extra package."""
         if self.script == "latn":
             return "13a"
         if self.tag == "zh":
@@ -148,15 +137,11 @@ class Languages:
 
     @property
     def are_natural(self) -> bool:
-        """Tell whether both the source and the target are ordinary human languages."""
         return self.source.is_natural and self.target.is_natural
 
     @property
     def are_a_translation(self) -> bool:
-        """Tell whether the source and target languages are two different human languages.
-
-        If they are not, as in spelling correction, a target that equals its source can be correct.
-        """
+        """Tell whether these are two different human languages, so that a copy is no right answer."""
         return self.are_natural and self.source != self.target
 
     @classmethod
@@ -182,10 +167,7 @@ def _is_script(subtag: str) -> bool:
 
 @lru_cache
 def tag_of_code(code: str) -> str | None:
-    """Return the standard tag of a language for any of its ISO 639 codes, or None for an unknown code.
-
-    "de", "deu" and "ger" all give "de".
-    """
+    """Return the standard tag for any ISO 639 code: "de", "deu" and "ger" all give "de"."""
     import langcodes
 
     if code in _CUSTOMARY or not re.fullmatch("[a-z]{2,3}", code) or not langcodes.tag_is_valid(code):
@@ -196,10 +178,7 @@ def tag_of_code(code: str) -> str | None:
 
 @lru_cache
 def tag_of_name(name: str) -> str | None:
-    """Return the standard tag of a language for its name, or None for an unknown name.
-
-    "German", "Deutsch", "德语" and "德文" all give "de". Extra words after the language's name are allowed.
-    """
+    """Return the standard tag for a name: "German", "Deutsch" and "德文" all give "de"."""
     import langcodes
 
     for spelling in (name, name.replace("文", "语")):
@@ -211,20 +190,14 @@ def tag_of_name(name: str) -> str | None:
 
 
 def remove_cjk_spaces(text: str) -> str:
-    """Remove each space that stands between two Chinese or Japanese characters: "你 好" gives "你好".
-
-    Tools that split text into words or subwords leave such spaces.
-    """
+    """Remove the spaces that tokenisers leave between Chinese or Japanese characters."""
     return _STRAY_SPACE.sub("", text)
 
 
 def evidence_for(texts: Sequence[str], language: Language) -> float:
-    """Return a score for whether the texts are in `language`: 0 if it is the likeliest, and below 0 if not.
+    """Return 0 if the texts are most likely in this language or too short to judge, and less if not.
 
-    A language identifier gives each language a log-probability. With L for that of `language`, and B for the
-    highest, the score is (L - B) / |B|. A language that is related to the true one gets about -0.15.
-
-    A language that the identifier does not know gets -0.06. Text that is too short to judge gets 0.
+    That is (L - B) / |B|, for its log-probability L and the best one B. A related language gets about -0.15.
     """
     text = " ".join(texts)[:_MOST_CHARACTERS]
     if len(text) < _FEWEST_CHARACTERS:
@@ -237,10 +210,7 @@ def evidence_for(texts: Sequence[str], language: Language) -> float:
 
 
 def other_language(sentence: str, language: Language) -> str | None:
-    """Return the code of the sentence's language, such as "fr", if it is clearly not the expected `language`.
-
-    Return None if the sentence is in the expected language, or if its language is uncertain.
-    """
+    """Return the sentence's language if it is clearly not the expected one."""
     import py3langid
 
     if not language.is_natural or (language.script and language.tag != "zh"):

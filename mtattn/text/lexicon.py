@@ -7,7 +7,7 @@ from functools import cached_property
 
 import regex
 
-from mtattn.text.items import WORD, is_unspaced
+from mtattn.text.items import LETTERS, is_unspaced
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Pair, sample
 
@@ -59,10 +59,7 @@ class Lexicon:
 
 
 def has_lexicon(languages: Languages) -> bool:
-    """Tell whether a task translates between two human languages.
-
-    Other tasks, such as pronouncing words or correcting typing errors, must get their input as it is.
-    """
+    """Tell whether a task translates. Others, such as correcting typos, get their input as it is."""
     return languages.are_natural and languages.source.name != languages.target.name
 
 
@@ -70,7 +67,7 @@ def usual_spellings(texts: Iterable[str]) -> Counter[str]:
     """Count the words of the texts, leaving out spellings such as "MAN" or "Man" where "man" is usual."""
     first: Counter[str] = Counter()
     later: Counter[str] = Counter()
-    for words in map(WORD.findall, texts):
+    for words in map(LETTERS.findall, texts):
         first.update(words[:1])
         later.update(words[1:])
     # The first word of a sentence always has a capital, so it counts only if the word occurs nowhere else.

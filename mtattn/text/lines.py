@@ -40,11 +40,7 @@ class Encoding:
 
 
 def clean(text: str) -> str:
-    """Return a text in a standard form, so that texts that look the same are equal.
-
-    Invisible characters are removed, and words are separated by single spaces. A letter and its accent become
-    one character (Unicode's NFC form).
-    """
+    """Remove invisible characters and extra spaces, and join each letter with its accents (NFC)."""
     text = _INVISIBLE.sub("", text)
     # NFC takes quadratic time on a long sequence of accents, so a very long text is normalised in pieces.
     pieces = _PIECE.findall(text) if len(text) > 5000 else [text]
@@ -57,21 +53,14 @@ def is_wordless(text: str) -> bool:
 
 
 def is_clean(text: str) -> bool:
-    """Tell whether a text has no invisible characters, and is in Unicode's NFC form.
-
-    If so, `clean` would change only its white space.
-    """
+    """Tell whether `clean` would change nothing but white space."""
     return not _INVISIBLE.search(text) and all(
         unicodedata.is_normalized("NFC", text[start : start + 500]) for start in range(0, len(text), 499)
     )
 
 
 def stream_lines(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Iterator[list[str]]:
-    """Read a stream, and yield lists of the lines that have arrived so far, without waiting for more.
-
-    A list usually has one line from a keyboard, and many from a file. Only a line feed (LF) ends a line, as
-    for `wc -l` and sacreBLEU. A carriage return (CR) ends lines only in a text that has no LF.
-    """
+    """Yield lists of the lines that have arrived so far. As for sacreBLEU, CR ends a line only without LF."""
     count, rest, end = 0, "", ""
     for text in stream_text(stream, name, encoding):
         rest += text
@@ -92,11 +81,7 @@ def stream_lines(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> It
 
 
 def stream_text(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Iterator[str]:
-    """Decode a stream of bytes, and yield its text piece by piece.
-
-    At a zero byte, or a byte that is invalid in the encoding, yield the text before it and then raise a
-    UserError. `name` names the stream in that error.
-    """
+    """Yield a stream's text piece by piece, up to any byte that is not text, which is refused."""
     chunk, line = stream.read1(_CHUNK_BYTES), 1
     decoder = codec_of(chunk, encoding).incrementaldecoder("surrogateescape")
     with suppress(UnicodeError):
@@ -117,11 +102,7 @@ def stream_text(stream: io.BufferedIOBase, name: str, encoding: Encoding) -> Ite
 
 
 def codec_of(start: bytes, encoding: Encoding) -> codecs.CodecInfo:
-    """Return the codec with which to decode a file whose first bytes are `start`.
-
-    It is the codec of `encoding`, unless the file starts with a byte-order mark, which shows that it is UTF-8
-    or UTF-16.
-    """
+    """Return the codec for a file with this start. A byte-order mark overrules the encoding."""
     try:
         named = webencodings.Encoding(encoding.name, codecs.lookup(encoding.name))
     except LookupError:

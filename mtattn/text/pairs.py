@@ -6,6 +6,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from random import Random
 from typing import NamedTuple, TypeVar
@@ -25,20 +26,19 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The source sentences of a dev or test set, each with one or more correct translations (references)."""
+    """The sources of a dev or test set, each with one or more references."""
 
     sources: list[str]
     references: list[tuple[str, ...]]
-    firsts: list[bool]  # for each pair that was read: False if it was merged into an earlier pair
+    firsts: list[bool]  # for each pair that was read: False if it is left out, or merged into an earlier one
     numbers: list[int]  # for each sentence, the number of its first pair, from 1
 
     @classmethod
     def of(cls, pairs: Sequence[Pair], merge: bool) -> "HeldOut":
         """Build a dev or test set from (source, translation) pairs.
 
-        With `merge`, pairs that have the same source but different translations become one sentence with
-        several correct translations. If they were scored separately, a model could match only one of them.
-        Short sentences are repeated most often, so those errors would look like an effect of sentence length.
+        With `merge`, a source's translations become its references. Scored apart, only one of them could be
+        matched, and since short sentences repeat most, that would look like an effect of length.
         """
         ways: dict[str, dict[str, None]] = defaultdict(dict)
         for source, target in filter(all, pairs if merge else []):
@@ -54,17 +54,24 @@ class HeldOut:
                 held_out.references.append(tuple(ways[source]) if several else (target,))
         return held_out
 
+    def without_blanks(self) -> "HeldOut":
+        """Leave out each sentence that is blank or, if others have a reference, that has none."""
+        has_references = any(map(any, self.references))
+        kept = [
+            bool(source and (any(ways) or not has_references))
+            for source, ways in zip(self.sources, self.references, strict=True)
+        ]
+        numbers = [*compress(self.numbers, kept)]
+        firsts = [*map(set(numbers).__contains__, range(1, len(self.firsts) + 1))]
+        return HeldOut([*compress(self.sources, kept)], [*compress(self.references, kept)], firsts, numbers)
+
     @property
     def pairs(self) -> list[Pair]:
-        """Return a pair for each source sentence, with its first correct translation as the target."""
         return [Pair(source, ways[0]) for source, ways in zip(self.sources, self.references, strict=True)]
 
 
 class Note(NamedTuple):
-    """A message for the user about a corpus file, such as a warning.
-
-    If several messages have the same `kind`, only the first one is shown in full.
-    """
+    """A message about a corpus file. Of several with the same `kind`, only the first is shown in full."""
 
     kind: str
     text: str
@@ -73,11 +80,7 @@ class Note(NamedTuple):
 
 @dataclass
 class Ledger:
-    """All the sentence pairs that were read from a corpus file, with the reason for each one that is skipped.
-
-    The pairs (`units`) come from one file, or from a source file and a target file that match line by line. A
-    pair is kept unless a reason to skip it is recorded.
-    """
+    """All the pairs of a table, or of two aligned files, with the reason for each one that is skipped."""
 
     name: str
     units: list[Pair]
@@ -91,7 +94,6 @@ class Ledger:
     has_wrong_sides: bool = False  # Source and target are swapped, or one is in the wrong writing system.
 
     def place(self, index: int) -> str:
-        """Return where the sentence pair with this index is in its corpus file, such as "line 12"."""
         return f"{self.noun} {self.numbers[index] if self.numbers else index + 1:,}"
 
     @property
@@ -103,10 +105,6 @@ class Ledger:
         return Counter(self.reasons.values())
 
     def skip(self, why: Callable[[Pair], str | None]) -> None:
-        """Mark each of the file's sentence pairs as skipped if `why(pair)` returns a reason.
-
-        A pair that is skipped already keeps its first reason.
-        """
         for index, pair in enumerate(self.units):
             if index not in self.reasons and (reason := why(pair)):
                 self.reasons[index] = reason
@@ -131,10 +129,7 @@ class Corpus:
 
 
 def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
-    """Return up to `size` items, picked at random from the whole sequence and kept in their original order.
-
-    The random seed is fixed, so the same input always gives the same result.
-    """
+    """Pick up to `size` items, always the same ones, and keep their order."""
     return (
         items
         if len(items) <= size
@@ -143,11 +138,7 @@ def sample(items: Sequence[Item], size: int = 200) -> Sequence[Item]:
 
 
 def divisible(pairs: list[Item], sizes: Sequence[int], option: str) -> list[Item]:
-    """Drop pairs from the end of the list, until its length is a multiple of every number in `sizes`.
-
-    For example, 10 pairs and the sizes 2 and 4 give the first 8 pairs. Groups of each size can then be made
-    from exactly the same pairs. If no pair would remain, raise a UserError that names `option`.
-    """
+    """Drop items from the end, until each of the sizes divides their number."""
     multiple = math.lcm(*sizes)
     if len(pairs) < multiple:
         needed = f"{multiple:,} test pairs or more" if multiple < 10**9 else "over a billion test pairs"

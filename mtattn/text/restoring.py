@@ -103,8 +103,8 @@ def _inserted(missing: list[str], output: str, prepared: Prepared, lexicon: Lexi
 def _counterparts(words: list[str], output: str, lexicon: Lexicon) -> list[Span]:
     """Return for each source word the span of the output that most likely translates it.
 
-    That is the word's translation in the dictionary, if the output has it. Otherwise it is the unit at the
-    same share of the way between the nearest words that do have one. The output's end comes last in the list.
+    That is its translation by the dictionary, or else lies in proportion between the nearest words that have
+    one. The output's end comes last in the list.
     """
     units = [unit.span() for unit in _UNIT.finditer(output)] or [(0, 0)]
     starts, lower = [start for start, _ in units], "".join(one.lower()[0] for one in output)

@@ -33,10 +33,7 @@ def split_sentences(line: str, language: Language) -> list[str]:
 
 
 def _ends_sentence(before: str, stop: str, is_closed: bool, after: str, language: Language) -> bool:
-    """Tell whether a stop, such as "." or "?", ends the sentence `before` it.
-
-    `is_closed` says that a quotation mark, a tag or an emoji follows the stop.
-    """
+    """Tell whether a stop ends a sentence. It `is_closed` if a quotation mark, tag or emoji follows it."""
     import sentencex
 
     words, following = _LETTERS.findall(before), _LETTERS.search(regex.sub(TAG, "", after))

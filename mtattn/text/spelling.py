@@ -4,7 +4,7 @@ import unicodedata
 from functools import cached_property, lru_cache
 from statistics import fmean
 
-from mtattn.text.items import WORD, is_unspaced
+from mtattn.text.items import LETTERS, is_unspaced
 from mtattn.text.languages import Language
 from mtattn.text.lexicon import Lexicon
 from mtattn.text.tokenizers import Tokenizer
@@ -74,7 +74,7 @@ class Speller:
 
     def unseen(self, text: str) -> list[str]:
         """List the words of a text that were not in training, if the run recorded that."""
-        words = WORD.findall(text) if self.lexicon.has_all_words else []
+        words = LETTERS.findall(text) if self.lexicon.has_all_words else []
         unseen = (word for word in words if not (self._spellings(word) or is_unspaced(word)))
         return [word for word in unseen if not self._spellings(unicodedata.normalize("NFKC", word))]
 

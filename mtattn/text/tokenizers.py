@@ -76,10 +76,7 @@ class TooLongError(UserError):
 
 
 class Subwords:
-    """A tokeniser that splits text into subwords, with SentencePiece's byte-pair encoding.
-
-    A frequent word is one token, and a rare word is split into several.
-    """
+    """SentencePiece's byte-pair encoding. A frequent word is one token, and a rare word is several."""
 
     suffix: ClassVar[str] = "spm"
     unit: ClassVar[str] = "characters"
@@ -91,11 +88,7 @@ class Subwords:
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Subwords":
-        """Learn a vocabulary of about `size` subwords from the texts, and return its tokeniser.
-
-        The vocabulary is smaller if the texts have too few different subwords. It is larger if they have many
-        different characters, since every character needs a token.
-        """
+        """Learn about `size` subwords, or more if the texts have so many characters."""
         characters = set(itertools.chain.from_iterable(texts))
         sample = texts if len(texts) <= _SAMPLE else Random(0).sample(texts, _SAMPLE)
         missed = sorted(characters - set(itertools.chain.from_iterable(sample)))
@@ -153,11 +146,7 @@ class Subwords:
         ]
 
     def without_unknown(self, text: str) -> str:
-        """Return the text without the characters that are not in the vocabulary.
-
-        If nothing would remain, return the text unchanged. The UNKNOWN token never occurs in training, so its
-        embedding is random, and can spoil the translation of a whole sentence.
-        """
+        """Remove unknown characters. UNKNOWN never occurs in training, so it would spoil the output."""
         return " ".join(text.translate(dict.fromkeys(map(ord, self.unknown(text)))).split()) or text
 
     def _escaped(self, text: str) -> str:
@@ -214,19 +203,12 @@ class Characters(Words):
 
     @staticmethod
     def split(text: str) -> Sequence[str]:
-        """Split a text into characters.
-
-        A Korean syllable is split into its letters, since there are 11,172 syllables but only 67 letters.
-        """
+        """Split a text into characters. A Korean syllable gives its letters, of which there are only 67."""
         return _HANGUL.sub(lambda found: unicodedata.normalize("NFD", found[0]), text)
 
 
 class ToyWords:
-    """A tokeniser for a toy language (a small one, generated from a grammar), with one token for each word.
-
-    Upper and lower case give the same token. If the vocabulary has no punctuation, punctuation in the text is
-    ignored, so a missing comma or full stop changes nothing.
-    """
+    """One token for each word of a toy language. It ignores case, and punctuation that it does not know."""
 
     suffix: ClassVar[str] = "words"
     unit: ClassVar[str] = "words"
@@ -285,11 +267,7 @@ def _split(text: str) -> list[str]:
 def group(
     order: Iterable[int], lengths: Sequence[int], max_tokens: int, max_rows: int | None = None
 ) -> list[list[int]]:
-    """Split the sentence indices in `order` into batches, keeping their order, and return the batches.
-
-    `lengths[i]` is the number of tokens in sentence i. A batch has at most `max_rows` sentences, and at most
-    `max_tokens` tokens, padding included. A sentence with more tokens than that is alone in its batch.
-    """
+    """Cut the rows in `order` into batches of at most `max_tokens`, padding included, and `max_rows`."""
     batches: list[list[int]] = []
     longest = 0
     for row in order:

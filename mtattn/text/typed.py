@@ -15,7 +15,7 @@ from itertools import cycle
 
 import regex
 
-from mtattn.text.items import PLACEHOLDERS, WORD, Item, Kind, find_items, occurrences
+from mtattn.text.items import LETTERS, PLACEHOLDERS, Item, Kind, find_items, occurrences
 from mtattn.text.lexicon import FINAL_STOP, Lexicon
 from mtattn.text.sentences import LIST_MARKER
 from mtattn.text.spelling import Speller
@@ -73,7 +73,7 @@ def prepare(sentence: str, speller: Speller) -> Prepared:
     keyed = _respelt(typed, speller, items)
     placeholders = _placeholders(keyed, items, lexicon)
     text = _with_placeholders(keyed, placeholders)
-    if not WORD.search(text):
+    if not LETTERS.search(text):
         return Prepared("", answer=sentence)
     added_stop = bool(lexicon.source_stops) and not FINAL_STOP.search(text) and text[-1] not in ",;:，；："
     return Prepared(
@@ -129,7 +129,7 @@ def _folded(text: str, speller: Speller, items: Items) -> str:
 
     def replacement(character: str) -> str:
         form = speller.folded(character)
-        is_sign = form == character and not WORD.match(character)
+        is_sign = form == character and not LETTERS.match(character)
         return items.take(character, "number" if character.isdecimal() else "mark") if is_sign else form
 
     return "".join(replacement(one) if one in strange else one for one in text) if strange else text
@@ -137,7 +137,7 @@ def _folded(text: str, speller: Speller, items: Items) -> str:
 
 def _respelt(text: str, speller: Speller, items: Items) -> str:
     """Spell each word as the model knows it, or replace the word by a key if it is a name."""
-    parts, is_caseless = WORD.split(text), speller.is_caseless(text)  # The words have the odd places.
+    parts, is_caseless = LETTERS.split(text), speller.is_caseless(text)  # The words have the odd places.
     previous = ""
     for place in range(1, len(parts), 2):
         gap, word = parts[place - 1], parts[place]

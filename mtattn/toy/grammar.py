@@ -42,14 +42,9 @@ class Rule:
 
     @cached_property
     def reading_order(self) -> Side:
-        """Return the words and placeholders that a sentence needs to match this grammar rule, in order.
+        """Return the words in lower case and the children's indices: "The <N> <V>." gives ("the", 0, 1).
 
-        For example, a rule with the source text "The <Noun> <Verb>." gives ("the", 0, 1). Each number is the
-        index of a placeholder in the list `children`. Words are put in lower case, and punctuation is left
-        out.
-
-        Some placeholders occur only in the rule's translation. They are put at the end, because the parser
-        must fill them in too.
+        A child that only the translation has comes last, since the parser must fill it in too.
         """
         pieces = [piece for piece in self.source if isinstance(piece, int) or piece.isalnum()]
         pieces += [index for index in range(len(self.children)) if index not in pieces]
@@ -150,12 +145,7 @@ def _read_row(heads: str, row: str, features: Features, lexical: bool) -> Iterat
 
 
 def _substitute(texts: list[str], features: Features) -> Iterator[tuple[float, list[str]]]:
-    """Yield (probability, filled-in texts) for every way to fill in the $variables in `texts`.
-
-    `features` gives each variable's values with their probabilities. For example, with {"gender": {"m": 0.5,
-    "f": 0.5}}, ["Noun.$gender"] gives (0.5, ["Noun.m"]) and (0.5, ["Noun.f"]). The probabilities of several
-    variables are multiplied.
-    """
+    """Yield (probability, filled-in texts) for every way to fill in the $variables in `texts`."""
     names = Template(" ".join(texts)).get_identifiers()
     if unknown := [name for name in names if not features.get(name)]:
         raise ValueError(f"${unknown[0]} has no values under features")

@@ -26,11 +26,7 @@ _MOST_DRAWS = 1000
 
 class ToyLanguage:
     def __init__(self, name: str | Path, seed: int, long_lengths: Sequence[int] = ()) -> None:
-        """Load the grammar from which the toy language's sentence pairs are generated.
-
-        `name` is the name of a built-in grammar, such as "en-de", or the Path of the user's own grammar file.
-        `long_lengths` lists the lengths, in words, of extra test sentences.
-        """
+        """Load the grammar from which the toy language's sentence pairs are generated."""
         grammars = shipped("data")
         if isinstance(name, str) and name not in grammars:
             raise UserError(f'data.toy is "{name}". {suggest(name, grammars)} Or name a .yaml file.')
@@ -46,18 +42,11 @@ class ToyLanguage:
         return self._hold_out("test", LONGEST_TESTED, TEST_BUCKET_SIZE, taken=set()) + self._long_sentences()
 
     def translations(self, source: str) -> list[str]:
-        """Return every translation of the sentence `source` that the toy language's grammar allows.
-
-        The list is empty if the grammar cannot produce `source`.
-        """
+        """Return every translation of the sentence `source` that the toy language's grammar allows."""
         return list(dict.fromkeys(reading.sentence.target for reading in parse(self._grammar, source)))
 
     def nearest(self, source: str, examples: Sequence[str]) -> str:
-        """Return a sentence that is similar to `source`, and that the toy language's grammar can produce.
-
-        `examples` are valid sentences. They supply replacement words, and one is returned if no small change
-        works.
-        """
+        """Return a sentence that is similar to `source`, and that the toy language's grammar can produce."""
         return nearest(self._grammar, source, examples)
 
     def lengthened(self, source: str, rng: Random) -> str | None:
@@ -65,10 +54,7 @@ class ToyLanguage:
         return continued(self._grammar, self._sampler, source, rng)
 
     def longer_than(self, source: str, rng: Random) -> str:
-        """Generate a new random sentence that has 1 to 10 words more than `source`.
-
-        If there is no such length, generate a sentence of the greatest length that is available.
-        """
+        """Generate a new random sentence that has 1 to 10 words more than `source`."""
         length = self.languages.source.length(source)
         lengths = self._lengths(length + 1, length + BUCKET_WIDTH) or self._sampler.lengths[-1:]
         return self._sampler.draw(rng.choice(lengths), rng).source
@@ -103,12 +89,7 @@ class ToyLanguage:
         )
 
     def _fill_buckets(self, part: str, longest: int, size: int, taken: set[str]) -> list[Sentence]:
-        """Generate `size` random sentence pairs for each range of sentence lengths.
-
-        The ranges are 1 to 10 words, 11 to 20, and so on up to `longest`. A source sentence that is in
-        `taken` is not used, and each new one is added to `taken`. `part` is "dev" or "test", and goes into
-        the random seed.
-        """
+        """Draw `size` new sentences for each range of ten lengths, and add their sources to `taken`."""
         rng = Random(f"{self._seed} {part}")
         buckets = [self._lengths(low + 1, low + BUCKET_WIDTH) for low in range(0, longest, BUCKET_WIDTH)]
         sentences = []
@@ -118,13 +99,7 @@ class ToyLanguage:
         return sentences
 
     def _share_buckets(self, part: str, longest: int, size: int, taken: set[str]) -> list[Sentence]:
-        """Generate up to `size` dev or test sentence pairs for each range of sentence lengths.
-
-        The ranges are 1 to 10 words, 11 to 20, and so on up to `longest`. This is for a user's own grammar,
-        which may be small. If a range has few possible sentences, only a fifth of those found are used, so
-        that the rest remain for training. A source sentence that is in `taken` is not used, and each new one
-        is added to `taken`.
-        """
+        """Do the same for a user's grammar. Where it has few sentences, most are left for training."""
         rng, sentences = Random(f"{self._seed} {part}"), []
         for low in range(0, longest, BUCKET_WIDTH):
             lengths = self._lengths(low + 1, low + BUCKET_WIDTH)
@@ -137,11 +112,7 @@ class ToyLanguage:
     def _draw_new(
         self, usual: list[int], rng: Random, taken: set[str], rare: list[int] | None = None
     ) -> Sentence:
-        """Generate a random sentence pair whose source text is not in `taken`.
-
-        Its number of source words is chosen from the list `usual`. If `rare` is given, the number is chosen
-        from that list 30% of the time.
-        """
+        """Generate a random sentence pair whose source text is not in `taken`."""
         for _ in range(_MOST_DRAWS):
             length = rng.choice(rare if rare and rng.random() >= SHORT_SHARE else usual)
             if (sentence := self._sampler.draw(length, rng)).source not in taken:

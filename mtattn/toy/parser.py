@@ -37,11 +37,7 @@ Readings = dict[int, list[Derivation]]  # by the position in the text where they
 
 
 def parse(grammar: Grammar, text: str) -> list[Derivation]:
-    """Return each way in which the grammar's rules can produce the sentence `text`, with its translation.
-
-    Upper or lower case and punctuation need not match. But if some results match `text` exactly, only those
-    are returned. The list is empty if the grammar cannot produce the sentence.
-    """
+    """Return each way in which the grammar can produce the text, in its exact spelling if possible."""
     words = words_of(text)
     try:
         found = _Parser(grammar, "".join(words)).parse()
@@ -56,11 +52,7 @@ def words_of(text: str) -> list[str]:
 
 
 class _Parser:
-    """A top-down parser, which finds the ways in which a grammar's rules can produce one sentence.
-
-    It caches what each grammar symbol, such as <Noun>, matches at each position. It matches letters and not
-    whole words, since a rule may produce only the stem or the ending of a word.
-    """
+    """A top-down parser with a cache. It matches letters, since a rule may write only a part of a word."""
 
     def __init__(self, grammar: Grammar, letters: str) -> None:
         self._rules, self._letters = grammar.rules, letters
@@ -70,11 +62,7 @@ class _Parser:
         self._is_left_recursive = False
 
     def parse(self) -> list[Derivation]:
-        """Return the ways in which the grammar's rules can produce the whole text that this parser was given.
-
-        A left-recursive rule, such as "List -> List and Item", starts with the symbol that it defines. For
-        such rules the text is parsed repeatedly, and each pass allows one more level of nesting.
-        """
+        """Parse the whole text. For left-recursive rules, each pass allows one more level of nesting."""
         for _ in range(len(self._letters) + 1):
             readings = self._read(START, 0)
             if not self._is_left_recursive or self._known == self._last_round:
@@ -100,11 +88,7 @@ class _Parser:
         return self._known[key]
 
     def _match(self, rule: Rule, start: int) -> list[tuple[int, list[Derivation]]]:
-        """Find each way in which a grammar rule matches the text being parsed, from the position `start`.
-
-        For each way, return the position where the match ends, and what each of the rule's placeholders, such
-        as <Noun>, matched.
-        """
+        """Find each way in which a grammar rule matches the text being parsed, from the position `start`."""
         ways: list[tuple[int, list[Derivation]]] = [(start, [])]
         for step in rule.reading_order:
             if isinstance(step, int):
@@ -133,11 +117,7 @@ def _derivation(symbol: str, rule: Rule, children: list[Derivation]) -> Derivati
 
 
 def continued(grammar: Grammar, sampler: Sampler, source: str, rng: Random) -> str | None:
-    """Return the sentence `source` with more words at its end, or None if no grammatical addition is found.
-
-    A grammar rule that produced the end of the sentence is replaced by a longer rule that starts in the same
-    way. For example, "<Noun> sleeps" could be replaced by "<Noun> sleeps in <Place>".
-    """
+    """Extend the sentence, by replacing its last rule with a longer one that starts in the same way."""
     options, odds = [], []
     for reading in parse(grammar, source)[:1]:
         for symbol, rule in reading.ending:
@@ -151,10 +131,7 @@ def continued(grammar: Grammar, sampler: Sampler, source: str, rng: Random) -> s
     used = set(source.lower().split())
 
     def share_repeated(ending: str) -> float:
-        """Return the fraction of the words in `ending` that already occur in the sentence to be extended.
-
-        A low value is better, because training sentences seldom repeat a word.
-        """
+        """Training sentences seldom repeat a word, so a low share is better."""
         return sum(word in used for word in ending.split()) / len(ending.split())
 
     for ending in sorted(filter(None, endings), key=share_repeated):
@@ -164,11 +141,7 @@ def continued(grammar: Grammar, sampler: Sampler, source: str, rng: Random) -> s
 
 
 def nearest(grammar: Grammar, source: str, examples: Sequence[str]) -> str:
-    """Return a sentence that is similar to `source`, and that the grammar can produce.
-
-    It tries to replace one word, to remove one word, or to cut off the end. If none of that works, it returns
-    the most similar of the `examples`, which are valid sentences.
-    """
+    """Return a sentence of the grammar that differs by one change, or else the most similar example."""
     words, known = words_of(source), Counter(word for example in examples for word in words_of(example))
     vocabulary = [word for word, _ in known.most_common()]
     unknown = [place for place, word in enumerate(words) if word not in known]

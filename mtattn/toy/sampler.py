@@ -54,11 +54,9 @@ class Sentence:
 
     @property
     def alignment(self) -> set[tuple[int, int]]:
-        """Return the pairs (i, j) where source word i is translated by target word j.
+        """Return the links (i, j) of source word i to target word j, which one rule wrote together.
 
-        Positions start at 0, and punctuation is not counted. Words are linked if one grammar rule produced
-        them together. If the rule produced equally many source and target words, they are linked in order.
-        Otherwise, each of its source words is linked to each of its target words.
+        They are linked in order if they are equally many, and otherwise each to each.
         """
         sources, targets = _places(self.source_words), _places(self.target_words)
         links: set[tuple[int, int]] = set()
@@ -87,11 +85,7 @@ class Sampler:
 
     @property
     def unused(self) -> list[str]:
-        """List the grammar's symbols (placeholders such as <Noun>) that no sentence can use.
-
-        An unused form of a word or a symbol, such as its plural, is not listed if another of its forms is
-        used.
-        """
+        """List the symbols that no sentence can use in any of their forms."""
 
         def names(symbol: str) -> set[str]:
             return {rule.entry or symbol.partition(".")[0] for rule in self._rules[symbol]}
@@ -141,11 +135,7 @@ class Sampler:
             )
 
     def _reachable(self) -> list[str]:
-        """List the grammar's symbols (placeholders such as <Noun>) that can be reached from the start symbol.
-
-        Each symbol comes after the symbols that its rules contain, except where recursion makes that
-        impossible.
-        """
+        """List the symbols that a sentence can use, each after those in its rules, where recursion allows."""
         seen, order = set(), []
 
         def visit(symbol: str, depth: int) -> None:
@@ -163,10 +153,7 @@ class Sampler:
         return order
 
     def _settle_probabilities(self) -> None:
-        """Store the probability that each grammar symbol, such as <Noun>, produces 0, 1, 2... source words.
-
-        Rules can be recursive, so the computation is repeated. Each pass allows one more level of recursion.
-        """
+        """Find how probably each symbol gives each number of words. A pass adds a level of recursion."""
         stale = set(self._probabilities)
         parents = defaultdict(set)
         for symbol in self._probabilities:
@@ -181,20 +168,13 @@ class Sampler:
                     stale |= parents[symbol]
 
     def _rule_probabilities(self, symbol: str) -> Probabilities:
-        """Return a matrix of probabilities for the grammar rules that can replace `symbol`, such as "Noun".
-
-        Entry [r, n] is the probability that rule r is chosen and produces n source words.
-        """
+        """Return the probability [r, n] that the symbol's rule r is chosen and gives n words."""
         rules = self._rules[symbol]
         total = sum(rule.weight for rule in rules)
         return np.array([self._together(r.children, r.source_words) * r.weight / total for r in rules])
 
     def _together(self, symbols: tuple[str, ...], words: int = 0) -> Probabilities:
-        """Return the probability distribution of the length of a phrase. Entry n is for n source words.
-
-        The phrase consists of the grammar symbols `symbols`, such as "Noun", and of `words` fixed words. Its
-        length is the sum of their lengths, so its distribution is the convolution of their distributions.
-        """
+        """Return the distribution of the length of these symbols and fixed words, which is a convolution."""
         probabilities = (np.arange(words + 1) == words).astype(float)
         for symbol in symbols:
             own = self._probabilities[symbol]
@@ -207,12 +187,7 @@ class Sampler:
         return self._settled_rules(symbol)[:, length].cumsum().tolist()
 
     def _count_split_odds(self, symbols: tuple[str, ...], length: int) -> list[float]:
-        """Return weights for randomly choosing how many of a phrase's `length` words its first symbol gets.
-
-        The phrase consists of `symbols`, which are grammar placeholders such as <Noun>. The weights are
-        cumulative. Entry k is the probability that the first symbol produces at most k words, and that all
-        the symbols together produce exactly `length` words.
-        """
+        """Return the cumulative odds that the first symbol gives k words, if all together give `length`."""
         first, others = self._probabilities[symbols[0]], self._settled_together(symbols[1:])
         return (first[: length + 1] * others[length::-1]).cumsum().tolist()
 
@@ -232,11 +207,7 @@ def fill(side: Side, children: Sequence[Sequence[Piece]], writer: int) -> list[P
 
 
 def _words(pieces: Sequence[Piece]) -> list[Word]:
-    """Combine generated pieces of text into words and punctuation marks.
-
-    Pieces with no space between them form one word, so "klein" and "e" give "kleine". Of two punctuation
-    marks in a row, only the second is kept.
-    """
+    """Join pieces such as "klein" and "e" into words. Of two punctuation marks in a row, the second stays."""
     words: list[Word] = []
     inside_word = False
     for text, writer in pieces:
@@ -258,11 +229,7 @@ def _spell(words: list[Word]) -> str:
 
 
 def _places(words: list[Word]) -> dict[int, list[int]]:
-    """Group the positions of a sentence's words, so that words from the same grammar rule are together.
-
-    Each word comes with the number of its group. Punctuation has None, and is not counted. For example,
-    [("the", 5), ("dog", 2), ("sleeps", 5), (".", None)] gives {5: [0, 2], 2: [1]}.
-    """
+    """Return the positions of the words that each rule application wrote. Punctuation is not counted."""
     places = defaultdict(list)
     for place, writer in enumerate(writer for _, writer in words if writer is not None):
         places[writer].append(place)

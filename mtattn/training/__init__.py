@@ -1,1 +1,1 @@
-"""Training: start.py plans it, data.py prepares the data, and loop.py fits the model to that data."""
+"""Training: start.py is the way in, plan.py makes every decision, and loop.py follows that plan."""

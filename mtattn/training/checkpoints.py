@@ -18,13 +18,14 @@ from pydantic import NonNegativeInt, TypeAdapter
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from mtattn import migrations
 from mtattn.errors import UserError
 from mtattn.evaluation.metrics import Bleu, metric_of
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.runs.run import STATE, WEIGHTS, Checkpoint, Run, damaged
+from mtattn.runs.run import STATE, WEIGHTS, Checkpoint, Run, StoredCheckpoint, damaged
 from mtattn.runs.weights import read_tensors, write_tensors
 from mtattn.text.pairs import HeldOut
-from mtattn.training.start import TrainingPlan
+from mtattn.training.plan import TrainingPlan
 from mtattn.translators.base import Likelihood
 from mtattn.translators.run import RunTranslator
 
@@ -34,7 +35,7 @@ class Progress:
     step: NonNegativeInt = 0
     seconds: float = 0.0
     losses: list[float] = field(default_factory=list)  # the losses of the steps since the last checkpoint
-    checkpoints: list[Checkpoint] = field(default_factory=list)
+    checkpoints: list[StoredCheckpoint] = field(default_factory=list)
 
     @property
     def best(self) -> Checkpoint | None:
@@ -46,10 +47,7 @@ class Progress:
 
 
 def save_state(run: Run, model: nn.Module, optimizer: Optimizer, progress: Progress) -> None:
-    """Save all that is needed to resume a training, as tensors in one file in the run's folder.
-
-    That is the model's weights, the optimiser's `state_dict`, and the `progress` (the step and the log).
-    """
+    """Save the weights, the optimiser's state and the progress, in one file."""
     tensors = {f"weights.{name}": tensor for name, tensor in model.state_dict().items()}
     names, state = _parameter_names(model, optimizer), optimizer.state_dict()
     described = {
@@ -68,17 +66,11 @@ def save_state(run: Run, model: nn.Module, optimizer: Optimizer, progress: Progr
 
 
 def restore_state(run: Run, model: nn.Module, optimizer: Optimizer) -> Progress:
-    """Load a training's saved state into the model and the optimiser, so that the training can be resumed.
-
-    Return the saved progress, which has the number of steps done and the checkpoints so far.
-    """
+    """Load the saved state into the model and the optimiser, and return the progress."""
     tensors = read_tensors(run, STATE)
     try:
         model.load_state_dict({name: tensors[f"weights.{name}"] for name in model.state_dict()})
-        if "optimizer" in tensors:
-            described = json.loads(tensors["optimizer"].numpy().tobytes())
-        else:
-            described = _describe_adamw(model, tensors)
+        described = migrations.optimizer(tensors, {name: one.shape for name, one in model.named_parameters()})
         if described["kind"] != type(optimizer).__name__:
             raise UserError(
                 f"{run.folder} was trained with {described['kind']}, but training/update.py now has "
@@ -94,17 +86,12 @@ def restore_state(run: Run, model: nn.Module, optimizer: Optimizer) -> Progress:
 
 
 def _parameter_names(model: nn.Module, optimizer: Optimizer) -> list[str]:
-    """Return the model's parameter names, in the order of their indices in `optimizer.state_dict()`."""
     names = {parameter: name for name, parameter in model.named_parameters()}
     return [names[parameter] for group in optimizer.param_groups for parameter in group["params"]]
 
 
 def _take_tensors(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
-    """Return a copy of nested dicts and lists in which each tensor is replaced by its name and shape.
-
-    The tensors themselves are added to `tensors`, under names that start with `name`. The copy can then be
-    saved as JSON.
-    """
+    """Move the tensors of nested dicts and lists into `tensors`, and leave their names for JSON."""
     if isinstance(value, Tensor):
         tensors[name] = value
         return {"tensor": name, "shape": value.shape}
@@ -116,11 +103,7 @@ def _take_tensors(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
 
 
 def _put_tensors(value: Any, tensors: dict[str, Tensor]) -> Any:
-    """Copy nested dicts and lists, replacing each {"tensor": name, "shape": ...} by `tensors[name]`.
-
-    This is the reverse of `_take_tensors`. `Tensor.view` raises an error if a tensor has the wrong size,
-    which a fused optimiser would not check.
-    """
+    """Undo `_take_tensors`. `view` checks each size, which a fused optimiser would not."""
     if isinstance(value, dict) and value.keys() == {"tensor", "shape"}:
         return tensors[value["tensor"]].view(value["shape"]).clone()
     if isinstance(value, dict):
@@ -128,24 +111,7 @@ def _put_tensors(value: Any, tensors: dict[str, Tensor]) -> Any:
     return [_put_tensors(item, tensors) for item in value] if isinstance(value, list) else value
 
 
-def _describe_adamw(model: nn.Module, tensors: dict[str, Tensor]) -> dict[str, Any]:
-    """Return the name and shape of each saved AdamW tensor, for each parameter of the model.
-
-    `restore_state` needs this description. Files from before mtattn 0.3 have only the `tensors`, without it.
-    """
-    state = {
-        name: {
-            key: {"tensor": f"{key}.{name}", "shape": () if key == "step" else parameter.shape}
-            for key in ("step", "exp_avg", "exp_avg_sq")
-        }
-        for name, parameter in model.named_parameters()
-        if f"step.{name}" in tensors  # A weight that has had no gradient has no state.
-    }
-    return {"kind": "AdamW", "state": state}
-
-
 def divergence(step: int) -> UserError:
-    """Return the error to raise when the training loss or its gradient is infinite or NaN at this step."""
     return UserError(
         f"the loss or its gradient stopped being finite at step {step:,}. Train into another folder with "
         "a lower training.learning_rate. Any weights saved earlier are still in the run."
@@ -172,15 +138,11 @@ class Checkpointer:
         self._tokens += tokens
 
     def take(self, learning_rate: float) -> Checkpoint:
-        """Score the model on the dev set, save the training's state, and return the measurements.
-
-        The weights are also saved as the best model if their dev score is the best so far, or equals the best
-        with a lower dev loss. `learning_rate` is only recorded in the log.
-        """
+        """Score the model on the dev set, and save. Of two equal scores, the lower loss wins."""
         progress, before = self._progress, self._progress.best
         speed = self._tokens / max(time.monotonic() - self._since, 1e-3)
         (dev_score, dev_bleu, dev_loss), better = self._measure(), self._metric.better
-        best = not before or (better * dev_score, -dev_loss) > (better * before.score, -before.dev_loss)
+        best = not before or (better * dev_score, -dev_loss) > (better * before.dev_score, -before.dev_loss)
         seconds, train_loss = time.monotonic() - self._started, fmean(progress.losses)
         checkpoint = Checkpoint(
             progress.step, seconds, speed, learning_rate, train_loss, dev_loss, dev_bleu, best, dev_score
@@ -200,8 +162,8 @@ class Checkpointer:
     def score_on_training_pairs(self) -> float:
         """Score the best weights on a sample of the training pairs, to show whether they were memorised."""
         self._model.load_state_dict(read_tensors(self._run, WEIGHTS))
-        translator = RunTranslator(self._model.eval(), self._plan.tokenizers, self._run).quiet()
-        pairs = self._plan.some_trained
+        translator = RunTranslator(self._model.eval(), self._plan.data.tokenizers, self._run).quiet()
+        pairs = self._plan.data.some_trained
         return self._metric.tally(translator.translate(pairs.sources), pairs.references).score
 
     def _publish(self) -> None:
@@ -216,17 +178,13 @@ class Checkpointer:
             write_curves(self._run.folder, checkpoints)
 
     def _measure(self) -> tuple[float, float, float]:
-        """Evaluate the model on the dev set, and return (score by the config's metric, BLEU, loss).
-
-        Both scores use greedy decoding. The loss is the mean cross-entropy per target token, without label
-        smoothing.
-        """
-        run, (sources, references) = self._run, zip(*self._plan.dev, strict=True)
-        translator = RunTranslator(self._model.eval(), self._plan.tokenizers, run).quiet()
+        """Return the dev score and BLEU with greedy decoding, and the dev loss without label smoothing."""
+        run, (sources, references) = self._run, zip(*self._plan.data.dev, strict=True)
+        translator = RunTranslator(self._model.eval(), self._plan.data.tokenizers, run).quiet()
         total = sum(translator.score(sources, references), Likelihood(0, 0))
         if not math.isfinite(total.log_probability):
             raise divergence(self._progress.step)
-        dev = HeldOut.of(self._plan.dev, run.config.data.merges_references("dev"))
+        dev = HeldOut.of(self._plan.data.dev, run.config.data.merges_references("dev")).without_blanks()
         outputs, metric, bleu = translator.translate(dev.sources), self._metric, Bleu(self._metric.tokenizer)
         scores = {kind: kind.tally(outputs, dev.references).score for kind in {metric, bleu}}
         self._model.train()
@@ -234,10 +192,7 @@ class Checkpointer:
 
 
 def write_curves(folder: Path, checkpoints: Sequence[Checkpoint]) -> None:
-    """Write each checkpoint's measurements, such as its losses, for TensorBoard to plot.
-
-    TensorBoard discards its older values from the first checkpoint's step onwards, so no step appears twice.
-    """
+    """Write the checkpoints for TensorBoard, which discards what it had from the first one's step on."""
     from torch.utils.tensorboard import SummaryWriter
 
     with SummaryWriter(folder / "tensorboard", purge_step=checkpoints[0].step) as writer:

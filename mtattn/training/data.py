@@ -1,6 +1,5 @@
-"""Read a corpus, learn its tokenisers, turn it into token ids, and cut those into batches."""
+"""Learn a corpus's tokenisers, turn it into token ids, and cut those into batches."""
 
-import hashlib
 import itertools
 import logging
 import math
@@ -15,13 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtattn.config.schema import DataConfig
-from mtattn.corpus.parts import load_corpus
 from mtattn.errors import UserError, counted
 from mtattn.evaluation.metrics import Bleu
-from mtattn.runs.run import WEIGHTS, Manifest, Recipe, Run, SeenSources
+from mtattn.runs.run import Manifest, Recipe, Run, SeenSources
 from mtattn.text.items import ALL_PLACEHOLDERS
 from mtattn.text.lexicon import Lexicon, has_lexicon
-from mtattn.text.pairs import Corpus, Pair, sample
+from mtattn.text.pairs import Corpus, HeldOut, Pair, sample
 from mtattn.text.tokenizers import (
     MAX_TOKENS,
     MAX_WORDS,
@@ -40,13 +38,11 @@ from mtattn.training.resuming import inherit_tokenizers
 
 log = logging.getLogger(__name__)
 _FEW_PAIRS = 100
+_LONGEST_SPELLING = 30  # characters, on average
 
 
 class Sentences:
-    """The token ids of many sentences, stored one after another in a single array.
-
-    This needs about a tenth of the memory that Python lists would need.
-    """
+    """The token ids of many sentences in one array, which takes a tenth of the memory of lists."""
 
     def __init__(self) -> None:
         self._ids, self._ends = array("i"), array("q", [0])
@@ -72,26 +68,19 @@ class Sentences:
 
 @dataclass(frozen=True)
 class Examples:
-    """The source and target sentences of the training set, as token ids."""
-
     sources: Sentences
     targets: Sentences
 
     @property
     def target_tokens(self) -> int:
-        """Count the tokens in all target sentences, including one end-of-sentence token for each."""
         return self.targets.tokens + len(self.targets)
 
     def tokens_in(self, rows: list[int]) -> int:
-        """Count the target tokens, with end-of-sentence tokens, of the pairs whose indices are `rows`."""
+        """Count the target tokens of these pairs, with END."""
         return sum(len(self.targets[row]) + 1 for row in rows)
 
     def epoch(self, batch_tokens: int, rng: Random) -> list[list[int]]:
-        """Return the batches of one epoch in a random order, each as a list of indices of training pairs.
-
-        The pairs in a batch have similar lengths, and up to about `batch_tokens` target tokens in total.
-        Every epoch has the same number of batches.
-        """
+        """Return one epoch's batches in a random order. A batch has the rows of pairs of similar length."""
         sources, targets = self.sources.lengths, self.targets.lengths
         shuffled = list(range(len(targets)))
         rng.shuffle(shuffled)
@@ -103,12 +92,10 @@ class Examples:
         return batches
 
     def batches(self, batch_tokens: int, seed: int, curriculum: int = 0) -> Iterator[list[int]]:
-        """Yield batches forever, epoch after epoch. Each batch is a list of indices of training pairs.
+        """Yield batches for ever.
 
-        Before step number `curriculum`, batches with targets above a length limit are skipped. The limit
-        starts at the median target length, and rises with the square of the step to the longest target
-        length. Attention learns to align words much sooner on short sentences, and they are also faster to
-        train on.
+        Until step `curriculum`, long targets are left out. The limit rises from the median length with the
+        square of the step. Attention learns to align much sooner on short sentences.
         """
         lengths, step = self.targets.lengths, 1
         median, longest = np.median(lengths), lengths.max()
@@ -126,62 +113,62 @@ class Examples:
 
 @dataclass(frozen=True)
 class Data:
-    """A corpus that is ready for training, with its tokenisers and its training pairs as token ids.
+    """A corpus that is ready for training. It has the training pairs only as ids, to save memory."""
 
-    Configs that differ only in their model or training settings can share one such object.
-    """
-
-    corpus: Corpus
     tokenizers: Tokenizers
-    train: Examples
-    manifest: Manifest
-    seen: SeenSources
     lexicon: Lexicon | None
-    defaults: dict[str, str | int]
+    train: Examples
+    dev: list[Pair]
+    test: list[Pair]
+    some_trained: HeldOut  # a sample of the training pairs
+    seen: SeenSources
+    manifest: Manifest
+    settings: dict[str, str | int]  # those that follow from the corpus
+    are_spellings: bool  # The sources are single words, which are read letter by letter.
 
 
 def prepare_data(
-    config: DataConfig, recipe: Recipe, earlier: Run | None = None, parent: Run | None = None
+    corpus: Corpus, config: DataConfig, recipe: Recipe, earlier: Run | None = None, parent: Run | None = None
 ) -> Data:
-    """Read the corpus that the config names, and turn its training pairs into token ids.
-
-    The tokenisers come from `earlier`, a training that is being resumed, or from `parent`, a model that is
-    being fine-tuned. If neither is given, new tokenisers are learnt from the corpus.
-    """
-    corpus = load_corpus(config, recipe.groups_twins)
+    """Turn a corpus into token ids, with the tokenisers of the `earlier` run or the `parent`, or new ones."""
     _check_task(corpus, config)
-    defaults = _corpus_defaults(config, corpus)
+    source, settings = corpus.languages.source, _corpus_settings(config, corpus)
     taught, lexicon = corpus.train, None
-    if not config.toy and has_lexicon(corpus.languages):
-        taught, lexicon = teach(corpus.train, corpus.languages.source, recipe.has_placeholders)
+    if not config.toy and has_lexicon(corpus.languages) and (recipe.has_placeholders or parent):
+        taught, lexicon = teach(corpus.train, source, recipe.has_placeholders)
     if earlier:
         tokenizers, lexicon = earlier.tokenizers(), earlier.lexicon()
     elif parent:
-        tokenizers, inherited = inherit_tokenizers(parent, replace(corpus, train=taught)), parent.lexicon()
-        lexicon = lexicon and lexicon.after(inherited or Lexicon())
-    elif lexicon and recipe.has_placeholders:
+        tokenizers = inherit_tokenizers(parent, replace(corpus, train=taught))
+        lexicon = lexicon and lexicon.after(parent.lexicon() or Lexicon())
+    else:
         spare = " ".join(ALL_PLACEHOLDERS)  # Each gets a token, since a later fine-tuning may need it.
-        tokenizers = _learn_tokenizers([*taught, Pair(spare, spare)], corpus, config)
-    else:  # A run that joins an older comparison gets no more help than the runs there.
-        tokenizers, lexicon = (
-            _learn_tokenizers(taught, corpus, config),
-            lexicon and Lexicon.of_sentences(corpus.test),
-        )
+        tokenizers = _learn_tokenizers([*taught, Pair(spare, spare)] if lexicon else taught, corpus, config)
     corpus = _within_limit(corpus, tokenizers, config)
     train = _encode(corpus, [*taught, *corpus.train[len(taught) :]], tokenizers)
     manifest = Manifest(
         data_sha256=corpus.checksums,
-        parent_sha256=hashlib.sha256(parent.read(WEIGHTS)).hexdigest() if parent and not earlier else None,
-        train_lengths=_histogram(corpus.languages.source.length(pair.source) for pair in corpus.train),
+        parent_sha256=parent.weights_sha256() if parent else None,
+        train_lengths=_histogram(source.length(pair.source) for pair in corpus.train),
         train_joins=_histogram(corpus.train_joins),
         test_joins=_histogram(corpus.test_joins),
         length_ratio=train.targets.tokens / train.sources.tokens,
         recipe=recipe,
     )
-    seen = SeenSources.of(pair.source for pair in corpus.train)
-    if parent:
-        seen = seen.union(parent.seen_sources())
-    return Data(corpus, tokenizers, train, manifest, seen, lexicon, defaults)
+    seen, some = SeenSources.of(pair.source for pair in corpus.train), sample(corpus.train)
+    are_short = fmean(len(pair.source) for pair in some) <= _LONGEST_SPELLING
+    return Data(
+        tokenizers,
+        lexicon,
+        train,
+        corpus.dev,
+        corpus.test,
+        HeldOut.of([pair for pair in some if len(pair.source) < MAX_TOKENS // 4], merge=True),
+        seen.union(parent.seen_sources()) if parent else seen,
+        manifest,
+        settings,
+        are_spellings=source.character_tokens and source.has_spaces and are_short,
+    )
 
 
 def _check_task(corpus: Corpus, config: DataConfig) -> None:
@@ -221,7 +208,7 @@ def _learn_tokenizers(pairs: list[Pair], corpus: Corpus, config: DataConfig) -> 
     return Tokenizers(*map(learn, (sources, targets), config.token_kinds))
 
 
-def _corpus_defaults(data: DataConfig, corpus: Corpus) -> dict[str, str | int]:
+def _corpus_settings(data: DataConfig, corpus: Corpus) -> dict[str, str | int]:
     defaults: dict[str, str | int] = {}
     if data.toy:
         defaults["data.source_lang"] = corpus.languages.source.tag
@@ -232,20 +219,13 @@ def _corpus_defaults(data: DataConfig, corpus: Corpus) -> dict[str, str | int]:
 
 
 def _vocab_size(corpus: Corpus) -> int:
-    """Return the default size of a subword vocabulary for this corpus, between 200 and 16,000.
-
-    It grows with the square root of the number of words in the training sources (Heaps' law).
-    """
+    """Return the default number of subwords, which grows with the root of the corpus's size (Heaps' law)."""
     words = sum(corpus.languages.source.length(pair.source) for pair in corpus.train)
     return min(max(int(round(7 * math.sqrt(words), -2)), 200), 16_000)
 
 
 def _within_limit(corpus: Corpus, tokenizers: Tokenizers, config: DataConfig) -> Corpus:
-    """Check that no dev or test sentence has more than MAX_TOKENS tokens, and return the corpus.
-
-    A longer one raises a UserError now, and not after the training. But if mtattn itself took the dev or test
-    set from the training data, the long pair moves back to the training set, where `_encode` skips it.
-    """
+    """Refuse a dev or test pair of too many tokens. If mtattn put it there, it goes back to training."""
     parts, returned = {"dev": corpus.dev, "test": corpus.test}, []
     for part, pairs in parts.items():
         if config.train and not (getattr(config, part) or corpus.test_joins):

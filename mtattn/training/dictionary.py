@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtattn.text.items import WORD, is_unspaced
+from mtattn.text.items import LETTERS, is_unspaced
 from mtattn.text.pairs import Pair, sample
 
 _MOST_PAIRS, _MOST_COMBINATIONS = 40_000, 8_000_000  # These keep the counting within a few seconds.
@@ -82,11 +82,8 @@ def learn_dictionary(pairs: Sequence[Pair]) -> Dictionary:
 
 
 def terms(text: str, with_phrases: bool = False) -> set[str]:
-    """Return a text's words in lower case, and `with_phrases` also each two words that follow each other.
-
-    In a script without spaces, any few characters in a row may be a word.
-    """
-    words = WORD.findall(text.lower())
+    """Return a text's words, and perhaps its phrases. Without spaces, any few characters may be a word."""
+    words = LETTERS.findall(text.lower())
     spaced = [word for word in words if not is_unspaced(word)]
     found = {*spaced, *map(" ".join, pairwise(spaced if with_phrases and spaced == words else []))}
     for run in set(words) - found:

@@ -18,12 +18,12 @@ from mtattn.model.seq2seq import Seq2Seq
 from mtattn.nn import Attention
 from mtattn.nn.checking import KEEPS_STATE, keeps_state, run_checks
 from mtattn.runs.folders import check_unchanged, locked
-from mtattn.runs.provenance import with_origin
+from mtattn.runs.identity import with_origin
 from mtattn.runs.run import WEIGHTS, Checkpoint, OnProgress, Run
 from mtattn.runs.weights import load_model, read_tensors
 from mtattn.system import StarvationWatch, free_cores
 from mtattn.training.checkpoints import Checkpointer, Progress, divergence, restore_state
-from mtattn.training.start import TrainingPlan
+from mtattn.training.plan import TrainingPlan
 from mtattn.training.update import Updater, rate_factor
 
 log = logging.getLogger(__name__)
@@ -37,13 +37,13 @@ _LARGE_OUTPUT_LAYER = 500_000
 
 def train(plan: TrainingPlan, report: OnProgress = lambda _: None) -> None:
     """Build the model, train it as the plan says, and save it in the plan's folder."""
-    config, tokenizers = plan.config, plan.tokenizers
+    config, data, tokenizers = plan.config, plan.data, plan.data.tokenizers
     with _cpu_settings(config.training), join_process_group(config.training.device) as group:
         torch.manual_seed(config.seed)
         model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target))
         _check_layer(model.attention, config.model)
         precision = _precision(plan, group.device)
-        updater = Updater(model.to(group.device), plan.train, config, group, precision)
+        updater = Updater(model.to(group.device), data.train, config, group, precision)
         with locked(plan.folder) if group.is_main else nullcontext():
             if group.is_main:
                 check_unchanged(plan.folder, plan.earlier)
@@ -55,10 +55,10 @@ def train(plan: TrainingPlan, report: OnProgress = lambda _: None) -> None:
 
             checkpoints = None  # Only the main process scores and saves.
             if group.is_main:
-                manifest = with_origin(plan.manifest, config, plan.earlier)
+                manifest = with_origin(data.manifest, config, plan.earlier)
                 manifest = manifest.model_copy(update={"threads": threads, "precision": precision})
                 run = Run.create(
-                    plan.folder, config, manifest, tokenizers, plan.test, plan.seen, plan.lexicon
+                    plan.folder, config, manifest, tokenizers, data.test, data.seen, data.lexicon
                 )
                 checkpoints = Checkpointer(run, plan, model, updater.optimizer, progress)
             with without_tf32() if precision == "float32" else nullcontext():
@@ -76,12 +76,9 @@ def _take_steps(
     checkpoints: Checkpointer | None,
     report: OnProgress,
 ) -> None:
-    """Run the training loop from the step after `progress.step` to the end, and save checkpoints on the way.
-
-    After a signal such as Ctrl-C, save the training's state and raise `Stopped`.
-    """
+    """Take the remaining steps. After a signal such as Ctrl-C, save the state and raise `Stopped`."""
     config = plan.config.training
-    batches = enumerate(plan.train.batches(config.batch_tokens, plan.config.seed, config.curriculum), 1)
+    batches = enumerate(plan.data.train.batches(config.batch_tokens, plan.config.seed, config.curriculum), 1)
     watch = StarvationWatch(torch.get_num_threads() if group.device.type == "cpu" else 1)
     with system.deferred() as received:
         for step, rows in itertools.islice(batches, progress.step, config.max_steps):
@@ -95,7 +92,7 @@ def _take_steps(
             report(step)
             watch.check()
             if checkpoints:
-                checkpoints.count(step, loss, plan.train.tokens_in(rows))
+                checkpoints.count(step, loss, plan.data.train.tokens_in(rows))
                 if step % config.checkpoint_every == 0 or step == config.max_steps:
                     report(checkpoints.take(rate))
             if group.all_reduce(len(received)):
@@ -106,11 +103,7 @@ def _take_steps(
 
 
 def _check_layer(layer: Attention | None, config: ModelConfig) -> None:
-    """Raise a UserError if the attention layer stores its own state from one decoding step to the next.
-
-    A user's own layer is also tested for other faults. These give only a warning, since a researcher may have
-    chosen that behaviour on purpose.
-    """
+    """Refuse a layer that keeps state on itself. Other faults get a warning, as they may be on purpose."""
     if layer is None:
         return
     if keeps_state(layer, config.decoder_size, config.context_size):
@@ -123,11 +116,7 @@ def _check_layer(layer: Attention | None, config: ModelConfig) -> None:
 
 
 def _load_starting_point(plan: TrainingPlan, model: Seq2Seq, updater: Updater) -> Progress:
-    """Load the weights from which training starts into `model`, and return the progress made so far.
-
-    A resumed training also gets back its optimiser's state and its step. Fine-tuning loads only the weights
-    of the model that it starts from. For a new model, nothing is loaded.
-    """
+    """Load the state of a resumed run, or the weights of a parent. Return the progress so far."""
     if plan.earlier:
         progress = restore_state(plan.earlier, model, updater.optimizer)
         if progress.best and progress.best.step < progress.step:
@@ -136,7 +125,7 @@ def _load_starting_point(plan: TrainingPlan, model: Seq2Seq, updater: Updater) -
         log.info(f"going on from step {progress.step:,}")
         return progress
     if plan.parent:
-        model.load_state_dict(load_model(plan.parent, plan.tokenizers).state_dict())
+        model.load_state_dict(load_model(plan.parent, plan.data.tokenizers).state_dict())
     return Progress()
 
 
@@ -151,23 +140,15 @@ def _warn_if_still_improving(plan: TrainingPlan, progress: Progress) -> None:
 
 
 def last_rise(checkpoints: list[Checkpoint], better: int) -> float | None:
-    """Return how much the dev score improved in the last quarter of the training steps.
-
-    Return None unless it improved by at least 1 point and the dev loss fell too. `better` is 1 if a higher
-    score is better, as for BLEU, and -1 if a lower one is, as for an error rate.
-    """
+    """Return the dev score's gain in the last quarter of the steps, if it is 1 or more and the loss fell."""
     last = checkpoints[-1]
     before = next((each for each in reversed(checkpoints) if each.step <= 0.76 * last.step), last)
-    rise = better * (last.score - before.score)
+    rise = better * (last.dev_score - before.dev_score)
     return rise if rise >= 1 and last.dev_loss < before.dev_loss else None
 
 
 def _threads(config: TrainingConfig, earlier: Run | None, group: ProcessGroup) -> int:
-    """Return the number of CPU threads that torch should use for this training.
-
-    Unless the config sets the number, a resumed (`earlier`) training uses as many threads as before, if it
-    can. A different number would change how floating-point sums are rounded.
-    """
+    """Choose the number of threads. A resumed run keeps its own, since another rounds sums differently."""
     usual = torch.get_num_threads()
     if config.threads or earlier or group.device.type != "cpu" or group.size > 1:
         kept = earlier.manifest.threads if earlier else None
@@ -178,10 +159,7 @@ def _threads(config: TrainingConfig, earlier: Run | None, group: ProcessGroup) -
 
 
 def _precision(plan: TrainingPlan, device: torch.device) -> str:
-    """Return the floating-point format to train in: "float32" or "bfloat16".
-
-    Unless the config names a format, a resumed training keeps its earlier one, if the device supports it.
-    """
+    """Choose "float32" or "bfloat16". A resumed run keeps its own, if the device has it."""
     config, earlier = plan.config, plan.earlier
     if config.training.precision != "auto":
         return config.training.precision
@@ -192,9 +170,7 @@ def _precision(plan: TrainingPlan, device: torch.device) -> str:
         return "float32"
     if kept or device.type == "cuda":
         return kept or "bfloat16"
-    if earlier:  # A run that recorded no precision was trained in float32.
-        return "float32"
-    is_large = len(plan.tokenizers.target) * config.model.embedding_size >= _LARGE_OUTPUT_LAYER
+    is_large = len(plan.data.tokenizers.target) * config.model.embedding_size >= _LARGE_OUTPUT_LAYER
     return "bfloat16" if is_large else "float32"
 
 

@@ -12,7 +12,7 @@ from itertools import cycle
 from random import Random
 from typing import NamedTuple
 
-from mtattn.text.items import ALL_PLACEHOLDERS, PLACEHOLDERS, WORD, Kind, Span, find_items, occurrences
+from mtattn.text.items import ALL_PLACEHOLDERS, LETTERS, PLACEHOLDERS, Kind, Span, find_items, occurrences
 from mtattn.text.languages import Language
 from mtattn.text.lexicon import Lexicon, usual_spellings
 from mtattn.text.pairs import Pair, sample
@@ -82,9 +82,9 @@ def _rare_names(pairs: Sequence[Pair], words: Counter[str], source: Language) ->
     seen: Counter[str] = Counter()
     copied: Counter[str] = Counter()
     for pair in pairs:
-        if own := rare.intersection(WORD.findall(pair.source)):
+        if own := rare.intersection(LETTERS.findall(pair.source)):
             seen.update(own)
-            copied.update(own.intersection(WORD.findall(pair.target)))
+            copied.update(own.intersection(LETTERS.findall(pair.target)))
     return {word for word, count in copied.items() if 2 * count > seen[word]}
 
 
@@ -92,7 +92,7 @@ def _shared_items(pair: Pair, names: set[str]) -> list[Swap]:
     """Return the items and the `names` that stand on both sides of the pair."""
     source, target = pair
     found = find_items(source)
-    for word in WORD.finditer(source) if names.intersection(WORD.findall(source)) else []:
+    for word in LETTERS.finditer(source) if names.intersection(LETTERS.findall(source)) else []:
         if word[0] in names:
             start, end = word.span()
             if found and found[-1][1] == "name" and source[found[-1][0][1] : start] in (" ", "-"):

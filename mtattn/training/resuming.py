@@ -1,149 +1,90 @@
 """Start from an earlier run, to resume it or to fine-tune it."""
 
 import logging
-import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
-from mtattn import __version__
+from mtattn import __version__, migrations
 from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.loading import vary
-from mtattn.config.schema import Config, ModelConfig, ResolvedConfig
-from mtattn.corpus.reading import describe
-from mtattn.errors import UserError, listing, shortened
+from mtattn.config.schema import PART_KEYS, Config, ModelConfig, ResolvedConfig
+from mtattn.errors import UserError, listing, some_of
 from mtattn.files import quoted
-from mtattn.runs.provenance import INCIDENTAL, changed_code
-from mtattn.runs.run import CONFIG, Run
+from mtattn.runs.identity import INCIDENTAL, changed_code, differences, shown
+from mtattn.runs.run import CONFIG, Manifest, Run
 from mtattn.text.pairs import Corpus, sample
 from mtattn.text.tokenizers import UNKNOWN, Tokenizers
 
 log = logging.getLogger(__name__)
 
-_MAY_CHANGE = INCIDENTAL | {
+_MAY_CHANGE = {
     f"training.{key}"
-    for key in ("max_steps", "max_epochs", "patience", "checkpoint_every", "engine", "precision", "init_from")
+    for key in ("max_steps", "max_epochs", "patience", "checkpoint_every", "precision", "init_from")
 }
-_RESOLVED = [
-    "data.vocab_size",
-    "model.query",
-    "training.batch_tokens",
-    "training.warmup_steps",
-    "training.checkpoint_every",
-]
+# If the user leaves these open, they are worked out from the data and from each other.
+_WORKED_OUT = {"data.vocab_size"} | {
+    f"training.{key}" for key in ("max_steps", "batch_tokens", "warmup_steps", "checkpoint_every")
+}
 _SHAPE_KEYS = [key for key in ModelConfig.model_fields if key not in ("dropout", "source_init_std")]
 
 
-def with_stored_settings(config: Config, chosen: Collection[str], earlier: Run) -> Config:
-    """Return a built-in config, changed to have the settings with which the `earlier` training began.
+def with_stored_settings(config: Config, run: Run, chosen: Collection[str] | None) -> Config:
+    """Give the config what it meant when the run began, if another version of mtattn began the run.
 
-    A built-in config can differ between versions of mtattn, and that must not prevent resuming. The keys in
-    `chosen`, which the user set, are not changed.
-
-    There is one exception, if this version of mtattn began the training: the config keeps its number of steps
-    if that is higher. So a training that was shortened with --set can go on to its full length.
+    Defaults may have changed since then, and so may a built-in config. For such a config, `chosen` has the
+    keys that the user set.
     """
-    ours, theirs, began = config.flat(), earlier.config.flat(), earlier.config.data
-    if (config.data.toy is None, config.data.corpus) != (began.toy is None, began.corpus):
-        return config  # The run began with a completely different config.
-    is_longer = (config.training.max_steps or math.inf) >= earlier.config.training.max_steps
-    free = _MAY_CHANGE if earlier.manifest.mtattn == __version__ and is_longer else INCIDENTAL
-    left_open = {key for key in [*_RESOLVED, "training.max_steps"] if ours[key] is None}
-    changed = [key for key in changed_settings(config, earlier) if key not in {*free, *left_open, *chosen}]
-    if {"model.attention", "model.positions"}.intersection(changed):
-        refuse_unnamed_classes(earlier, named=[config.model.attention, config.model.positions])
-    if stated := [key for key in changed if key in config.stated_keys]:
-        log.info(f"{earlier.folder} keeps its own {listing(stated, 'and')}, unlike today's built-in config")
-    return vary(config, {key: theirs[key] for key in changed}) if changed else config
+    if run.manifest.mtattn == __version__:
+        return config
+    ours, theirs, began = config.flat(), run.config.flat(), run.config.data
+    keys = migrations.changed_defaults(bool(config.training.init_from)) - config.stated_keys
+    if chosen is not None and (not config.data.toy, config.data.corpus) == (not began.toy, began.corpus):
+        keys = ours.keys() - {*INCIDENTAL, *chosen, *(_WORKED_OUT - config.stated_keys)}
+        if any(ours[key] != theirs[key] for key in keys & {"model.attention", "model.positions"}):
+            refuse_unnamed_classes(run, named=[config.model.attention, config.model.positions])
+    if changed := [key for key in ours if key in keys and ours[key] not in (None, theirs[key])]:
+        log.info(f"{run.folder} keeps its own {listing(changed, 'and')}, from an earlier version of mtattn")
+    return vary(config, {key: theirs[key] for key in keys})
+
+
+def keep_worked_out(config: Config, earlier: Run) -> Config:
+    """Fill the settings that the user left open with what was worked out when the run began."""
+    keys = (_WORKED_OUT | {"model.query"}) - config.stated_keys
+    keys -= {"training.max_steps"} if config.training.max_epochs else set()
+    return vary(config, {key: earlier.config.flat()[key] for key in keys})
+
+
+def check_resumable(earlier: Run, config: ResolvedConfig, manifest: Manifest) -> None:
+    changes, edits = differences(earlier, config, manifest), changed_code(earlier)
+    refused = [phrase for key, phrase in changes.items() if key not in {*_MAY_CHANGE, *edits}]
+    before, steps = earlier.config.training.max_steps, config.training.max_steps
+    if steps < before:
+        refused.append(f"training.max_steps has fallen from {before} to {steps}")
+    if refused:
+        way_back = "give the earlier pairs." if changes.keys() & PART_KEYS else _resume_command(earlier)
+        raise UserError(
+            f"cannot resume {earlier.folder}: {listing(refused, 'and')}. Train into another --out, with "
+            f"training.init_from to start from these weights. To go on as the run began: {way_back}"
+        )
+    for key in sorted(changes.keys() & _MAY_CHANGE):
+        log.info(changes[key])
 
 
 def refuse_unnamed_classes(run: Run, named: Collection[str]) -> None:
-    """Raise a UserError if the saved model needs a user-written class that is not in `named`.
-
-    `named` lists the classes that the user asked for. A class that the user passed in Python is allowed too.
-    Importing any other class could run a stranger's code, since a saved model may come from anyone.
-    """
+    """Refuse a run's own class that the user has not `named`, since importing it runs its code."""
     for name in run.config.model.own_classes:
         if name not in named and name not in REGISTERED_CLASSES:
             raise UserError(
                 f"{run.folder} needs the class {name}, and importing it runs that module's code. "
-                f"If you trust it, run: {_resume_command(run)}"
+                f"If you trust it, run: {_resume_command(run)} --config {quoted(run.folder / CONFIG)}"
             )
 
 
 def _resume_command(run: Run) -> str:
-    """Return the shell command that resumes a saved training with its original settings.
-
-    If the model has user-written classes, the command includes --config, which permits importing them.
-    """
-    config = f" --config {quoted(run.folder / CONFIG)}" if run.config.model.own_classes else ""
-    return f"mtattn train --resume --out {quoted(run.folder)}{config}"
-
-
-def keep_resolved_defaults(config: Config, earlier: Run) -> Config:
-    """Return the config, with its unset settings, such as the batch size, copied from the `earlier` training.
-
-    These are the values that mtattn calculated from the data when that training began.
-    """
-    ours, theirs = config.flat(), earlier.config.flat()
-    keys = _RESOLVED if config.training.max_epochs else [*_RESOLVED, "training.max_steps"]
-    return vary(config, {key: theirs[key] for key in keys if ours[key] is None})
-
-
-def changed_settings(config: Config, earlier: Run) -> dict[str, str]:
-    """Return a dict from each setting that differs between `config` and the `earlier` training to a message.
-
-    An example item is "model.heads": "model.heads was 4 and is now 8".
-    """
-    ours, theirs = config.flat(), earlier.config.flat()
-    return {
-        key: f"{key} was {shown(theirs[key])} and is now {shown(ours[key])}"
-        for key in ours
-        if ours[key] != theirs[key]
-    }
-
-
-def refuse_changes(config: Config, checksums: Mapping[str, str], earlier: Run) -> None:
-    """Raise a UserError if changed settings or changed data prevent resuming the `earlier` training.
-
-    Some changes are allowed, such as more steps or another device. `checksums` has the current checksums of
-    the train, dev and test pairs.
-    """
-    changes = [phrase for key, phrase in changed_settings(config, earlier).items() if key not in _MAY_CHANGE]
-    before, steps = earlier.config.training.max_steps, config.training.max_steps
-    if steps and steps < before:
-        changes.append(f"training.max_steps has fallen from {before} to {steps}")
-    if changes:
-        raise UserError(
-            f"cannot resume {earlier.folder}: {listing(changes, 'and')}. To use the new settings, train into "
-            "another --out, with training.init_from to start from these weights. To go on as the run began: "
-            f"{_resume_command(earlier)}"
-        )
-    for part in ("train", "dev", "test"):
-        if checksums.get(part) != earlier.manifest.data_sha256.get(part):
-            files = getattr(config.data, part)
-            raise UserError(
-                f"cannot resume {earlier.folder}: the pairs of data.{part}"
-                f"{f' ({describe(files)})' if files else ''} have changed. Give the earlier pairs, "
-                "or train into another --out, with training.init_from to start from these weights."
-            )
-
-
-def warn_of_edits(earlier: Run) -> None:
-    """Log a warning if the model's code or the training code has changed since the `earlier` training began.
-
-    The steps that are already done used the old code.
-    """
-    for change in changed_code(earlier):
-        log.warning(
-            f"{change.code} has changed since {earlier.folder} began. To train with it from the start, "
-            "choose another --out"
-        )
+    return f"mtattn train --resume --out {quoted(run.folder)}"
 
 
 def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
-    """Return a message that says why the `earlier` training has ended, and how to train it for longer.
-
-    Return None if it still has steps to take under this config.
-    """
+    """Say why the run has ended and how to train it for longer, or return None if it has steps left."""
     if not earlier.manifest.finished:
         return None
     training, progress = config.training, earlier.read_log()
@@ -157,18 +98,8 @@ def why_finished(config: ResolvedConfig, earlier: Run) -> str | None:
     return None
 
 
-def shown(value: object) -> str:
-    """Return a config setting's value as text for a message. For example, None gives "not set"."""
-    if isinstance(value, dict):
-        return listing(map(str, value.values()), "and")
-    return "not set" if value is None else str(value)
-
-
 def inherit_settings(config: Config, parent: Run) -> Config:
-    """Return the config, with the architecture and vocabulary settings of `parent`, the model to fine-tune.
-
-    Raise a UserError if the user gave one of these settings a different value.
-    """
+    """Give the config the parent's architecture and vocabulary. A stated value must agree with those."""
     ours, theirs = config.flat(), parent.config.flat()
     keys = ["data.vocab_size", "data.tokens", *(f"model.{key}" for key in _SHAPE_KEYS)]
     stated = config.stated_keys
@@ -190,11 +121,7 @@ def inherit_settings(config: Config, parent: Run) -> Config:
 
 
 def inherit_tokenizers(parent: Run, corpus: Corpus) -> Tokenizers:
-    """Return the tokenisers of `parent`, the model to fine-tune, after checking them on the new corpus.
-
-    Warn about the words or characters that are not in their vocabularies. Raise a UserError if more than a
-    fifth of the target tokens are unknown.
-    """
+    """Return the parent's tokenisers, and say what they cannot read or write in the new corpus."""
     tokenizers = parent.tokenizers()
     if corpus.languages != parent.languages:
         log.warning(f"{parent.folder} was trained on other languages, so its subwords may fit these badly")
@@ -210,6 +137,7 @@ def inherit_tokenizers(parent: Run, corpus: Corpus) -> Tokenizers:
         ("write", targets, tokenizers.target),
     ):
         if lost := sorted({item for text in texts for item in tokenizer.unknown(text)}):
-            named = " ".join(shortened(item, 30) for item in lost[:20])
-            log.warning(f"{parent.folder} cannot {verb} {len(lost):,} of these {tokenizer.unit}: {named}")
+            log.warning(
+                f"{parent.folder} cannot {verb} {len(lost):,} of these {tokenizer.unit}: {some_of(lost)}"
+            )
     return tokenizers

@@ -16,21 +16,19 @@ from mtattn.training.data import Examples
 
 
 def loss(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-    """Return the cross-entropy loss, summed over a batch's target tokens. Padding is not among the inputs.
+    """Return the cross-entropy of `logits` (tokens, V), summed over the `targets` (tokens,).
 
-    `logits` has the shape (tokens, V), where V is the vocabulary size, and `targets` has the shape (tokens,).
-    A token's loss is -log p(target). With label smoothing ε (`smoothing`), the wanted distribution has 1 - ε
-    on the target and ε spread over the whole vocabulary, so that the model never becomes certain.
+    A token's loss is -log p(target). Label smoothing spreads a little of the wanted probability over the
+    whole vocabulary, so that the model never becomes certain.
     """
     return cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum")
 
 
 def rate_factor(step: int, warmup_steps: int, max_steps: int) -> float:
-    """Return the factor, between 0 and 1, by which to multiply the learning rate at `step` (counted from 1).
+    """Return the factor of the learning rate. It rises linearly to 1, and then falls to almost 0.
 
-    It rises linearly to 1 during `warmup_steps`, and then falls linearly to almost 0 at `max_steps`. Adam's
-    first estimates of a gradient's size are rough, so the first updates are small. The last updates are small
-    so that the weights settle.
+    The first updates are small because Adam's first estimates are rough, and the last so that the weights
+    settle.
     """
     if step <= warmup_steps:
         return step / warmup_steps
@@ -53,11 +51,7 @@ class Updater:
         )
 
     def step(self, number: int, rows: list[int], learning_rate: float) -> float:
-        """Update the weights once, on the batch of training pairs with the indices `rows`.
-
-        `number` is the step's number. Return the mean loss per target token, or NaN if the gradient is not
-        finite.
-        """
+        """Update the weights once, on the batch of training pairs with the indices `rows`."""
         data, group, training = self._data, self._group, self._config.training
         self._seed_dropout(number)
         own_rows, weight = group.shard(rows), 1 / data.tokens_in(rows)
@@ -81,11 +75,7 @@ class Updater:
         return group.all_reduce(mean_loss.detach().where(norm.isfinite(), torch.nan))
 
     def _seed_dropout(self, step: int) -> None:
-        """Seed torch's random numbers, which dropout uses, from the config's seed and the step's number.
-
-        Models with different kinds of attention then get the same random numbers. Also, a training can be
-        resumed without saving the state of the random generator.
-        """
+        """Seed dropout from the step's number, so that compared models and resumed runs draw the same."""
         seed = Random(f"{self._config.seed} {self._group.rank} {step}").getrandbits(32)
         torch.default_generator.manual_seed(seed)
         if self._group.device.type == "cuda":

@@ -1,65 +1,39 @@
-"""What a translator is, and how one is opened by its name.
-
-Every translator turns texts into texts. A `Model` can also search, score and show its attention. To add a
-kind of translator, write a subclass in a file of its own, and add a line to `KINDS`.
-"""
+"""What a translator is. Each turns texts into texts, and a `Model` also searches and shows attention."""
 
 import copy
 import heapq
 import logging
 import math
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from pathlib import Path
-from pkgutil import resolve_name
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 from mtattn.config.schema import split_list
-from mtattn.errors import UserError, printable, shortened
-from mtattn.files import expand_home
-from mtattn.runs.run import Checkpoint, Manifest, SeenSources
-from mtattn.text.bilingual import Bilingual
+from mtattn.errors import UserError, printable, some_of
+from mtattn.runs.run import Checkpoint, Memorised, SeenSources
 from mtattn.text.languages import Language, Languages
 from mtattn.text.lines import clean, is_wordless
 from mtattn.text.pairs import HeldOut, Pair
 from mtattn.text.sentences import split_sentences
 from mtattn.text.tokenizers import TooLongError
+from mtattn.translators.warnings import Attempt, TranslationWarnings
 
 if TYPE_CHECKING:
     from mtattn.inspection.diagnostics import Diagnostics
     from mtattn.inspection.maps import AttentionMap
     from mtattn.toy.language import ToyLanguage
-    from mtattn.translators.warnings import TranslationWarnings
 
 log = logging.getLogger(__name__)
 
 MAX_BEAM = 200
 MAX_SHOWN_TOKENS = 300  # the most source tokens, and the most reference tokens, in an attention map
-_MOST_NAMED = 20  # unknown words in one warning
 
 Able = TypeVar("Able", bound="Translator")
 Function = Callable[[list[str]], Iterable[str]]
-Name = str | Path | Function  # the ways to name a system
 Place = tuple[int, int]  # the number of a sentence's line, and its own number within that line
-
-
-class Kind(NamedTuple):
-    opener: str  # a class or a function, which is called with the system's name and the LoadOptions
-    options: tuple[str, ...] = ()  # the fields of LoadOptions that it uses, besides the languages
-
-
-# By the prefix of a system's name. The modules are named and not imported, since some are slow to import.
-KINDS = {
-    "hf:": Kind("mtattn.translators.pretrained.open_pretrained", ("device", "prefix")),
-    "cmd:": Kind("mtattn.translators.outside.Program"),
-}
-_RUN = Kind("mtattn.translators.run.open_run", ("device", "allow_import"))
-_FILE = Kind("mtattn.translators.outside.Outputs")
-_FUNCTION = Kind("mtattn.translators.outside.PythonFunction")
 
 
 @dataclass(frozen=True)
@@ -75,7 +49,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Decoding:
-    """The settings for how a model searches for a translation, such as the beam width or random sampling."""
+    """The settings of the search for a translation."""
 
     beam: int = 1
     length_penalty: float = 1.0
@@ -93,11 +67,7 @@ class Decoding:
             raise UserError(f"the batch size is {self.batch_size}. Choose 1 or more.")
 
     def score(self, log_probability: float, tokens: int) -> float:
-        """Return the score by which beam search ranks a finished translation.
-
-        The score is log_probability / tokens ** length_penalty, where `tokens` is the translation's length.
-        Without the division, the shortest translation would tend to win.
-        """
+        """Return what a beam ranks by. Without the division, the shortest translation would tend to win."""
         return log_probability / tokens**self.length_penalty
 
 
@@ -110,16 +80,6 @@ class Hypothesis:
     score: float = math.nan  # what hypotheses are ranked by: log_probability / tokens ** length_penalty
     log_probability: float = math.nan
     capped: bool = False  # it was cut off before the model ended it
-
-
-class Attempt(NamedTuple):
-    """A source sentence with its best translation, to be checked for faults such as missing text."""
-
-    source: str
-    best: Hypothesis
-    expected_length: int | None = None  # in characters
-    is_copied: bool = False  # The translator could not read it.
-    unseen: Sequence[str] = ()  # its words that the model never saw, and that were not carried over
 
 
 @dataclass(frozen=True)
@@ -137,10 +97,7 @@ class Likelihood:
 
 @dataclass(frozen=True)
 class Training:
-    """The facts about how mtattn trained a model, such as its settings, its seed and its training log.
-
-    For a translator that mtattn did not train, every field keeps its default.
-    """
+    """How mtattn trained a model. Any other translator has the defaults."""
 
     attention: str | None = None
     seed: int | None = None
@@ -149,14 +106,11 @@ class Training:
     unused: Collection[str] = ()  # the settings that had no effect
     finished: bool = True
     log: Sequence[Checkpoint] = ()
-    memorised: Bilingual | None = None  # says so, if the model learnt its training pairs by heart
+    memorised: Memorised | None = None
 
 
 class Profile:
-    """The facts known about a translation system: its name, languages, training data and test set.
-
-    For a system that mtattn did not train, most attributes keep their defaults.
-    """
+    """What is known of a translator: its name, its languages and, for a run, its training data and test."""
 
     metric = "bleu"
     has_test = False
@@ -205,23 +159,15 @@ class Translator(ABC):
     def rank_sentences(
         self, sentences: list[str], places: list[Place], decoding: Decoding
     ) -> list[list[Hypothesis]]:
-        """Translate the sentences, and return a list of candidate translations for each, the best first.
-
-        The caller passes no blank sentence. `places` gives each sentence's line number and its number within
-        that line.
-        """
+        """Return the candidate translations of each sentence, the best first. No sentence is blank."""
 
     def require(self, kind: type[Able], wanted: str) -> Able:
-        """Return this translator if it is an instance of the class `kind`, and otherwise raise UserError.
-
-        `wanted` names the command or option that needs such a translator, for the error message.
-        """
+        """Return this translator if it is of this kind. Otherwise refuse what is `wanted`, by name."""
         if not isinstance(self, kind):
             raise UserError(f"{wanted} works only on {kind.offered_by}, not on {self.profile.name}.")
         return self
 
     def check(self, decoding: Decoding) -> None:
-        """Raise UserError if this translator does not support a setting in `decoding`, such as a beam."""
         if decoding.coverage and not self.offers_coverage:
             raise UserError(f"--coverage works only on runs with attention, not on {self.profile.name}.")
         if replace(decoding, with_scores=False) != GREEDY:
@@ -236,20 +182,15 @@ class Translator(ABC):
         decoding: Decoding,
         split: bool | None = False,
         first_line: int = 0,
-        warnings: "TranslationWarnings | None" = None,
+        warnings: TranslationWarnings | None = None,
     ) -> list[list[Hypothesis]]:
-        """Translate the lines, and return a list of candidate translations for each, the best first.
+        """Return the candidate translations of each line, the best first.
 
-        A blank line gives one blank translation. With `split`, each sentence of a line is translated
-        separately. If it is None, that is done unless the task has no sentences. `first_line` is the number
-        of the first line in the whole input, since the random numbers for sampling depend on the line
-        number. `warnings` checks each sentence and its translation for faults.
+        `first_line` is the place of the lines in the whole input, which sampling and the `warnings` need.
         """
         self.check(decoding)
-        language = self.profile.languages.source
-        split = self.profile.has_sentences if split is None else split
         lines = lines if isinstance(lines, str) else list(lines)
-        parts = [split_sentences(line, language) if split else [line] for line in cleaned(lines)]
+        parts = self.split(lines, split)
         sentences = list(chain(*parts))
         places = [(line, part) for line, own in enumerate(parts, first_line) for part in range(len(own))]
         read = [index for index, sentence in enumerate(sentences) if not self.copies(sentence)]
@@ -272,16 +213,21 @@ class Translator(ABC):
         whole = [joined([next(unread) for _ in own], self.profile.languages.target) for own in parts]
         return [*map(_indented, whole, lines)]
 
-    def expected_length(self, sentence: str) -> int | None:
-        """Estimate how many characters a complete translation of the sentence has.
+    def split(self, lines: Iterable[str], wanted: bool | None) -> list[list[str]]:
+        """Return the sentences of each line or, if that is not `wanted`, each line whole."""
+        profile = self.profile
+        wanted = profile.has_sentences if wanted is None else wanted
+        return [
+            split_sentences(line, profile.languages.source) if wanted else [line] for line in cleaned(lines)
+        ]
 
-        Return None if this translator cannot tell.
-        """
-        return None
+    def new_warnings(self) -> TranslationWarnings:
+        profile = self.profile
+        longest = max(profile.train_lengths, default=None)
+        return TranslationWarnings(profile.languages.source, longest, profile.has_sentences)
 
     def attempt(self, sentence: str, best: Hypothesis) -> Attempt:
-        """Return a sentence and its translation, with what this translator knows of its possible faults."""
-        return Attempt(sentence, best, self.expected_length(sentence))
+        return Attempt(sentence, best.text, best.capped)
 
     def copies(self, sentence: str) -> bool:
         """Tell whether this sentence is copied to the output unchanged, instead of being translated."""
@@ -292,35 +238,20 @@ class Translator(ABC):
         return []
 
     def unknown(self, sentence: str) -> list[str]:
-        """List the words or characters of the sentence that are not in this translator's vocabulary.
-
-        The list is empty if the vocabulary is not known.
-        """
+        """List the words or characters of the sentence that are known not to be in the vocabulary."""
         return []
 
     def rarity(self, word: str) -> str | None:
-        """Return "unknown" if this source word was never in the training data, or "rare" if it seldom was.
-
-        Return None for a common word, and also if the translator cannot tell.
-        """
+        """Return "unknown" or "rare" for a word that training never or seldom had, if that is known."""
         return "unknown" if self.unknown(word) else None
 
     def unknown_rate(self, sentences: Sequence[str]) -> float | None:
-        """Return the fraction of the sentences' tokens that are not in the vocabulary.
-
-        Return None if this translator cannot tell.
-        """
         return None
 
     def diagnose(
         self, pairs: Sequence[Pair], groups: Sequence[list[int]], is_joined: bool
     ) -> "list[Diagnostics] | None":
-        """Measure the model's next-token accuracy and word alignment error on each group of sentence pairs.
-
-        A group is a list of indices into `pairs`. `is_joined` says that the pairs were made by joining
-        several sentences into longer inputs. Return None if this kind of translator cannot be measured in
-        this way.
-        """
+        """Measure next-token accuracy and alignment error on each group of pairs, if that is possible."""
         return None
 
     def quiet(self) -> Self:
@@ -334,10 +265,7 @@ class Source(NamedTuple):
 
 
 class Model(Translator):
-    """A translator whose neural network mtattn runs itself, on token ids.
-
-    Unlike an outside program, it can use beam search, score a given translation, and show its attention.
-    """
+    """A translator whose network mtattn runs itself, so that it can search, score and show attention."""
 
     offered_by = "runs and pretrained models"
     has_attention = True
@@ -349,33 +277,21 @@ class Model(Translator):
 
     @abstractmethod
     def source_ids(self, sentences: Sequence[str]) -> list[list[int]]:
-        """Turn each source sentence into the token ids that the model reads.
-
-        Raise TooLongError if a sentence has too many tokens.
-        """
+        """Return the token ids that the model reads, or raise TooLongError."""
 
     @abstractmethod
     def rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
-        """Translate tokenised sentences, and return the candidate translations of each, the best first.
-
-        The caller passes no sentence without tokens.
-        """
+        """Return the candidate translations of each source, the best first. No source is empty."""
 
     @abstractmethod
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[Likelihood]:
-        """Return the log-probability that the model gives each target as the translation of its source.
-
-        Each result also holds the target's number of tokens.
-        """
+        """Return the log-probability of each target as the translation of its source."""
 
     @abstractmethod
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> "AttentionMap":
-        """Return the attention weights between the tokens of `sentence` and the tokens of its translation.
-
-        If `reference` is given, the model is forced to write that translation. Otherwise it writes its own.
-        """
+        """Return the attention weights for the model's own translation, or for the `reference`."""
 
     def rank_sentences(
         self, sentences: list[str], places: list[Place], decoding: Decoding
@@ -395,11 +311,7 @@ class Model(Translator):
         return not sentence or (is_wordless(sentence) and self.profile.has_sentences)
 
     def shown_ids(self, sentence: str) -> list[int]:
-        """Return the token ids of a sentence whose attention weights will be shown to the user.
-
-        Raise UserError if it has no tokens, or more than MAX_SHOWN_TOKENS. That limit is lower than the one
-        for translating.
-        """
+        """Return the token ids of a sentence to show, which must be neither empty nor too long."""
         (ids,) = self.source_ids(cleaned([sentence]))
         if not ids:
             raise UserError("the text has no words that the model can read. Give a sentence after --text.")
@@ -412,23 +324,12 @@ class Model(Translator):
         return changed
 
     def warn_of_unknown(self, items: Iterable[str], unit: str, fate: str = "") -> None:
-        """Log a warning that the model never saw these words or characters, except those reported before.
-
-        `unit` is what the message calls the items, such as "words". `fate` is added at the end to say what
-        happens to them, such as " (they are left out)".
-        """
+        """Warn about unknown words or characters, naming each only once."""
         if self._reported is None:
             return
         if new := [item for item in dict.fromkeys(items) if item not in self._reported]:
             self._reported.update(new)
             log.warning(f"the model never saw these {unit}: {some_of(new)}{fate}")
-
-
-def some_of(items: Iterable[str]) -> str:
-    """Name the first few of the items for a warning, and say how many more there are."""
-    distinct = list(dict.fromkeys(items))
-    more = f" and {len(distinct) - _MOST_NAMED:,} more" if len(distinct) > _MOST_NAMED else ""
-    return ", ".join(shortened(item, 30) for item in distinct[:_MOST_NAMED]) + more
 
 
 class TooLongToShowError(UserError):
@@ -449,11 +350,7 @@ def cleaned(sentences: Iterable[str]) -> list[str]:
 
 
 def joined(parts: list[list[Hypothesis]], language: Language) -> list[Hypothesis]:
-    """Join the translations of a line's sentences into translations of the whole line, the best first.
-
-    `parts` holds each sentence's candidates, the best first. The first result joins those best ones. The
-    others are the combinations that lose the least by the sum of their scores.
-    """
+    """Join the candidates for a line's sentences into candidates for the line, by their summed scores."""
     if len(parts) == 1:
         return parts[0]
     width = max(map(len, parts))
@@ -489,10 +386,7 @@ def _indented(ranked: list[Hypothesis], line: str) -> list[Hypothesis]:
 
 @dataclass(frozen=True)
 class LoadOptions:
-    """The user's options for loading translation systems, such as the device and the languages.
-
-    Each kind of system uses only the options that apply to it.
-    """
+    """The user's options for opening translators. Each kind uses those that apply to it."""
 
     device: str = "auto"
     allow_import: str | None = None
@@ -510,45 +404,5 @@ class LoadOptions:
 
     @property
     def stated_languages(self) -> Languages:
-        """Return the source and target languages that the user gave.
-
-        If the user gave none, both have an empty language code.
-        """
+        """Return the languages that the user gave. Without them, the tags are empty."""
         return Languages.named(*self.language_names or (None, None))
-
-
-def open_systems(
-    names: Sequence[Name], options: LoadOptions, outputs: Sequence[Path] = ()
-) -> list[Translator]:
-    """Return a translator for each of the `names`, and then one for each file of translations in `outputs`.
-
-    A string such as "cmd:PROGRAM" can start a program, so strings must come only from the user. A name that
-    mtattn finds in a folder or a stored file is passed as a Path. A Path in `names` is always opened as the
-    folder of a model that mtattn trained.
-    """
-    wanted = [*((name, _kind_of(name)) for name in names), *((str(path), _FILE) for path in outputs)]
-    used = {option for _, kind in wanted for option in kind.options}
-    if options.prefix is not None and "prefix" not in used:
-        raise UserError("--prefix is for a pretrained model, and no system here is one. Leave it out.")
-    if options.allow_import and "allow_import" not in used:
-        raise UserError("--allow-import is for a run, and no system here is one. Leave it out.")
-    if options.device != "auto" and "device" not in used:
-        log.warning("--device has no effect here, since it is for runs and pretrained models")
-    return [resolve_name(kind.opener)(name, options) for name, kind in wanted]
-
-
-def is_run(name: Name) -> bool:
-    return _kind_of(name) == _RUN
-
-
-def _kind_of(name: Name) -> Kind:
-    if callable(name):
-        return _FUNCTION
-    if isinstance(name, str):
-        for prefix, kind in KINDS.items():
-            if name.startswith(prefix):
-                return kind
-        if os.path.isfile(expand_home(name)):  # noqa: PTH113 - Path.is_file raises for too long a name
-            return _FILE
-    Manifest.read(expand_home(name))  # A mistyped name is refused now, before any model is loaded.
-    return _RUN

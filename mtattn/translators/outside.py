@@ -29,10 +29,9 @@ _QUOTED_LINES, _QUOTED_CHARACTERS = 2, 300  # how much of the end of a program's
 
 
 class Program(Translator):
-    """A translator that runs an external program, which must write one line for each UTF-8 line it reads.
+    """A program that writes one line for each line of UTF-8 that it reads.
 
-    The program's stdin, stdout and stderr are temporary files. With pipes, a program that writes before it
-    has read all its input could cause a deadlock: it and mtattn would wait for each other for ever.
+    Its streams are temporary files. With pipes, it and mtattn could wait for each other for ever.
     """
 
     def __init__(self, name: str, options: LoadOptions) -> None:
@@ -85,12 +84,7 @@ class Program(Translator):
             raise UserError(f"failed with exit status {status}. Try it by itself on a few lines.")
 
     def _wait(self, process: "subprocess.Popen[bytes]", stdout: Path, most_bytes: int, lines: int) -> int:
-        """Wait for the program to end, and return its exit status.
-
-        Raise UserError if its output file `stdout` grows beyond `most_bytes`. `lines` is the number of input
-        lines, for progress messages. The method waits in many short intervals, since on Windows Ctrl-C cannot
-        interrupt a long wait.
-        """
+        """Return the exit status. The waits are short, since on Windows Ctrl-C cannot end a long one."""
         noted = time.monotonic()
         while True:
             with suppress(subprocess.TimeoutExpired):
@@ -105,10 +99,7 @@ class Program(Translator):
 
 
 def split_command(command: str) -> list[str]:
-    """Split a command line into the program and its arguments: `python "my file.py"` gives two strings.
-
-    Text in single or double quotation marks stays together, on every operating system.
-    """
+    """Split a command into the program and its arguments, with the same quoting on every system."""
     if os.path.isfile(files.expand_home(command)):  # noqa: PTH113 - Path.is_file raises for too long a name
         return [str(files.expand_home(command).absolute())]
     lexer = shlex.shlex(command, posix=True)
@@ -174,10 +165,7 @@ class PythonFunction(Translator):
 
 
 class Outputs(Translator):
-    """A file of finished translations of one test set, used in the place of a translation system.
-
-    Asking it to translate new text raises UserError.
-    """
+    """A file of finished translations of the test, in the place of a translator."""
 
     def __init__(self, name: str, options: LoadOptions) -> None:
         super().__init__(Profile(name, options.stated_languages))

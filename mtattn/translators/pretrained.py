@@ -31,6 +31,7 @@ from mtattn.translators.base import (
     check_shown,
 )
 from mtattn.translators.pretrained_loading import TESTED, Pretrained, first_line, load_pretrained
+from mtattn.translators.warnings import Attempt
 
 _BATCH_TOKENS = 3000  # the most source tokens in a batch, counting each beam
 # A source of 90 tokens or more is also translated in pieces of about 20, to check its length.
@@ -60,11 +61,7 @@ class PretrainedTranslator(Model):
 
     @contextmanager
     def _refusing_by_name(self, work: str) -> Iterator[None]:
-        """Turn an unexpected error in this `with` block into a UserError that names the model's type.
-
-        Some types of model cannot be called in the usual way. `work` says what failed, such as "translate
-        with". Errors about running out of memory pass through unchanged.
-        """
+        """Turn an unexpected error into a UserError that names the model's family."""
         family = self._model.config.model_type
         try:
             yield
@@ -94,10 +91,7 @@ class PretrainedTranslator(Model):
         return [ids if sentence else [] for sentence, ids in zip(sentences, encoded, strict=True)]
 
     def _encoded(self, **texts: Any) -> list[list[int]]:
-        """Return the token ids of each text. The keyword arguments go to the model's tokeniser.
-
-        A text that is too long for the model raises TooLongError. It is never shortened.
-        """
+        """Tokenise the texts. One that is too long raises TooLongError, and is never shortened."""
         with self._refusing_by_name("tokenise text for"):
             encoded = self._tokenizer(**texts, truncation=False, verbose=False)["input_ids"]
         limit = min(self._source_positions if "text" in texts else self._target_positions, MAX_TOKENS)
@@ -111,16 +105,12 @@ class PretrainedTranslator(Model):
         return ids if ids[: len(self._forced)] == self._forced else [*self._forced, *ids]
 
     def _text_of(self, ids: list[int]) -> str:
-        """Turn token ids into text, without special tokens such as padding and the end token.
-
-        The unknown token <unk> stays, since it shows where the model could not write a character.
-        """
+        """Decode token ids. <unk> stays, since it shows where the model could not write a character."""
         hidden = set(self._tokenizer.all_special_ids) - {self._tokenizer.unk_token_id}
         shown = [token for token in ids[len(self._forced) :] if token not in hidden]
         return " ".join(self._tokenizer.decode(shown).split())
 
     def _pieces(self, ids: list[int]) -> list[str]:
-        """Return the text of each token id, for display. A token that begins a word has a space in front."""
         pieces, special = self._tokenizer.convert_ids_to_tokens(ids), self._tokenizer.all_special_ids
         return [
             " " * (token in special and token != self._tokenizer.unk_token_id)
@@ -163,10 +153,7 @@ class PretrainedTranslator(Model):
         return [[self._ended(ids[:limit]) for ids in own] for own, limit in zip(written, limits, strict=True)]
 
     def _max_length(self, source: list[int]) -> int:
-        """Return the maximum number of tokens for a translation of `source`.
-
-        Normally, only a translation that repeats itself endlessly reaches this limit.
-        """
+        """Return the length at which to cut off a translation that does not end."""
         return min(3 * len(source) + 20, self._target_positions - 1)
 
     def _ended(self, ids: list[int]) -> list[int]:
@@ -181,11 +168,11 @@ class PretrainedTranslator(Model):
         total = self._likelihood(source, chosen).log_probability if decoding.with_scores else math.nan
         return Hypothesis(self._text_of(output), decoding.score(total, len(output)), total, capped)
 
-    def expected_length(self, sentence: str) -> int | None:
-        """Estimate how many characters a complete translation of a long sentence should have.
+    def attempt(self, sentence: str, best: Hypothesis) -> Attempt:
+        return Attempt(sentence, best.text, best.capped, self._expected_length(sentence))
 
-        The estimate comes from translating the sentence in short pieces. For a short sentence, return None.
-        """
+    def _expected_length(self, sentence: str) -> int | None:
+        """Estimate the characters in a long sentence's whole translation, by translating it in pieces."""
         (ids,) = self.source_ids([sentence])
         if len(ids) < _LONG:
             return None
@@ -203,10 +190,7 @@ class PretrainedTranslator(Model):
         ]
 
     def _likelihood(self, source: list[int], target: list[int]) -> Likelihood:
-        """Return the log-probability of `target` as the translation of `source`, and its number of tokens.
-
-        Some models must begin with a token that names the target language. That token is not counted.
-        """
+        """Return the target's log-probability. A forced token for the language does not count."""
         with self._refusing_by_name("give scores for"):
             log_probabilities = self._follow(source, target).logits[0].log_softmax(-1)
         chosen = log_probabilities[range(len(target)), target][len(self._forced) :]
@@ -247,11 +231,7 @@ class PretrainedTranslator(Model):
         )
 
     def _weights(self, source: list[int], target: list[int]) -> list[list[Weights]]:
-        """Return the attention weights with which the model writes `target` for `source`, as three lists.
-
-        They hold the cross-attention, the encoder's self-attention and the decoder's self-attention. Each
-        list has one array for each layer.
-        """
+        """Return the weights of cross-attention and of both self-attentions, by layer."""
         usual = self._model.config._attn_implementation
         self._model.set_attn_implementation("eager")  # the faster ones do not give their weights
         try:
@@ -267,11 +247,7 @@ class PretrainedTranslator(Model):
 
 
 def _positions(config: Any, side: str) -> int:
-    """Return the maximum number of tokens that the model's encoder or decoder accepts.
-
-    `side` is "encoder" or "decoder". Different types of model store this limit in three different places in
-    their config.
-    """
+    """Return the most tokens that the "encoder" or "decoder" takes. Families store that in three places."""
     stated = (
         getattr(config, f"max_{side}_position_embeddings", None),
         getattr(getattr(config, side, None), "max_position_embeddings", None),
@@ -281,10 +257,7 @@ def _positions(config: Any, side: str) -> int:
 
 
 class _Sampler:
-    """A logits processor that samples each next token itself, and makes transformers' `generate` write it.
-
-    Each sentence has its own random numbers, so its translation does not depend on the rest of the batch.
-    """
+    """Makes `generate` write our own random choices, which do not depend on the rest of the batch."""
 
     def __init__(self, sampling: Sampling, sources: list[Source], steps: int) -> None:
         self._sampling = sampling

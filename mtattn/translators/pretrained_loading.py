@@ -47,11 +47,7 @@ class Pretrained:
 
 
 def load_pretrained(name: str, languages: tuple[str, str] | None, prefix: str | None) -> Pretrained:
-    """Load a pretrained Hugging Face model and its tokeniser.
-
-    `name` is "hf:NAME" for a model on the Hugging Face Hub, or "hf:FOLDER" for a local one. `languages` are
-    the source and target language. `prefix` is the text that will be put before each source sentence.
-    """
+    """Load "hf:NAME" from the Hugging Face Hub, or "hf:FOLDER" from disk."""
     if not importlib.util.find_spec("transformers"):
         raise UserError(
             'a pretrained model needs one more package: pip install "mtattn[pretrained]", or in a clone, '
@@ -84,10 +80,6 @@ def first_line(error: Exception) -> str:
 
 
 def _place(name: str) -> str:
-    """Return the folder, or the name on the Hugging Face Hub, from which to load a model.
-
-    For the name "hf:X", this is the folder X if it exists, and otherwise the Hub name X.
-    """
     given = name.partition(":")[2]
     if given and os.path.isdir(folder := expand_home(given)):  # noqa: PTH112 - it never raises
         if not (folder / "config.json").is_file():
@@ -103,10 +95,7 @@ def _place(name: str) -> str:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Hide the transformers library's warnings and its progress bar for loading, inside this `with` block.
-
-    The progress bar of a download is still shown.
-    """
+    """Hide the warnings and the loading bar of transformers, but not the bar of a download."""
     import transformers
     from huggingface_hub import utils as hub
 
@@ -156,11 +145,7 @@ def _check_family(name: str, config: Any, writes_text: bool) -> None:
 
 
 def _check_weights(name: str, model: Any, loading: Mapping[str, Any]) -> None:
-    """Raise UserError if a pretrained model's saved parameters do not match the layers in its config.
-
-    `loading` is the transformers library's report on the loading. That library would load the parameters that
-    match, and leave the others random.
-    """
+    """Refuse weights that do not match the config. transformers would leave some layers random."""
     remedy = "Undo any edit to its config.json, or get the model again."
     if mismatched := sorted(key for key, *_ in loading["mismatched_keys"]):
         raise UserError(
@@ -214,12 +199,7 @@ def _set_languages(name: str, model: Any, tokenizer: Any, asked: tuple[str, str]
 
 
 def _labelled_languages(name: str, tokenizer: Any, asked: tuple[str, str] | None) -> Languages:
-    """Return the source and target languages that the user `asked` for, or by default the tokeniser's.
-
-    Raise UserError if the user and the tokeniser disagree. The tokeniser of a Marian model names its
-    languages, but it may list several, or give a language family such as "gem" (Germanic). A family is not
-    checked.
-    """
+    """Return the languages that the user `asked` for, or else Marian's own. They must not disagree."""
     labels = [getattr(tokenizer, key, None) or "" for key in ("source_lang", "target_lang")]
     sides = [[Language.named(code).tag for code in re.split(r"[_+-](?=[a-z])", label)] for label in labels]
     if not asked:
@@ -233,10 +213,7 @@ def _labelled_languages(name: str, tokenizer: Any, asked: tuple[str, str] | None
 
 
 def _code_for(name: str, codes: list[str], model: str) -> str:
-    """Return the one of the model's language `codes` that means the language `name`: "deu_Latn" for "de".
-
-    Raise UserError if no code fits, or if several do.
-    """
+    """Return the one of the model's codes that means this language, such as "deu_Latn" for "de"."""
     if name in codes:
         return name
     language, exact = Language.named(name), _exact_language(name)
@@ -262,10 +239,7 @@ def _code_for(name: str, codes: list[str], model: str) -> str:
 
 
 def _exact_language(name: str) -> str:
-    """Return the standard code of exactly the language that `name` means, such as "yue" for Cantonese.
-
-    `Language.named` may instead give the code of a wider group of languages, such as "zh" for Chinese.
-    """
+    """Return the code of just this language, such as "yue", where `Language.named` would give "zh"."""
     code = re.split(r"[\s_-]", name.strip().lower())[0]
     if not re.fullmatch("[a-z]{2,3}", code):
         with suppress(LookupError):

@@ -28,7 +28,6 @@ from mtattn.inspection.trace import Walk, replacement
 from mtattn.inspection.walkthrough import Walkthrough
 from mtattn.model.hardware import choose_device, without_tf32
 from mtattn.model.seq2seq import Seq2Seq, source_tensors
-from mtattn.runs.memorising import memorised
 from mtattn.runs.run import GRAMMAR, Run, SeenSources
 from mtattn.runs.weights import load_model
 from mtattn.text import restoring, typed
@@ -49,7 +48,6 @@ from mtattn.text.typed import Prepared
 from mtattn.toy.language import ToyLanguage
 from mtattn.translators.base import (
     GREEDY,
-    Attempt,
     Decoding,
     Hypothesis,
     Likelihood,
@@ -63,6 +61,7 @@ from mtattn.translators.base import (
     check_shown,
     cleaned,
 )
+from mtattn.translators.warnings import Attempt
 
 # These keep a batch of very long sentences, or of wide beams, within memory.
 _SEARCH_TOKENS = {"recurrent": 40_000, "self-attention": 8000}  # by the encoder
@@ -118,7 +117,7 @@ class RunProfile(Profile):
             str(run.folder),
             settings,
             finished=run.manifest.finished,
-            memorised=memorised(run),
+            memorised=run.memorised(),
         )
         return (
             replace(training, unused=unused_keys(run.config), log=run.read_log()) if for_report else training
@@ -183,7 +182,7 @@ class RunTranslator(Model):
             return super().attempt(sentence, best)
         is_copied = best.text == sentence and not self.prepare(sentence).text
         unseen = [word for word in self._speller.unseen(sentence) if word not in best.text]
-        return Attempt(sentence, best, is_copied=is_copied, unseen=unseen)
+        return Attempt(sentence, best.text, best.capped, is_copied=is_copied, unseen=unseen)
 
     def carried(self, sentence: str) -> list[str]:
         return [item.text for item in self.prepare(sentence).items.values()]
@@ -194,11 +193,7 @@ class RunTranslator(Model):
         return self.tokenizers.source.unknown(self.prepare(sentence).text)
 
     def rarity(self, word: str) -> str | None:
-        """Tell how unusual a source word is for this model: return "unknown", "rare", or None if common.
-
-        "unknown" means that the vocabulary cannot spell the word. "rare" means that the tokeniser cuts it
-        into several subwords, which happens to words that were rare in training.
-        """
+        """A word is rare if the tokeniser cuts it into several subwords."""
         tokenizer = self.tokenizers.source
         is_in_pieces = isinstance(tokenizer, Subwords) and len(word) > 1 and len(tokenizer.encode(word)) > 1
         return "unknown" if tokenizer.unknown(word) else "rare" if is_in_pieces else None
@@ -208,10 +203,7 @@ class RunTranslator(Model):
         return tokens.count(UNKNOWN) / len(tokens) if tokens else None
 
     def vocabulary(self) -> list[str]:
-        """Return the sorted source words of a model that was trained on a small, generated toy language.
-
-        For any other model, return [], since it knows too many words to show.
-        """
+        """Return the source words of a toy model. Any other knows too many to show."""
         tokenizer = self.tokenizers.source
         words = tokenizer.pieces(range(END + 1, len(tokenizer))) if self._run.config.data.toy else []
         return sorted(map(str.strip, words), key=str.casefold)
@@ -292,11 +284,7 @@ class RunTranslator(Model):
         return search.greedy
 
     def _max_length(self, source_tokens: int) -> int:
-        """Return the maximum number of tokens for a translation: twice its expected length, plus 10.
-
-        The expected length is never less than the source's, and the result is at most 4 * MAX_TOKENS.
-        Normally, only a translation that repeats itself endlessly reaches this limit.
-        """
+        """Return the length at which to cut off a translation that does not end."""
         return min(
             math.ceil(2 * max(self._run.manifest.length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS
         )
@@ -326,10 +314,7 @@ class RunTranslator(Model):
         sources: Sequence[str],
         targets: Sequence[str],
     ) -> list[Result]:
-        """Tokenise the sentence pairs, call `work` on batches of them, and return one result for each pair.
-
-        Each batch holds pairs of similar length. The results are in the original order of the pairs.
-        """
+        """Call `work` on batches of tokenised pairs of similar length, and return its results in order."""
         prepared = [*map(self.prepare, cleaned(sources))]
         source_ids = self._encode([each.text for each in prepared], self.tokenizers.source)
         target_ids = self._encode(
@@ -348,10 +333,6 @@ class RunTranslator(Model):
     def attention_map(
         self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY
     ) -> AttentionMap:
-        """Return the attention weights between the tokens of `sentence` and the tokens of its translation.
-
-        If `reference` is given, the model is forced to write that translation. Otherwise it writes its own.
-        """
         self._run.require_attention()
         prepared, walked = self.prepare(clean(sentence)), self.walk(sentence, reference, decoding)
         output = self.tokenizers.target.decode([token for token in walked.target if token != END])
@@ -363,10 +344,7 @@ class RunTranslator(Model):
 
     @without_tf32()
     def walk(self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY) -> Walk:
-        """Translate the sentence, and return a record of every decoding step.
-
-        If `reference` is given, the model is forced to write that translation. Otherwise it writes its own.
-        """
+        """Record every step of the model's own translation, or of the `reference`."""
         source, prepared = self.shown_ids(sentence), self.prepare(clean(sentence))
         reference = prepared.answer if reference is None else reference
         if reference is None:
@@ -386,10 +364,6 @@ class RunTranslator(Model):
 
     @without_tf32()
     def explain(self, walked: Walk, step: int) -> Walkthrough:
-        """Return the tensors that the model computed at one decoding step, each with an explanation.
-
-        `walked` is the record of all steps for one sentence, and `step` counts from 1.
-        """
         is_forced = isinstance(self._intervention, Forced) and step - 1 in self._intervention.positions
         return explain_step(self.model, self.tokenizers.target, walked, step, is_forced)
 
@@ -411,10 +385,7 @@ class RunTranslator(Model):
         return self.under(replacement(name, self.model))
 
     def forcing(self, sentence: str, positions: Mapping[int, int]) -> Self:
-        """Return a copy of this translator whose decoding step k attends only to source token `positions[k]`.
-
-        Steps and tokens count from 1. Raise UserError if `sentence` has no token at one of the positions.
-        """
+        """Return a translator whose step k looks only at source token `positions[k]`. Both count from 1."""
         size = len(self.shown_ids(sentence)) + 1  # with END
         if wrong := [place for place in positions.values() if not 1 <= place <= size]:
             raise UserError(f"there is no source token {wrong[0]} to force. Choose one from 1 to {size}.")
@@ -428,11 +399,7 @@ def forced_map(
     decoding: Decoding,
     positions: Mapping[int, int],
 ) -> AttentionMap:
-    """Translate the sentence, and return its attention weights for the `attend` command to show.
-
-    `positions` maps a decoding step to the one source token that the step must attend to, both counted from
-    1. It may be empty. If `reference` is given, the model is forced to write that translation.
-    """
+    """Return the map that `attend` shows, with the steps in `positions` forced."""
     model = translator.require(Model, "attend")
     if not model.has_attention:
         raise UserError(f"{model.profile.name}: {NO_ATTENTION}")
@@ -446,10 +413,7 @@ def forced_map(
 
 
 def replica(module: Module) -> Module:
-    """Return a copy of a torch module and its submodules, for use in another thread.
-
-    The copy shares the original's parameters. An attribute that a layer later sets on itself is not shared.
-    """
+    """Copy a module for another thread. The copy shares the parameters, but not the attributes."""
     duplicate = copy.copy(module)
     duplicate._modules = {
         name: child if child is None else replica(child) for name, child in module._modules.items()
@@ -458,11 +422,7 @@ def replica(module: Module) -> Module:
 
 
 def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """Call `work` on each job in parallel threads, and return the results in the order of the jobs.
-
-    torch's CPU threads are divided among these threads, because one decoding step is too small for torch to
-    spread well over many cores.
-    """
+    """Do the jobs in threads that share torch's cores, since one step is too small to spread over many."""
     threads = torch.get_num_threads()
     workers = min(threads, len(jobs), _MOST_WORKERS)
     if workers < 2:

@@ -28,7 +28,7 @@ from toolkits import (
 )
 
 from mtattn.config.loading import load_config
-from mtattn.training.start import TrainingPlan, plan_new
+from mtattn.training.plan import TrainingPlan, plan_training
 
 RATES = (4e-3, 8e-3, 10e-3, 12e-3, 16e-3)  # that --tune tries
 BUDGETS = (0.5, 1, 3)  # passes over the corpus
@@ -180,7 +180,7 @@ if __name__ == "__main__":
     parser.add_argument("--decoding", action="store_true", help="only decode, with the last race's models")
     parser.add_argument("--transformer", action="store_true", help="only race the Transformers' training")
     arguments = parser.parse_args()
-    data = plan_new(load_config("benchmark"))
+    data = plan_training(load_config("benchmark"))
     arguments.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(arguments.folder)
     install_peers()
@@ -195,7 +195,7 @@ if __name__ == "__main__":
     if everything or arguments.decoding:
         race(decoding, both, arguments.repeats)
     if everything or arguments.transformer:
-        other = plan_new(load_config(TRANSFORMER))
+        other = plan_training(load_config(TRANSFORMER))
         race(transformer, [Mtattn(other, arguments.precision), OpenNMT(other)], arguments.repeats)
     if everything:
         race_others(ours, data, arguments.repeats)

@@ -13,6 +13,7 @@ import transformers
 
 from mtattn.config.loading import load_config
 from mtattn.corpus.parts import load_corpus
+from mtattn.evaluation import dropped
 from mtattn.evaluation.dropped import KEPT_SHARE, DropDetector, weigh
 from mtattn.translators.base import Decoding, LoadOptions, Sampling
 from mtattn.translators.pretrained import open_pretrained
@@ -27,7 +28,7 @@ def measure(captions: list[str], thresholds: list[float]) -> None:
     drawn = translator.rank(captions, Decoding(sampling=Sampling(seed=0, temperature=0.7)))
     known = [(own, ranked[0].text) for own, ranked in zip(alone, drawn, strict=True)]
     detector, rng = DropDetector(alone), Random(0)
-    results: list[tuple[float, bool]] = []
+    cases = []
     for share in (0.1, 0.3, 0.6):
         for start in range(0, len(known), GROUP):
             group = known[start : start + GROUP]
@@ -35,13 +36,17 @@ def measure(captions: list[str], thresholds: list[float]) -> None:
             output = ", ".join(
                 text.rstrip(".") for (_, text), gone in zip(group, removed, strict=True) if not gone
             )
-            results += zip(detector.shares_found([own for own, _ in group], output), removed, strict=True)
+            cases.append(([own for own, _ in group], output, removed))
+    truth = [gone for _, _, removed in cases for gone in removed]
     reworded = sum(own != joined for own, joined in known) / len(known)
-    print(f"{len(known)} sentences, {reworded:.0%} reworded, {sum(gone for _, gone in results)} removals")
+    print(f"{len(known)} sentences, {reworded:.0%} reworded, {sum(truth)} removals")
     for threshold in thresholds:
-        hits = sum(gone for found, gone in results if found < threshold)
-        precision = hits / sum(found < threshold for found, _ in results)
-        print(f"{threshold}: precision {precision:.1%}, recall {hits / sum(gone for _, gone in results):.1%}")
+        dropped.KEPT_SHARE = threshold
+        passages = [detector.examine(own, own, output) for own, output, _ in cases]
+        found = [gone for passage in passages for gone in passage.dropped]
+        hits, partly = sum(map(min, found, truth)), sum(sum(passage.partly_lost) for passage in passages)
+        print(f"{threshold}: precision {hits / sum(found):.1%}, recall {hits / sum(truth):.1%}")
+        print(f"{partly} of the {len(truth):,} sentences are taken for partly lost, though none is")
 
 
 def weigh_dropped(captions: list[str]) -> None:

@@ -9,7 +9,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from mtattn.model.hardware import ProcessGroup
 from mtattn.model.seq2seq import Seq2Seq, make_batch
-from mtattn.training.start import TrainingPlan
+from mtattn.training.plan import TrainingPlan
 from mtattn.training.update import Updater
 
 PRODUCTS = {f"aten::{name}{end}" for name in ("mm", "addmm", "bmm", "baddbmm", "addmv") for end in ("", "_")}
@@ -17,8 +17,8 @@ STEPS = 20
 
 
 def print_shares(plan: TrainingPlan, tokens_per_second: float) -> None:
-    config, data, cpu = plan.config, plan.train, torch.device("cpu")
-    model = Seq2Seq(config.model, len(plan.tokenizers.source), len(plan.tokenizers.target))
+    config, data, cpu = plan.config, plan.data.train, torch.device("cpu")
+    model = Seq2Seq(config.model, len(plan.data.tokenizers.source), len(plan.data.tokenizers.target))
     batches = [*itertools.islice(data.batches(config.training.batch_tokens, config.seed), STEPS)]
     with FlopCounterMode(display=False) as counter:
         for rows in batches:

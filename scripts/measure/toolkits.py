@@ -18,7 +18,7 @@ from stopwatch import Timed, timed
 
 from mtattn.corpus.parts import load_corpus
 from mtattn.runs.run import WEIGHTS, Run
-from mtattn.training.start import TrainingPlan
+from mtattn.training.plan import TrainingPlan
 
 MTATTN = (sys.executable, "-m", "mtattn")
 PEERS, TRANSFORMER = Path("peers"), "multi30k-transformer"
@@ -100,7 +100,7 @@ class Mtattn:
         process = timed(*MTATTN, "train", "--config", config, "--out", out, *flags)
         run = Run.open(Path(out))
         parameters = sum(each.size for each in safetensors.numpy.load(run.read(WEIGHTS)).values())
-        batches = self._plan.train.batches(self._plan.config.training.batch_tokens, 1)
+        batches = self._plan.data.train.batches(self._plan.config.training.batch_tokens, 1)
         pairs = sum(map(len, itertools.islice(batches, steps)))
         return Trained(
             process.seconds, process.megabytes, run.read_log()[0].tokens_per_second, parameters, pairs
@@ -152,7 +152,7 @@ class OpenNMT:
             "dropout": [model.dropout],
             "batch_type": "tokens",
             "batch_size": _PEER_BATCH,
-            "bucket_size": len(self._plan.train.sources),
+            "bucket_size": len(self._plan.data.train.sources),
             "num_workers": 0,
             "optim": "adam",
             "learning_rate": rate,

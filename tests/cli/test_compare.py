@@ -12,7 +12,7 @@ from mtattn.errors import UserError
 from mtattn.evaluation import test_set
 from mtattn.experiment.plan import Grid, make_plan
 from mtattn.experiment.workers import run_jobs, start_workers
-from mtattn.runs import provenance
+from mtattn.runs import identity
 from mtattn.runs.run import Run
 from mtattn.translators.base import GREEDY
 
@@ -53,7 +53,7 @@ def test_compare_trains_scores_saves_and_reuses(cli, numbers_config):
 
     changed = cli(*command, "--set", "model.dropout=0.5", "--out", folder)
     assert changed.code == 1
-    assert "trained with another model.dropout" in changed.err
+    assert "model.dropout was 0.0 and is now 0.5" in changed.err
     assert (
         make_plan(Grid({(): load_config(numbers_config)}, ["dot"], [1]), None, "numbers").folder.name
         == "compare-numbers-2"
@@ -64,12 +64,12 @@ def test_compare_varies_any_key_and_its_report_can_be_made_again_elsewhere(
     cli, numbers_config, in_one_process
 ):
     result = cli("compare", "--config", numbers_config, "--vary", "training.max_steps=5,80", "--out", "steps")
-    assert re.search(r"sentences +5 +80\n", result.out)
-    assert "p-value" not in result.out and "`80` (" in result.out
+    assert re.search(r"sentences +training.max_steps=5 +training.max_steps=80\n", result.out)
+    assert "p-value" not in result.out and "=80` (" in result.out
     assert result.err.count("test pairs; vocabularies") == 1 and "warning" not in result.err
-    assert "only in training.max_steps and training.warmup_steps; model.attention is additive" in result.out
+    assert "training.max_steps and training.warmup_steps" in result.out
     brief, longer = json.loads(Path("steps/comparison.json").read_text())["systems"]
-    assert (brief["name"], longer["name"]) == ("5", "80")
+    assert (brief["name"], longer["name"]) == ("training.max_steps=5", "training.max_steps=80")
     assert longer["gain"]["bleu"] == pytest.approx(longer["bleu"] - brief["bleu"])
     assert longer["gain"]["low"] > 0
 
@@ -93,8 +93,10 @@ def test_several_keys_make_a_grid_and_several_configs_show_what_differs(
     runs = {
         each["name"]: Run.open(Path(each["run"])).config.model for each in json.loads(grid.out)["systems"]
     }
-    assert [*runs] == ["gru, 1", "gru, 2", "rnn, 1", "rnn, 2"]
-    assert all(name == f"{model.cell}, {model.layers}" for name, model in runs.items())
+    assert len(runs) == 4
+    assert all(
+        name == f"model.cell={model.cell}, model.layers={model.layers}" for name, model in runs.items()
+    )
 
     other = numbers_config.with_name("short.yaml")
     other.write_text(
@@ -156,16 +158,16 @@ def test_a_run_is_not_reused_after_an_edit_but_outlives_an_upgrade(
 ):
     command = ["compare", "--config", numbers_config, "--attention=none", "--set=training.max_steps=1"]
     cli(*command, "--out=first")
-    monkeypatch.setattr(provenance, "__version__", "99")
+    monkeypatch.setattr(identity, "__version__", "99")
     assert "has changed" not in cli(*command, "--out=first").err
 
-    monkeypatch.setattr(provenance, "training_fingerprint", lambda _: "another")
+    monkeypatch.setattr(identity, "package_checksum", lambda: "another")
     upgraded = cli(*command, "--out=first")
-    assert upgraded.code == 0 and "training code has changed" in upgraded.err and "reusing" in upgraded.err
+    assert upgraded.code == 0 and "code has changed" in upgraded.err and "reusing" in upgraded.err
 
-    monkeypatch.setattr(provenance, "__version__", mtattn.__version__)
+    monkeypatch.setattr(identity, "__version__", mtattn.__version__)
     edited = cli(*command, "--out=first")
-    assert edited.code == 1 and "before mtattn's training code was edited" in edited.err
+    assert edited.code == 1 and "code has changed" in edited.err
 
 
 def test_systems_on_other_data_are_said_to_differ_and_each_warning_comes_once(

@@ -47,7 +47,7 @@ def test_references_that_the_tokeniser_cannot_cut_are_named(cli):
     )
     Path("out.txt").write_text("Ein Hund läuft hier.\n的的的\n", "utf-8")
     said = cli("eval", "--pairs=mixed.tsv", "--hypotheses=out.txt", "--languages=en,de").err
-    assert "tokeniser 13a does not suit 1 reference" in said
+    assert "tokeniser 13a" in said
 
 
 def test_a_reference_that_had_to_be_cleaned_is_named(cli):

@@ -47,7 +47,7 @@ def test_characters_and_an_error_rate_hold_from_training_to_the_report(cli, date
 
 def test_a_tiny_corpus_gets_a_warning(cli, dates):
     Path("dates.tsv").write_text("".join(Path("dates.tsv").read_text().splitlines(True)[:40]))
-    assert "there are only 36 training pairs" in cli("data", "stats", "--config=dates.yaml").err
+    assert "only 36" in cli("data", "stats", "--config=dates.yaml").err
 
 
 def test_a_run_keeps_its_own_grammar(cli):

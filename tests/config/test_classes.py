@@ -3,7 +3,7 @@ from types import ModuleType
 
 import pytest
 
-from mtattn.runs import provenance
+from mtattn.runs import identity
 
 CELL = """
 WIDTHS = (1, 2)
@@ -26,7 +26,7 @@ def test_any_edit_to_a_notebooks_class_changes_its_fingerprint(monkeypatch, old,
     def fingerprint(cell):
         monkeypatch.setitem(sys.modules, "__main__", module := ModuleType("__main__"))
         exec(cell, vars(module))
-        return provenance.fingerprint("__main__.Mine")
+        return identity.fingerprint("__main__.Mine")
 
     assert fingerprint(CELL) == fingerprint(f"# A comment.\n{CELL}") != fingerprint(CELL.replace(old, new))
 
@@ -36,6 +36,6 @@ def test_so_does_an_edit_to_a_module_in_a_package(tmp_path, monkeypatch, file):
     monkeypatch.chdir(tmp_path)
     (tmp_path / file).parent.mkdir(parents=True)
     (tmp_path / file).write_text(CELL)
-    before = provenance.fingerprint("layers.mine.Mine")
+    before = identity.fingerprint("layers.mine.Mine")
     (tmp_path / file).write_text(CELL.replace("3", "9"))
-    assert provenance.fingerprint("layers.mine.Mine") != before
+    assert identity.fingerprint("layers.mine.Mine") != before

@@ -45,7 +45,7 @@ def test_so_it_does_when_they_are_varied(numbers_config):
     values = [[8], None, "007"]
     result = mtattn.compare(numbers_config, settings=SHORT, vary={"model.attention_args.width": values})
     assert [each["width"] for each in received] == values * 2
-    assert [system["name"] for system in result["systems"]] == ["[8]", "null", "007"]
+    assert [system["name"].partition("=")[2] for system in result["systems"]] == ["[8]", "null", "007"]
 
 
 def test_null_in_yaml_is_none():

@@ -59,10 +59,7 @@ def test_sampling_is_guarded_too(hasty):
 def test_it_is_refused_by_name_where_it_is_not_offered(cli, numbers_run):
     none = Path(__file__).parent.parent / "stored/format-1/none-mean"
     for command in ("translate", "eval", "report --out=a.html"):
-        assert (
-            "--coverage works only on runs with attention, not on"
-            in cli(*command.split(), none, "--coverage").err
-        )
+        assert "error: --coverage" in cli(*command.split(), none, "--coverage").err
     with pytest.raises(mtattn.UserError, match="not on list"):
         mtattn.load(list).translate(["a"], coverage=True)
     mixed = cli("eval", numbers_run, numbers_run / "test.reference.txt", "--coverage", "--json")

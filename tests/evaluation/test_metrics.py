@@ -18,8 +18,7 @@ def tally(hypotheses, references, tokenizer="13a"):
 
 
 def estimate(tallies, baselines=()):
-    resampled = [*map(resample, tallies)]
-    return resampled[0] and bootstrap.estimate(resampled, [*map(resample, baselines)])
+    return bootstrap.estimate([*map(resample, tallies)], [*map(resample, baselines)])
 
 
 def noisy(references, share, seed):
@@ -53,7 +52,7 @@ def test_the_interval_agrees_with_sacrebleus_own_bootstrap(references):
 def test_a_difference_is_paired(references):
     hypotheses = noisy(references, 0.2, seed=1)
     counts, better = (tally(h, references) for h in (hypotheses, references[:8] + hypotheses[8:]))
-    assert estimate([counts], [counts]) == bootstrap.Estimate(0, -1.5, 1.5, p=1)
+    assert estimate([counts], [counts]) == bootstrap.Estimate(0, p=1)
     gain = estimate([better], [counts])
     assert gain.value == pytest.approx(better.score - counts.score)
     assert gain.low > 0  # though the two systems' own intervals overlap:
@@ -61,9 +60,8 @@ def test_a_difference_is_paired(references):
 
 
 def test_too_little_text_has_no_score_but_bad_output_scores_zero():
-    assert estimate([tally([], [])]) is None
-    assert estimate([tally(["Go ."], ["Go ."])]) is None
-    assert estimate([tally([""], ["a b c d"])]).value == 0
+    found = bootstrap.Measurement(tally(["Go .", ""], ["Go .", "a b c d"]), [[], [0], [1]])
+    assert found.values == [None, None, 0]
 
 
 @given(st.lists(st.tuples(sentence, st.lists(sentence.filter(bool), min_size=1, max_size=3)), min_size=1))

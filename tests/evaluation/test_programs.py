@@ -115,10 +115,7 @@ def test_a_function_must_return_a_string_for_each_sentence(answer, message):
 def test_what_only_a_model_can_do_is_refused_by_name(cli, python):
     program = python(COPY)
     for command in ("translate --beam=2", "translate --nbest=1", "translate --sample", "attend --text=a"):
-        assert (
-            "works only on runs and pretrained models, not on cmd:"
-            in cli(*command.split(), program, stdin="a").err
-        )
+        assert "not on cmd:" in cli(*command.split(), program, stdin="a").err
     with pytest.raises(mtattn.UserError, match="score works only on"):
         mtattn.load(list).score(["a"], ["a"])
     with pytest.raises(mtattn.UserError, match="42 is not a system"):

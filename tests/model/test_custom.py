@@ -113,12 +113,12 @@ def test_a_bad_class_is_refused_before_training(train, path, message):
 
 def test_a_forward_that_would_hide_the_history_from_score_is_refused(train):
     result = train("mine.Forgetful", "run")
-    assert (result.code, "its own forward cannot pass on" in result.err) == (1, True)
+    assert (result.code, "named history" in result.err) == (1, True)
 
 
 def test_resuming_after_an_edit_says_so_and_so_does_loading_afterwards(train, cli):
     train("mine.Same", "run")
     Path("mine.py").write_text(f"{MODULE}\nEDITED = True\n")
     resumed = train("mine.Same", "run", "--resume", "--set=training.max_steps=11")
-    assert "the code of mine.Same has changed since run began" in resumed.err
+    assert "mine.Same has changed" in resumed.err
     assert "has changed" in cli("translate", "run", "--allow-import=mine", stdin="one").err

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 import mtattn
-from mtattn.runs.provenance import training_fingerprint
 
 ROOT = Path(mtattn.__file__).parent.parent
 SCRIPT = """
@@ -21,7 +20,7 @@ import mtattn
 from mtattn.config.schema import ResolvedModel
 from mtattn.model.seq2seq import make_batch
 from mtattn.model.seq2seq import Seq2Seq
-from mtattn.runs.provenance import training_fingerprint
+from mtattn.runs.identity import package_checksum
 from mtattn.training.update import loss
 
 torch.manual_seed(0)
@@ -32,7 +31,7 @@ for name, decoder in (("training", "recurrent"), ("transformer", "self-attention
 translator = mtattn.load(sys.argv[1])
 for name, beam in (("greedy", 1), ("beam", 3)):
     results[name] = translator.nbest(["one one one one two three"], beam=beam)[0][0].log_probability
-Path("result.json").write_text(json.dumps([results, training_fingerprint()]))
+Path("result.json").write_text(json.dumps([results, package_checksum()]))
 """
 EVERYTHING = {"training", "transformer", "greedy", "beam"}
 SOFTMAX = "        weights = softmax_where(scores"
@@ -62,11 +61,7 @@ def outcome(numbers_run, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unedited(outcome):
-    return outcome("mtattn/training/update.py", "One step of training:", "A docstring is no code.")
-
-
-def test_a_docstring_is_no_edit(unedited):
-    assert unedited[1] == training_fingerprint()
+    return outcome("mtattn/training/update.py", "One step of training:", "This edit changes nothing:")
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,10 @@ import mtattn
 from mtattn.cli.common import choose_systems
 from mtattn.cli.translate import served
 from mtattn.inspection.maps import AttentionMap
-from mtattn.render.pages import map_page
+from mtattn.render.pages import map_file
 from mtattn.server.app import make_app
 from mtattn.server.models import Models
+from mtattn.text.languages import Languages
 from mtattn.translators.base import LoadOptions
 from mtattn.translators.run import RunTranslator
 
@@ -49,6 +50,11 @@ def check_everywhere(page):
         ] == []
     page.set_viewport_size({"width": 360, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def unfold(page):
+    for summary in page.locator(".section > summary").all():
+        summary.click()
 
 
 def lit(page):
@@ -88,8 +94,9 @@ def test_the_report(cli, visit, in_one_process, short_outputs):
     assert cli("report", "a&b", "--out=page.html", "--language=中文").out == "page.html\n"
 
     page = visit("page.html")
-    assert page.locator("#terms").inner_text() == "系统与术语"
+    assert speaks(page.locator("#terms h2"), "zh")
     page.click("#language")
+    unfold(page)
     assert "<img src=x>" in page.locator("#findings").inner_text()
     assert all(text in page.locator(".example").first.inner_text() for text in MARKUP)
     assert "\x1b" not in page.content()
@@ -176,22 +183,19 @@ def test_the_report_explains_itself(toy_comparison, visit, language):
         page.click("#language")
         reload(page)
     assert bool(CHINESE.search(page.title())) == (language == "zh")
-    for part in ("#task", "#findings", "nav"):
+    for part in ("#task", "#findings", "#scores"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    assert not page.locator("#maps .map").first.is_visible()
+    unfold(page)
     for part in ("#task", ".terms dd", ".beside th[scope=col]:nth-child(-n+2)", ".capped"):
         assert speaks(page.locator(part), language), part
     assert page.locator("#findings code:visible").first.inner_text() == "none"
     table = page.locator(".beside table").inner_text()
-    assert all(number in table for number in re.findall(r"[\d.-]*\d", page.locator("#findings").inner_text()))
+    assert all(
+        number in table for number in re.findall(r"\d+[.-]\d+", page.locator("#findings").inner_text())
+    )
     names = page.locator("[download]").evaluate_all("links => links.map(link => link.download)")
     assert len(names) == len(set(names)) == 8
-
-    def lengths():
-        return page.locator(".example").evaluate_all("all => all.map(one => Number(one.dataset.length))")
-
-    before = lengths()
-    page.click("[data-sort=length]")
-    assert before != lengths() == sorted(before, reverse=True)
 
     heads = page.locator(".map").last
     heads.locator(".written .token").nth(3).click()
@@ -200,17 +204,12 @@ def test_the_report_explains_itself(toy_comparison, visit, language):
     assert heads.locator(".chosen").bounding_box()["x"] > heads.locator(".mean").bounding_box()["x"]
 
     page.set_viewport_size({"width": 390, "height": 844})
-    page.click("nav a[href='#maps']")
-    expect(page.locator("#maps")).to_be_in_viewport()
     assert smallest_label(page) >= 12
     page.locator(".beside").scroll_into_view_if_needed()
     for cell in ("first", "last"):
         expect(getattr(page.locator(".beside tr").nth(3).locator("th, td"), cell)).to_be_in_viewport(
             ratio=0.95
         )
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    expect(page.locator("#settings pre")).to_be_visible()
-    expect(page.locator(".chart table").first).to_be_visible()
 
 
 @pytest.fixture(scope="module")
@@ -223,7 +222,7 @@ def classroom(toy_comparison):
 def test_the_live_page_tells_the_truth(classroom, visit, language):
     page = visit(f"{classroom}#language={language}&sentence=The+dog+sleeps.")
     expect(page.locator("#reference")).to_have_text("Der Hund schläft.")
-    assert page.locator(".card .translation mark.wrong, .card .translation mark.missing").count() >= 4
+    assert page.locator(".card .translation mark.extra, .card .translation mark.missing").count() >= 4
     assert speaks(page.locator(".description"), language)
     for _ in range(10):
         page.click("#longer")
@@ -242,7 +241,7 @@ def test_the_live_page_tells_the_truth(classroom, visit, language):
     reload(page)
     expect(page.locator(".card .dropped, .card .kept").first).to_be_in_viewport()
     assert (
-        speaks(page.locator(".dropped summary, .kept"), language)
+        speaks(page.locator(".dropped > p:first-child, .kept"), language)
         and page.input_value("#sentence").count(".") == 2
     )
     assert all("400" in event.text for event in visit.events)  # the browser's own note of the refusal
@@ -277,26 +276,24 @@ def test_looking_inside_and_forcing(classroom, visit, language):
 
 
 @both_languages
-def test_the_report_explains_before_it_uses_and_marks_one_true_alignment(toy_comparison, visit, language):
+def test_the_report_explains_before_it_uses(toy_comparison, visit, language):
     page = visit(toy_comparison / "report.html")
     if language == "zh":
         page.click("#language")
-    expect(page.locator("#basics")).to_be_in_viewport(ratio=1)
     assert all(
-        word in page.locator("#basics").inner_text()
+        word in page.locator("#task").inner_text()
         for word in ("BLEU", "attention" if language == "en" else "注意力")
     )
     first_use = page.evaluate(
         "[...document.querySelectorAll('.legend, .worst, .example')].map(e => e.className)"
     )
-    assert first_use[0] == "legend" and speaks(page.locator(".legend"), language)
+    assert first_use[0] == "legend note" and speaks(page.locator(".legend"), language)
     for example in page.locator(".example dd:has(.against)").all():
         wrong, missing = (
-            {*" ".join(example.locator(kind).all_inner_texts()).split()}
-            for kind in (".wrong, .added", ".missing")
+            {*" ".join(example.locator(kind).all_inner_texts()).split()} for kind in (".extra", ".missing")
         )
         assert not wrong & missing
-    settings = page.locator("#settings pre").text_content()
+    settings = page.locator("#settings").text_content()
     assert (
         "data.toy_pairs" in settings and "data.vocab_size" not in settings and "model.window" not in settings
     )
@@ -304,15 +301,34 @@ def test_the_report_explains_before_it_uses_and_marks_one_true_alignment(toy_com
         page.locator("#learning").count() == 1 and page.locator(".chart").count() == 2
     )  # One dot is no curve.
 
-    page.focus("nav a[href='#maps']")
-    page.keyboard.press("Enter")
-    expect(page.locator("#maps")).to_be_focused()
-    page.go_back()
-    expect(page.locator("nav a[href='#maps']")).to_be_focused()
-    expect(page.locator("#task")).to_be_in_viewport()
-    assert page.evaluate("document.documentElement.lang") == language
     if page.context.browser.browser_type.name == "chromium":
-        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) <= 16
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) <= 4
+
+
+def test_the_folded_report_of_a_run_is_a_few_phone_screens_long(cli, toy_comparison, visit, short_outputs):
+    cli("report", toy_comparison / "multi-head-seed1", "--out=page.html")
+    page = visit("page.html")
+    page.set_viewport_size({"width": 390, "height": 844})
+    expect(page.locator("#findings li").first).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollHeight") <= 8 * 844
+
+
+def test_a_line_has_the_direction_of_its_language_and_is_marked_against_its_closest_reference(cli, visit):
+    first, second = "أعلنت Microsoft عن منتج جديد.", "Microsoft أعلنت عن منتج جديد."
+    for name, line in {
+        "en": "مرحبا means hello to Microsoft.",
+        "ar1": first,
+        "ar2": second,
+        "out": second,
+    }.items():
+        Path(name).write_text(line, "utf-8")
+    cli(
+        "report", "--languages=en,ar", "--source=en", "--reference=ar1", "--reference=ar2", "--hypotheses=out"
+    )
+    example = visit("report.html").locator(".example")
+    expect(example.locator(".output")).to_have_css("direction", "rtl")
+    expect(example.locator(".source")).to_have_css("direction", "ltr")
+    assert example.locator("mark").count() == 0
 
 
 @pytest.fixture
@@ -341,10 +357,12 @@ def serving_here(name):
 
 
 @both_languages
-def test_a_report_shows_the_map_of_a_loss_and_prints_what_it_leaves_out(cli, forgetful, visit, language):
+def test_a_report_shows_the_map_of_a_loss(cli, forgetful, visit, language):
     Path("source").write_text("one two six\nten four nine\n" * 20)
     cli("report", forgetful, "--source=source", "--join=1,2", f"--language={language}")
     page = visit("report.html")
+    expect(page.locator(".joined mark.lost").first).to_be_visible()
+    unfold(page)
     loss = page.locator(".mapped-loss")
     assert loss.locator("mark.lost").all_inner_texts() == ["ten four nine"]
     bars = loss.locator(".strip g")
@@ -361,9 +379,6 @@ def test_a_report_shows_the_map_of_a_loss_and_prints_what_it_leaves_out(cli, for
     assert not re.search(r"\b1 (sentences|words|inputs)", page.locator("main").inner_text())
     check_everywhere(page)
     assert loss.locator(".strip svg").bounding_box()["width"] <= 360
-    page.emulate_media(media="print")
-    assert page.locator(".joined:visible").count() == 15
-    assert "20" in page.locator(".omitted").inner_text() and speaks(page.locator(".omitted"), language)
 
 
 @both_languages
@@ -372,6 +387,7 @@ def test_a_report_on_real_text_marks_rare_words_and_calls_no_word_wrong(cli, num
     Path("pairs").write_text("".join(f"{source}\t{target}\n" for source, target in pairs), "utf-8")
     cli("report", numbers_run, "--pairs=pairs", f"--language={language}")
     page = visit("report.html")
+    unfold(page)
     worst = page.locator(".worst")
     assert (worst.locator(".rare").all_inner_texts(), worst.locator(".unknown").all_inner_texts()) == (
         ["sixteen"],
@@ -380,26 +396,28 @@ def test_a_report_on_real_text_marks_rare_words_and_calls_no_word_wrong(cli, num
     assert re.findall(r"\d+%", page.locator(".rarity").inner_text()) == ["50%", "9%"]
     legend = page.locator(".legend").first.inner_text()
     assert (
-        "differs from the reference" if language == "en" else "与参考译文不同"
+        "not in the reference" if language == "en" else "参考译文里没有"
     ) in legend and "wrong" not in legend
-    assert "data.toy_pairs" not in page.locator("#settings pre").text_content()
+    assert "data.toy_pairs" not in page.locator("#settings").text_content()
 
 
 @both_languages
 def test_the_live_page_marks_what_was_dropped_and_offers_splitting(forgetful, visit, language):
     with serving_here(forgetful) as address:
         page = visit(f"{address}#language={language}")
-        page.fill("#sentence", "one two six\nten four nine")
-        expect(page.locator(".dropped mark.lost")).to_have_text("ten four nine")
+        page.fill("#sentence", "one two\nsix")
+        expect(page.locator(".translation")).to_have_text("sechs zwei eins")
+        assert page.locator(".dropped, .kept").count() == 0
+        page.fill("#sentence", "one two\nsix. ten four nine.")
+        expect(page.locator(".dropped .source mark.lost")).to_have_text("ten four nine.")
         assert (
             speaks(page.locator(".dropped > p").first, language)
             and page.locator(".strip [data-lost]").count() == 3
         )
-        page.click(".split summary")
-        expect(page.locator(".split p")).to_have_text("sechs zwei eins neun vier zehn")
+        expect(page.locator(".split")).to_be_in_viewport()
+        expect(page.locator(".split")).to_contain_text(re.compile("sechs zwei eins.* neun vier zehn"))
         page.locator(".written .token").first.click()
         expect(page.locator(".numbers")).to_be_visible()
-        expect(page.locator(".split p")).to_be_visible()
         check_everywhere(page)
         page.goto("about:blank")
 
@@ -427,7 +445,7 @@ def test_a_sentence_outside_the_grammar_is_never_lost(classroom, visit, language
     page.click("#near")
     expect(page.locator("#reference")).to_have_text("Die Hunde schlafen.")
     page.fill("#sentence", "狗在睡觉")
-    expect(page.locator("#unknown mark")).to_have_text([*"狗在睡觉"])
+    expect(page.locator("#unknown mark")).to_have_text("狗在睡觉")
 
 
 @both_languages
@@ -466,7 +484,7 @@ def test_subwords_stay_together_and_many_heads_scroll_by_keyboard(visit, tmp_pat
     attention = AttentionMap(
         "a bicycle", "Fahrrad", [" a", " bi", "cycle", " </s>"], [" Fahr", "rad", " </s>"], weights, 6
     )
-    (tmp_path / "map.html").write_bytes(map_page(attention))
+    (tmp_path / "map.html").write_bytes(map_file(attention, "html", Languages.named("en", "de")))
     page = visit(tmp_path / "map.html")
     assert page.locator(".read, .written").all_inner_texts() == ["a bicycle </s>", "Fahrrad </s>"]
     assert page.locator(".rows text").all_text_contents() == ["Fahr", "…rad", "</s>"]

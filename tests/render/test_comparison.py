@@ -23,8 +23,9 @@ def test_the_table_shows_mean_interval_and_gain(comparison):
     console = Console(width=80, record=True)
     console.print(comparison_table(comparison))
     table = console.export_text()
-    scores, gains, p = re.findall(r"21-30\* +20 +(.+)", re.sub(" +", " ", table))
-    assert re.fullmatch(r"50\.0 ±50\.0 100\.0 ±15\.0", scores)  # two seeds so far apart tell very little
+    scores, seeds, gains, p = re.findall(r"21-30\* +20 +(.+)", re.sub(" +", " ", table))
+    assert re.fullmatch(r"50\.0 ±50\.0 100\.0", scores)  # two seeds so far apart tell very little
+    assert seeds.split() == ["100.0", "/", "0.0", "100.0", "/", "100.0"]
     assert re.fullmatch(r"\+50\.0 ±\d{3}\.\d", gains)
     assert float(p) > 0.05
     assert re.search(r"11-20 +0 +- +-", table)

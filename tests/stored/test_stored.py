@@ -119,3 +119,18 @@ def test_resuming_imports_a_class_only_after_the_user_has_named_it(cli):
     refused = cli("train", "--out=run", "--resume")
     assert (refused.code, "If you trust it" in refused.err) == (1, True)
     assert "has finished" in cli(*refused.err.partition("run: mtattn")[2].replace("\\", "/").split()).err
+
+
+def test_an_older_grid_gets_the_keys_in_its_names(cli):
+    names = [
+        each["name"] for each in json.loads(cli("eval", HERE / "format-2/grid", "--json").out)["systems"]
+    ]
+    assert names == ["model.cell=lstm, model.query=current", "model.cell=lstm, model.query=previous"]
+
+
+def test_a_stored_config_may_have_a_retired_key_but_a_new_one_may_not(cli):
+    config = copy_here(HERE / "format-2/toy") / "config.yaml"
+    text = config.read_text("utf-8").replace("  engine: fast\n", "")
+    config.write_text(text.replace("training:\n", "training:\n  engine: plain\n"), "utf-8")
+    assert cli("translate", "run", stdin="The dog sleeps.").code == 0
+    assert cli("train", "--config", shutil.copy(config, "new.yaml")).code == 1

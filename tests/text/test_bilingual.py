@@ -10,6 +10,8 @@ import jinja2
 from jinja2 import nodes
 
 import mtattn
+from mtattn.config.schema import METRICS
+from mtattn.evaluation.metrics import metric_named
 from mtattn.inspection.walkthrough import MEANINGS
 from mtattn.text.bilingual import catalogue, enumeration, message
 
@@ -19,7 +21,7 @@ SAME_IN_BOTH = {"{}", "{} {unit}"}
 
 def texts():
     """Return every string in the package, and those that are given straight to `message` or `t`."""
-    every, looked_up = set(), set(MEANINGS.values())
+    every, looked_up = set(), {*MEANINGS.values(), *(metric_named(name, "13a").meaning for name in METRICS)}
     for path in PACKAGE.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Constant):
@@ -46,7 +48,7 @@ def test_a_translation_leaves_out_no_value():
         return sorted(name for _, name, _, _ in Formatter().parse(text) if name is not None)
 
     differing = {english for english, chinese in catalogue().items() if fields(english) != fields(chinese)}
-    assert differing == {"{range}", "{notes}"}  # Chinese always names the unit, and has shorter notes.
+    assert differing == {"{notes}"}  # Chinese has shorter notes.
 
 
 def test_the_code_that_shows_results_holds_no_chinese():
@@ -60,11 +62,9 @@ def test_the_code_that_shows_results_holds_no_chinese():
 
 def test_a_message_is_filled_in_for_both_languages():
     def inputs(count):
-        place = enumeration([message("1 line"), "`a`"])
-        return message(
-            "{count:,} input at {length}", plural="{count:,} inputs at {length}", count=count, length=place
-        )
+        text = "{count:,} input is too few to be sure"
+        return message(text, plural="{count:,} inputs are too few", count=count)
 
-    assert (inputs(1), inputs(2000)) == ("1 input at 1 line and `a`", "2,000 inputs at 1 line and `a`")
-    assert pickle.loads(pickle.dumps(inputs(2))).zh == "单行、`a`时 2 条"
+    assert (inputs(1).split()[:2], inputs(2000).split()[:2]) == (["1", "input"], ["2,000", "inputs"])
+    assert pickle.loads(pickle.dumps(enumeration([message("1 line"), "`a`"]))).zh == "单行、`a`"
     assert message("An edited {}", "{text}").zh == "An edited {text}"

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from mtattn.render.differences import differences
+from mtattn.render.marks import marks
 from mtattn.toy.language import ToyLanguage
 
 
@@ -11,7 +11,7 @@ def test_the_parsed_reference_is_the_corpuss_and_gets_no_mark(name):
     toy = ToyLanguage(name, seed=1)
     for sentence in toy.test_sentences()[:200]:
         assert toy.translations(sentence.source) == [sentence.target]
-        assert differences(sentence.target, sentence.target).translation == [("equal", sentence.target)]
+        assert marks(sentence.target, sentence.target).translation == [("equal", sentence.target)]
 
 
 def test_case_and_punctuation_do_not_matter_but_grammar_does():

@@ -14,7 +14,7 @@ import mtattn
 from mtattn.config.loading import load_config
 from mtattn.runs.run import WEIGHTS, Run
 from mtattn.training.loop import train
-from mtattn.training.start import plan_new
+from mtattn.training.plan import plan_training
 
 pytestmark = pytest.mark.skipif(
     os.name == "nt" and "WINEPREFIX" in os.environ, reason="under Wine, torch's own all_reduce fails"
@@ -52,7 +52,7 @@ def test_two_processes_give_the_updates_of_one(numbers_config, tmp_path, batch_t
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
     assert (result.stdout.count("Kept the best"), result.stderr.count("dev BLEU")) == (1, 1)
 
-    train(plan_new(load_config(numbers_config, settings), tmp_path / "one"))
+    train(plan_training(load_config(numbers_config, settings), tmp_path / "one"))
     one, two = (Run.open(tmp_path / name) for name in ("one", "two"))
     assert two.read_log()[0].train_loss == pytest.approx(one.read_log()[0].train_loss, rel=1e-5)
     torch.testing.assert_close(

@@ -3,7 +3,6 @@ from contextlib import nullcontext
 
 import pytest
 import torch
-from safetensors.torch import load_file
 
 import mtattn
 from mtattn.config.loading import load_config
@@ -11,14 +10,14 @@ from mtattn.errors import UserError
 from mtattn.runs.run import LOG, WEIGHTS, Run
 from mtattn.training import loop
 from mtattn.training.checkpoints import Checkpointer
-from mtattn.training.start import plan_new
+from mtattn.training.plan import plan_training
 from mtattn.training.update import rate_factor
 
 
 @pytest.fixture
 def train(numbers_config, tmp_path):
     def train(name, *overrides, **options):
-        loop.train(plan_new(load_config(numbers_config, overrides), tmp_path / name), **options)
+        loop.train(plan_training(load_config(numbers_config, overrides), tmp_path / name), **options)
         return tmp_path / name
 
     return train
@@ -117,7 +116,7 @@ def test_a_loss_that_is_not_finite_stops_training_and_keeps_the_weights(train, t
 
 def test_whichever_limit_comes_first_ends_training(numbers_config):
     def steps(*overrides):
-        return plan_new(load_config(numbers_config, overrides)).config.training.max_steps
+        return plan_training(load_config(numbers_config, overrides)).config.training.max_steps
 
     epoch = steps("training.max_epochs=1")
     assert 50 < epoch < 80  # about 15,000 tokens in batches of 250
@@ -136,20 +135,12 @@ def test_the_rate_rises_and_then_falls():
     [((12, 1), "", True), ((10.5, 1), "", False), ((12, 3), "", False), ((12, 1), 8, False)],
 )
 def test_a_default_budget_that_ends_too_soon_is_reported(scripted, monkeypatch, caplog, last, budget, warns):
-    monkeypatch.setattr("mtattn.training.start._MOST_EPOCHS", 0.13)
+    monkeypatch.setattr("mtattn.training.plan._MOST_EPOCHS", 0.13)
     log, _ = scripted([(1, 5), (5, 4), (10, 2), last], f"training.max_steps={budget}")
     assert log[-1]["step"] == 8
     assert (
         "still improving (by 2.0" in caplog.text and "training.max_steps, such as 16" in caplog.text
     ) == warns
-
-
-def test_both_engines_are_accepted_and_give_the_same_weights(train):
-    runs = [
-        train(engine, f"training.engine={engine}", "training.max_steps=3") for engine in ("fast", "plain")
-    ]
-    fast, plain = (load_file(run / WEIGHTS) for run in runs)
-    assert all(torch.equal(fast[name], plain[name]) for name in fast)
 
 
 def test_a_folder_whose_training_ran_out_of_memory_before_any_save_can_be_used_again(

@@ -8,7 +8,7 @@ from mtattn import system
 from mtattn.config.loading import load_config
 from mtattn.runs.run import WEIGHTS, Run
 from mtattn.training import loop
-from mtattn.training.start import plan_new
+from mtattn.training.plan import plan_training
 
 
 @pytest.mark.parametrize(
@@ -109,9 +109,9 @@ def test_resuming_in_bfloat16_is_bit_for_bit(native, numbers_config, tmp_path, s
             raise KeyboardInterrupt
 
     config = load_config(numbers_config, ["training.max_steps=6", "training.checkpoint_every=3"])
-    loop.train(plan_new(config, tmp_path / "whole"))
+    loop.train(plan_training(config, tmp_path / "whole"))
     with pytest.raises(KeyboardInterrupt):
-        loop.train(plan_new(config, tmp_path / "broken"), interrupt)
+        loop.train(plan_training(config, tmp_path / "broken"), interrupt)
     mtattn.train(out=tmp_path / "broken", resume=True)
     whole, broken = (Run.open(tmp_path / name) for name in ("whole", "broken"))
     assert broken.manifest.precision == "bfloat16" and broken.read(WEIGHTS) == whole.read(WEIGHTS)

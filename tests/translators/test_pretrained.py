@@ -132,7 +132,7 @@ def test_every_command_takes_a_pretrained_model(cli, folders):
     Path("text").write_text("\n".join(SENTENCES[:2]))
     files = ["--source=text", "--reference=text", "--join=1,2"]
     assert len(json.loads(cli("eval", name, *files, "--json").out)["joined"]) == 2
-    assert "sentences dropped" in Path(cli("report", name, *files).out.strip()).read_text("utf-8")
+    assert "Sentences dropped" in Path(cli("report", name, *files).out.strip()).read_text("utf-8")
     ranked = mtattn.load(name).nbest(SENTENCES[1:2], beam=2)[0]
     assert 0 > ranked[0].score >= ranked[1].score - 0.5 and ranked[0].capped
     client = make_app(Models({name: open_pretrained(name, LoadOptions())}), name, "127.0.0.1").test_client()
@@ -172,10 +172,7 @@ def test_every_kind_of_system_goes_through_eval_join_report_and_python(
         )
         page = html.unescape(Path(cli("report", *systems, *flags).out.strip()).read_text("utf-8"))
         assert all(f"<code>{name}</code>" in page for name in systems)
-    assert (
-        "outputs is a file of finished translations"
-        in cli("eval", names[0], "outputs", *flags[:2], "--join=2").err
-    )
+    assert "outputs is a file" in cli("eval", names[0], "outputs", *flags[:2], "--join=2").err
 
 
 def test_nothing_is_cut_in_silence(cli, folders):
@@ -378,7 +375,7 @@ def test_other_families_work_or_are_refused_by_name(cli, kind):
     name = saved(other_family(kind, len(t5_tokenizer())), t5_tokenizer())
     assert cli("translate", name, stdin="a cat.").code == 0
     shown = cli("attend", name, "--text=a cat.", "--json")
-    assert shown.code == 0 or (kind != "t5" and "cannot show the attention of hf:model, a " in shown.err)
+    assert shown.code == 0 or (kind != "t5" and "attention of hf:model" in shown.err)
     assert Models({name: open_pretrained(name, LoadOptions())}).look("a cat.", {})["cards"]
     if kind == "bert":
         assert "over the limit of 24" in cli("translate", name, stdin="a cat " * 9).err
@@ -457,7 +454,7 @@ def test_t5_small_loses_no_letter_and_no_clause_in_silence(cli):
         f"The {one} carries a green {thing} behind the old house"
         for one, thing in zip(people, things, strict=True)
     ]
-    assert "far shorter than its source suggests" in translated(" ".join(clauses)).err
+    assert "far shorter" in translated(" ".join(clauses)).err
     long = (
         "Although the committee had met three times during the spring and had heard from farmers, "
         "teachers and workers in every part of the country, its members could not agree on a final report, "

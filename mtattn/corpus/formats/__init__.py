@@ -5,11 +5,10 @@ A reader returns the file's rows or texts with the file's own labels. It knows n
 
 import re
 
-from mtattn.corpus.formats import binary, delimited, json_files, markup, po, subtitles
+from mtattn.corpus.formats import binary, json_files, markup, po, subtitles
 from mtattn.corpus.formats.table import Side, Table
 from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
-from mtattn.text.lines import clean
 from mtattn.text.pairs import Note
 
 _BINARY = {b"PAR1\x15": binary.read_parquet, b"PK\3\4": binary.read_xlsx}
@@ -38,11 +37,8 @@ _SIDES = [
 ]
 
 
-def read_table(file: File) -> Table:
-    """Read a file that holds both source sentences and their translations, and return its rows as a table.
-
-    The format, such as CSV, JSON or Excel, is recognised from the start of the file.
-    """
+def read_table(file: File) -> Table | None:
+    """Read a file that holds both sides. Return None if it is text with a separator, such as TSV."""
     for mark, read in _BINARY.items():
         if file.start.startswith(mark):
             return read(file)
@@ -50,22 +46,23 @@ def read_table(file: File) -> Table:
     _refuse_unread(file, _UNREAD)
     if subtitles.is_subtitles(start):
         raise UserError(f"{file.name} holds subtitles in one language. Give a source and a target file.")
-    return next((read for knows, read in _TABLES if knows(start)), delimited.read_delimited)(file)
+    return next((read(file) for knows, read in _TABLES if knows(start)), None)
 
 
-def read_side(file: File) -> Side:
-    """Read a file that holds only the source sentences or only their translations, and return its texts.
-
-    The format, such as plain lines or subtitles, is recognised from the start of the file.
-    """
+def read_side(file: File) -> Side | None:
+    """Read a file that holds one side. Return None if it is plain lines."""
     start = file.text_start()
     _refuse_unread(file, _UNREAD)
     if markup.holds_pairs(start) or po.is_po(start):
         raise UserError(f"{file.name} holds both languages. Give it alone, as a table.")
-    return next((read for knows, read in _SIDES if knows(start)), _read_lines)(file)
+    for knows, read in _SIDES:
+        if knows(start):
+            return read(file)
+    _check_lines(file)
+    return None
 
 
-def _read_lines(file: File) -> Side:
+def _check_lines(file: File) -> None:
     top = file.text_start().splitlines()[:100]
     _refuse_unread(file, _UNREAD_AS_LINES)
     if _is_properties(top):
@@ -76,7 +73,6 @@ def _read_lines(file: File) -> Side:
     if sum("\t" in line.strip() or " ||| " in line for line in top) > max(2, 0.9 * len(top)):
         text = f"{file.name} looks like a table, but each whole line is read as one sentence. Give it alone"
         file.notes.append(Note("a table as lines", text))
-    return Side(file.name, [clean(line) for line in file.lines()])
 
 
 def _refuse_unread(file: File, formats: list[tuple[str, str, str]]) -> None:

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mtattn.corpus.formats.table import Row, Table, check_width
-from mtattn.corpus.unpacking import File
 from mtattn.errors import UserError
 from mtattn.text.lines import clean
 
@@ -20,32 +19,36 @@ _DIRECTIVE = re.compile(
 )
 
 
-def read_delimited(file: File) -> Table:
-    lines = [*file.lines()]
+def read_csv(lines: list[str], name: str) -> Table | None:
+    """Return the table in these lines, or None if it is plain TSV without quoting or directives."""
     directives: dict[str, str] = {}
     while len(directives) < len(lines) and (found := _DIRECTIVE.match(lines[len(directives)])):
         if (key := found[1] or "separator") in directives:
             break
         directives[key] = found[3]
     first, stated = len(directives) + 1, directives.get("separator", "").lower()
-    del lines[: first - 1]
-    named = (mark for mark, name in _SEPARATORS.items() if stated.startswith((mark, name)))
+    lines = lines[first - 1 :]
+    named = (mark for mark, word in _SEPARATORS.items() if stated.startswith((mark, word)))
     separator = next(named, None) or _separator(lines)
-    rows = _split(lines, separator, file.name, first, declared=bool(directives))
-    check_width(file.name, max((len(row.filled) for row in rows), default=0))
+    is_quoted = separator != "|||" and (
+        separator != "\t" or _quoted_by_spreadsheet("\n".join(lines), bool(directives))
+    )
+    if is_quoted:
+        rows = _quoted_rows(lines, separator, name, first)
+    elif separator != "\t" or directives:
+        rows = [Row(number, [*map(clean, line.split(separator))]) for number, line in enumerate(lines, first)]
+    else:
+        return None
+    check_width(name, max((len(row.filled) for row in rows), default=0))
     if "columns" in directives:
         rows.insert(0, Row(first - 1, [*map(clean, directives["columns"].split(separator))]))
     if directives:
         rows = [_anki_fields(row, directives) for row in rows]
-    return Table(file.name, rows, "columns" in directives, _SEPARATORS[separator])
+    return Table(name, rows, "columns" in directives, _SEPARATORS[separator])
 
 
 def _anki_fields(row: Row, directives: dict[str, str]) -> Row:
-    """Return a row from the flashcard program Anki, with only the text of the card left in it.
-
-    Cells with other data, such as the card's deck or tags, are emptied, and HTML formatting is removed.
-    `directives` holds the settings from the top of the file, which say where these are.
-    """
+    """Keep only the text of a flashcard from Anki, without its deck, its tags or its HTML."""
     others = {value.strip() for key, value in directives.items() if key.endswith(" column")}
     cells = ["" if str(number) in others else cell for number, cell in enumerate(row.cells, 1)]
     if directives.get("html", "").startswith("true"):
@@ -55,11 +58,7 @@ def _anki_fields(row: Row, directives: dict[str, str]) -> Row:
 
 
 def _separator(lines: list[str]) -> str:
-    """Guess which separator stands between the columns of these lines: "|||", a tab, ";", "," or "|".
-
-    "|||" or a tab is chosen if at least half of the lines have it. Otherwise, choose the separator that gives
-    the most lines the same number of columns. If none fits, return a tab.
-    """
+    """Guess the separator: "|||" or a tab if half the lines have it, else what gives the most even rows."""
     sample = [line for line in lines[:_SAMPLE_ROWS] if line.strip()]
     for mark in ("|||", "\t"):
         if 2 * sum(mark in line.strip() for line in sample) >= len(sample):
@@ -79,9 +78,7 @@ def _for_csv(lines: list[str]) -> Iterator[str]:
     return (line.replace("\r", " ").strip(" ") + "\n" for line in lines)
 
 
-def _split(lines: list[str], separator: str, name: str, first: int, declared: bool) -> list[Row]:
-    if separator == "|||" or (separator == "\t" and not _quoted_by_spreadsheet("\n".join(lines), declared)):
-        return [Row(number, [*map(clean, line.split(separator))]) for number, line in enumerate(lines, first)]
+def _quoted_rows(lines: list[str], separator: str, name: str, first: int) -> list[Row]:
     reader = csv.reader(_for_csv(lines), delimiter=separator, skipinitialspace=True, strict=True)
     rows, line = [], first
     try:
@@ -106,8 +103,7 @@ def _split(lines: list[str], separator: str, name: str, first: int, declared: bo
 def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
     """Tell whether a CSV cell with line breaks is really several rows, merged by a stray quotation mark.
 
-    That is assumed if the cell's lines seem to contain column separators. A comma inside a sentence has a
-    space after it and no full stop before it. A comma that breaks this rule is taken for a separator.
+    A comma inside a sentence has a space after it and no stop before it. Any other is taken for a separator.
     """
     several = [cell for cell in cells if "\n" in cell]
     if len(several) != 1 or 2 * len(several[0].encode()) < len("".join(cells).encode()):
@@ -120,12 +116,10 @@ def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
 
 
 def _quoted_by_spreadsheet(text: str, declared: bool) -> bool:
-    """Tell whether the quotation marks in a tab-separated file enclose cells, and are not part of sentences.
+    """Tell whether the quotation marks of a TSV enclose cells, and are not part of the sentences.
 
-    Every quotation mark must be placed as a spreadsheet program would place it. Such a program quotes either
-    every cell, or only the cells that hold a quotation mark, a separator or a line break. If the file has
-    `declared` its format in its first lines, as files from the flashcard program Anki do, any cell may be
-    quoted.
+    A spreadsheet quotes either every cell or just those that need it. Anki, which has `declared` its format,
+    may quote any.
     """
     rest, cells = _QUOTED_CELL.sub("", text), _QUOTED_CELL.findall(text)
     if '"' in rest or not cells:

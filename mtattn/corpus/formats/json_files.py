@@ -35,10 +35,7 @@ def read_json(file: File) -> Table:
 
 
 def json_values(file: File) -> Iterator[Any]:
-    """Yield the parsed content of a JSON file, or the value on each line of a JSON Lines file.
-
-    A JSON Lines file is read one line at a time.
-    """
+    """Yield the value of a JSON file, or that of each line of a JSON Lines file."""
     try:
         _DECODER.decode(re.split("[\r\n]", file.text_start(), maxsplit=1)[0])
     except ValueError:
@@ -61,11 +58,7 @@ def _values(pieces: Iterable[str], name: str) -> Iterator[Any]:
 
 
 def _records(document: Any, file: File) -> Iterable[Any]:
-    """Return the records in a parsed JSON document. A record is an item that will become a row of a table.
-
-    For example, {"data": [a, b]} gives a and b, and {"en": ["Hi"], "de": ["Hallo"]} gives the one record
-    {"en": "Hi", "de": "Hallo"}.
-    """
+    """Return the items of a document that become a table's rows."""
     if not isinstance(document, dict):
         return document if any(isinstance(item, dict | list) for item in document) else [document]
     values = list(document.values())
@@ -90,10 +83,9 @@ def _records(document: Any, file: File) -> Iterable[Any]:
 
 
 def is_json_catalogue(start: str) -> bool:
-    """Tell whether a file's start looks like JSON with texts in one language, as in {"menu.open": "Open"}.
+    """Tell whether this is JSON with texts in one language, such as {"menu.open": "Open"}.
 
-    Programs keep their interface texts in such files. A JSON Lines file counts only if it has a field such as
-    "text" or "message". Without one, its lines may be the very output that a model should learn to write.
+    JSON Lines count only with a field such as "text". Without one, they may be what a model should write.
     """
     if (line := re.match(r"(\{.*\})\s*\n\s*\{", start)) and not any(
         f'"{key}"' in line[1] for key in TEXT_KEYS
@@ -119,11 +111,7 @@ def read_json_catalogue(file: File) -> Side:
 
 
 def _unwrapped(document: Any) -> tuple[Any, str]:
-    """Return (the texts, their language code) from a parsed JSON file of a program's interface texts.
-
-    For example, {"en": texts} and {"lang": "en", "text": texts} both give (texts, "en"). If the file names no
-    language, return (document, "").
-    """
+    """Return the texts and their language, from {"en": texts} or {"lang": "en", "text": texts}."""
     if not isinstance(document, dict):
         return document, ""
     nested = [key for key, value in document.items() if isinstance(value, dict | list)]
@@ -139,11 +127,7 @@ def _unwrapped(document: Any) -> tuple[Any, str]:
 
 
 def _messages(value: Any, path: str, is_record: bool = False) -> Iterator[tuple[str, str]]:
-    """Yield (id, text) for each text in the nested JSON of a program's interface texts.
-
-    The id is `path` followed by the keys that lead to the text: {"menu": {"open": "Open"}} gives
-    (".menu.open", "Open"). A description beside a text is left out, and so are keys that start with @.
-    """
+    """Yield each text with its id, such as ".menu.open". Descriptions are left out."""
     if isinstance(value, list):
         for number, item in enumerate(value):
             yield from _messages(item, f"{path}.{_id_of(item) or number}", is_record=True)

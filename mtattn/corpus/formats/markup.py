@@ -42,10 +42,7 @@ def has_segments(start: str) -> bool:
 
 
 def read_segments(file: File) -> Side:
-    """Read the sentences of an XML-like file in one language, where each is written as <seg>sentence</seg>.
-
-    No XML parser is used, because the files of the WMT corpora leave & and < unescaped.
-    """
+    """Read the <seg> elements of one language. An XML parser would fail, as WMT leaves & and < unescaped."""
     text = file.as_declared(_DECLARED).text()
     if not _SEG.search(text):  # IWSLT's training files have bare sentences between lines of metadata
         lines = text.removesuffix("\n").split("\n")
@@ -102,11 +99,7 @@ def _xliff(root: Element) -> Records:
 
 
 def _xliff_units(element: Element, is_locked: bool) -> Iterator[tuple[Element, bool]]:
-    """Yield (element, is_locked) for each translation entry inside an element of an XLIFF translation file.
-
-    An entry is a <trans-unit> or a <segment>. It is locked if it has the attribute translate="no", or
-    inherits that from an element around it.
-    """
+    """Yield each entry, and whether it or an element around it says translate="no"."""
     is_locked = element.get("translate", "no" if is_locked else "yes") == "no"
     if element.tag in ("trans-unit", "segment"):  # versions 1 and 2
         yield element, is_locked
@@ -125,10 +118,7 @@ def _why_unfinished(unit: Element) -> str | None:
 
 
 def _segments(unit: Element) -> list[tuple[Element | None, Element | None]]:
-    """Return the (source element, target element) of each sentence in one entry of an XLIFF translation file.
-
-    An entry usually has one sentence. In XLIFF version 1, a <seg-source> element may cut it into several.
-    """
+    """Return the source and the target of each sentence in an entry. XLIFF 1 may have several."""
     sources, targets = (
         {mark.get("mid"): mark for mark in unit.iterfind(f"{side}//mrk[@mtype='seg']")}
         for side in ("seg-source", "target")
@@ -139,10 +129,7 @@ def _segments(unit: Element) -> list[tuple[Element | None, Element | None]]:
 
 
 def _wmt(root: Element) -> Records:
-    """Yield {source language: sentence, target language: translation} from the XML of a WMT test set.
-
-    A sentence with several reference translations is yielded once for each of them.
-    """
+    """Yield the pairs of a WMT test set, with one for each reference of a sentence."""
     for document in root.iter("doc"):
         for source in document.iter("src"):
             sources = {segment.get("id"): _text(segment) for segment in source.iter("seg")}

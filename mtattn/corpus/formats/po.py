@@ -29,10 +29,7 @@ class _Entry:
 
     @property
     def translations(self) -> dict[int, str]:
-        """Return the translations of one text in a gettext PO file, as in {0: "Datei", 1: "Dateien"}.
-
-        The key is the index of the singular or plural form. A text without plural forms has only the key 0.
-        """
+        """Return the translation of each singular or plural form, as in {0: "Datei", 1: "Dateien"}."""
         found = {key: text for key, text in self.texts.items() if key.startswith("msgstr")}
         return {int(key.removeprefix("msgstr").strip("[]") or 0): text for key, text in found.items()}
 
@@ -98,10 +95,7 @@ def _entries(text: str, file: File) -> Iterator[_Entry]:
 
 
 def _unescaped(string: str, encoding: str) -> str:
-    """Replace C-style backslash escapes, such as those for a line break or a tab, by their characters.
-
-    An octal or hexadecimal escape stands for one byte, and such bytes are decoded with `encoding`.
-    """
+    """Replace C's backslash escapes. An octal or hexadecimal one is a byte in this `encoding`."""
 
     def byte(found: re.Match[bytes]) -> bytes:
         if found[1] or found[2]:
@@ -116,11 +110,7 @@ def _unescaped(string: str, encoding: str) -> str:
 
 
 def _singular_form(rule: str) -> int | None:
-    """Return the index of the singular among a language's word forms, according to its gettext plural rule.
-
-    For English, whose `rule` has "plural=(n != 1)", this is 0. For Arabic it is 1, because form 0 is for zero
-    things. Return None if the language has no separate singular, like Chinese.
-    """
+    """Return the index of the singular by a gettext plural rule, or None for a language without one."""
     try:
         form_of = gettext.c2py(rule.partition("plural=")[2].strip("; "))
         return form_of(1) if any(form_of(number) != form_of(1) for number in (2, 5)) else None

@@ -1,8 +1,7 @@
 """Read subtitles in the formats SubRip (SRT), WebVTT and SubStation (ASS).
 
-A file is either read completely or refused. This module has its own parser for SubRip and WebVTT, because the
-usual libraries delete whatever looks like a tag, and skip the lines that they do not understand. In the code,
-a "cue" is one subtitle: a text with its start and end times.
+The usual libraries delete whatever looks like a tag, and skip what they do not understand, so SRT and WebVTT
+have a parser here. A cue is one subtitle with its times.
 """
 
 import html
@@ -52,19 +51,10 @@ def read_subtitles(file: File) -> Side:
 
 
 def _character(entity: re.Match[str]) -> str:
-    """Return the character that an HTML entity stands for, such as "&" for "&amp;".
-
-    An entity that HTML does not define is returned unchanged.
-    """
     return html.unescape(entity[0]) if entity[1].startswith("#") else html5.get(entity[1], entity[0])
 
 
 def _timed_cues(lines: list[str], name: str, is_webvtt: bool) -> Iterator[_Cue]:
-    """Yield the start time, the end time and the text of each subtitle in a SubRip (SRT) or WebVTT file.
-
-    In both formats, a subtitle is a line with two times, followed by lines of text. The times are returned in
-    milliseconds.
-    """
     timings = {}
     for index, line in enumerate(lines):
         if timing := _TIMING.match(line):
@@ -87,11 +77,7 @@ def _timed_cues(lines: list[str], name: str, is_webvtt: bool) -> Iterator[_Cue]:
 
 
 def _without_next_name(body: list[str], is_webvtt: bool) -> list[str]:
-    """Return the lines of one subtitle, without the number or name that introduces the next subtitle.
-
-    `body` holds all the lines between this subtitle's line of times and the next subtitle's line of times.
-    For example, ["Hello.", "", "2"] becomes ["Hello.", ""].
-    """
+    """Remove the number or the name that introduces the next cue, from the lines between two timings."""
     filled = [index for index, line in enumerate(body) if line.strip()]
     if not filled:
         return body
@@ -105,11 +91,7 @@ def _without_next_name(body: list[str], is_webvtt: bool) -> list[str]:
 
 
 def _webvtt_text(body: list[str], name: str, first_line: int) -> str:
-    """Return the text of one WebVTT subtitle: the lines of `body` up to the first empty line, as one string.
-
-    Raise a UserError if anything but comments follows that empty line. The error names the file, `name`, and
-    a line number that is counted from `first_line`.
-    """
+    """Return a cue's text, which ends at an empty line. Only comments may follow that."""
     # A line of spaces does not end a subtitle, unless a comment follows it.
     following = [*body[1:], ""]
     is_end = [not line or (line.isspace() and _COMMENT.match(following[n])) for n, line in enumerate(body)]

@@ -32,10 +32,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Excluded:
-    """An entry of a corpus file that must not be used, with the reason.
-
-    For example, the file marks its translation as unfinished, or marks the text as not to be translated.
-    """
+    """An entry that its file marks as not to be used, such as an unfinished translation."""
 
     unit: dict[str, str]
     reason: str
@@ -43,8 +40,6 @@ class Excluded:
 
 @dataclass(frozen=True)
 class Table:
-    """The rows of a corpus file that holds both source sentences and their translations."""
-
     name: str
     rows: list[Row]
     headed: bool = False  # the first row is known to name the columns
@@ -54,7 +49,6 @@ class Table:
 
     @property
     def noun(self) -> str:
-        """Return the word for a row in messages: "line" for a file such as CSV, and otherwise "row"."""
         return "line" if self.separator else "row"
 
     def place(self, row: Row) -> str:
@@ -62,10 +56,7 @@ class Table:
 
     @classmethod
     def of_records(cls, name: str, records: Iterable[Any]) -> "Table":
-        """Make a table from records such as {"en": "Hi", "de": "Hallo"}, with a column for each key.
-
-        Each record gives one row, or several rows if it holds several sentence pairs.
-        """
+        """Make a table from records such as {"en": "Hi", "de": "Hallo"}, with a column for each key."""
         columns: dict[str, int] = {}
         rows, excluded = [Row(0, [])], {}
         for record in records:
@@ -90,8 +81,6 @@ def check_width(name: str, columns: int) -> None:
 
 @dataclass(frozen=True)
 class Side:
-    """The texts of a corpus file in one language: either the source sentences or their translations."""
-
     name: str
     texts: list[str]
     ids: list[str] = field(default_factory=list)  # the id of each text, if a JSON file gives ids
@@ -100,11 +89,7 @@ class Side:
 
 
 def units_of(record: Any) -> list[Unit]:
-    """Flatten a nested record, such as a JSON object, into table rows. Each row is a dict of texts.
-
-    For example, {"translation": {"en": "Hi"}} gives [{"translation.en": "Hi"}]. A record gives several rows
-    if it holds a list of sentence pairs, or several texts in one language.
-    """
+    """Flatten a record into rows: {"translation": {"en": "Hi"}} gives [{"translation.en": "Hi"}]."""
     unit: Unit = {}
     inner: list[Unit] = []
     _flatten(record, "", unit, inner)
@@ -127,11 +112,7 @@ def _flatten(value: Any, key: str, unit: Unit, inner: list[Unit]) -> None:
 
 
 def _labelled_texts(value: dict[str, Any] | list[Any]) -> list[tuple[Any, Any]]:
-    """Return (language, text) pairs from a record that names its languages in values, not in keys.
-
-    For example, [{"lang": "de", "text": "Hallo"}] gives [("de", "Hallo")]. A record that is not of this kind
-    gives an empty list.
-    """
+    """Return each language with its text, if the record names languages in values and not in keys."""
     if isinstance(value, dict):  # {"language": ["de", "en"], "translation": [...]}
         languages = value.get("language") or value.get("languages")
         texts = value.get("translation") or value.get("texts") if languages else None
@@ -149,11 +130,7 @@ def _labelled_texts(value: dict[str, Any] | list[Any]) -> list[tuple[Any, Any]]:
 
 
 def _units_by_language(labelled: list[tuple[Any, Any]]) -> list[Unit]:
-    """Turn (language, text) pairs into table rows, each a dict with one text for each language.
-
-    A language with too few texts repeats its last text. So [("en", "Hi"), ("de", "Hallo"), ("de", "Tag")]
-    gives [{"en": "Hi", "de": "Hallo"}, {"en": "Hi", "de": "Tag"}].
-    """
+    """Make rows with one text for each language. A language with too few texts repeats its last."""
     texts = defaultdict(list)
     for language, text in labelled:
         texts[str(language)].append(clean(str(text or "")))
@@ -168,11 +145,7 @@ def _is_a_pair(item: Any) -> bool:
 
 
 def _has_both_sides(keys: Iterable[str]) -> bool:
-    """Tell whether a record's keys name both a sentence and its translation, as "en" and "de" do.
-
-    Keys such as "source" and "target" count too. The keys "id" and "no" are ignored, although they are also
-    the codes of Indonesian and Norwegian.
-    """
+    """Tell whether the keys name two sides. "id" and "no" are not taken for Indonesian and Norwegian."""
     labels = [read_label(key) for key in keys if key.rpartition(".")[2] not in ("id", "no")]
     return (
         len({str(label.language) if label.is_surely_a_language else label.role for label in labels} - {None})

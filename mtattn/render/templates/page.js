@@ -22,16 +22,6 @@ document.getElementById("language").onclick = () => {
   speak(root.lang === "en" ? "zh" : "en");
   keep("language", root.lang);
 };
-for (const link of all("nav a")) {
-  link.onclick = (event) => {
-    event.preventDefault(); // its anchor would take the language's place in the address
-    history.replaceState({ focus: `nav a[href="${link.hash}"]` }, "");
-    history.pushState({ focus: link.hash }, "");
-    document.querySelector(link.hash).scrollIntoView();
-    document.querySelector(link.hash).focus({ preventScroll: true });
-  };
-}
-addEventListener("popstate", ({ state }) => state && document.querySelector(state.focus).focus({ preventScroll: true }));
 
 function markOverflow() {
   for (const note of all(".more")) {
@@ -41,17 +31,6 @@ function markOverflow() {
 }
 addEventListener("resize", markOverflow);
 document.addEventListener("toggle", markOverflow, true);
-addEventListener("beforeprint", () => all("details:not(.on-screen)").forEach((details) => (details.open = true)));
-
-for (const button of all("[data-sort]")) {
-  button.onclick = () => {
-    const value = (example) => Number(example.dataset[button.dataset.sort]);
-    const examples = all(".example");
-    const isAscending = examples.every((example, n) => !n || value(examples[n - 1]) <= value(example));
-    examples.sort((a, b) => (isAscending ? value(b) - value(a) : value(a) - value(b)));
-    document.getElementById("examples").append(...examples);
-  };
-}
 
 // A map holds each row of each head as a column, that column's weight in percent, the next column, and so on.
 const headsOf = (map) => (map.heads ??= JSON.parse(map.dataset.heads ?? "[]"));
