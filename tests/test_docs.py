@@ -34,11 +34,12 @@ def test_every_flag_is_listed_under_its_command():
     commands = typer.main.get_command(app).commands
     commands |= {f"data {name}": command for name, command in commands.pop("data").commands.items()}
     assert sections.keys() == commands.keys()
+    common = set(re.findall(r"--[a-z][a-z-]+", page("commands.md").partition("\n## ")[0]))
     for name, command in commands.items():
         flags = {
             flag for each in command.params for flag in each.opts + each.secondary_opts if flag[:2] == "--"
         }
-        assert set(re.findall(r"--[a-z][a-z-]+", sections[name])) == flags
+        assert flags - common <= set(re.findall(r"--[a-z][a-z-]+", sections[name])) <= flags
 
 
 def test_every_file_and_field_of_a_run_is_listed(numbers_run, toy_run):

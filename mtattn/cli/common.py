@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from mtattn.evaluation.results import Comparison
     from mtattn.evaluation.test_set import TestFiles, TestOptions, TestSet
+    from mtattn.experiment.plan import Saved
     from mtattn.runs.run import Run
     from mtattn.text.pairs import Pair
     from mtattn.translators.base import Decoding, LoadOptions, Profile, Translator
@@ -183,10 +184,7 @@ class ChosenSystems:
     varied: str
     title: str
     folder: Path | None = None  # set if the systems are one run, or one comparison
-    is_comparison: bool = False
-    beam: int = 1  # `beam`, `metric` and `coverage` are the settings of a saved comparison.
-    metric: str | None = None
-    coverage: bool = False
+    saved: "Saved | None" = None  # the settings of a comparison
     test_owner: "Profile | None" = None  # a run whose test set is used to score --hypotheses
 
     @property
@@ -196,14 +194,17 @@ class ChosenSystems:
     def test_set(self, wanted: "TestOptions") -> "TestSet":
         from mtattn.evaluation.test_set import TestSet
 
-        return TestSet.from_options(self.profiles, replace(wanted, usual_metric=self.metric))
+        return TestSet.from_options(
+            self.profiles, replace(wanted, usual_metric=self.saved.metric if self.saved else None)
+        )
 
     def decoding(self, beam: int | None, coverage: bool, length_penalty: float = 1.0) -> "Decoding":
         """Return the settings of the search. A saved comparison has its own as defaults."""
         from mtattn.translators.base import Decoding
 
+        usual_beam, usual_coverage = (self.saved.beam, self.saved.coverage) if self.saved else (1, False)
         return Decoding(
-            self.beam if beam is None else beam, length_penalty, coverage=coverage or self.coverage
+            usual_beam if beam is None else beam, length_penalty, coverage=coverage or usual_coverage
         )
 
 
@@ -229,27 +230,18 @@ def choose_systems(
         from mtattn.experiment.plan import open_comparison
 
         saved, systems = open_comparison(folder, options)
-        return ChosenSystems(
-            systems,
-            saved.varied,
-            folder.resolve().name,
-            folder,
-            True,
-            saved.beam,
-            saved.metric,
-            saved.coverage,
-        )
-    folder, owner = folder if folder and is_run(names[0]) else None, None
-    if folder and hypotheses:
+        return ChosenSystems(systems, saved.varied, folder.resolve().name, folder, saved)
+    if folder and is_run(names[0]) and hypotheses:  # The run only lends its test to the files.
         from mtattn.translators.run import RunProfile
 
         owner = RunProfile(open_run(folder, options.allow_import))
-        names, folder, options = [], None, replace(options, allow_import=None)
+        systems, varied = name_systems(open_systems([], replace(options, allow_import=None), hypotheses))
+        return ChosenSystems(systems, varied, ", ".join(name for name, _ in systems), test_owner=owner)
     systems, varied = name_systems(open_systems(names, options, hypotheses))
-    title = printable(folder.resolve().name) if folder else ", ".join(name for name, _ in systems)
-    return ChosenSystems(
-        [(title, systems[0][1])] if folder else systems, varied, title, folder, test_owner=owner
-    )
+    if folder and is_run(names[0]):
+        title = printable(folder.resolve().name)
+        return ChosenSystems([(title, systems[0][1])], varied, title, folder)
+    return ChosenSystems(systems, varied, ", ".join(name for name, _ in systems))
 
 
 def test_files(

@@ -139,7 +139,7 @@ def report(
     out = _place(out, home or Path())
 
     systems = chosen.systems
-    if chosen.folder and not chosen.is_comparison:
+    if chosen.folder and not chosen.saved:
         ((_, run),) = systems
         systems = [("Transformer" if is_transformer(run.profile.settings) else run.profile.kind, run)]
     test = chosen.test_set(wanted)

@@ -57,8 +57,8 @@ def train(
         return
     run = Run.open(folder)
     settings, best = run.config, run.best_dev_score()
-    if memorised := run.memorised():
-        print(memorising(memorised))
+    if finding := memorising(run.fit()):
+        print(finding)
     if settings.training.init_from:
         _print_forgetting(run, settings.training.init_from)
     print(f"Kept the best weights (dev {metric_of(run.config.data).label} {best:.1f}) in {folder}. Next:")

@@ -203,5 +203,5 @@ def served(chosen: common.ChosenSystems) -> dict[str, "Translator"]:
     """Return the translators to serve, by name. Of several seeds, only the first is served."""
     translators: dict[str, Translator] = {}
     for system, translator in chosen.systems:
-        translators.setdefault(system if chosen.is_comparison else translator.profile.kind, translator)
+        translators.setdefault(system if chosen.saved else translator.profile.kind, translator)
     return translators

@@ -80,7 +80,7 @@ def find_dropped(
         expected = sum(len(words(text)) for row in rows for text in alone[row])
         return sum(len(words(outputs[row])) for row in rows) / expected if expected else None
 
-    return Dropping(passages, share("dropped"), share("partly_lost"), [*map(length_ratio, test.groups)])
+    return Dropping(passages, share("dropped"), share("partly_lost"), [*map(length_ratio, tested)])
 
 
 class DropDetector:
@@ -91,13 +91,14 @@ class DropDetector:
         even if the model dropped their sentence.
         """
         counts = Counter(stem for translation in translations for stem in set(_stems(translation)))
+        self._rarest = math.log(1 + len(translations))
         self._weights = {stem: math.log(1 + len(translations) / count) for stem, count in counts.items()}
         self._weights |= dict.fromkeys(_stems(" ".join(carried)), _TIE_BREAK)
 
     def examine(self, sentences: Sequence[str], alone: Sequence[str], output: str) -> Passage:
         own, written = [*map(_stems, alone)], _stems(output)
         wanted, owners = [*chain(*own)], np.repeat(range(len(own)), [*map(len, own)])
-        weights = np.array([self._weights[stem] for stem in wanted])
+        weights = np.array([self._weights.get(stem, self._rarest) for stem in wanted])
         matches = _heaviest_common_subsequence(wanted, weights, written)
         found = np.bincount(owners[[*matches]], weights[[*matches]], len(own))
         totals = np.bincount(owners, weights, len(own))

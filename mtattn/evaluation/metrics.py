@@ -221,7 +221,7 @@ class Ter(Metric):
         return TER(normalized=by_character, asian_support=by_character)
 
 
-def metric_named(name: str, tokenizer: str, lowercase: bool = False) -> Metric:
+def metric_named(name: str, tokenizer: str = "13a", lowercase: bool = False) -> Metric:
     return globals()[METRICS[name]](tokenizer, lowercase)
 
 

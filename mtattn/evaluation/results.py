@@ -211,9 +211,10 @@ class Comparison:
 
     @property
     def is_about_dropping(self) -> bool:
-        """Tell whether dropped text is worth showing: the user asked for that test, or many inputs had it."""
+        """Show dropped text by length if the user asked for that, or if most inputs were checked for it."""
         is_asked = self.test.is_joined or not self.test.has_references
-        return any(len(system.passages) >= (1 if is_asked else FEWEST_INPUTS) for system in self.systems)
+        fewest = 1 if is_asked else max(FEWEST_INPUTS, len(self.test.lengths) / 2)
+        return any(len(system.passages) >= fewest for system in self.systems)
 
     @property
     def has_luck_of_seeds(self) -> bool:

@@ -234,7 +234,7 @@ class TestSet:
 
     @cached_property
     def parts(self) -> list[list[str]]:
-        """Return each input cut into sentences, exactly as the --split-sentences option would cut it."""
+        """Return each input as --split-sentences would cut it, which may miss the end of a joined line."""
         return [split_sentences(source, self.languages.source) for source in self.inputs.sources]
 
     @cached_property

@@ -1,14 +1,13 @@
 """Find out where in a sentence a model goes wrong, and which source word each target word looked at."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance import LCSseq
 
+from mtattn.inspection.maps import membership
 from mtattn.text.languages import Language, Languages
 from mtattn.text.pairs import Pair
 from mtattn.text.tokenizers import Tokenizer
@@ -155,7 +154,7 @@ def word_links(
         for pair, forced in zip(some, teacher_force(some, True), strict=True):
             assert forced.weights is not None
             words = [_words(pair.source, languages.source), _words(pair.target, languages.target)]
-            source, target = map(_membership, words, pieces_of(pair))
+            source, target = map(membership, pieces_of(pair), (each.tolist() for each in words))
             scores = target.T @ forced.weights[0, :-1, :-1] @ source
             # "Anna Schmidt" is one token, so its words have equal scores. Each is then linked to itself.
             scores *= 1 + 1e-9 * np.equal.outer(words[1], words[0])
@@ -165,17 +164,3 @@ def word_links(
 
 def _words(text: str, language: Language) -> NDArray[np.object_]:
     return np.array([word for word in language.units(text) if word != " "], object)
-
-
-def _membership(words: NDArray[np.object_], pieces: Sequence[str]) -> NDArray[np.float64]:
-    """Return a matrix (tokens, words) of which token is in which typed word, by their common letters."""
-
-    def letters(texts: Sequence[str]) -> tuple[str, list[int]]:
-        plain = [unicodedata.normalize("NFKD", "".join(one.split()).casefold()) for one in texts]
-        return "".join(plain), [number for number, one in enumerate(plain) for _ in one]
-
-    (ours, tokens), (theirs, owners) = letters(pieces), letters(words.tolist())
-    member = np.zeros((len(pieces), len(words)))
-    for start, other_start, size in LCSseq.editops(ours, theirs).as_matching_blocks():
-        member[tokens[start : start + size], owners[other_start : other_start + size]] = 1
-    return member

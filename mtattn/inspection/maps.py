@@ -1,5 +1,6 @@
 """An attention map: where each token of a translation looked."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -60,16 +61,7 @@ class AttentionMap:
 
     def sentence_of_tokens(self, sentences: Sequence[str]) -> list[int | None]:
         """Return the index of each source token's sentence. The end token and a prefix have None."""
-
-        def letters(texts: Sequence[str]) -> tuple[str, list[int]]:
-            plain = ["".join(text.casefold().split()) for text in texts]
-            return "".join(plain), [number for number, text in enumerate(plain) for _ in text]
-
-        (ours, tokens), (theirs, owners) = letters(self.source), letters(sentences)
-        found: list[int | None] = [None] * len(self.source)
-        for block in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
-            for offset in range(block.size if block.size > 1 else 0):  # A single letter may match by chance.
-                found[tokens[block.a + offset]] = owners[block.b + offset]
+        found = [int(row.argmax()) if row.any() else None for row in membership(self.source, sentences)]
         for token in reversed(range(len(found) - 1)):
             if not self.source[token].strip():  # A space alone belongs to the word after it.
                 found[token] = found[token + 1]
@@ -104,6 +96,20 @@ class AttentionMap:
             "encoder_weights": [each.tolist() for each in self.encoder_weights],
             "decoder_weights": [each.tolist() for each in self.decoder_weights],
         }
+
+
+def membership(pieces: Sequence[str], texts: Sequence[str]) -> NDArray[np.float64]:
+    """Return a matrix (tokens, texts) of which token is part of which typed text, by their common letters."""
+
+    def letters(own: Sequence[str]) -> tuple[str, list[int]]:
+        plain = [unicodedata.normalize("NFKD", "".join(one.split()).casefold()) for one in own]
+        return "".join(plain), [number for number, one in enumerate(plain) for _ in one]
+
+    (ours, tokens), (theirs, owners) = letters(pieces), letters(texts)
+    member = np.zeros((len(pieces), len(texts)))
+    for start, other_start, size in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
+        member[tokens[start : start + size], owners[other_start : other_start + size]] = 1
+    return member
 
 
 def _title(layer: int, layers: int, head: int, heads: int) -> Bilingual:

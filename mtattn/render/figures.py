@@ -133,7 +133,7 @@ def _lay_out_axes(axes: Axes, chart: Chart) -> None:
     if chart.ticks and chart.unseen_from is not None:
         axes.axvspan(chart.unseen_from - 0.5, len(chart.ticks) - 0.5, color="0.94", zorder=0)
     highest = max((y for line in chart.lines for y in line.ys if not math.isnan(y)), default=1)
-    top = min(axes.get_ylim()[1], max(105, 1.05 * highest))  # a wide band may reach past any real score
+    top = max(min(axes.get_ylim()[1], 105), 1.05 * highest)  # A wide band may reach past any real score.
     axes.set_ylim(0, top)
     axes.grid(axis="y", color="0.88")
     axes.spines[["top", "right"]].set_visible(False)

@@ -10,9 +10,10 @@ from statistics import fmean
 
 from mtattn.evaluation.bootstrap import FEWEST_INPUTS, Resampled, too_few
 from mtattn.evaluation.dropped import FAR_SHORTER
+from mtattn.evaluation.metrics import metric_named
 from mtattn.evaluation.results import ATTENTION, Comparison, Measure, Series
 from mtattn.evaluation.test_set import TestSet
-from mtattn.runs.run import Memorised
+from mtattn.runs.run import Fit
 from mtattn.text.bilingual import Bilingual, enumeration, joined_by, message, unit_name
 
 _LUCK_OF_ONE_SEED = 3  # Another seed can move a score by this many points, which no interval shows.
@@ -21,7 +22,10 @@ _NOTABLE = 5  # percent of the sentences. A lower share may come from reworded s
 
 
 def findings(comparison: Comparison) -> list[Bilingual]:
-    parts = _score, _dropping, _change_with_length, _ranking, _yardstick, _failures, _advice
+    growth = (
+        [_dropping, _change_with_length] if comparison.is_about_dropping else [_change_with_length, _dropping]
+    )
+    parts = _score, *growth, _ranking, _yardstick, _failures, _advice
     return [finding for part in parts for finding in part(comparison)]
 
 
@@ -41,7 +45,7 @@ def _score(comparison: Comparison) -> Iterator[Bilingual]:
 
 
 def _yardstick(comparison: Comparison) -> Iterator[Bilingual]:
-    test, group = comparison.test, 0 if comparison.test.spans else -1
+    test, group = comparison.test, 0 if comparison.test.is_joined else -1
     if test.is_toy or comparison.series[0].means("score")[group] is None:
         return
     copying = message("Copying the source scores {:.1f}.", test.copy_score)
@@ -130,46 +134,53 @@ def _trend(first: Sequence[Resampled], last: Sequence[Resampled]) -> tuple[Bilin
 
 
 def _dropping(comparison: Comparison) -> Iterator[Bilingual]:
-    test = comparison.test
-    for series in comparison.series if comparison.is_about_dropping else []:
-        if not series.first.dropping:
+    for series in comparison.series:
+        name, dropping = _subject(comparison, series), series.first.dropping
+        if not dropping or len(dropping.passages) < (1 if comparison.is_about_dropping else FEWEST_INPUTS):
             continue
-        name, by_bucket = _subject(comparison, series), enumerate(series.means("dropped")[:-1])
-        shares = {index: share for index, share in by_bucket if share is not None}
-        last, notable = max(shares), [index for index, share in shares.items() if share >= _NOTABLE]
-        amounts = [
-            message("{0} of the sentences at {1}", percent(shares[index]), place_of(test, index, True))
-            for index in dict.fromkeys([*notable[:1], last])
-        ]
-        said = [message("{} drops {}.", name, enumeration(amounts))] if notable else []
-        if before := [index for index in shares if not notable or index < notable[0]]:
-            most = max(shares[index] for index in before)
-            tested = [row for row in test.buckets[before[-1]].rows if row in series.first.passages]
-            said.append(
-                message(
-                    "{name} drops {amount} in inputs of up to {length:,} {unit}.",
-                    name=message("It") if notable else name,
-                    amount=message("at most {} of the sentences", percent(most))
-                    if most
-                    else message("no sentence"),
-                    length=max(test.lengths[row] for row in tested),
-                    unit=unit_name(test.languages.source.unit),
-                )
-            )
-        if notable and (series.first.dropping.length_ratios[last] or 0) > 1 - shares[last] / 200:
+        shares = {group: share for group, share in enumerate(series.means("dropped")) if share is not None}
+        whole = shares.pop(max(shares))
+        if comparison.is_about_dropping:
+            said = [*_where_dropping_starts(comparison, series, shares)]
+        else:
+            text = "{0} drops {1} of the sentences in the {2:,} inputs that have several."
+            said = [message(text, name, percent(whole), len(dropping.passages))]
+        if max(shares.values()) >= _NOTABLE and (dropping.length_ratios[-1] or 0) > 1 - whole / 200:
             said.append(
                 message("Its output is not that much shorter, so many of these were reworded or replaced.")
             )
         if (partly := series.means("partly_lost")[-1] or 0) >= _NOTABLE:
-            said.append(
-                message(
-                    "Much of the text is missing from {} of the sentences, which are partly lost.",
-                    percent(partly),
-                )
-            )
-        if (count := len(series.first.dropping.dropped.groups[last])) < FEWEST_INPUTS:
-            said.append(message("At the greatest length, {}.", _too_few_inputs(count)))
+            text = "Much of the text is missing from {} of the sentences, which are partly lost."
+            said.append(message(text, percent(partly)))
         yield _together(*said)
+
+
+def _where_dropping_starts(
+    comparison: Comparison, series: Series, shares: dict[int, float]
+) -> Iterator[Bilingual]:
+    """Give the share dropped where it first is notable, at the greatest length, and before all that."""
+    test, name, last = comparison.test, _subject(comparison, series), max(shares)
+
+    def tested(index: int) -> list[int]:
+        return [row for row in test.buckets[index].rows if row in series.first.passages]
+
+    if notable := [index for index, share in shares.items() if share >= _NOTABLE]:
+        amounts = [
+            message("{0} of the sentences at {1}", percent(shares[index]), place_of(test, index, True))
+            for index in dict.fromkeys([notable[0], last])
+        ]
+        yield message("{} drops {}.", name, enumeration(amounts))
+    if before := [index for index in shares if not notable or index < notable[0]]:
+        most = max(shares[index] for index in before)
+        yield message(
+            "{name} drops {amount} in inputs of up to {length:,} {unit}.",
+            name=message("It") if notable else name,
+            amount=message("at most {} of the sentences", percent(most)) if most else message("no sentence"),
+            length=max(test.lengths[row] for row in tested(before[-1])),
+            unit=unit_name(test.languages.source.unit),
+        )
+    if len(tested(last)) < FEWEST_INPUTS:
+        yield message("At the greatest length, {}.", _too_few_inputs(len(tested(last))))
 
 
 # Which system is better?
@@ -267,8 +278,7 @@ def _advice(comparison: Comparison) -> Iterator[Bilingual]:
     if comparison.is_about_dropping:
         yield from _splitting(comparison)
     for series in comparison.series:
-        if found := series.first.training.memorised:
-            finding = memorising(found)
+        if finding := memorising(series.first.training.fit):
             yield message("{}: {}", _quoted(series), finding) if comparison.baseline else finding
             break
 
@@ -306,11 +316,19 @@ def _splitting(comparison: Comparison) -> Iterator[Bilingual]:
         )
 
 
-def memorising(found: Memorised) -> Bilingual:
+def memorising(fit: Fit | None) -> Bilingual | None:
+    """Speak up if a model does well on its training pairs, and three times as well as on new ones."""
+    if not fit:
+        return None
+    seen, new = (
+        score if metric_named(fit.metric).better > 0 else 100 - score for score in (fit.seen, fit.new)
+    )
+    if seen < max(50, 3 * new):
+        return None
     return message(
         "The model has memorised its {pairs:,} training pairs: it scores {seen:.0f} on them, but {new:.0f} "
         "on the dev pairs. Train on more pairs, or set training.init_from to a run that learnt from more.",
-        **found._asdict(),
+        **fit._asdict(),
     )
 
 

@@ -65,7 +65,8 @@ class Recipe:
     has_placeholders: bool = True
 
 
-class Memorised(NamedTuple):
+class Fit(NamedTuple):
+    metric: str
     pairs: int
     seen: float  # the score on the training pairs
     new: float  # the score on the dev pairs
@@ -282,12 +283,9 @@ class Run:
     def best_dev_score(self) -> float:
         return [checkpoint.dev_score for checkpoint in self.read_log() if checkpoint.best][-1]
 
-    def memorised(self) -> Memorised | None:
-        """Return the evidence if the model scores well on its training pairs, and far worse on new ones."""
-        seen = self.manifest.train_score or 0
-        if seen < 50 or seen < 3 * self.best_dev_score():
-            return None
-        return Memorised(sum(self.manifest.train_lengths.values()), seen, self.best_dev_score())
+    def fit(self) -> Fit | None:
+        seen, pairs = self.manifest.train_score, sum(self.manifest.train_lengths.values())
+        return None if seen is None else Fit(self.config.data.metric, pairs, seen, self.best_dev_score())
 
     def weights_sha256(self) -> str:
         return hashlib.sha256(self.read(WEIGHTS)).hexdigest()

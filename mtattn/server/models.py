@@ -19,7 +19,7 @@ from mtattn.render.marks import marked_words, tokens
 from mtattn.render.words import is_transformer, model_description
 from mtattn.text.bilingual import Bilingual
 from mtattn.text.lines import clean, is_wordless
-from mtattn.text.tokenizers import TooLongError, group
+from mtattn.text.tokenizers import TooLongError, batches_by_length
 from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Model, Translator, check_shown
 from mtattn.translators.run import RunTranslator
 
@@ -188,10 +188,9 @@ class Models:
         except TooLongError as error:
             owners = [number for number, own in enumerate(lines) for _ in own]
             raise TooLongError(owners[error.index], error.tokens, error.limit) from None
-        order = sorted(range(len(sentences)), key=lengths.__getitem__)
         best: dict[int, Hypothesis] = {}
         warnings = translator.new_warnings()
-        for rows in group(order, lengths, _TOKENS_IN_A_TURN // decoding.beam, decoding.batch_size):
+        for rows in batches_by_length(lengths, _TOKENS_IN_A_TURN // decoding.beam, decoding.batch_size):
             batch = [sentences[row] for row in rows]
             ranked = self.thread.run(partial(translator.rank, batch, decoding, warnings=warnings), has_left)
             best.update((row, hypotheses[0]) for row, hypotheses in zip(rows, ranked, strict=True))

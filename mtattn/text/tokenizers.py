@@ -264,13 +264,13 @@ def _split(text: str) -> list[str]:
     return re.findall(rf"[^\W_{CJK}]+|\S", text)
 
 
-def group(
-    order: Iterable[int], lengths: Sequence[int], max_tokens: int, max_rows: int | None = None
+def batches_by_length(
+    lengths: Sequence[int], max_tokens: int, max_rows: int | None = None, order: Iterable[int] | None = None
 ) -> list[list[int]]:
-    """Cut the rows in `order` into batches of at most `max_tokens`, padding included, and `max_rows`."""
+    """Sort the rows by length, or take them in `order`, and cut them into batches. Padding counts too."""
     batches: list[list[int]] = []
     longest = 0
-    for row in order:
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__) if order is None else order:
         longest = max(longest, lengths[row])
         if not batches or len(batches[-1]) == max_rows or (len(batches[-1]) + 1) * longest > max_tokens:
             batches.append([])

@@ -1,1 +1,1 @@
-"""Training: start.py is the way in, plan.py makes every decision, and loop.py follows that plan."""
+"""Training: start.py is the way in, plan.py works out the settings, and loop.py takes the steps."""

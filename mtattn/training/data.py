@@ -30,10 +30,9 @@ from mtattn.text.tokenizers import (
     TooLongError,
     ToyWords,
     Words,
-    encode_all,
-    group,
+    batches_by_length,
 )
-from mtattn.training.placeholders import teach
+from mtattn.training.placeholders import with_placeholders
 from mtattn.training.resuming import inherit_tokenizers
 
 log = logging.getLogger(__name__)
@@ -87,7 +86,9 @@ class Examples:
         rows = np.array(shuffled)[np.lexsort((sources[shuffled], targets[shuffled]))]
         # A pair's size is its target's length, or half its source's length if that is more. So a very long
         # source with a short target cannot fill the memory.
-        batches = group(rows.tolist(), (np.maximum(targets, sources // 2) + 1).tolist(), batch_tokens)
+        batches = batches_by_length(
+            (np.maximum(targets, sources // 2) + 1).tolist(), batch_tokens, order=rows.tolist()
+        )
         rng.shuffle(batches)
         return batches
 
@@ -135,7 +136,7 @@ def prepare_data(
     source, settings = corpus.languages.source, _corpus_settings(config, corpus)
     taught, lexicon = corpus.train, None
     if not config.toy and has_lexicon(corpus.languages) and (recipe.has_placeholders or parent):
-        taught, lexicon = teach(corpus.train, source, recipe.has_placeholders)
+        taught, lexicon = with_placeholders(corpus.train, source, recipe.has_placeholders)
     if earlier:
         tokenizers, lexicon = earlier.tokenizers(), earlier.lexicon()
     elif parent:
@@ -143,9 +144,12 @@ def prepare_data(
         lexicon = lexicon and lexicon.after(parent.lexicon() or Lexicon())
     else:
         spare = " ".join(ALL_PLACEHOLDERS)  # Each gets a token, since a later fine-tuning may need it.
-        tokenizers = _learn_tokenizers([*taught, Pair(spare, spare)] if lexicon else taught, corpus, config)
-    corpus = _within_limit(corpus, tokenizers, config)
-    train = _encode(corpus, [*taught, *corpus.train[len(taught) :]], tokenizers)
+        tokenizers = _learn_tokenizers(
+            [*taught, Pair(spare, spare)] if lexicon else taught,
+            config,
+            int(settings.get("data.vocab_size", 0)),
+        )
+    corpus, train = _encode(corpus, taught, tokenizers, config)
     manifest = Manifest(
         data_sha256=corpus.checksums,
         parent_sha256=parent.weights_sha256() if parent else None,
@@ -188,7 +192,7 @@ def _check_task(corpus: Corpus, config: DataConfig) -> None:
         )
 
 
-def _learn_tokenizers(pairs: list[Pair], corpus: Corpus, config: DataConfig) -> Tokenizers:
+def _learn_tokenizers(pairs: list[Pair], config: DataConfig, vocab_size: int) -> Tokenizers:
     sources, targets = zip(*pairs, strict=True)
     if config.toy:
         return Tokenizers(
@@ -197,7 +201,7 @@ def _learn_tokenizers(pairs: list[Pair], corpus: Corpus, config: DataConfig) -> 
 
     def learn(texts: Sequence[str], kind: str) -> Tokenizer:
         if kind == "subwords":
-            return Subwords.learn(texts, config.vocab_size or _vocab_size(corpus))
+            return Subwords.learn(texts, vocab_size)
         tokenizer = (Characters if kind == "characters" else Words).learn(texts)
         if len(tokenizer) > MAX_WORDS and any(map(tokenizer.unknown, texts)):
             log.warning(
@@ -224,43 +228,37 @@ def _vocab_size(corpus: Corpus) -> int:
     return min(max(int(round(7 * math.sqrt(words), -2)), 200), 16_000)
 
 
-def _within_limit(corpus: Corpus, tokenizers: Tokenizers, config: DataConfig) -> Corpus:
-    """Refuse a dev or test pair of too many tokens. If mtattn put it there, it goes back to training."""
-    parts, returned = {"dev": corpus.dev, "test": corpus.test}, []
-    for part, pairs in parts.items():
-        if config.train and not (getattr(config, part) or corpus.test_joins):
-            sizes = {
-                p: max(len(tokenizers.source.encode(p[0])), len(tokenizers.target.encode(p[1])))
-                for p in pairs
-            }
-            returned += [pair for pair in pairs if sizes[pair] > MAX_TOKENS]
-            parts[part] = pairs = [pair for pair in pairs if sizes[pair] <= MAX_TOKENS] or pairs
-        try:
-            encode_all((pair.source for pair in pairs), tokenizers.source)
-            encode_all((pair.target for pair in pairs), tokenizers.target)
-        except TooLongError as error:
-            raise UserError(f"data.{part}: {error}") from None
-    return replace(corpus, train=corpus.train + returned, dev=parts["dev"], test=parts["test"])
-
-
-def _encode(corpus: Corpus, taught: list[Pair], tokenizers: Tokenizers) -> Examples:
-    """Turn the pairs in `taught` into token ids. They are the corpus's training pairs, with placeholders."""
-    kept, unusable = Examples(Sentences(), Sentences()), {}
+def _encode(
+    corpus: Corpus, taught: list[Pair], tokenizers: Tokenizers, config: DataConfig
+) -> tuple[Corpus, Examples]:
+    """Turn the `taught` form of the training pairs into ids. Return the corpus without the unusable pairs."""
+    examples, unusable, too_long = Examples(Sentences(), Sentences()), {}, f"over {MAX_TOKENS:,} tokens"
     for pair, learnt in zip(corpus.train, taught, strict=True):
         source, target = tokenizers.source.encode(learnt.source), tokenizers.target.encode(learnt.target)
         if 0 < len(source) <= MAX_TOKENS and 0 < len(target) <= MAX_TOKENS:
-            kept.sources.append(source)
-            kept.targets.append(target)
+            examples.sources.append(source)
+            examples.targets.append(target)
         else:
-            unusable[pair] = f"over {MAX_TOKENS:,} tokens" if source and target else "a side has no token"
-    if not kept.sources:
-        raise UserError(f"every training pair is over {MAX_TOKENS:,} tokens. Put one sentence on each line.")
+            unusable[pair] = too_long if source and target else "a side has no token"
+    if not examples.sources:
+        raise UserError(f"every training pair is {too_long}. Put one sentence on each line.")
+    for part in ("dev", "test"):
+        for number, pair in enumerate(getattr(corpus, part)):
+            size = max(len(tokenizers.source.encode(pair.source)), len(tokenizers.target.encode(pair.target)))
+            is_split_off = config.train and not (getattr(config, part) or corpus.test_joins)
+            if size > MAX_TOKENS:
+                unusable[pair] = too_long
+                if not is_split_off or all(map(unusable.__contains__, getattr(corpus, part))):
+                    raise UserError(f"data.{part}: {TooLongError(number, size)}")
     if unusable:
         for ledger in corpus.ledgers.get("train", []):
             ledger.skip(unusable.get)
-        if corpus.train_joins or not corpus.ledgers:  # these pairs are in no file
-            log.warning(f"skipped {len(unusable):,} of the training inputs: over {MAX_TOKENS:,} tokens")
-    return kept
+        if corpus.train_joins or not corpus.ledgers:  # These pairs are in no file.
+            log.warning(f"skipped {len(unusable):,} of the training inputs: {too_long}")
+    train, dev, test = (
+        [one for one in part if one not in unusable] for part in (corpus.train, corpus.dev, corpus.test)
+    )
+    return replace(corpus, train=train, dev=dev, test=test), examples
 
 
 def _histogram(values: Iterable[int]) -> dict[int, int]:

@@ -32,13 +32,18 @@ class Swap(NamedTuple):
     kind: Kind
 
 
-def teach(pairs: Sequence[Pair], source: Language, with_placeholders: bool) -> tuple[list[Pair], Lexicon]:
-    """Return the pairs as the model should learn them, and the lexicon of their text."""
+def with_placeholders(
+    pairs: Sequence[Pair], source: Language, has_tokens: bool
+) -> tuple[list[Pair], Lexicon]:
+    """Return the pairs as the model should learn them, and the lexicon of their text.
+
+    They stay as they are unless the tokeniser `has_tokens` for placeholders.
+    """
     words, dictionary = usual_spellings(pair.source for pair in pairs), learn_dictionary(pairs)
     target_words = usual_spellings(pair.target for pair in sample(pairs, 50_000))
     spelt = {word.lower(): word for word, _ in reversed(target_words.most_common())}
     taught, names = list(pairs), set()
-    if with_placeholders:
+    if has_tokens:
         names = _rare_names(pairs, words, source)
         swaps = [_shared_items(pair, names) for pair in pairs]
         numbers = dictionary.number_words

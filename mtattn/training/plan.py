@@ -1,6 +1,6 @@
 """Turn a config into a plan: prepare the data, and work out each setting that the user left open.
 
-Every decision is made here, without torch. The loop in loop.py only follows the plan.
+This needs no torch. The loop in loop.py follows the plan, and chooses only what depends on the machine.
 """
 
 import importlib.util

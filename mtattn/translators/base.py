@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 from mtattn.config.schema import split_list
 from mtattn.errors import UserError, printable, some_of
-from mtattn.runs.run import Checkpoint, Memorised, SeenSources
+from mtattn.runs.run import Checkpoint, Fit, SeenSources
 from mtattn.text.languages import Language, Languages
 from mtattn.text.lines import clean, is_wordless
 from mtattn.text.pairs import HeldOut, Pair
@@ -106,7 +106,7 @@ class Training:
     unused: Collection[str] = ()  # the settings that had no effect
     finished: bool = True
     log: Sequence[Checkpoint] = ()
-    memorised: Memorised | None = None
+    fit: Fit | None = None
 
 
 class Profile:
@@ -186,6 +186,7 @@ class Translator(ABC):
     ) -> list[list[Hypothesis]]:
         """Return the candidate translations of each line, the best first.
 
+        With `split`, each sentence is translated by itself. None means to do so if the task has sentences.
         `first_line` is the place of the lines in the whole input, which sampling and the `warnings` need.
         """
         self.check(decoding)

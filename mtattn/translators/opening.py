@@ -27,7 +27,7 @@ KINDS = {
     "hf:": Kind("mtattn.translators.pretrained.open_pretrained", ("device", "prefix")),
     "cmd:": Kind("mtattn.translators.outside.Program"),
 }
-_RUN = Kind("mtattn.translators.run.open_run", ("device", "allow_import"))
+_RUN = Kind("mtattn.translators.run.load_run", ("device", "allow_import"))
 _FILE = Kind("mtattn.translators.outside.Outputs")
 _FUNCTION = Kind("mtattn.translators.outside.PythonFunction")
 

@@ -17,7 +17,7 @@ from mtattn.errors import UserError
 from mtattn.inspection.maps import AttentionMap, Weights
 from mtattn.model.hardware import choose_device
 from mtattn.text.lines import clean
-from mtattn.text.tokenizers import MAX_TOKENS, TooLongError, group
+from mtattn.text.tokenizers import MAX_TOKENS, TooLongError, batches_by_length
 from mtattn.translators.base import (
     GREEDY,
     Decoding,
@@ -122,9 +122,8 @@ class PretrainedTranslator(Model):
 
     def rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
         lengths = [len(source.ids) for source in sources]
-        order = sorted(range(len(sources)), key=lengths.__getitem__)
         ranked = {}
-        for rows in group(order, lengths, _BATCH_TOKENS // decoding.beam, decoding.batch_size):
+        for rows in batches_by_length(lengths, _BATCH_TOKENS // decoding.beam, decoding.batch_size):
             generated = self._generate([sources[row] for row in rows], decoding)
             for row, outputs in zip(rows, generated, strict=True):
                 hypotheses = [self._hypothesis(sources[row].ids, output, decoding) for output in outputs]

@@ -41,8 +41,8 @@ from mtattn.text.tokenizers import (
     Subwords,
     Tokenizer,
     Tokenizers,
+    batches_by_length,
     encode_all,
-    group,
 )
 from mtattn.text.typed import Prepared
 from mtattn.toy.language import ToyLanguage
@@ -73,7 +73,7 @@ Result = TypeVar("Result")
 Module = TypeVar("Module", bound=nn.Module)
 
 
-def open_run(name: str | Path, options: LoadOptions) -> "RunTranslator":
+def load_run(name: str | Path, options: LoadOptions) -> "RunTranslator":
     run = Run.open(expand_home(name), options.allow_import)
     if options.languages is not None and options.stated_languages != run.languages:
         raise UserError(f"{run.folder} translates {run.languages}. Leave --languages out.")
@@ -117,7 +117,7 @@ class RunProfile(Profile):
             str(run.folder),
             settings,
             finished=run.manifest.finished,
-            memorised=run.memorised(),
+            fit=run.fit(),
         )
         return (
             replace(training, unused=unused_keys(run.config), log=run.read_log()) if for_report else training
@@ -236,8 +236,7 @@ class RunTranslator(Model):
     @without_tf32()
     def rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
         lengths = [len(source.ids) for source in sources]
-        order = sorted(range(len(sources)), key=lengths.__getitem__)
-        batches = group(order, lengths, self._search_tokens // decoding.beam, decoding.batch_size)
+        batches = batches_by_length(lengths, self._search_tokens // decoding.beam, decoding.batch_size)
         batches.reverse()  # the slowest first, so that the threads finish together
 
         def search_batch(rows: list[int]) -> list[list[Decoded]]:
@@ -321,9 +320,8 @@ class RunTranslator(Model):
             [*map(self._prepare_reference, cleaned(targets), prepared)], self.tokenizers.target
         )
         lengths = [max(map(len, pair)) + 1 for pair in zip(source_ids, target_ids, strict=True)]
-        order = sorted(range(len(lengths)), key=lengths.__getitem__)
         results: dict[int, Result] = {}
-        for rows in group(order, lengths, self._search_tokens // 3, _SCORING_ROWS):
+        for rows in batches_by_length(lengths, self._search_tokens // 3, _SCORING_ROWS):
             batch = work([source_ids[row] for row in rows], [target_ids[row] for row in rows])
             results.update(zip(rows, batch, strict=True))
         return [results[row] for row in range(len(lengths))]
@@ -413,7 +411,7 @@ def forced_map(
 
 
 def replica(module: Module) -> Module:
-    """Copy a module for another thread. The copy shares the parameters, but not the attributes."""
+    """Copy a module for a thread, with shared parameters. An edited layer may store things on itself."""
     duplicate = copy.copy(module)
     duplicate._modules = {
         name: child if child is None else replica(child) for name, child in module._modules.items()

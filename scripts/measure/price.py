@@ -20,7 +20,7 @@ from mtattn.model.context import make_context
 from mtattn.model.seq2seq import Batch, Seq2Seq
 from mtattn.runs.run import Run
 from mtattn.translators.base import LoadOptions
-from mtattn.translators.run import open_run
+from mtattn.translators.run import load_run
 
 LENGTHS = [16, 64, 256, 512, 1024]
 FITTED = 3  # the exponent is fitted to this many of the longest
@@ -76,7 +76,7 @@ def print_table(title: str, measure: Callable[[Work], float]) -> None:
 def print_decoding(folder: Path) -> None:
     """A trained toy-long model, from text to text."""
     translator, sources = (
-        open_run(folder, LoadOptions()).quiet(),
+        load_run(folder, LoadOptions()).quiet(),
         [pair.source for pair in Run.open(folder).test_pairs()],
     )
     print("\n| Words | Seconds for 30 sentences | For one alone |\n| --- | --- | --- |")

@@ -14,7 +14,7 @@ from mtattn.inspection.diagnostics import word_links
 from mtattn.runs.run import Run
 from mtattn.text.pairs import Pair
 from mtattn.translators.base import LoadOptions
-from mtattn.translators.run import open_run
+from mtattn.translators.run import load_run
 
 WHO = {"Der Hund": "The dog", "Die Frau": "The woman", "Das Kind": "The child", "Der Mann": "The man"}
 DOES = {"sieht": "sees", "sucht": "seeks", "malt": "paints", "kauft": "buys", "zählt": "counts"}
@@ -105,7 +105,7 @@ def test_the_commands_that_look_inside_get_the_same_tokens(cli, run):
 
 
 def test_align_numbers_the_words_as_they_were_typed(run):
-    translator, pair = open_run(run, LoadOptions()), Pair("- Anna Schmidt sucht 47", "Anna Schmidt seeks 47")
+    translator, pair = load_run(run, LoadOptions()), Pair("- Anna Schmidt sucht 47", "Anna Schmidt seeks 47")
     sources, targets = translator.pieces_of(pair)
     assert len(sources) == len(targets)
     diagonal = [SimpleNamespace(weights=np.eye(len(sources) + 1)[None])]

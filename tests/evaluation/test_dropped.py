@@ -35,3 +35,8 @@ def test_a_sentence_of_which_only_the_last_phrase_survives_is_partly_lost():
     alone = ["A dog runs fast.", "The old farmer sells two chairs at the market.", "We sing."]
     passage = DropDetector(alone).examine(alone, alone, "A dog runs fast at the market. We sing.")
     assert (passage.dropped, passage.partly_lost) == ([False] * 3, [False, True, False])
+
+
+def test_a_word_that_the_detector_never_met_counts_as_rare():
+    alone = ["A dog runs.", "Zebras yawn."]
+    assert DropDetector(alone[:1]).examine(alone, alone, "A dog runs.").dropped == [False, True]

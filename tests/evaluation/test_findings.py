@@ -12,7 +12,9 @@ from mtattn.evaluation import test_set
 from mtattn.evaluation.evaluate import EvalOptions, evaluate
 from mtattn.evaluation.results import Comparison
 from mtattn.render.exports import score_records
+from mtattn.render.findings import memorising
 from mtattn.render.result import comparison_json
+from mtattn.runs.run import Fit
 from mtattn.text.pairs import Pair
 from mtattn.translators.base import LoadOptions, Training
 from mtattn.translators.outside import PythonFunction
@@ -155,6 +157,15 @@ def test_dropped_text_is_a_finding_only_if_many_inputs_have_several_sentences(cl
             Path(name).write_text("\n".join(lines), "utf-8")
         return cli("eval", keeping(":1"), keeping(":"), *files, "--buckets=99").out
 
-    few, more = printed(2), printed(20)
+    few, more, most = printed(2), printed(20), printed(60)
     assert "drop" not in few
-    assert re.search(r"1-99 +20 +50% +0%", more) and "drops 50%" in more
+    assert "drops 50%" in more and not re.search(r"^ *dropped", more, re.MULTILINE)
+    assert re.search(r"1-99 +60 +50% +0%", most)
+
+
+@pytest.mark.parametrize(
+    ("metric", "seen", "new", "is_said"),
+    [("bleu", 98, 15, True), ("bleu", 60, 40, False), ("wer", 2, 85, True), ("wer", 90, 95, False)],
+)
+def test_memorising_is_told_by_any_metric(metric, seen, new, is_said):
+    assert bool(memorising(Fit(metric, 3000, seen, new))) == is_said

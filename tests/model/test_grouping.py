@@ -3,12 +3,12 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtattn.text.tokenizers import group
+from mtattn.text.tokenizers import batches_by_length
 
 
 @given(st.lists(st.integers(1, 30)), st.integers(1, 100), st.none() | st.integers(1, 5))
 def test_batches_keep_the_order_and_the_limits_and_are_full(lengths, max_tokens, max_rows):
-    batches = group(range(len(lengths)), lengths, max_tokens, max_rows)
+    batches = batches_by_length(lengths, max_tokens, max_rows, range(len(lengths)))
 
     def fits(rows):
         return len(rows) * max(lengths[row] for row in rows) <= max_tokens and len(rows) <= (

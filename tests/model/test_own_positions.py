@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mtattn.translators.base import LoadOptions
-from mtattn.translators.run import open_run
+from mtattn.translators.run import load_run
 
 MODULE = """
 import torch
@@ -45,7 +45,7 @@ def test_arguments_reach_the_classes_and_the_run_asks_before_importing(cli, trai
     positions = ["model.positions=near.Near", "model.positions_args={slope: 5e-1, names: [a, '2', true]}"]
     assert train(*positions, "model.attention=near.Own", "model.attention_args.scaled=false").code == 0
     assert "add --allow-import near" in cli("translate", "run", stdin="one").err
-    layer = open_run("run", LoadOptions(allow_import="near")).model.decoder.layers[0]
+    layer = load_run("run", LoadOptions(allow_import="near")).model.decoder.layers[0]
     assert (layer.attention.slope, layer.attention.names) == (0.5, ["a", "2", True])
     assert layer.context.layer.scaled is False
 

@@ -14,7 +14,7 @@ from mtattn.text.spelling import Speller
 from mtattn.text.tokenizers import Subwords
 from mtattn.text.typed import prepare, prepare_reference
 from mtattn.training.dictionary import learn_dictionary
-from mtattn.training.placeholders import teach
+from mtattn.training.placeholders import with_placeholders
 
 NAME, NUMBER = PLACEHOLDERS["name"][0], PLACEHOLDERS["number"][0]
 NOUNS = {"Hund": "dog", "Strand": "beach", "Ball": "ball", "Affe": "monkey", "Mann": "man", "Park": "park"}
@@ -31,7 +31,7 @@ ITEMS += ["<b>", "</i>", "{name}", "%d", "%(who)s", "[2]", "🙂", "👩‍🔬"
 
 
 def speller(pairs=PAIRS, placeholders=ALL_PLACEHOLDERS):
-    lexicon = replace(teach(pairs, Language("de"), True)[1], placeholders=placeholders)
+    lexicon = replace(with_placeholders(pairs, Language("de"), True)[1], placeholders=placeholders)
     tokenizer = Subwords.learn([*(pair.source for pair in pairs), " ".join(ALL_PLACEHOLDERS)], 100)
     return Speller(lexicon, tokenizer, Language("de"))
 
