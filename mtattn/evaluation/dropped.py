@@ -77,10 +77,11 @@ def find_dropped(
         return Measurement(test.with_spans(Tally(ShareDropped(), counts)), tested)
 
     def length_ratio(rows: list[int]) -> float | None:
+        rows = [row for row in rows if row in passages] or rows
         expected = sum(len(words(text)) for row in rows for text in alone[row])
         return sum(len(words(outputs[row])) for row in rows) / expected if expected else None
 
-    return Dropping(passages, share("dropped"), share("partly_lost"), [*map(length_ratio, tested)])
+    return Dropping(passages, share("dropped"), share("partly_lost"), [*map(length_ratio, test.groups)])
 
 
 class DropDetector:
