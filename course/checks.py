@@ -1,7 +1,15 @@
-"""`check(function)` says what is wrong with an exercise, in English and Chinese."""
+"""`check(function)` says what is wrong with an exercise, in English and Chinese.
+
+It calls the function on the inputs in cases.py, and compares the results with the numbers in expected.json.
+"""
+
+import copy
+import json
+from pathlib import Path
 
 import torch
-from exercises import EXERCISES
+from cases import Cases
+from torch import nn
 
 
 class WrongAnswer(Exception):
@@ -10,47 +18,69 @@ class WrongAnswer(Exception):
 
 
 def check(function):
-    """It tries several sizes, every rank and mask shape that the notebook uses, and the gradients."""
+    expected = json.loads(Path(__file__).with_name("expected.json").read_bytes())
     name = getattr(function, "__name__", "")
-    _require(name in EXERCISES, "Keep the function's name as it was.", "请保留函数原来的名字。")
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.manual_seed(0)
-        cases = list(EXERCISES[name].cases())
-        for arguments in cases:
-            _check_values(function, EXERCISES[name], arguments)
-        for arguments in cases:
-            _check_gradients(function, arguments)
+    _require(name in expected, "Keep the function's name as it was.", "请保留函数原来的名字。")
+    compare(function, name, expected[name])
     print(f"{name}: right. 正确。")
 
 
-def _check_values(function, exercise, arguments):
-    given, expected = _describe(arguments), exercise.expected(*arguments)
-    copies = [argument.clone() if torch.is_tensor(argument) else argument for argument in arguments]
+def compare(function, name, expected):
+    """Raise WrongAnswer unless the function gives the expected values, and has the right gradients."""
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        cases = list(getattr(Cases(expected["seed"]), name)())
+        for arguments, case in zip(cases, expected["cases"], strict=True):
+            _check_values(function, arguments, case)
+        for arguments in cases:
+            _check_gradients(function, arguments)
+
+
+def call(function, arguments):
+    """Return a function's results as a list of tensors. A list of tokens counts as one tensor."""
+    result = function(*arguments)
+    if isinstance(result, list):
+        return [torch.tensor([int(token) for token in result], dtype=torch.long)]
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+def are_same(results, stored):
+    return len(results) == len(stored) and all(
+        list(result.shape) == other["shape"]
+        and torch.allclose(
+            result.float().flatten(), torch.tensor(other["values"]), 1e-4, 1e-4, equal_nan=True
+        )
+        for result, other in zip(results, stored, strict=True)
+    )
+
+
+def _check_values(function, arguments, case):
+    given, copies = _describe(arguments), copy.deepcopy(arguments)
     try:
-        result = function(*copies)
+        results = call(function, copies)
     except Exception as error:  # a student's code may raise anything
         raise WrongAnswer(f"It fails on inputs of {given}. 输入为 {given} 时出错。\n{error}") from None
-    _require(torch.is_tensor(result), "It returns no tensor yet.", "它还没有返回张量。")
-    found, wanted = tuple(result.shape), tuple(expected.shape)
-    _require(
-        found == wanted,
-        f"From {given} it gives the shape {found}, not {wanted}.",
-        f"输入为 {given} 时，形状应为 {wanted}，而不是 {found}。",
-    )
-    if not _same(result, expected):
-        for shows, english, chinese in exercise.mistakes:
-            _require(not _same(result, shows(*arguments)), english, chinese)
+    _require(all(map(torch.is_tensor, results)), "It does not return its result yet.", "它还没有返回结果。")
+    if not are_same(results, case["right"]):
+        for mistake in case["mistakes"]:
+            _require(not are_same(results, mistake["gives"]), *mistake["hint"])
+        found, wanted = _describe(results), ", ".join(str(tuple(each["shape"])) for each in case["right"])
         _require(
-            result.isfinite().all(),
+            found == wanted,
+            f"From {given} it gives the shape {found}, not {wanted}.",
+            f"输入为 {given} 时，形状应为 {wanted}，而不是 {found}。",
+        )
+        _require(
+            all(result.isfinite().all() for result in results),
             f"From {given} it gives NaN or infinity.",
             f"输入为 {given} 时，结果中有 NaN 或无穷大。",
         )
         _require(False, f"From {given} it gives wrong values.", f"输入为 {given} 时，数值不对。")
-    _require(
-        result.dtype == expected.dtype,
-        f"The values are right, but their type must be {expected.dtype}, not {result.dtype}.",
-        f"数值对了，但类型应为 {expected.dtype}，而不是 {result.dtype}。",
-    )
+    for result, right in zip(results, case["right"], strict=True):
+        _require(
+            str(result.dtype) == right["type"],
+            f"The values are right, but their type must be {right['type']}, not {result.dtype}.",
+            f"数值对了，但类型应为 {right['type']}，而不是 {result.dtype}。",
+        )
     _require(
         all(torch.equal(a, b) for a, b in zip(arguments, copies, strict=True) if torch.is_tensor(a)),
         "It changes one of its inputs. Use the operation without _ at the end of its name.",
@@ -59,17 +89,21 @@ def _check_values(function, exercise, arguments):
 
 
 def _check_gradients(function, arguments):
-    inputs = [a.double().requires_grad_() if _is_float(a) else a for a in arguments]
-    if not any(map(_is_float, inputs)):
+    inputs = [a.double().requires_grad_() if _can_learn(a) else a for a in arguments]
+    if not any(map(_can_learn, inputs)):
         return
     try:
-        result = function(*inputs)
         _require(
-            result.requires_grad,
+            all(result.requires_grad for result in call(function, inputs)),
             "The values are right, but no gradient can flow back. Remove detach(), item() or torch.tensor().",
             "数值对了，但梯度传不回去。请去掉 detach()、item() 或 torch.tensor()。",
         )
-        is_right = torch.autograd.gradcheck(function, inputs, fast_mode=True, raise_exception=False)
+        if any(torch.is_tensor(a) and a.requires_grad for a in inputs):
+            _require(
+                torch.autograd.gradcheck(function, inputs, fast_mode=True, raise_exception=False),
+                "The values are right, but the gradients are not, so it would learn wrongly.",
+                "数值对了，但梯度不对，模型会学错。",
+            )
     except RuntimeError as error:
         _require(
             "inplace" not in str(error),
@@ -79,11 +113,6 @@ def _check_gradients(function, arguments):
         raise WrongAnswer(
             f"It fails with gradients, in float64. 用 float64 求梯度时出错。\n{error}"
         ) from None
-    _require(
-        is_right,
-        "The values are right, but the gradients are not, so it would learn wrongly.",
-        "数值对了，但梯度不对，模型会学错。",
-    )
 
 
 def _require(holds, english, chinese):
@@ -91,13 +120,10 @@ def _require(holds, english, chinese):
         raise WrongAnswer(f"{english}\n{chinese}")
 
 
-def _same(result, expected):
-    return torch.allclose(result.float(), expected.float(), atol=1e-4, equal_nan=True)
+def _can_learn(argument):
+    return isinstance(argument, nn.Module) or (torch.is_tensor(argument) and argument.is_floating_point())
 
 
-def _is_float(argument):
-    return torch.is_tensor(argument) and argument.is_floating_point()
-
-
-def _describe(arguments):
-    return ", ".join(str(tuple(a.shape) if torch.is_tensor(a) else a) for a in arguments)
+def _describe(values):
+    shown = [value for value in values if isinstance(value, torch.Tensor | int)]
+    return ", ".join(str(tuple(value.shape) if torch.is_tensor(value) else value) for value in shown)

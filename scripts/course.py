@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+from homework import COURSE, HANDED_OUT
 from nbclient import NotebookClient
 
-COURSE = Path(__file__).resolve().parent.parent / "course"
 
-
-def solved(name: str, settings: dict[str, object] | None = None) -> Any:
-    """The notebook with its outputs. `settings` replace those of its training."""
+def solved(name: str, parameters: str = "") -> Any:
+    """Return the notebook with its outputs. The code in `parameters` overrules its sizes."""
     notebook = nbformat.read(COURSE / name, as_version=4)
     module = ast.parse((COURSE / "solutions.py").read_text("utf-8"))
     solutions = {each.name: ast.unparse(each) for each in module.body if isinstance(each, ast.FunctionDef)}
@@ -24,10 +23,10 @@ def solved(name: str, settings: dict[str, object] | None = None) -> Any:
         if "exercise" in tags:
             function = cell.source.removeprefix("def ").partition("(")[0]
             cell.source = f"import math\n{solutions[function]}\ncheck({function})"
-        elif "parameters" in tags and settings:
-            cell.source = f"SETTINGS = {settings}"
+        elif "parameters" in tags:
+            cell.source += f"\n{parameters}"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for helper in ("checks.py", "exercises.py"):
+        for helper in HANDED_OUT:
             shutil.copy(COURSE / helper, folder)
         return NotebookClient(notebook, timeout=None, resources={"metadata": {"path": folder}}).execute()
 

@@ -1,6 +1,7 @@
 import io
 import sys
 from dataclasses import dataclass, replace
+from functools import cache
 from random import Random
 
 import pytest
@@ -11,6 +12,7 @@ from mtattn.cli import main
 from mtattn.config.loading import load_config
 from mtattn.corpus.download import CORPORA
 from mtattn.experiment import workers
+from mtattn.toy import language as toy
 from mtattn.training.loop import train
 from mtattn.training.plan import plan_training
 from mtattn.translators.run import RunTranslator
@@ -72,6 +74,22 @@ def in_one_process(monkeypatch):
 def short_outputs(monkeypatch):
     """An untrained model would write on to the cap, which takes most of a test's time."""
     monkeypatch.setattr(RunTranslator, "_max_length", lambda *_: 6)
+
+
+read_grammar, SAMPLERS, Sampler = cache(toy.read_grammar), {}, toy.Sampler
+
+
+@pytest.fixture
+def quick_grammars(monkeypatch):
+    """Read each built-in grammar once, for tests that draw from it many times."""
+
+    def sampler(grammar, longest):
+        if (grammar.path, longest) not in SAMPLERS:
+            SAMPLERS[grammar.path, longest] = Sampler(grammar, longest)
+        return SAMPLERS[grammar.path, longest]
+
+    monkeypatch.setattr(toy, "read_grammar", read_grammar)
+    monkeypatch.setattr(toy, "Sampler", sampler)
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import doctest
 import re
 import shlex
 import sys
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -20,15 +19,6 @@ ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 SMALL = ["data.toy_pairs=300", "training.max_steps=1", "model.embedding_size=8", "model.attention_size=8"]
 
-read_grammar, SAMPLERS, Sampler = cache(toy.read_grammar), {}, toy.Sampler
-
-
-def sampler(grammar, longest):
-    """Made once, since the pages draw from the same grammars dozens of times."""
-    if (grammar.path, longest) not in SAMPLERS:
-        SAMPLERS[grammar.path, longest] = Sampler(grammar, longest)
-    return SAMPLERS[grammar.path, longest]
-
 
 def commands(page):
     """Lines of a synopsis, which have capitals or brackets for their arguments, are no commands.
@@ -40,12 +30,12 @@ def commands(page):
     return [
         line
         for line in lines
-        if re.match(r"(echo .* \| )?mtattn ", line) and not re.search(r"\[|CONFIG|RUN|hf:", line)
+        if re.match(r"(echo .* \| )?mtattn ", line) and not re.search(r"\[|CONFIG|RUN|hf:|chat.py", line)
     ]
 
 
 @pytest.fixture
-def small(cli, monkeypatch, in_one_process, short_outputs):
+def small(cli, monkeypatch, in_one_process, short_outputs, quick_grammars):
     """Stand-ins for the files that the pages name, tiny corpora, and comparisons without worker processes."""
     rows = [(f"Satz Nummer {n} ist kurz.", f"Sentence number {n} is short.") for n in range(76)]
     for part, chosen in (("train", rows[:48]), ("dev", rows[48:60]), ("test", rows[60:])):
@@ -56,6 +46,7 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
         Path(f"{part}.tsv").write_text(
             "".join(f"{en}\t第{de[12:14]}句很短。\n" for de, en in chosen), "utf-8"
         )
+    Path("cmn.txt").write_bytes(Path("train.tsv").read_bytes())
     for name, side in (("source.txt", "其句{}也。"), ("target.txt", "这是第{}句话。")):
         (chapter := Path("Classical-Modern/双语数据/史记/十表/甲")).mkdir(parents=True, exist_ok=True)
         (chapter / name).write_text("\n".join(map(side.format, range(48))), "utf-8")
@@ -74,8 +65,6 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
         (bootstrap, "RESAMPLES"),
     ):
         monkeypatch.setattr(module, name, 2)
-    monkeypatch.setattr(toy, "read_grammar", read_grammar)
-    monkeypatch.setattr(toy, "Sampler", sampler)
     monkeypatch.setattr(compare, "draw", lambda *_: b"")
     monkeypatch.setattr(compare, "report_page", lambda *_: b"")
     monkeypatch.setattr(app, "serve", lambda *_: None)
@@ -87,9 +76,11 @@ def small(cli, monkeypatch, in_one_process, short_outputs):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=[pytest.mark.slow] if page.name in ("results.md", "guide.md") else [])
+        pytest.param(
+            page, marks=[pytest.mark.slow] if page.name.startswith(("results", "guide", "further")) else []
+        )
         for page in PAGES
-        if commands(page) and page.name != "guide.zh.md"
+        if commands(page)
     ],
     ids=lambda page: page.name,
 )
@@ -98,8 +89,10 @@ def test_the_commands_run(page, cli, small):
         words = shlex.split(line.replace(".tsv.gz", ".tsv"), comments=True)
         stdin, arguments = (words[1], words[4:]) if words[0] == "echo" else ("", words[1:])
         output = None
-        if ">" in arguments:  # as in: translate < in > out
-            *arguments, _, source, _, output = arguments
+        if ">" in arguments:
+            *arguments, _, output = arguments
+        if "<" in arguments:
+            *arguments, _, source = arguments
             stdin = Path(source).read_bytes()
         if "serve" in arguments:
             arguments.append("--no-browser")
@@ -117,8 +110,11 @@ def test_the_commands_run(page, cli, small):
             )  # so young a model may write nothing
 
 
-def test_the_chinese_guide_has_the_same_commands():
-    assert commands(ROOT / "docs/guide.zh.md") == commands(ROOT / "docs/guide.md") != []
+@pytest.mark.parametrize("name", ["guide", "further"])
+def test_the_chinese_pages_have_the_same_sections_and_lead_to_the_same_code(name):
+    pages = [(ROOT / "docs" / f"{name}{ending}").read_text("utf-8") for ending in (".md", ".zh.md")]
+    english, chinese = (re.findall(r"^## \d+|\(\.\./\S+?\.py\)", page, re.MULTILINE) for page in pages)
+    assert english == chinese != []
 
 
 @pytest.mark.parametrize("name", ["guide.md", "guide.zh.md", "own-attention.md"])

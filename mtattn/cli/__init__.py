@@ -34,6 +34,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "explain": inspect.explain,
     "report": evaluate.report,
     "serve": translate.serve,
+    "share": evaluate.share,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name, cls=Command)(with_home_paths(_command))

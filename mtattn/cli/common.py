@@ -191,6 +191,16 @@ class ChosenSystems:
     def profiles(self) -> list["Profile"]:
         return [*filter(None, [self.test_owner]), *(translator.profile for _, translator in self.systems)]
 
+    def side_by_side(self) -> dict[str, "Translator"]:
+        """Return the translators for a live page, by name. Of several seeds, only the first is shown."""
+        kinds = {translator.profile.kind: translator for _, translator in self.systems}
+        if len(kinds) == len(self.systems) and not self.saved:
+            return kinds
+        translators: dict[str, Translator] = {}
+        for name, translator in self.systems:
+            translators.setdefault(name, translator)
+        return translators
+
     def test_set(self, wanted: "TestOptions") -> "TestSet":
         from mtattn.evaluation.test_set import TestSet
 

@@ -10,7 +10,7 @@ import typer
 from mtattn.cli import common
 from mtattn.cli.common import show
 from mtattn.errors import UserError, printable
-from mtattn.files import check_writable, quoted, write_atomically
+from mtattn.files import check_writable, expand_home, quoted, write_atomically
 
 
 def evaluate(
@@ -126,6 +126,7 @@ def report(
     from mtattn.evaluation.evaluate import EvalOptions, evaluate
     from mtattn.evaluation.test_set import TestOptions
     from mtattn.render.words import is_transformer
+    from mtattn.runs.folders import REPORT
     from mtattn.translators.base import LoadOptions
 
     files = common.test_files(source, references, pairs, columns, encoding)
@@ -136,7 +137,7 @@ def report(
     chosen = common.choose_systems(names or [], hypotheses or [], files, load, or_comparison=True)
     # The report goes into the system's folder only if it is about that system's own test.
     home = None if files.entry or join or split_sentences else chosen.folder
-    out = _place(out, home or Path())
+    out = _place(out, (home or Path()) / REPORT)
 
     systems = chosen.systems
     if chosen.folder and not chosen.saved:
@@ -153,12 +154,49 @@ def report(
     print(out)
 
 
-def _place(out: Path | None, folder: Path) -> Path:
-    """Return the path for the report. By default, it never replaces a file that mtattn did not write."""
-    from mtattn.runs.folders import REPORT, foreign_file
+def share(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[RUN]...", help="Toy runs, or one comparison. Default: the newest."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The page. Default: share.html in the system's folder, or here."),
+    ] = None,
+    language: common.PageLanguage = None,
+) -> None:
+    """Write one HTML file in which toy models run, with no server or install, and print its path."""
+    from mtattn.runs.folders import SHARED
+    from mtattn.runs.run import ImportNeededError
+    from mtattn.server.sharing import refusal, shared_page
+    from mtattn.translators.base import LoadOptions
+    from mtattn.translators.opening import is_run
 
-    if not out and foreign_file(folder, [REPORT]):
-        raise UserError(f"mtattn did not write {folder / REPORT}. Move it, or name another file with --out.")
-    out = out or folder / REPORT
+    common.check_output(out, (".html", ".htm"))
+    language, names = common.read_language(language), names or []
+    for name in names:
+        if not (expand_home(name).is_dir() or is_run(name)):
+            raise refusal(name, "it is not a run")
+    try:
+        chosen = common.choose_systems(names, [], None, LoadOptions("cpu"), or_comparison=True)
+    except ImportNeededError:
+        raise refusal(", ".join(names) or "the newest run", "it uses a class of your own") from None
+    out = _place(out, (chosen.folder or Path()) / SHARED)
+    systems = chosen.side_by_side()
+    if any(name == one.profile.name != one.profile.kind for name, one in systems.items()):
+        # These runs are told apart by their paths, which the page must not give away.
+        systems = {f"{n}. {Path(name).name}": systems[name] for n, name in enumerate(systems, 1)}
+    title = chosen.title if chosen.folder else ", ".join(systems)
+    write_atomically(out, shared_page(systems, title, language))
+    print(out)
+
+
+def _place(out: Path | None, usual: Path) -> Path:
+    """Return the path for a page. By default, it never replaces a file that mtattn did not write."""
+    from mtattn.runs.folders import foreign_file
+
+    if not out and foreign_file(usual.parent, [usual.name]):
+        raise UserError(f"mtattn did not write {usual}. Move it, or name another file with --out.")
+    out = out or usual
     check_writable(out.parent, "Name a file elsewhere with --out.")
     return out

@@ -83,13 +83,18 @@ def explain(
         str | None, typer.Option(metavar="SENTENCE", help="The sentence. Without it: a tiny example.")
     ] = None,
     step: Annotated[int, typer.Option(min=1, metavar="N", help="Which token of the translation.")] = 1,
+    language: Annotated[
+        str | None, typer.Option(metavar="en|zh", help="The language of the text. Default: the computer's.")
+    ] = None,
     device: common.Device = "auto",
     allow_import: common.AllowImport = None,
     as_json: common.Json = False,
 ) -> None:
     """Walk through one step of the decoder, with the model's real numbers."""
+    from mtattn.render.words import computer_language
     from mtattn.runs.folders import trained_runs
 
+    language = common.read_language(language) or computer_language()
     if folder and text is None:
         raise UserError(f'give a sentence for {folder} to translate, as in --text "The dog sleeps."')
     run = common.open_run(folder, allow_import) if text is not None and (folder or trained_runs()) else None
@@ -108,7 +113,7 @@ def explain(
     if as_json:
         print(json.dumps(walkthrough.to_json()))
     else:
-        show(walkthrough_text(walkthrough))
+        show(walkthrough_text(walkthrough, language))
 
 
 def align(

@@ -18,7 +18,7 @@ from mtattn.cli.common import encoding_for, say, set_output_encoding
 from mtattn.errors import UserError
 
 if TYPE_CHECKING:
-    from mtattn.translators.base import Hypothesis, Sampling, Translator
+    from mtattn.translators.base import Hypothesis, Sampling
 
 
 def translate(
@@ -153,10 +153,11 @@ def _as_json(source: str, ranked: list["Hypothesis"], losses: list[str], unknown
 
 
 def serve(
-    name: Annotated[
-        str | None,
+    names: Annotated[
+        list[str] | None,
         typer.Argument(
-            metavar="[SYSTEM]", help='A run, a comparison, hf:NAME or "cmd:PROGRAM". Default: the newest.'
+            metavar="[SYSTEM]...",
+            help='Runs, hf:NAME or "cmd:PROGRAM"; or a comparison. Default: the newest.',
         ),
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8765,
@@ -178,7 +179,7 @@ def serve(
     from mtattn.translators.base import LoadOptions
 
     language, options = common.read_language(language), LoadOptions(device, allow_import, prefix, languages)
-    chosen = common.choose_systems([] if name is None else [name], [], None, options, or_comparison=True)
+    chosen = common.choose_systems(names or [], [], None, options, or_comparison=True)
 
     from mtattn.server import app
     from mtattn.server.models import Models
@@ -193,15 +194,7 @@ def serve(
         if not no_browser:  # A browser that runs in the terminal would block, so it gets its own thread.
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    models, allowed = Models(served(chosen)), [app.host_name(name) for name in allow_host or []]
+    models, allowed = Models(chosen.side_by_side()), [app.host_name(name) for name in allow_host or []]
     app.serve(
         app.make_app(models, chosen.title, host, language, allowed), models.thread, host, port, announce
     )
-
-
-def served(chosen: common.ChosenSystems) -> dict[str, "Translator"]:
-    """Return the translators to serve, by name. Of several seeds, only the first is served."""
-    translators: dict[str, Translator] = {}
-    for system, translator in chosen.systems:
-        translators.setdefault(system if chosen.saved else translator.profile.kind, translator)
-    return translators

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -149,13 +148,8 @@ def _heaviest_common_subsequence(
     return dict(reversed(matches))
 
 
-class WeightsByOutcome(NamedTuple):
-    is_dropped: list[bool]  # for each source token
-    dropped: float | None  # the mean of the total weight that such a token got
-    kept: float | None
-
-
-def weigh(attention: AttentionMap, passage: Passage) -> WeightsByOutcome:
+def weigh(attention: AttentionMap, passage: Passage) -> tuple[float | None, float | None]:
+    """Return the mean of the total weight that a source token got, in dropped sentences and in kept ones."""
     owners = attention.sentence_of_tokens(passage.sentences)
     fates = [None if owner is None else passage.dropped[owner] for owner in owners]
 
@@ -163,4 +157,4 @@ def weigh(attention: AttentionMap, passage: Passage) -> WeightsByOutcome:
         totals = [total for total, fate in zip(attention.totals, fates, strict=True) if fate is wanted]
         return fmean(totals) if totals else None
 
-    return WeightsByOutcome([*map(bool, fates)], mean(True), mean(False))
+    return mean(True), mean(False)

@@ -147,7 +147,7 @@ class TestSet:
     @classmethod
     def from_options(cls, profiles: Sequence[Profile], options: TestOptions) -> "TestSet":
         """Make the test for these systems. Without the user's own sentences, it is that of the first run."""
-        leader = _leader(profiles)
+        leader = leader_of(profiles)
         languages, metric = leader.languages, options.metric_for(leader.languages, leader.metric)
         given = options.files.held_out(languages)
         if options.pairs is not None:
@@ -266,7 +266,7 @@ class TestSet:
         return replace(tally, spans=np.array(self.spans)) if self.spans else tally
 
 
-def _leader(profiles: Sequence[Profile]) -> Profile:
+def leader_of(profiles: Sequence[Profile]) -> Profile:
     """Return the system that decides the languages, the default metric and the default test."""
     known = [profile for profile in profiles if profile.languages.target.tag]
     if not known:
@@ -276,7 +276,7 @@ def _leader(profiles: Sequence[Profile]) -> Profile:
         if other.languages != leader.languages:
             raise UserError(
                 f"{leader.name} is for {leader.languages}, and {other.name} is for {other.languages}. "
-                "Systems in one test must have the same languages."
+                "Systems that are compared must have the same languages."
             )
     return leader
 

@@ -1,7 +1,6 @@
 """Make HTML that works offline: the report, attention maps, the live page, and output for notebooks."""
 
 import base64
-import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,24 +12,22 @@ from xml.etree.ElementTree import fromstring, tostring
 import jinja2
 import numpy as np
 from markupsafe import Markup
-from rich.cells import cell_len
 
 from mtattn import __version__
 from mtattn.evaluation.dropped import Passage, weigh
 from mtattn.evaluation.examples import typical_rows
 from mtattn.evaluation.results import ATTENTION, Comparison
 from mtattn.files import quoted
-from mtattn.inspection.maps import AttentionMap, Panel, Weights, label
+from mtattn.inspection.maps import AttentionMap, Panel, Weights
 from mtattn.render import tables, words
 from mtattn.render.exports import as_csv, score_records
 from mtattn.render.figures import Chart, draw, learning_chart, map_figure, position_chart, score_chart
 from mtattn.render.findings import explanation, findings, place_of
 from mtattn.render.marks import marked_words, marks
 from mtattn.text.bilingual import Bilingual, message, unit_name
-from mtattn.text.languages import CJK, Languages
+from mtattn.text.languages import Languages
 
 _VISIBLE = 0.01  # a lower weight is not drawn
-_LETTERS = re.compile(rf"[^\W{CJK}]{{2}}")
 _COLOURS = {"#000000": "currentColor", "#e0e0e0": "var(--line)", "#f0f0f0": "var(--shade)"}
 
 
@@ -72,13 +69,13 @@ def report_page(
 
 def map_fragment(attention: AttentionMap) -> str:
     """Show a map in a notebook. The picture is an <img>, since Jupyter may remove an <svg>."""
-    language = words.notebook_language()
+    language = words.computer_language()
     picture = _data_address("image/svg+xml", map_figure(attention, "svg", language))
     return render("notebook-map.html", only=language, attention=attention, picture=picture)
 
 
 def scores_fragment(comparison: Comparison) -> str:
-    language, chart = words.notebook_language(), score_chart(comparison)
+    language, chart = words.computer_language(), score_chart(comparison)
     if language == "zh":
         chart = replace(
             chart,
@@ -152,40 +149,18 @@ def _map_records(attention: AttentionMap) -> Iterable[Sequence[object]]:
                 yield [token, *(weight or 0 for weight in row)]
 
 
-def _mean_panel(panels: Sequence[Panel]) -> Panel:
-    return replace(
-        panels[0], title=Bilingual(""), weights=np.mean([panel.weights for panel in panels], axis=0)
-    )
-
-
-def _visible(row: Weights) -> list[tuple[int, float]]:
-    return [(int(column), round(float(row[column]), 2)) for column in np.flatnonzero(row >= _VISIBLE)]
-
-
 def _packed(panels: Sequence[Panel]) -> str:
-    """Return each head's rows as JSON of columns and percentages: [0.9, 0, 0.1] becomes [0, 90, 2, 10]."""
-    heads = [
-        [
-            [number for column, weight in _visible(row) for number in (column, round(100 * weight))]
-            for row in rows
-        ]
-        for rows in (panel.weights for panel in panels)
-    ]
-    return json.dumps(heads, separators=(",", ":"))
+    """Return a map as page.js reads it. The row [0.9, 0, 0.1] becomes [0, 90, 2, 10]."""
 
+    def cells(row: Weights) -> list[int]:
+        columns = np.flatnonzero(row >= _VISIBLE).tolist()
+        return [number for column in columns for number in (column, round(100 * float(row[column])))]
 
-def _continued(pieces: Sequence[str]) -> list[str]:
-    """Put "…" before each token that continues a word, as in "play", "…ing"."""
-    has_subwords = any(piece.startswith(" ") and piece.strip() for piece in pieces[:-1])
-    return [
-        "…" * bool(has_subwords and _LETTERS.fullmatch(before[-1:] + piece[:1])) + label(piece)
-        for before, piece in itertools.pairwise(["", *pieces])
-    ]
-
-
-def _strip_height(totals: Sequence[float]) -> float:
-    """Return the weight of a full bar. The end token is left out, since it often gets far the most."""
-    return max(round(float(np.percentile(totals[:-1] or totals, 95)), 1), 0.1)
+    heads = [panel.weights for panel in panels]
+    grids = [np.mean(heads, axis=0), *heads] if heads[1:] else heads
+    tokens = {"columns": panels[0].column_pieces, "rows": panels[0].row_pieces}
+    packed = tokens | {"grids": [[*map(cells, grid)] for grid in grids]}
+    return json.dumps(packed, ensure_ascii=False, separators=(",", ":"))
 
 
 def _shared_settings(comparison: Comparison) -> dict[str, object]:
@@ -227,16 +202,10 @@ def _environment(only: str | None) -> jinja2.Environment:
         inline=_inline,
         both=both,
         with_names=lambda text: both(text, _with_names),
-        cell_len=cell_len,
         file_name=lambda name: re.sub(r"[^\w.-]+", "_", name),
         worst_passages=_worst_passages,
         shortest=lambda passages: min(passages, key=lambda one: len("".join(one.sentences))),
-        visible=_visible,
-        mean=_mean_panel,
         packed=_packed,
-        continued=_continued,
-        label=label,
-        strip_height=_strip_height,
         chart_records=_chart_records,
         map_records=_map_records,
         csv=lambda rows: _data_address("text/csv", as_csv(rows)),

@@ -21,6 +21,7 @@ from mtattn.evaluation.test_set import fill_buckets, suitable_edges
 from mtattn.inspection.maps import AttentionMap, Panel
 from mtattn.inspection.walkthrough import Quantity, Walkthrough
 from mtattn.render.tables import bar, plain_table
+from mtattn.text.bilingual import Bilingual, message
 from mtattn.text.pairs import Ledger
 
 _CHART_HEIGHT = 10  # rows, each of two half blocks
@@ -121,31 +122,35 @@ def _pad(text: str, width: int) -> str:
     return text + " " * (width - cell_len(text))
 
 
-def walkthrough_text(walkthrough: Walkthrough) -> Group:
-    legend = "The axes of a shape, where it has them: batch, heads, queries, keys, width."
-    parts: list[RenderableType] = [Text(textwrap.fill(walkthrough.title.en, _TEXT_WIDTH)), Text(legend)]
+def walkthrough_text(walkthrough: Walkthrough, language: str) -> Group:
+    def paragraph(text: Bilingual, indent: int = 0) -> RenderableType:
+        return Text(textwrap.indent(textwrap.fill(getattr(text, language), _TEXT_WIDTH), " " * indent))
+
+    legend = message("The axes of a shape, where it has them: batch, heads, queries, keys, width.")
+    parts = [paragraph(walkthrough.title), paragraph(legend)]
     for number, quantity in enumerate(walkthrough.quantities, 1):
+        name = getattr(message(quantity.name).as_sentence_start(), language)
         parts += [
             "",
-            Text.assemble((f"{number}. {quantity.name.capitalize()}", "bold"), f"  {quantity.values.shape}"),
-            Text(textwrap.indent(textwrap.fill(quantity.meaning.en, _TEXT_WIDTH), "   ")),
-            Padding(_numbers(quantity), (0, 0, 0, 3), expand=False),
+            Text.assemble((f"{number}. {name}", "bold"), f"  {quantity.values.shape}"),
+            paragraph(quantity.meaning, 3),
+            Padding(_numbers(quantity, language), (0, 0, 0, 3), expand=False),
         ]
     return Group(*parts)
 
 
-def _numbers(quantity: Quantity) -> Table:
+def _numbers(quantity: Quantity, language: str) -> Table:
     matrix, shown = quantity.matrix, quantity.shown
     table = Table(box=None, pad_edge=False, show_header=any(quantity.columns or []), header_style="")
     table.add_column()
     for title in quantity.columns or [""] * shown.shape[1]:
-        table.add_column(Text(title), justify="right", min_width=6)
+        table.add_column(Text(getattr(title, language, title)), justify="right", min_width=6)
     for name, row in zip(quantity.rows, shown, strict=False):
         cells = [f"{value:.3f}" if row.dtype.kind == "f" else str(value) for value in row]
         ending = bar(float(row[0])) if quantity.bars else "…" * (shown.shape[1] < matrix.shape[1])
-        table.add_row(Text(name), *cells, ending)
+        table.add_row(Text(getattr(name, language, name)), *cells, ending)
     if len(shown) < len(matrix):
-        table.add_row(f"({len(matrix) - len(shown)} more)")
+        table.add_row(getattr(message("({} more)", len(matrix) - len(shown)), language))
     return table
 
 

@@ -1,4 +1,4 @@
-"""Describe languages and models in words for the HTML pages, and choose the language of notebook output."""
+"""Describe languages and models in words for the HTML pages, and choose the language of other output."""
 
 import locale
 import os
@@ -9,8 +9,8 @@ from mtattn.text.bilingual import Bilingual, message
 from mtattn.text.languages import Language, tag_of_code
 
 
-def notebook_language() -> str:
-    """Return "en" or "zh", by MTATTN_LANGUAGE or else the locale. A notebook has no button for it."""
+def computer_language() -> str:
+    """Return "en" or "zh", by MTATTN_LANGUAGE or else the locale. A web page asks its browser instead."""
     name = os.environ.get("MTATTN_LANGUAGE") or locale.setlocale(locale.LC_CTYPE)
     return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 

@@ -22,7 +22,8 @@ LOCK = "training.lock"
 RESULTS, REPORT, FIGURES = "comparison.json", "report.html", ("bleu.png", "bleu.svg")
 # What a training leaves if it is killed at its very start, and what file browsers leave.
 _LITTER = {LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
-_OUR_MARKS = {REPORT: b": mtattn report</title>", RESULTS: b'"varied":'}
+SHARED = "share.html"
+_OUR_MARKS = {REPORT: b": mtattn report</title>", SHARED: b": mtattn</title>", RESULTS: b'"varied":'}
 
 
 class FolderTakenError(UserError):

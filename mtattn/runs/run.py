@@ -141,6 +141,10 @@ class SeenSources:
         return np.isin(_hashes(sources), self.hashes).tolist()
 
 
+class ImportNeededError(UserError):
+    """A run needs a class of the user's own, which may not be imported."""
+
+
 @dataclass(frozen=True)
 class Run:
     folder: Path
@@ -201,11 +205,11 @@ class Run:
             ):  # a class that the user passed in Python needs no import
                 continue
             if module == "__main__":
-                raise UserError(
+                raise ImportNeededError(
                     f"{self.folder} needs the class {name}, from a notebook or a script. "
                     'Define it there again, and give allow_import="__main__".'
                 )
-            raise UserError(
+            raise ImportNeededError(
                 f"{self.folder} needs the class {name}, and importing it runs the code in {module}. "
                 f"If you trust that module, add --allow-import {self.config.model.custom_module}"
             )

@@ -1,1 +1,1 @@
-"""The web page that translates as you type. models.py computes the answers, and app.py handles HTTP."""
+"""The live page. models.py and app.py answer it from a server, and sharing.py makes it run without one."""

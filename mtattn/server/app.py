@@ -58,7 +58,7 @@ def make_app(
 ) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BYTES
-    page = render("live.html", title=title, language=language, identity=title, **models.introduction())
+    page = render("served.html", title=title, language=language, **models.introduction())
 
     @app.before_request
     def check_host() -> None:
@@ -92,7 +92,7 @@ def make_app(
     def step() -> dict[str, list[str]]:
         body = _read(_Look)
         steps = enumerate(models.steps(body.sentence, body.views, _has_left()), 1)
-        return {"steps": [render("step.html", id=f"card{number}", **step) for number, step in steps]}
+        return {"steps": [render("step.html", id=f"card{n}", walkthrough=step) for n, step in steps]}
 
     @app.post("/longer")
     def longer() -> dict[str, Any]:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from mtattn.errors import UserError, suggest
 from mtattn.evaluation.dropped import DropDetector, Passage
+from mtattn.evaluation.test_set import leader_of
 from mtattn.inspection.maps import AttentionMap
 from mtattn.inspection.walkthrough import Walkthrough
 from mtattn.render.marks import marked_words, tokens
@@ -75,7 +76,6 @@ class Card:
     if_split: str | None
     has_steps: bool  # Its steps can be shown in numbers.
     can_force: bool
-    forced: Mapping[int, int]
     attention: AttentionMap | None
     walkthrough: Walkthrough | None
 
@@ -113,7 +113,7 @@ def _walkthrough(translator: Translator, sentence: str, view: View) -> Walkthrou
     if not (isinstance(translator, RunTranslator) and view.step):
         return None
     walked = translator.walk(sentence)
-    return translator.explain(walked, min(view.step, len(walked.target)))
+    return translator.explain(walked, view.step) if view.step <= len(walked.target) else None
 
 
 def _examined(translator: Translator, text: str, translation: str) -> Passage | None:
@@ -129,17 +129,13 @@ class Models:
         self._translators = {name: translator.quiet() for name, translator in translators.items()}
         attending = (name for name, translator in translators.items() if translator.has_attention)
         self._leader = next(attending, next(iter(translators)))
-        self._profile = translators[self._leader].profile
-        test = self._profile.test_sentences().sources if self._profile.has_test else []
-        self._examples = list(filter(None, test)) or [""]
-        self._toy, self._offers = self._profile.toy_language(), self._short_sentences()
+        profiles = [translator.profile for translator in translators.values()]
+        has_languages = any(profile.languages.target.tag for profile in profiles)
+        self._profile = leader_of(profiles) if has_languages else profiles[0]
+        self._examples = self._profile.test_sentences().sources if self._profile.has_test else []
+        self._toy, self._offers = self._profile.toy_language(), self._profile.short_sentences(_OFFERS)
         self._references = lru_cache(256)(self._toy.translations if self._toy else lambda _: [])
         self.thread = ModelThread()
-
-    def _short_sentences(self) -> list[str]:
-        source, sentences = self._profile.languages.source, self._examples
-        short = sorted(map(source.length, sentences))[len(sentences) // 8]
-        return [sentence for sentence in sentences if source.length(sentence) <= short][:_OFFERS]
 
     def introduction(self) -> dict[str, Any]:
         leader = self._translators[self._leader]
@@ -237,14 +233,13 @@ class Models:
 
     def steps(
         self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
-    ) -> list[dict[str, Any]]:
+    ) -> list[Walkthrough | None]:
         """Return the numbers of each model's pinned step."""
         views = {self._known(name): view for name, view in views.items()}
 
-        def step(name: str) -> dict[str, Any]:
+        def step(name: str) -> Walkthrough | None:
             translator, view = self._translators[name], views.get(name, View())
-            walkthrough = _walkthrough(_as_viewed(translator, typed, view), typed, view)
-            return {"walkthrough": walkthrough, "can_force": _can_force(translator), "forced": view.forced}
+            return _walkthrough(_as_viewed(translator, typed, view), typed, view)
 
         return self.thread.run(lambda: [step(name) for name in self._translators], has_left)
 
@@ -275,7 +270,6 @@ class Models:
             plain.profile.languages.target.join(passage.alone) if passage else None,
             isinstance(plain, RunTranslator),
             _can_force(plain),
-            view.forced,
             attention,
             _walkthrough(translator, sentence, view),
         )

@@ -137,6 +137,13 @@ class Profile:
             f"{self.name} has no test pairs of its own. Give --source and --reference, or --pairs."
         )
 
+    def short_sentences(self, count: int) -> list[str]:
+        """Return test sources from the shortest eighth, for a page to offer. Without a test, one is blank."""
+        sentences = [*filter(None, self.test_sentences().sources)] if self.has_test else [""]
+        length = self.languages.source.length
+        short = sorted(map(length, sentences))[len(sentences) // 8]
+        return [sentence for sentence in sentences if length(sentence) <= short][:count]
+
     def toy_language(self) -> "ToyLanguage | None":
         return None
 

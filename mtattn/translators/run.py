@@ -133,6 +133,7 @@ class RunTranslator(Model):
         self.parameters = sum(parameter.numel() for parameter in model.parameters())
         self.has_attention = self.offers_coverage = model.attention is not None
         self.unknown_unit = tokenizers.source.unit
+        self.length_ratio = run.manifest.length_ratio
         self._device = next(model.parameters()).device
         self._search_tokens = _SEARCH_TOKENS[model.config.encoder]
         self._intervention = UNCHANGED
@@ -284,9 +285,7 @@ class RunTranslator(Model):
 
     def _max_length(self, source_tokens: int) -> int:
         """Return the length at which to cut off a translation that does not end."""
-        return min(
-            math.ceil(2 * max(self._run.manifest.length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS
-        )
+        return min(math.ceil(2 * max(self.length_ratio, 1) * source_tokens) + 10, 4 * MAX_TOKENS)
 
     def _hypothesis(self, result: Decoded, decoding: Decoding) -> Hypothesis:
         text = self.tokenizers.target.decode(result.ids)

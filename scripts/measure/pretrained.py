@@ -59,7 +59,7 @@ def weigh_dropped(captions: list[str]) -> None:
         passage = detector.examine(
             captions[start : start + 4], alone[start : start + 4], attention.translation
         )
-        _, dropped, kept = weigh(attention, passage)
+        dropped, kept = weigh(attention, passage)
         if dropped is not None and kept is not None:
             weights.append((dropped, kept))
     on_dropped, on_kept = (fmean(each) for each in zip(*weights, strict=True))

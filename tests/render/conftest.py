@@ -39,7 +39,7 @@ def visit(browser):
     page, events = browser.new_page(viewport={"width": 1920, "height": 1080}, **as_it_is), []
 
     def visit(where):
-        address = where if str(where).startswith("http") else Path(where).resolve().as_uri()
+        address = where if str(where).startswith(("http", "file:")) else Path(where).resolve().as_uri()
         page.on(
             "request",
             lambda request: (

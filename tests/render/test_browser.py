@@ -19,7 +19,6 @@ from werkzeug.serving import make_server
 
 import mtattn
 from mtattn.cli.common import choose_systems
-from mtattn.cli.translate import served
 from mtattn.inspection.maps import AttentionMap
 from mtattn.render.pages import map_file
 from mtattn.server.app import make_app
@@ -220,7 +219,7 @@ def classroom(toy_comparison):
 
 @both_languages
 def test_the_live_page_tells_the_truth(classroom, visit, language):
-    page = visit(f"{classroom}#language={language}&sentence=The+dog+sleeps.")
+    page = visit(f"{classroom}#language={language}&text=The+dog+sleeps.")
     expect(page.locator("#reference")).to_have_text("Der Hund schläft.")
     assert page.locator(".card .translation mark.extra, .card .translation mark.missing").count() >= 4
     assert speaks(page.locator(".description"), language)
@@ -251,7 +250,7 @@ def test_the_live_page_tells_the_truth(classroom, visit, language):
 @both_languages
 def test_looking_inside_and_forcing(classroom, visit, language):
     sentence = "The teacher says that the young queen wants to visit a doctor who has repaired a car."
-    page = visit(f"{classroom}#language={language}&sentence={quote(sentence)}")
+    page = visit(f"{classroom}#language={language}&text={quote(sentence)}")
     card = page.locator(".card").last
     card.locator(".written .token").first.click()
     for _ in range(3):
@@ -345,9 +344,9 @@ def forgetful(numbers_run, monkeypatch):
 
 
 @contextmanager
-def serving_here(name):
+def serving_here(*names):
     """A server in this process, so that a test can change its models."""
-    models = Models(served(choose_systems([str(name)], [], None, LoadOptions())))
+    models = Models(choose_systems([*map(str, names)], [], None, LoadOptions()).side_by_side())
     server = make_server("127.0.0.1", 0, make_app(models, "test", "127.0.0.1"), threaded=True)
     Thread(target=server.serve_forever).start()
     try:
@@ -365,20 +364,12 @@ def test_a_report_shows_the_map_of_a_loss(cli, forgetful, visit, language):
     unfold(page)
     loss = page.locator(".mapped-loss")
     assert loss.locator("mark.lost").all_inner_texts() == ["ten four nine"]
-    bars = loss.locator(".strip g")
-    assert [bar.get_attribute("data-lost") is not None for bar in bars.all()] == [False] * 3 + [True] * 3 + [
-        False
-    ]
     weights = np.array(mtattn.load(forgetful).attend("one two six ten four nine")["weights"][0]).sum(0)
-    assert [float(text.split()[1]) for text in bars.locator("title").all_text_contents()] == pytest.approx(
-        weights, abs=0.006
-    )
     said = re.findall(r"\d\.\d\d", loss.locator(".fates").inner_text())
     assert [*map(float, said)] == pytest.approx([weights[3:6].mean(), weights[:3].mean()], abs=0.006)
     assert speaks(loss.locator("figcaption, .note"), language)
     assert not re.search(r"\b1 (sentences|words|inputs)", page.locator("main").inner_text())
     check_everywhere(page)
-    assert loss.locator(".strip svg").bounding_box()["width"] <= 360
 
 
 @both_languages
@@ -410,10 +401,7 @@ def test_the_live_page_marks_what_was_dropped_and_offers_splitting(forgetful, vi
         assert page.locator(".dropped, .kept").count() == 0
         page.fill("#sentence", "one two\nsix. ten four nine.")
         expect(page.locator(".dropped .source mark.lost")).to_have_text("ten four nine.")
-        assert (
-            speaks(page.locator(".dropped > p").first, language)
-            and page.locator(".strip [data-lost]").count() == 3
-        )
+        assert speaks(page.locator(".dropped > p").first, language)
         expect(page.locator(".split")).to_be_in_viewport()
         expect(page.locator(".split")).to_contain_text(re.compile("sechs zwei eins.* neun vier zehn"))
         page.locator(".written .token").first.click()
@@ -425,7 +413,7 @@ def test_the_live_page_marks_what_was_dropped_and_offers_splitting(forgetful, vi
 @both_languages
 def test_a_program_that_drops_nothing_gets_no_alarm_and_no_undo(visit, language):
     with serving_here(f"cmd:'{sys.executable}' -c 'print(open(0).read().upper(), end=str())'") as address:
-        page = visit(f"{address}#language={language}&sentence=The+dog+sleeps.+We+sing.")
+        page = visit(f"{address}#language={language}&text=The+dog+sleeps.+We+sing.")
         expect(page.locator(".kept")).to_contain_text("2")
         assert speaks(page.locator(".kept"), language) and page.locator("#answer .alert").count() == 0
         expect(page.locator("#undo")).to_be_hidden()
@@ -434,7 +422,7 @@ def test_a_program_that_drops_nothing_gets_no_alarm_and_no_undo(visit, language)
 
 @both_languages
 def test_a_sentence_outside_the_grammar_is_never_lost(classroom, visit, language):
-    page = visit(f"{classroom}#language={language}&sentence=The+dogs+slept.")
+    page = visit(f"{classroom}#language={language}&text=The+dogs+slept.")
     expect(page.locator("#outside #near")).to_have_text("The dogs sleep.")
     page.click("#longer")
     expect(page.locator("#replaced")).to_be_in_viewport()
@@ -449,17 +437,17 @@ def test_a_sentence_outside_the_grammar_is_never_lost(classroom, visit, language
 
 
 @both_languages
-def test_stepping_follows_the_pinned_card_and_undo_takes_back_whole_forcings(classroom, visit, language):
-    page = visit(f"{classroom}#language={language}&sentence=The+old+teacher+has+bought+a+red+car.")
+def test_cards_stay_on_one_step_and_undo_takes_back_whole_forcings(classroom, visit, language):
+    page = visit(f"{classroom}#language={language}&text=The+old+teacher+has+bought+a+red+car.")
     card = page.locator(".card").last
     card.locator(".map > details > summary").click()
     expect(card.locator(".heads canvas")).to_have_count(4)
     with page.expect_response("**/step") as answer:
         card.locator(".written .token").first.click()
     assert len(answer.value.body()) < 200_000
-    page.evaluate("viewOf(element('card2')).step = 3")  # as if `additive` wrote that word later
     page.click("#on")
-    expect(card.locator(".numbers > summary")).to_contain_text("2")
+    expect(page.locator(".numbers > summary")).to_contain_text(["2"] * 4)
+    assert page.locator(".map").evaluate_all("maps => maps.map(map => map.dataset.active)") == ["1"] * 3
 
     card.locator(".read .token", has_text="teacher").dblclick()
     expect(card.locator(".forced")).to_contain_text("“teacher”")
@@ -474,9 +462,33 @@ def test_stepping_follows_the_pinned_card_and_undo_takes_back_whole_forcings(cla
     expect(card.locator(".forced")).to_have_count(0)
     expect(page.locator("#undo")).to_have_attribute("aria-disabled", "true")
 
-    page.evaluate("viewOf(element('card4')).forced[999] = 1; outdate()")
+    page.evaluate("forcings.push({id: 'card4', step: 999, place: 1}); outdate()")
     expect(card.locator(".unreached")).to_be_visible()
     assert speaks(card.locator(".unreached"), language) and card.locator(".forced").count() == 0
+
+
+def test_a_projector_has_room_for_four_models_or_for_two_long_maps(
+    classroom, toy_comparison, visit, monkeypatch
+):
+    page = visit(classroom)
+    page.set_viewport_size({"width": 1280, "height": 720})
+    expect(page.locator(".card")).to_have_count(4)
+    assert len({card.bounding_box()["y"] for card in page.locator(".card").all()}) == 1
+    for translation in page.locator(".translation").all():
+        expect(translation).to_be_in_viewport()
+
+    monkeypatch.setattr(RunTranslator, "_max_length", lambda *_: 45)
+    visit.events.clear()
+    with serving_here(toy_comparison / "additive-seed1", toy_comparison / "dot-seed1") as address:
+        page.goto("about:blank")
+        page.goto(f"{address}#text={quote('the hungry teacher buys a car while my sister sleeps ' * 4)}")
+        expect(page.locator(".card h2")).to_have_text(["additive", "dot"])
+        for grid in page.locator(".labelled").all():
+            grid.scroll_into_view_if_needed()
+            expect(grid).to_be_in_viewport(ratio=0.999)
+        page.goto("about:blank")
+    assert all(str(event).startswith(address) for event in visit.events)
+    visit.events.clear()
 
 
 def test_subwords_stay_together_and_many_heads_scroll_by_keyboard(visit, tmp_path):

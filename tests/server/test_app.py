@@ -17,7 +17,6 @@ from hypothesis import strategies as st
 
 import mtattn
 from mtattn.cli.common import choose_systems
-from mtattn.cli.translate import served
 from mtattn.runs.run import Run
 from mtattn.server.app import host_name, make_app
 from mtattn.server.models import AbandonedError, Models
@@ -25,7 +24,7 @@ from mtattn.translators.base import GREEDY, LoadOptions
 
 
 def models_of(folder):
-    return Models(served(choose_systems([str(folder)], [], None, LoadOptions("cpu"))))
+    return Models(choose_systems([str(folder)], [], None, LoadOptions("cpu")).side_by_side())
 
 
 @pytest.fixture(scope="module")

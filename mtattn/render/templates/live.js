@@ -1,30 +1,26 @@
+// The controls of the live page. They get their answers from `ask`, which served.js or shared.js defines.
 const element = (id) => document.getElementById(id);
 const box = element("sentence");
 const offers = JSON.parse(box.dataset.offers);
 let offered = 0;
-let views = new Map(); // for a system's name: the step that is pinned, and the steps that are forced
-let undoings = []; // for each forcing, what it replaced
+let pinned = null; // the step that every card shows, counted from 1
+let forcings = []; // each has a card's id, a step, and the source token that it must look at, or 0 for none
 let asking = false;
 let wanted = null; // the route to ask next
-let leader = null; // the id of the card in which a word was pinned last
 
-async function ask(route) {
-  const body = JSON.stringify({ sentence: box.value, views: Object.fromEntries(views) });
-  try {
-    const response = await fetch(route, { method: "POST", headers: { "Content-Type": "application/json" }, body });
-    const answer = await response.json();
-    element("gone").hidden = response.status !== 503;
-    return response.status === 503 ? null : answer;
-  } catch {
-    element("gone").hidden = false;
-  }
+// Copy a <template>, and write the values in place of {0}, {1} and so on. They stay text.
+function filled(id, ...values) {
+  const copy = element(id).content.firstElementChild.cloneNode(true);
+  const texts = document.createTreeWalker(copy, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replace(/\{(\d)\}/g, (all, n) => values[n] ?? all);
+  return copy;
 }
 
 // One question at a time. Whatever changes meanwhile is asked next, and only the last answer is shown.
 // The route "look" gives whole cards, and "step" only what they show about the pinned step.
 async function refresh(route = "look") {
   wanted = wanted === "look" ? wanted : route;
-  element("undo").setAttribute("aria-disabled", !undoings.length);
+  element("undo").setAttribute("aria-disabled", !forcings.length);
   if (asking) return;
   asking = true;
   while (wanted) {
@@ -37,7 +33,7 @@ async function refresh(route = "look") {
   asking = false;
 }
 
-// What was open and what had the focus stay so. The server has escaped all text in its HTML.
+// What was open and what had the focus stay so. All text in the HTML is escaped already.
 function show({ html = "", steps, error = "", chinese = error }) {
   const focused = document.activeElement.id;
   const open = all("#answer details[open]").map((details) => details.id);
@@ -49,11 +45,8 @@ function show({ html = "", steps, error = "", chinese = error }) {
   } else {
     element("answer").innerHTML = html;
     element("answer").classList.remove("stale");
-    all("#answer .map").forEach((map) => light(map, 0));
-    for (const card of all(".card")) {
-      card.querySelector(".map")?.setAttribute("id", `${card.id}-map`);
-      all("details:not([id])", card).forEach((details, number) => (details.id = `${card.id}-panel${number}`));
-    }
+    all("#answer .map").forEach(drawMap);
+    all(".card").forEach(setUp);
     showPins();
   }
   open.forEach((id) => element(id)?.setAttribute("open", ""));
@@ -61,58 +54,58 @@ function show({ html = "", steps, error = "", chinese = error }) {
   markOverflow();
 }
 
-const wordsOf = (card) => all(".map[id] .written .token", card).map((token) => token.textContent);
+const mapOf = (card) => card.querySelector(".map"); // A Transformer has further maps, of self-attention.
+const stepsIn = (card) => mapOf(card)?.data.rows.length ?? 0;
 
-function viewOf(inside) {
-  const { name } = inside.closest(".card").dataset;
-  if (!views.has(name)) views.set(name, { step: null, forced: {} });
-  return views.get(name);
+function forcedIn(card) {
+  const last = new Map(forcings.filter(({ id }) => id === card.id).map(({ step, place }) => [step, place]));
+  return Object.fromEntries([...last].filter(([, place]) => place));
+}
+
+function setUp(card) {
+  const map = mapOf(card);
+  map?.setAttribute("id", `${card.id}-map`);
+  all("details:not([id])", card).forEach((details, number) => (details.id = `${card.id}-panel${number}`));
+  if (!card.matches("[data-can-force]")) return;
+  const words = all(".read .token", map).map((token) => token.textContent);
+  const chooser = filled("chooser");
+  const list = Object.assign(chooser.querySelector("select"), { id: `${card.id}-force` });
+  list.append(...words.map((word, index) => new Option(`${word} (${index + 1})`, index + 1)));
+  map.querySelector(".chosen dl").after(chooser);
+  for (const [step, place] of Object.entries(forcedIn(card))) {
+    map.before(step <= stepsIn(card) ? filled("forced", step, words[place - 1]) : filled("unreached", stepsIn(card)));
+  }
 }
 
 function showPins() {
-  for (const map of all(".map[id]")) {
-    const view = viewOf(map);
-    view.step &&= Math.min(view.step, wordsOf(map).length);
-    map.classList.toggle("pinned", Boolean(view.step));
-    if (view.step) {
-      light(map, view.step - 1);
-      reveal(map);
-    }
+  for (const card of all(".card").filter(mapOf)) {
+    const map = mapOf(card);
+    map.classList.toggle("pinned", Boolean(pinned) && pinned <= stepsIn(card));
+    map.classList.toggle("ended", pinned > stepsIn(card));
+    if (!pinned) continue;
+    light(map, pinned - 1);
+    reveal(map);
+    all("select", map).forEach((list) => (list.value = forcedIn(card)[pinned] ?? 0));
   }
 }
 
-// Every card pins the same word, at the nearest step that wrote it. If none did, it pins the same step.
-function pinEverywhere(from, step) {
-  const word = wordsOf(from)[step - 1];
-  leader = from.id;
-  for (const card of all(".card")) {
-    const steps = wordsOf(card).flatMap((other, index) => (other === word ? [index + 1] : []));
-    steps.sort((a, b) => Math.abs(a - step) - Math.abs(b - step));
-    viewOf(card).step = step && (steps[0] ?? step);
-  }
+function pinEverywhere(step) {
+  pinned = step || null;
   showPins();
-  if (step) from.querySelector(".chosen dl")?.scrollIntoView({ block: "nearest" });
   if (document.querySelector("[data-has-steps]")) refresh("step");
 }
 
 function move(by) {
-  const card = element(leader) ?? document.querySelector(".map[id]")?.closest(".card") ?? document.querySelector(".card");
-  if (card) pinEverywhere(card, Math.min(Math.max(viewOf(card).step + by, 0), wordsOf(card).length || Infinity) || null);
+  const last = Math.max(0, ...all(".card").map(stepsIn)) || Infinity;
+  pinEverywhere(Math.min(Math.max(pinned + by, 0), last));
 }
 
 // Arrowing through the list changes it at each key. So its changes to one step count as one forcing.
-function force(view, place, isFromList) {
-  if (place === (view.forced[view.step] ?? 0)) return;
-  const last = undoings.at(-1);
-  if (!(isFromList && last?.isFromList && last.view === view && last.step === view.step)) {
-    undoings.push({ view, step: view.step, before: view.forced[view.step] ?? 0, isFromList });
-  } else if (place === last.before) undoings.pop();
-  setForced(view, view.step, place);
-}
-
-function setForced(view, step, place) {
-  if (place) view.forced[step] = place;
-  else delete view.forced[step];
+function force(card, place, isFromList) {
+  const last = forcings[forcings.length - 1];
+  if (isFromList && last?.isFromList && last.id === card.id && last.step === pinned) forcings.pop();
+  else if (place === forcedIn(card)[pinned]) return;
+  if (place !== (forcedIn(card)[pinned] ?? 0)) forcings.push({ id: card.id, step: pinned, place, isFromList });
   outdate();
 }
 
@@ -123,9 +116,8 @@ function outdate() {
 
 function type(sentence) {
   if (box.value !== sentence) box.value = sentence;
-  keep("sentence", sentence);
-  views = new Map();
-  undoings = [];
+  keep("text", sentence);
+  [pinned, forcings] = [null, []];
   element("replaced").hidden = true;
   outdate();
 }
@@ -153,30 +145,17 @@ box.oninput = () => type(box.value);
 element("another").onclick = () => type(offers[++offered % offers.length]);
 element("back").onclick = () => move(-1);
 element("on").onclick = () => move(1);
-element("undo").onclick = () => {
-  const last = undoings.pop();
-  if (last) setForced(last.view, last.step, last.before);
-};
+element("undo").onclick = () => forcings.pop() && outdate();
 
 element("answer").addEventListener("pin", ({ target }) => {
   if (!target.id) return; // self-attention
-  pinEverywhere(target.closest(".card"), target.matches(".pinned") ? Number(target.dataset.active) + 1 : null);
+  pinEverywhere(target.matches(".pinned") && Number(target.dataset.active) + 1);
+  if (pinned) target.querySelector(".chosen dl").scrollIntoView({ block: "nearest" });
 });
-element("answer").addEventListener("change", ({ target }) => force(viewOf(target), Number(target.value), true));
+element("answer").addEventListener("change", ({ target }) => force(target.closest(".card"), Number(target.value), true));
 element("answer").addEventListener("click", ({ target }) => {
   if (target.id === "near") restore(target.textContent);
-  if (target.matches("[data-can-force] .map[id].pinned [data-column]")) force(viewOf(target), Number(target.dataset.column) + 1);
+  if (target.matches("[data-can-force] .map[id].pinned [data-column]")) force(target.closest(".card"), Number(target.dataset.column) + 1);
 });
 addEventListener("hashchange", () => location.reload());
-
-setInterval(async () => {
-  try {
-    const { identity } = await (await fetch("identity")).json();
-    if (identity !== box.dataset.identity) location.reload(); // it now serves other models
-    else if (!element("gone").hidden) refresh();
-  } catch {
-    element("gone").hidden = false;
-  }
-}, 2000);
-box.value = kept.get("sentence") ?? box.value;
-refresh();
+box.value = kept.get("text") ?? box.value;

@@ -32,9 +32,57 @@ function markOverflow() {
 addEventListener("resize", markOverflow);
 document.addEventListener("toggle", markOverflow, true);
 
-// A map holds each row of each head as a column, that column's weight in percent, the next column, and so on.
-const headsOf = (map) => (map.heads ??= JSON.parse(map.dataset.heads ?? "[]"));
+// A map has its `columns` and `rows` of tokens, and its `grids`: the mean of its heads, and then each head.
+// A grid's row holds a column, that column's weight in percent, the next column, and so on.
 const cellsOf = (row) => row.flatMap((column, at) => (at % 2 ? [] : [[column, row[at + 1] / 100]]));
+const label = (token) => token.trim() || "_";
+const CELL = 18;
+
+function made(name, attributes, ...children) {
+  const isHtml = ["div", "span"].includes(name);
+  const made = document.createElementNS(isHtml ? root.namespaceURI : "http://www.w3.org/2000/svg", name);
+  Object.entries(attributes).forEach(([key, value]) => made.setAttribute(key, value));
+  made.append(...children);
+  return made;
+}
+
+// A token that begins a word has a space in front. One that goes on with a word is labelled as in "play", "…ing".
+function labelsOf(tokens) {
+  const hasSubwords = tokens.slice(0, -1).some((token) => /^ \S/.test(token));
+  const isInWord = (at) => /^[^\P{L}\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]{2}$/u.test(tokens[at - 1].slice(-1) + tokens[at][0]);
+  const labels = tokens.map((token, at) => (hasSubwords && at && isInWord(at) ? "…" : "") + label(token));
+  const widths = labels.map((text) => text.replace(/[\u2e80-\ud7af\uff00-\uff60]/g, "..").length); // These are twice as wide.
+  return [labels, 9 * Math.max(...widths) + 12];
+}
+
+function drawMap(map) {
+  const { columns, rows, grids } = (map.data = JSON.parse(map.dataset.map));
+  for (const [line, axis, tokens] of [[".read", "data-column", columns], [".written", "data-row", rows]]) {
+    const spans = tokens.map((token, at) => made("span", { class: "token", [axis]: at }, label(token)));
+    map.querySelector(line).append(...spans.flatMap((span, at) => (tokens[at].startsWith(" ") ? [" ", span] : [span])));
+  }
+  const [[above, top], [beside, left]] = [labelsOf(columns), labelsOf(rows)];
+  const [width, height] = [CELL * columns.length, CELL * rows.length];
+  // The labels are pictures of their own, so that they can stay in view while the grid scrolls.
+  const picture = (attributes, x, y, parts) =>
+    made("svg", { ...attributes, viewBox: `0 0 ${x} ${y}`, width: `${x / CELL}em`, height: `${y / CELL}em` }, ...parts);
+  const upright = (text, x) => made("text", { transform: `translate(${CELL * x + 14} ${top - 5}) rotate(-90)` }, text);
+  const level = (text, y) => made("text", { "data-row": y, x: left - 5, y: CELL * y + 14, "text-anchor": "end" }, text);
+  const cell = ([x, opacity]) => made("rect", { "data-at": x, x: CELL * x, width: CELL, height: CELL, opacity });
+  const band = () => made("rect", { class: "band", width, height: CELL, fill: "transparent" });
+  const row = (cells, y) => made("g", { "data-row": y, transform: `translate(0 ${CELL * y})` }, ...cellsOf(cells).map(cell), band());
+  map.querySelector(".mean").append(
+    made(
+      "div",
+      { class: "labelled", style: `--across: ${(left + width) / CELL}; --down: ${(top + height) / CELL}` },
+      made("span", { class: "corner" }),
+      picture({ class: "columns", "aria-hidden": true }, width, top, above.map(upright)),
+      picture({ class: "rows", "aria-hidden": true }, left, height, beside.map(level)),
+      picture({ class: "grid", role: "img", "aria-label": "Attention weights" }, width, height, grids[0].map(row)),
+    ),
+  );
+  light(map, 0);
+}
 
 // The heads' own grids are drawn only when they are opened, since a large model has dozens.
 function drawHeads({ target }) {
@@ -42,7 +90,7 @@ function drawHeads({ target }) {
   if (!holder || !target.open) return;
   const map = target.closest(".map");
   const titles = all(".chosen > dl > dt", map).slice(1);
-  headsOf(map).forEach((rows, head) => {
+  map.data.grids.slice(1).forEach((rows, head) => {
     const [figure, caption, canvas] = ["figure", "figcaption", "canvas"].map((name) => document.createElement(name));
     caption.append(...titles[head].cloneNode(true).childNodes);
     Object.assign(canvas, { width: all(".read .token", map).length, height: rows.length, role: "img", ariaLabel: "Attention weights" });
@@ -71,9 +119,8 @@ function light(map, row) {
   all(`[data-row="${row}"]`, map).forEach((part) => part.classList.add("active"));
   read.forEach((token) => token.style.setProperty("--weight", 0));
   const lines = all(".chosen dd", map);
-  const mean = all(".grid .active [data-at]", map).map((cell) => [cell.dataset.at, Number(cell.getAttribute("opacity"))]);
-  [mean, ...headsOf(map).map((rows) => cellsOf(rows[row]))].forEach((weights, head) => {
-    const cells = weights.map(([column, weight]) => [read[column], weight]).sort((a, b) => b[1] - a[1]);
+  map.data.grids.forEach((rows, head) => {
+    const cells = cellsOf(rows[row]).map(([column, weight]) => [read[column], weight]).sort((a, b) => b[1] - a[1]);
     if (!head) cells.forEach(([token, weight]) => token.style.setProperty("--weight", weight));
     lines[head].replaceChildren(...cells.slice(0, 3).map(weighed), cells.length > 3 ? "…" : "");
   });
@@ -95,7 +142,7 @@ function reveal(map) {
   figure.scrollBy(inner.left - outer.left - 0.65 * outer.width, inner.top - outer.top - 0.55 * outer.height);
 }
 
-all(".map").forEach((map) => light(map, 0));
+all(".map").forEach(drawMap);
 
 // A pinned token stays lit wherever the pointer goes.
 function pin(map, pinned) {
