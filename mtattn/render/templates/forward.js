@@ -9,13 +9,25 @@ function dot(a, b) {
 }
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-const add = (a, b) => a.map((number, i) => number + b[i]);
-const tanh = (vector) => vector.map((number) => Math.tanh(number));
 const sigmoid = (number) => 1 / (1 + Math.exp(-number));
-const affine = (W, b, x) => W.map((row, i) => dot(row, x) + (b ? b[i] : 0)); // W x + b
+const tanh = (number) => 2 * sigmoid(2 * number) - 1;
+
+// W x + b
+function affine(W, b, x) {
+  const input = new Float64Array(x); // Nearly all the time goes here, and `dot` is fastest on one kind of list.
+  const output = b ? b.slice() : new Float64Array(W.length);
+  for (let i = 0; i < W.length; i++) output[i] += dot(W[i], input);
+  return output;
+}
 
 // Σ a_i v_i
-const average = (weights, vectors) => vectors[0].map((_, j) => sum(vectors.map((v, i) => weights[i] * v[j])));
+function average(weights, vectors) {
+  const total = new Float64Array(vectors[0].length);
+  for (let i = 0; i < vectors.length; i++) {
+    for (let j = 0; j < total.length; j++) total[j] += weights[i] * vectors[i][j];
+  }
+  return total;
+}
 
 function softmax(scores) {
   const highest = Math.max(...scores); // Subtracting it changes no result, and keeps exp from overflowing.
@@ -45,7 +57,7 @@ function gru({ weights }, name, x, s, suffix = "") {
   return s.map((old, i) => {
     const reset = sigmoid(fromInput[i] + fromState[i]); // how much of the old state the new one may use
     const keep = sigmoid(fromInput[H + i] + fromState[H + i]); // how much of the old state stays as it is
-    const fresh = Math.tanh(fromInput[2 * H + i] + reset * fromState[2 * H + i]);
+    const fresh = tanh(fromInput[2 * H + i] + reset * fromState[2 * H + i]);
     return keep * old + (1 - keep) * fresh;
   });
 }
@@ -63,7 +75,7 @@ function encode(model, source) {
     const leftward = read(`encoder.layers.${layer}.leftward`, [...states].reverse()).reverse();
     states = rightward.map((state, i) => [...state, ...leftward[i]]);
   }
-  const pooling = (h) => linear(model, "encoder.pooling.w", tanh(linear(model, "encoder.pooling.W", h)))[0];
+  const pooling = (h) => linear(model, "encoder.pooling.w", linear(model, "encoder.pooling.W", h).map(tanh))[0];
   const summaries = {
     last: () => [...states[states.length - 1].slice(0, H), ...states[0].slice(H)],
     mean: () => average(states.map(() => 1 / states.length), states),
@@ -86,8 +98,11 @@ function attentionTo(model, states, summary) {
   }));
 
   function score(q, k) {
-    if (model.attention === "additive") return project("w_v", tanh(add(q, k)))[0]; // w_v · tanh(q + k)
-    return dot(q, k) / (model.scaled ? Math.sqrt(k.length) : 1); // q · k / √H
+    if (model.attention !== "additive") return dot(q, k) / (model.scaled ? Math.sqrt(k.length) : 1); // q · k / √H
+    const [w_v] = model.weights["decoder.context.layer.w_v.weight"];
+    let total = 0;
+    for (let i = 0; i < k.length; i++) total += w_v[i] * tanh(q[i] + k[i]); // w_v · tanh(q + k)
+    return total;
   }
 
   // If a source position is `forced`, it gets all the weight.
@@ -97,7 +112,7 @@ function attentionTo(model, states, summary) {
       const q = slice(projected, head);
       return forced >= 0 ? keys.map((_, i) => Number(i === forced)) : softmax(keys.map((k) => score(q, k)));
     });
-    return [project("W_o", heads.flatMap(({ values }, head) => average(weights[head], values))), weights];
+    return [project("W_o", heads.flatMap(({ values }, head) => [...average(weights[head], values)])), weights];
   };
 }
 
@@ -106,7 +121,7 @@ function* translate(model, source, forcedAt = () => -1) {
   const [states, summary] = encode(model, [...source, END]);
   const look = attentionTo(model, states, summary);
   const embedding = model.weights["decoder.embedding.weight"];
-  const layers = Array(model.layers).fill(tanh(linear(model, "decoder.bridge", summary))); // s_0
+  const layers = Array(model.layers).fill(linear(model, "decoder.bridge", summary).map(tanh)); // s_0
   const top = model.layers - 1;
   let [token, context, weights] = [START, summary, []];
 

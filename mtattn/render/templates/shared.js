@@ -11,7 +11,8 @@ function unpack({ digits, scale, columns }) {
     if (at % (3 * (columns ?? Infinity)) === 0) rows.push([]);
     rows[rows.length - 1].push((digit(at) * 4096 + digit(at + 1) * 64 + digit(at + 2) - 2 ** 17) * scale);
   }
-  return columns ? rows : rows[0];
+  const vectors = rows.map((row) => new Float64Array(row));
+  return columns ? vectors : vectors[0];
 }
 
 // The tokeniser ignores case and punctuation, as ToyWords does.
@@ -60,7 +61,7 @@ function fillCard(card, model, tokens, steps, marked) {
   const map = card.querySelector(".map");
   if (!map) return;
   const heads = steps[0].weights.map((_, head) => steps.map(({ weights }) => weights[head]));
-  const mean = steps.map(({ weights }) => average(weights.map(() => 1 / weights.length), weights));
+  const mean = steps.map(({ weights }) => [...average(weights.map(() => 1 / weights.length), weights)]);
   const packed = (row) => row.flatMap((weight, column) => (weight < 0.01 ? [] : [column, Math.round(100 * weight)]));
   map.dataset.map = JSON.stringify({
     columns: [...tokens, END].map((token) => model.source[token]),
