@@ -100,6 +100,8 @@ def test_the_commands_run(page, cli, small):
             arguments = ["1" if word == "1,2,3" else word for word in arguments]
             arguments += [word for setting in SMALL for word in ("--set", setting)]
             arguments += ["--set=data.toy_lengths=71"] * ("toy-long" in arguments)
+        if {"runs/tatoeba", "runs/europarl/additive-seed1"} & {*arguments} and "--text" in arguments:
+            arguments[arguments.index("--text") + 1] = "Okafor ist kurz, is short."  # words of the stand-ins
         if "--step" in arguments:  # a model this young may end its sentence at once
             arguments[arguments.index("--step") + 1] = "1"
         result = cli(*arguments, stdin=stdin)
