@@ -61,6 +61,24 @@ def expand_home(path: str | os.PathLike[str]) -> Path:
     return Path.home().joinpath(*rest) if first == "~" else Path(path)
 
 
+def path_from(folder: Path, path: Path) -> str:
+    """Return the way from `folder` to `path`. It holds when both are moved, and shows no user's name."""
+    folder, path, home = folder.resolve(), path.parent.resolve() / path.name, Path.home().resolve()
+    if path.is_relative_to(home) and not folder.is_relative_to(home):
+        return f"~/{path.relative_to(home).as_posix()}"
+    if path.anchor != folder.anchor:  # On Windows, no way leads to another drive.
+        return path.as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def path_in(folder: Path, text: str) -> Path:
+    """Return the absolute path that `text` means in a file in `folder`. This undoes `path_from`."""
+    folder, path = folder.absolute(), expand_home(text)
+    while path.parts[:1] == ("..",):
+        folder, path = folder.resolve().parent, Path(*path.parts[1:])
+    return folder / path
+
+
 def shipped(folder: Literal["configs", "data"]) -> dict[str, Path]:
     """Return the built-in YAML files by name. They are inside an installed package, and beside a clone's."""
     package = Path(__file__).parent

@@ -15,7 +15,8 @@ def changed_defaults(is_fine_tuning: bool) -> set[str]:
 
 
 def manifest(fields: dict[str, Any]) -> dict[str, Any]:
-    older = {"recipe": {"groups_twins": False, "has_placeholders": False}, "precision": "float32"}
+    recipe = dict.fromkeys(["groups_twins", "has_placeholders", "skips_cell_errors"], False)
+    older = {"recipe": recipe, "precision": "float32"}
     return older | {key: value for key, value in fields.items() if value is not None}
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import logging
+import os
 import platform
 import signal
 import threading
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 _PROBE_SECONDS, _PROBES = 0.1, 3
 _SECONDS_BETWEEN_CHECKS = 30
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as in glibc's malloc.h
+is_own_process = False  # It is False when a user's program calls mtattn.
 
 
 class Stopped(KeyboardInterrupt):
@@ -40,12 +42,14 @@ class Stopped(KeyboardInterrupt):
 def handling(handler: Handler, *numbers: signal.Signals) -> Iterator[None]:
     """Let `handler` handle these signals inside the block. Python allows that only in the main thread."""
     is_main = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, handler) for number in numbers if is_main}
+    # None stands for a handler that was set outside Python, and which could not be put back.
+    ours = [number for number in numbers if is_main and signal.getsignal(number) is not None]
+    before = {number: signal.signal(number, handler) for number in ours}
     try:
         yield
     finally:
         for number, earlier in before.items():
-            signal.signal(number, signal.SIG_DFL if earlier is None else earlier)
+            signal.signal(number, earlier)
 
 
 @contextmanager
@@ -60,6 +64,14 @@ def deferred() -> Iterator[list[int]]:
 
     with handling(note, *STOPS):
         yield received
+
+
+def allowed_cores() -> int:
+    """Count the CPU cores that this process may use, by a container's quota and by OMP_NUM_THREADS."""
+    from loky import cpu_count
+
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cpu_count(), int(limit)) if limit.isdecimal() and int(limit) else cpu_count()
 
 
 def free_cores(most: int) -> int:
@@ -109,12 +121,14 @@ class StarvationWatch:
             )
 
 
-def keep_freed_memory() -> None:
-    """Make Linux's memory allocator keep freed memory for reuse, which makes training and translating faster.
-
-    Each step frees large tensors and makes them again, and the system clears every page that it gives out.
-    The setting lasts until the process ends, so do not call this in a user's program.
-    """
+def tune_own_process() -> None:
+    """Change settings that last until the process ends. So never call this in a user's program."""
+    global is_own_process
+    is_own_process = True
+    if allowed_cores() < (os.cpu_count() or 1):  # torch knows nothing of a container's quota.
+        os.environ.setdefault("OMP_NUM_THREADS", str(allowed_cores()))
+    # Each step frees large tensors and makes them again, and the system clears every page that it gives out.
+    # So Linux's memory allocator is told to keep freed memory.
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that glibc allows

@@ -73,7 +73,7 @@ def why_no_torch(system: str, machine: str, folder: PurePath, long_paths: bool) 
 
 def choose_torch(exists: Callable[[str], bool]) -> str:
     """Some systems and Pythons have no wheel of the usual version."""
-    return TORCH if exists(TORCH) else "torch>=2.10"
+    return TORCH if exists(TORCH) else "torch>=2.11"
 
 
 def _has_long_paths() -> bool:

@@ -71,7 +71,7 @@ def test_configs(path, content, overrides):
         config = load_config(path, [f"{key}={''.join(parts)}" for key, parts in overrides])
     except UserError:
         return
-    path.write_bytes(dump_config(config).encode())
+    path.write_bytes(dump_config(config, path.parent).encode())
     assert load_config(path) == config
 
 

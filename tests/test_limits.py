@@ -122,3 +122,9 @@ widths = st.sampled_from([32, 64, 96])
 def test_the_size_that_is_limited_is_close_to_the_true_one(config):
     true = sum(parameter.numel() for parameter in Seq2Seq(config, 100, 100).parameters())
     assert config.rough_size(100) == pytest.approx(true, rel=0.08)
+
+
+def test_a_wide_beam_on_a_very_long_line_is_refused_before_any_search(cli, numbers_run, monkeypatch):
+    monkeypatch.setattr("mtattn.translators.run.decode", None)
+    result = cli("translate", numbers_run, "--beam=200", stdin="one " * 2000)
+    assert result.code == 1 and "line 1 has 2,000 tokens" in result.err and "beam" in result.err

@@ -22,7 +22,7 @@ ENVIRONMENT = runpy.run_path(str(Path(__file__).parent.parent / "scripts/environ
 
 def test_a_system_without_the_usual_torch_gets_one_that_exists():
     assert ENVIRONMENT["choose_torch"](lambda _: True) == ENVIRONMENT["TORCH"]
-    assert ENVIRONMENT["choose_torch"](lambda _: False) == "torch>=2.10"
+    assert ENVIRONMENT["choose_torch"](lambda _: False) == "torch>=2.11"
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ import typer
 from tqdm import tqdm
 from typer.core import TyperCommand
 
-from mtattn import files
+from mtattn import files, system
 from mtattn.errors import UserError, listing, parsed, printable
 from mtattn.files import expand_home, write_atomically
 
@@ -140,6 +140,10 @@ class Command(TyperCommand):
                 raise UserError(f"{flag.opts[0]} is given twice, but takes one value. Keep one.")
         ctx.meta[ARGUMENTS] = [ctx.info_name, *args]
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        system.tune_own_process()
+        return super().invoke(ctx)
 
 
 def with_home_paths(command: Callable[..., None]) -> Callable[..., None]:

@@ -38,7 +38,8 @@ def stats(
     from mtattn.corpus.parts import load_corpus
     from mtattn.corpus.statistics import describe_corpus
     from mtattn.render.terminal import corpus_tables
-    from mtattn.runs.run import Recipe, Run
+    from mtattn.runs.run import Run
+    from mtattn.text.pairs import TODAYS_RECIPE
     from mtattn.training.data import prepare_data
     from mtattn.training.resuming import inherit_settings
 
@@ -47,7 +48,7 @@ def stats(
     parent = Run.open(settings.training.init_from) if settings.training.init_from else None
     settings = inherit_settings(settings, parent) if parent else settings
     corpus = load_corpus(settings.data)
-    data = prepare_data(corpus, settings.data, Recipe(), parent=parent)
+    data = prepare_data(corpus, settings.data, TODAYS_RECIPE, parent=parent)
     show(corpus_tables(describe_corpus(corpus, data.tokenizers), details))
 
 

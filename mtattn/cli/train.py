@@ -40,10 +40,9 @@ def train(
     from mtattn.render.findings import memorising
     from mtattn.render.progress import progress_bar
     from mtattn.runs.run import Run
-    from mtattn.system import Stopped, keep_freed_memory
+    from mtattn.system import Stopped
     from mtattn.training.start import is_follower, start_training
 
-    keep_freed_memory()
     try:
         folder = start_training(config, overrides or [], out, resume, progress_bar)
     except Stopped as stop:

@@ -62,7 +62,6 @@ def translate(
     as_json: common.Json = False,
 ) -> None:
     """Translate stdin to stdout, line for line."""
-    from mtattn.system import keep_freed_memory
     from mtattn.text.lines import Encoding, clean, stream_lines
     from mtattn.text.tokenizers import TooLongError
     from mtattn.translators.base import Decoding, LoadOptions, Model
@@ -87,7 +86,6 @@ def translate(
     if not (sys.stdin and sys.stdout):
         raise UserError("stdin or stdout is closed. Pipe sentences in, or type them.")
     stream_encoding = Encoding.from_flag(encoding)
-    keep_freed_memory()
     translator = common.open_system(name, LoadOptions(device, allow_import, prefix, languages))
     translator.check(decoding)
     if nbest:
@@ -195,6 +193,4 @@ def serve(
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     models, allowed = Models(chosen.side_by_side()), [app.host_name(name) for name in allow_host or []]
-    app.serve(
-        app.make_app(models, chosen.title, host, language, allowed), models.thread, host, port, announce
-    )
+    app.serve(app.make_app(models, chosen.title, host, language, allowed), models, host, port, announce)

@@ -36,7 +36,7 @@ from mtattn.config.schema import (
     nest,
 )
 from mtattn.errors import UserError, listing, suggest
-from mtattn.files import expand_home, shipped
+from mtattn.files import expand_home, path_from, path_in, shipped
 
 log = logging.getLogger(__name__)
 
@@ -141,16 +141,20 @@ def _changed(kind: type[AnyConfig], config: Config, changes: Mapping[str, Any]) 
         raise UserError(_remedy(error.errors()[0])) from None
 
 
-def dump_config(config: Config) -> str:
-    """Return a config as YAML text, from which `load_config` reads exactly the same values."""
+def dump_config(config: Config, folder: Path) -> str:
+    """Return a config as the text of a YAML file in `folder`, from which `load_config` reads the same."""
 
     class Dumper(yaml.SafeDumper):
+        def represent_path(self, path: Path) -> yaml.Node:
+            return self.represent_text(path_from(folder, path))
+
         def represent_text(self, text: str) -> yaml.Node:
             looks_like_a_value = _argument(yaml.ScalarNode("", text)) != text  # as "1e3" does
             return self.represent_scalar("tag:yaml.org,2002:str", text, "'" if looks_like_a_value else None)
 
     Dumper.add_representer(str, Dumper.represent_text)
-    settings = config.model_dump(mode="json", exclude_none=True)
+    Dumper.add_multi_representer(Path, Dumper.represent_path)
+    settings = config.model_dump(exclude_none=True)
     return yaml.dump(settings, Dumper=Dumper, sort_keys=False, allow_unicode=True, explicit_end=True)
 
 
@@ -320,7 +324,7 @@ class _Reader:
         names_a_file = key == "data.toy" and text not in shipped("data") and re.search(r"[./\\]", text)
         if key not in PATH_KEYS and not names_a_file:
             return text
-        return str((self._folder / expand_home(text)).absolute())
+        return str(path_in(self._folder, text))
 
 
 def _is_table_entry(node: yaml.Node) -> bool:

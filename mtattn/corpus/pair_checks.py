@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from html.entities import html5
 from statistics import median
 from typing import NamedTuple
@@ -21,21 +22,22 @@ _KEY = re.compile(
     r'(?:"? ?([=|\])、.:：;,])| )[ |]*(?=\S)',  # the mark or the space that ends it
     re.ASCII,
 )
+_LIST_ITEM = re.compile(r"\(?\d{1,3}(\.\d+)*[.)、 ]")
 _ENTITY = re.compile(r"&(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{2,31};)")
 _FEWEST_SOURCES, _SURELY_TOO_MANY_SOURCES = 10, 50  # numbers of different sources with the same target
 _PARAPHRASE = 55  # Two sources that share this percentage of their characters may mean the same.
 
 
+def swapped_sides(pairs: Sequence[Pair], languages: Languages) -> Found:
+    return {index: "" for index, pair in enumerate(pairs) if _is_swapped(pair, languages)}
+
+
 def wrong_language(pairs: Sequence[Pair], languages: Languages) -> Found:
     found: Found = {}
     for index, pair in enumerate(pairs):
-        if _is_copy(pair):  # copied_source reports these pairs.
-            continue
-        for side, text, language in zip(
-            Pair._fields, pair, (languages.source, languages.target), strict=True
-        ):
-            if _is_a_phrase(text) and (other := other_language(text, language)):
-                found[index] = f'a {side} that looks like "{other}" and not "{language.tag}"'
+        if not _is_swapped(pair, languages):
+            for side, tag, other in _wrong_sides(pair, languages):
+                found[index] = f'a {side} that looks like "{other}" and not "{tag}"'
     return found
 
 
@@ -79,7 +81,10 @@ def leading_keys(pairs: Sequence[Pair], languages: Languages) -> Found:
     for index, pair in enumerate(pairs):
         if pair.source[:1] == pair.target[:1] and (key := _shared_key(pair)):
             found[index] = f'"{key}"'
-    return found
+    if 2 * len(found) > len(pairs):
+        return found
+    # In real text, some sentences are the numbered items of a list.
+    return {index: key for index, key in found.items() if not _LIST_ITEM.match(pairs[index].source)}
 
 
 class Check(NamedTuple):
@@ -90,6 +95,7 @@ class Check(NamedTuple):
 
 
 CHECKS = [
+    Check(swapped_sides, "the two sides are swapped", "Exchange them in those pairs", is_slow=True),
     Check(
         wrong_language,
         "a side is in another language, such as {}",
@@ -110,6 +116,26 @@ CHECKS = [
         is_slow=True,
     ),
 ]
+
+
+@lru_cache(8192)  # Two checks ask about the same pairs.
+def _wrong_sides(pair: Pair, languages: Languages) -> list[tuple[str, str, str]]:
+    """Return each side that is in another language: its name, the tag it should have, and the one it has."""
+    if _is_copy(pair):  # copied_source reports these pairs.
+        return []
+    return [
+        (side, language.tag, other)
+        for side, text, language in zip(Pair._fields, pair, (languages.source, languages.target), strict=True)
+        if _is_a_phrase(text) and (other := other_language(text, language))
+    ]
+
+
+def _is_swapped(pair: Pair, languages: Languages) -> bool:
+    """Tell whether a side is in the wrong language, but none would be if the two were exchanged."""
+    source, target = pair
+    return bool(_wrong_sides(pair, languages)) and not (
+        other_language(source, languages.target) or other_language(target, languages.source)
+    )
 
 
 def _is_a_phrase(text: str) -> bool:

@@ -13,7 +13,18 @@ from mtattn.errors import UserError, counted
 from mtattn.text.languages import Languages
 from mtattn.text.lexicon import has_lexicon
 from mtattn.text.lines import Encoding
-from mtattn.text.pairs import Corpus, Ledger, Pair, checksum, divisible, kept_pairs, twin_key
+from mtattn.text.pairs import (
+    CELL_ERRORS,
+    TODAYS_RECIPE,
+    Corpus,
+    Ledger,
+    Pair,
+    Recipe,
+    checksum,
+    divisible,
+    kept_pairs,
+    twin_key,
+)
 from mtattn.toy.language import ToyLanguage
 
 # A dev or test set that is split off from the training data gets this fraction of the source sentences, but
@@ -22,9 +33,9 @@ _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
 _FEWEST_SOURCES = 3
 
 
-def load_corpus(config: DataConfig, groups_twins: bool = True) -> Corpus:
+def load_corpus(config: DataConfig, recipe: Recipe = TODAYS_RECIPE) -> Corpus:
     """Read the pairs from files, or draw them from a toy grammar. Then join them, if the config says so."""
-    corpus = _draw_corpus(config.toy, config) if config.toy else _read_corpus(config, groups_twins)
+    corpus = _draw_corpus(config.toy, config) if config.toy else _read_corpus(config, recipe)
     return join_corpus(corpus, config)
 
 
@@ -44,9 +55,9 @@ def _draw_corpus(name: str, config: DataConfig) -> Corpus:
     return toy.corpus(config.toy_pairs)
 
 
-def _read_corpus(config: DataConfig, groups_twins: bool) -> Corpus:
+def _read_corpus(config: DataConfig, recipe: Recipe) -> Corpus:
     languages = Languages.of(config)
-    source_key = source_key_for(languages) if groups_twins else str.casefold
+    source_key = source_key_for(languages) if recipe.groups_twins else str.casefold
     if config.corpus:
         ready = ready_files(config, languages)
         config = config.model_copy(update={part: getattr(config, part) or ready[part] for part in ready})
@@ -62,6 +73,8 @@ def _read_corpus(config: DataConfig, groups_twins: bool) -> Corpus:
     def why_skipped(pair: Pair) -> str | None:
         if not all(pair):
             return "one side or both are blank"
+        if recipe.skips_cell_errors and not CELL_ERRORS.isdisjoint(pair):
+            return "a side is a spreadsheet's error, such as #N/A"
         if (
             max(languages.source.length(pair.source), languages.target.length(pair.target))
             > config.max_length

@@ -18,7 +18,7 @@ from rapidfuzz.distance import Levenshtein
 
 from mtattn.config.schema import METRICS, DataConfig
 from mtattn.errors import UserError
-from mtattn.text.languages import Languages
+from mtattn.text.languages import UNSPACED, Languages
 
 References = Sequence[str]  # the references of one sentence
 Counts = NDArray[np.float64]  # a row for each sentence
@@ -207,17 +207,21 @@ class Ter(Metric):
     )
 
     def count(self, hypothesis: str, references: References) -> Sequence[float]:
-        score = self._sacrebleu.sentence_score(hypothesis, references)
+        score = self._sacrebleu.sentence_score(self._spaced(hypothesis), [*map(self._spaced, references)])
         return [score.num_edits, score.ref_length]
 
     def signature(self, references: int | str) -> str:
-        return _signature(self._sacrebleu, references)
+        return _signature(self._sacrebleu, references) + "|split:char" * (self.tokenizer == "char")
+
+    def _spaced(self, text: str) -> str:
+        """Make each character a word in a script without spaces. sacreBLEU does that only for Chinese."""
+        return re.sub(f"[{UNSPACED}]", r" \g<0> ", text) if self.tokenizer == "char" else text
 
     @cached_property
     def _sacrebleu(self) -> Any:
         from sacrebleu.metrics.ter import TER
 
-        by_character = self.tokenizer in ("zh", "char")  # Otherwise a Chinese sentence would be one word.
+        by_character = self.tokenizer in ("zh", "char")
         return TER(normalized=by_character, asian_support=by_character)
 
 

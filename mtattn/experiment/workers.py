@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import re
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +26,6 @@ from mtattn.evaluation.test_set import TestOptions, TestSet
 from mtattn.experiment.plan import Job
 from mtattn.runs.folders import earlier_run
 from mtattn.runs.run import Checkpoint, OnProgress
-from mtattn.system import keep_freed_memory
 from mtattn.training.plan import plan_training
 from mtattn.translators.base import Decoding, LoadOptions
 from mtattn.translators.opening import open_systems
@@ -38,9 +38,9 @@ Message = int | Checkpoint | tuple[int, str]  # a step, a checkpoint, or a level
 
 
 def count_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):  # only Linux can say how many of them we may use
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Count the cores to share out. A program that calls mtattn may have given torch fewer."""
+    torch = sys.modules.get("torch")
+    return min(system.allowed_cores(), torch.get_num_threads()) if torch else system.allowed_cores()
 
 
 def usual_processes() -> int:
@@ -148,7 +148,7 @@ def _set_up(messages: "SimpleQueue[tuple[int, Message]]", lifeline: Connection, 
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process handles Ctrl-C
     threading.Thread(target=end_when_cut, daemon=True).start()
-    keep_freed_memory()
+    system.tune_own_process()
     _outbox.queue = messages
     logging.getLogger("mtattn").addHandler(_outbox)
     logging.getLogger("mtattn").setLevel(logging.INFO)

@@ -39,7 +39,7 @@ _LIKELIEST = 5
 def explain_example() -> Walkthrough:
     """Explain a tiny additive attention with random numbers, which a calculator can check."""
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
+        torch.default_generator.manual_seed(0)
         layer = AdditiveAttention(query_size=4, key_size=4, hidden_size=4)
         for parameter in layer.parameters():
             parameter.normal_()

@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from mtattn import system
 from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.schema import ModelConfig
 from mtattn.errors import UserError
@@ -70,14 +71,18 @@ def _import_class(path: str) -> type[nn.Module]:
     if issubclass(given := REGISTERED_CLASSES.get(path, object), nn.Module):
         return given
     module_name, _, name = path.rpartition(".")
-    if str(Path.cwd()) not in sys.path:  # added last, so that no file there hides an installed package
-        sys.path.append(str(Path.cwd()))
+    here = str(Path.cwd())
+    if is_added := here not in sys.path:
+        sys.path.append(here)  # It comes last, so that no file there hides an installed package.
     try:
         found = getattr(importlib.import_module(module_name), name, None)
     except ModuleNotFoundError as error:
         raise UserError(
             f"there is no module {error.name}. Put its file in the working directory, or install it."
         ) from None
+    finally:
+        if is_added and not system.is_own_process:
+            sys.path.remove(here)
     if not (isinstance(found, type) and issubclass(found, nn.Module)):
         raise UserError(
             f"{module_name} has no class {name} that derives from torch.nn.Module. Check the name."

@@ -1,8 +1,9 @@
 """Where a model runs: its device, and the processes that torchrun starts to train it together."""
 
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ContextDecorator, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,16 +31,32 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
-@contextmanager
-def without_tf32() -> Iterator[None]:
-    """Keep cuDNN from rounding float32 to TF32, which has fewer digits, inside this block."""
-    cudnn: Any = torch.backends.cudnn
-    before = cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision
-    cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = "ieee"
-    try:
-        yield
-    finally:
-        cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision = before
+class _WithoutTf32(ContextDecorator):
+    """Keeps cuDNN from rounding float32 to TF32, which has fewer digits, while any thread is inside."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+        self._changed: list[tuple[Any, str]] = []
+
+    def __enter__(self) -> None:
+        cudnn: Any = torch.backends.cudnn
+        with self._lock:
+            self._inside += 1
+            # The last two usually follow the first. Once they are set, they never do so again.
+            for part in (cudnn, cudnn.rnn, cudnn.conv):
+                if part.fp32_precision != "ieee":
+                    self._changed.append((part, part.fp32_precision))
+                    part.fp32_precision = "ieee"
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            while self._changed and not self._inside:
+                part, before = self._changed.pop()
+                part.fp32_precision = before
+
+
+without_tf32 = _WithoutTf32()
 
 
 @dataclass(frozen=True)

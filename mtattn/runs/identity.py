@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType
@@ -13,7 +14,7 @@ from types import CodeType
 from mtattn import __version__
 from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.schema import FILE_KEYS, Config, describe
-from mtattn.errors import listing
+from mtattn.errors import UserError, listing
 from mtattn.runs.run import Manifest, Run
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,8 @@ RECIPE, PARENT, OWN_CLASS, EDIT, UPGRADE = "recipe", "parent", "own class", "edi
 def differences(run: Run, config: Config, manifest: Manifest) -> dict[str, str]:
     """Say how a planned training differs from a stored run: a phrase for each key, or other thing."""
     ours, theirs, stored = config.flat(), run.config.flat(), run.manifest
+    if _has_same_parent(run, config.training.init_from):
+        del ours["training.init_from"]
     found = {
         key: f"{key} was {shown(theirs[key])} and is now {shown(ours[key])}"
         for key in ours
@@ -42,6 +45,16 @@ def differences(run: Run, config: Config, manifest: Manifest) -> dict[str, str]:
     if len({manifest.parent_sha256, stored.parent_sha256} - {None}) > 1:
         found[PARENT] = "it started from other weights than training.init_from has now"
     return found | changed_code(run)
+
+
+def _has_same_parent(run: Run, parent: Path | None) -> bool:
+    """Tell whether `parent` is the run that this one started from, even if it has moved since."""
+    if not (parent and (began_from := run.config.training.init_from)):
+        return False
+    with suppress(UserError):
+        if Run.open(parent).weights_sha256() == run.manifest.parent_sha256:
+            return True
+    return parent.resolve() == began_from.resolve()
 
 
 def changed_code(run: Run) -> dict[str, str]:

@@ -22,7 +22,7 @@ from mtattn.files import write_atomically
 from mtattn.text.languages import Languages
 from mtattn.text.lexicon import Lexicon, has_lexicon
 from mtattn.text.lines import clean
-from mtattn.text.pairs import HeldOut, Pair
+from mtattn.text.pairs import HeldOut, Pair, Recipe
 from mtattn.text.tokenizers import KINDS, Tokenizer, Tokenizers
 from mtattn.toy.language import ToyLanguage
 
@@ -55,14 +55,6 @@ class Checkpoint:
 StoredCheckpoint = Annotated[Checkpoint, BeforeValidator(migrations.checkpoint)]
 # A function that is called with the number of each finished step, and with each checkpoint.
 OnProgress = Callable[[int | Checkpoint], None]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How a run's data was prepared, where no setting says it. A resumed run keeps its recipe."""
-
-    groups_twins: bool = True  # Sources that differ only in punctuation stay in one part of the corpus.
-    has_placeholders: bool = True
 
 
 class Fit(NamedTuple):
@@ -179,7 +171,7 @@ class Run:
         checksums = {name: _checksum(content) for name, content in files.items()}
         run = cls(folder, config, manifest.model_copy(update={"file_sha256": checksums}))
         run.manifest.write(folder)  # first, since run.json marks the folder as a run
-        for name, content in {**files, CONFIG: dump_config(stored).encode()}.items():
+        for name, content in {**files, CONFIG: dump_config(stored, folder).encode()}.items():
             run.write(name, content)
         return run
 

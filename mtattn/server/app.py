@@ -20,7 +20,8 @@ from werkzeug.exceptions import HTTPException
 from mtattn import system
 from mtattn.errors import UserError
 from mtattn.render.pages import render
-from mtattn.server.models import AbandonedError, Models, ModelThread, View
+from mtattn.server.models import Models, View
+from mtattn.server.turns import AbandonedError, HasLeft
 from mtattn.text.bilingual import message
 from mtattn.text.tokenizers import TooLongError
 from mtattn.translators.base import MAX_SHOWN_TOKENS, Decoding, TooLongToShowError
@@ -32,7 +33,6 @@ Body = TypeVar("Body", bound=BaseModel)
 CONNECTIONS = 500  # a browser keeps up to six open. Python on Windows can watch no more than 512
 THREADS = 150  # most only wait for their turn, so that a page can be loaded meanwhile
 IDLE_SECONDS = 20
-_STOPS = signal.SIGINT, signal.SIGTERM
 _MOST_BYTES_READ = 1 << 30  # far above MAX_BYTES, since a client sees an error only after it has sent all
 
 
@@ -106,7 +106,7 @@ def make_app(
     return app
 
 
-def _has_left() -> Callable[[], bool]:
+def _has_left() -> HasLeft:
     return request.environ.get("waitress.client_disconnected", lambda: False)
 
 
@@ -157,16 +157,16 @@ def host_name(given: str) -> str:
     raise UserError(f'--allow-host is "{given}". Give one name in full, such as lab.local.')
 
 
-def serve(app: Flask, thread: ModelThread, host: str, port: int, on_ready: Callable[[int], None]) -> None:
+def serve(app: Flask, models: Models, host: str, port: int, on_ready: Callable[[int], None]) -> None:
     """Serve until Ctrl-C, and then end the process. `on_ready` is called with the port."""
 
     def end(*_: object) -> None:
-        os._exit(0)  # torch would abort if Python shut down in the middle of the model thread's work.
+        os._exit(0)  # torch would abort if Python shut down in the middle of a model's work.
 
     def stop(*_: object) -> None:
-        for number in _STOPS:
+        for number in system.STOPS:
             signal.signal(number, end)  # A second Ctrl-C does not wait for the open requests.
-        thread.close()
+        models.close()
         raise KeyboardInterrupt
 
     logging.getLogger("waitress").setLevel(logging.ERROR)  # requests are meant to wait their turn
@@ -182,7 +182,7 @@ def serve(app: Flask, thread: ModelThread, host: str, port: int, on_ready: Calla
         channel_request_lookahead=1,  # so that the server notices when a client disconnects
         max_request_body_size=_MOST_BYTES_READ,
     )
-    with system.handling(stop, *_STOPS):
+    with system.handling(stop, *system.STOPS):
         with suppress(KeyboardInterrupt):
             on_ready(listener.getsockname()[1])
             server.run()

@@ -1,13 +1,12 @@
 """The models that the web server holds, and the answers that they give to its requests."""
 
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, islice
 from random import Random
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
@@ -18,41 +17,15 @@ from mtattn.inspection.maps import AttentionMap
 from mtattn.inspection.walkthrough import Walkthrough
 from mtattn.render.marks import marked_words, tokens
 from mtattn.render.words import is_transformer, model_description
+from mtattn.server.turns import HasLeft, Turns
 from mtattn.text.bilingual import Bilingual
 from mtattn.text.lines import clean, is_wordless
 from mtattn.text.tokenizers import TooLongError, batches_by_length
 from mtattn.translators.base import GREEDY, Decoding, Hypothesis, Model, Translator, check_shown
 from mtattn.translators.run import RunTranslator
 
-Result = TypeVar("Result")
-
 _OFFERS = 200
 _TOKENS_IN_A_TURN = 4000  # A request's batches have this many source tokens, divided by the beam width.
-
-
-class AbandonedError(Exception):
-    """Raised when a web request is skipped, because its client has disconnected or the server is stopping."""
-
-
-class ModelThread:
-    """The one thread that runs the models, since a user's layer may not be safe in several."""
-
-    def __init__(self) -> None:
-        self._executor = ThreadPoolExecutor(1, "models")
-        self._is_closed = False
-
-    def run(self, work: Callable[[], Result], has_left: Callable[[], bool]) -> Result:
-        """Do the work in its turn, unless the server is stopping or the client `has_left` by then."""
-
-        def unless_abandoned() -> Result:
-            if self._is_closed or has_left():
-                raise AbandonedError
-            return work()
-
-        return self._executor.submit(unless_abandoned).result()
-
-    def close(self) -> None:
-        self._is_closed = True
 
 
 class View(BaseModel):
@@ -135,7 +108,14 @@ class Models:
         self._examples = self._profile.test_sentences().sources if self._profile.has_test else []
         self._toy, self._offers = self._profile.toy_language(), self._profile.short_sentences(_OFFERS)
         self._references = lru_cache(256)(self._toy.translations if self._toy else lambda _: [])
-        self.thread = ModelThread()
+        self._turns = Turns()  # The models share it. A program has its own, so that it cannot block them.
+        self._turns_of = {
+            name: self._turns if isinstance(one, Model) else Turns() for name, one in translators.items()
+        }
+
+    def close(self) -> None:
+        for turns in (self._turns, *self._turns_of.values()):
+            turns.close()
 
     def introduction(self) -> dict[str, Any]:
         leader = self._translators[self._leader]
@@ -147,9 +127,9 @@ class Models:
             "can_force": any(map(_can_force, self._translators.values())),
         }
 
-    def longer(self, sentence: str, has_left: Callable[[], bool] = _stays) -> dict[str, Any]:
+    def longer(self, sentence: str, has_left: HasLeft = _stays) -> dict[str, Any]:
         """Add a test sentence or a toy clause. The same text always grows alike, so a class sees the same."""
-        return self.thread.run(partial(self._longer, clean(sentence)), has_left)
+        return self._turns.take(partial(self._longer, clean(sentence)), has_left)
 
     def _longer(self, sentence: str) -> dict[str, Any]:
         rng = Random(sentence)
@@ -166,7 +146,7 @@ class Models:
         sentences: list[str],
         system: str | None,
         decoding: Decoding,
-        has_left: Callable[[], bool] = _stays,
+        has_left: HasLeft = _stays,
         split: bool | None = None,
     ) -> dict[str, Any]:
         """Answer POST /translate. Each batch waits for its own turn, so other requests get in between."""
@@ -177,18 +157,22 @@ class Models:
 
         def measure() -> tuple[list[int], dict[str, None]]:
             unknown = dict.fromkeys(item for sentence in sentences for item in translator.unknown(sentence))
-            return [count + 1 for count in _token_counts(translator, sentences)], unknown
+            counts = _token_counts(translator, sentences)
+            decoding.check_lengths(counts)
+            return [count + 1 for count in counts], unknown
 
         try:
-            lengths, unknown = self.thread.run(measure, has_left)
+            lengths, unknown = self._turns.take(measure, has_left)
         except TooLongError as error:
             owners = [number for number, own in enumerate(lines) for _ in own]
-            raise TooLongError(owners[error.index], error.tokens, error.limit) from None
+            raise error.numbered(owners[error.index]) from None
         best: dict[int, Hypothesis] = {}
         warnings = translator.new_warnings()
         for rows in batches_by_length(lengths, _TOKENS_IN_A_TURN // decoding.beam, decoding.batch_size):
             batch = [sentences[row] for row in rows]
-            ranked = self.thread.run(partial(translator.rank, batch, decoding, warnings=warnings), has_left)
+            ranked = self._turns_of[name].take(
+                partial(translator.rank, batch, decoding, warnings=warnings), has_left
+            )
             best.update((row, hypotheses[0]) for row, hypotheses in zip(rows, ranked, strict=True))
         texts = (best[row].text for row in range(len(sentences)))
         return {
@@ -198,22 +182,23 @@ class Models:
             "warnings": warnings.messages(),
         }
 
-    def look(
-        self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
-    ) -> dict[str, Any]:
+    def look(self, typed: str, views: Mapping[str, View], has_left: HasLeft = _stays) -> dict[str, Any]:
         """Translate the text with every model, and return what the page shows."""
         views = {self._known(name): view for name, view in views.items()}
-        return self.thread.run(partial(self._look, typed, views), has_left)
-
-    def _look(self, typed: str, views: Mapping[str, View]) -> dict[str, Any]:
-        sentence, source, leader = (
-            clean(typed),
-            self._profile.languages.source,
-            self._translators[self._leader],
-        )
-        if leader.copies(sentence) or not _token_counts(leader, [sentence])[0]:
+        sentence, leader = clean(typed), self._translators[self._leader]
+        if self._turns.take(
+            lambda: leader.copies(sentence) or not _token_counts(leader, [sentence])[0], has_left
+        ):
             return {"cards": [], "sentence": sentence}
-        cards = [self._card(name, typed, views.get(name, View())) for name in self._translators]
+        cards = [
+            self._turns_of[name].take(partial(self._card, name, typed, views.get(name, View())), has_left)
+            for name in self._translators
+        ]
+        return self._turns.take(partial(self._around, cards, sentence), has_left)
+
+    def _around(self, cards: list[Card], sentence: str) -> dict[str, Any]:
+        """Return the cards, with what the page says about the sentence itself."""
+        source, leader = self._profile.languages.source, self._translators[self._leader]
         unknown = set(tokens(" ".join(leader.unknown(sentence))))
         is_outside = bool(self._toy) and cards[0].reference is None
         near = self._toy.nearest(sentence, self._examples) if self._toy and is_outside else None
@@ -232,7 +217,7 @@ class Models:
         }
 
     def steps(
-        self, typed: str, views: Mapping[str, View], has_left: Callable[[], bool] = _stays
+        self, typed: str, views: Mapping[str, View], has_left: HasLeft = _stays
     ) -> list[Walkthrough | None]:
         """Return the numbers of each model's pinned step."""
         views = {self._known(name): view for name, view in views.items()}
@@ -241,7 +226,7 @@ class Models:
             translator, view = self._translators[name], views.get(name, View())
             return _walkthrough(_as_viewed(translator, typed, view), typed, view)
 
-        return self.thread.run(lambda: [step(name) for name in self._translators], has_left)
+        return self._turns.take(lambda: [step(name) for name in self._translators], has_left)
 
     def _card(self, name: str, typed: str, view: View) -> Card:
         sentence, plain = clean(typed), self._translators[name]

@@ -17,11 +17,26 @@ from mtattn.errors import UserError, shortened
 from mtattn.text.languages import Languages
 
 Item = TypeVar("Item")
+# What a spreadsheet writes into a cell whose formula has failed.
+CELL_ERRORS = {"#N/A", "#NAME?", "#GETTING_DATA", "#DIV/0!", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+CELL_ERRORS |= {"#BLOCKED!", "#BUSY!", "#CALC!", "#CONNECT!", "#ERROR!", "#FIELD!", "#SPILL!", "#UNKNOWN!"}
 
 
 class Pair(NamedTuple):
     source: str
     target: str
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a run's data was prepared, where no setting says it. A resumed run keeps its recipe."""
+
+    groups_twins: bool = True  # Sources that differ only in punctuation stay in one part of the corpus.
+    has_placeholders: bool = True
+    skips_cell_errors: bool = True
+
+
+TODAYS_RECIPE = Recipe()
 
 
 @dataclass(frozen=True)

@@ -62,17 +62,21 @@ def encode_all(sentences: Iterable[str], tokenizer: Tokenizer) -> list[list[int]
 
 
 class TooLongError(UserError):
-    def __init__(self, index: int, tokens: int, limit: int = MAX_TOKENS) -> None:
-        super().__init__(index, tokens, limit)
-        self.index, self.tokens, self.limit = index, tokens, limit
+    def __init__(self, index: int, tokens: int, limit: int = MAX_TOKENS, beam: int = 1) -> None:
+        super().__init__(index, tokens, limit, beam)
+        self.index, self.tokens, self.limit, self.beam = index, tokens, limit, beam
 
     def __str__(self) -> str:
         return self.at(f"sentence {self.index + 1}")
 
+    def numbered(self, index: int) -> "TooLongError":
+        return TooLongError(index, *self.args[1:])
+
     def at(self, place: str) -> str:
-        return (
-            f"{place} has {self.tokens:,} tokens, over the limit of {self.limit:,}. Split it into sentences."
-        )
+        problem = f"{place} has {self.tokens:,} tokens, over the limit of {self.limit:,}"
+        if self.beam > 1:
+            return f"{problem} for a beam of {self.beam}. Lower the beam, or split it into sentences."
+        return f"{problem}. Split it into sentences."
 
 
 class Subwords:

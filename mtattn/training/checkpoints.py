@@ -19,9 +19,10 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from mtattn import migrations
-from mtattn.errors import UserError
+from mtattn.errors import UserError, listing
 from mtattn.evaluation.metrics import Bleu, metric_of
 from mtattn.model.seq2seq import Seq2Seq
+from mtattn.runs.identity import EDIT, OWN_CLASS, changed_code
 from mtattn.runs.run import STATE, WEIGHTS, Checkpoint, Run, StoredCheckpoint, damaged
 from mtattn.runs.weights import read_tensors, write_tensors
 from mtattn.text.pairs import HeldOut
@@ -71,18 +72,29 @@ def restore_state(run: Run, model: nn.Module, optimizer: Optimizer) -> Progress:
     try:
         model.load_state_dict({name: tensors[f"weights.{name}"] for name in model.state_dict()})
         described = migrations.optimizer(tensors, {name: one.shape for name, one in model.named_parameters()})
-        if described["kind"] != type(optimizer).__name__:
-            raise UserError(
-                f"{run.folder} was trained with {described['kind']}, but training/update.py now has "
-                f"{type(optimizer).__name__}. Undo that edit, or train into another --out."
-            )
         saved, names = _put_tensors(described, tensors), _parameter_names(model, optimizer)
-        state = {index: saved["state"][name] for index, name in enumerate(names) if name in saved["state"]}
         groups = saved.get("param_groups") or optimizer.state_dict()["param_groups"]
+        before, now = _shape(saved["kind"], groups), _shape(type(optimizer).__name__, optimizer.param_groups)
+        if before != now:
+            raise UserError(
+                f"{run.folder} was trained with {before}, but training/update.py now has {now}. "
+                "Undo that edit, or train into another --out."
+            )
+        state = {index: saved["state"][name] for index, name in enumerate(names) if name in saved["state"]}
         optimizer.load_state_dict({"state": state, "param_groups": groups})
         return TypeAdapter(Progress).validate_json(tensors["progress"].numpy().tobytes())
     except (KeyError, RuntimeError, TypeError, ValueError):
+        if changed_code(run).keys() & {EDIT, OWN_CLASS}:
+            raise UserError(
+                f"{run.folder / STATE} does not fit the model's code, which was edited since the run began. "
+                "Undo that edit, or train into another --out."
+            ) from None
         raise damaged(run.folder / STATE) from None
+
+
+def _shape(kind: str, groups: Sequence[Any]) -> str:
+    """Describe an optimiser by its kind, and by the number of tensors in each of its groups."""
+    return f"{kind} on groups of {listing((str(len(group['params'])) for group in groups), 'and')} tensors"
 
 
 def _parameter_names(model: nn.Module, optimizer: Optimizer) -> list[str]:

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from mtattn.config.schema import DataConfig
 from mtattn.errors import UserError, counted
 from mtattn.evaluation.metrics import Bleu
-from mtattn.runs.run import Manifest, Recipe, Run, SeenSources
+from mtattn.runs.run import Manifest, Run, SeenSources
 from mtattn.text.items import ALL_PLACEHOLDERS
 from mtattn.text.lexicon import Lexicon, has_lexicon
-from mtattn.text.pairs import Corpus, HeldOut, Pair, sample
+from mtattn.text.pairs import Corpus, HeldOut, Pair, Recipe, sample
 from mtattn.text.tokenizers import (
     MAX_TOKENS,
     MAX_WORDS,

@@ -4,6 +4,7 @@ import itertools
 import logging
 import math
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -38,8 +39,10 @@ _LARGE_OUTPUT_LAYER = 500_000
 def train(plan: TrainingPlan, report: OnProgress = lambda _: None) -> None:
     """Build the model, train it as the plan says, and save it in the plan's folder."""
     config, data, tokenizers = plan.config, plan.data, plan.data.tokenizers
-    with _cpu_settings(config.training), join_process_group(config.training.device) as group:
-        torch.manual_seed(config.seed)
+    with join_process_group(config.training.device) as group, _torch_restored(group.device):
+        threads = _threads(config.training, plan.earlier, group)
+        _use_threads(threads)
+        torch.default_generator.manual_seed(config.seed)
         model = Seq2Seq(config.model, len(tokenizers.source), len(tokenizers.target))
         _check_layer(model.attention, config.model)
         precision = _precision(plan, group.device)
@@ -47,8 +50,6 @@ def train(plan: TrainingPlan, report: OnProgress = lambda _: None) -> None:
         with locked(plan.folder) if group.is_main else nullcontext():
             if group.is_main:
                 check_unchanged(plan.folder, plan.earlier)
-            threads = _threads(config.training, plan.earlier, group)
-            torch.set_num_threads(threads)
             progress = _load_starting_point(plan, model, updater)
             if not group.agrees(progress.step):
                 raise UserError(f"the machines have different copies of {plan.folder}. Copy the first one's.")
@@ -61,7 +62,7 @@ def train(plan: TrainingPlan, report: OnProgress = lambda _: None) -> None:
                     plan.folder, config, manifest, tokenizers, data.test, data.seen, data.lexicon
                 )
                 checkpoints = Checkpointer(run, plan, model, updater.optimizer, progress)
-            with without_tf32() if precision == "float32" else nullcontext():
+            with without_tf32 if precision == "float32" else nullcontext():
                 _take_steps(plan, updater, group, progress, checkpoints, report)
             if checkpoints:
                 run.finish(checkpoints.score_on_training_pairs())
@@ -149,7 +150,7 @@ def last_rise(checkpoints: list[Checkpoint], better: int) -> float | None:
 
 def _threads(config: TrainingConfig, earlier: Run | None, group: ProcessGroup) -> int:
     """Choose the number of threads. A resumed run keeps its own, since another rounds sums differently."""
-    usual = torch.get_num_threads()
+    usual = min(torch.get_num_threads(), system.allowed_cores())
     if config.threads or earlier or group.device.type != "cpu" or group.size > 1:
         kept = earlier.manifest.threads if earlier else None
         return config.threads or min(kept or usual, usual)
@@ -179,21 +180,25 @@ def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         with torch.cuda.device(device):
             return torch.cuda.is_bf16_supported(including_emulation=False)
-    if not hasattr(torch.cpu, "get_capabilities"):  # An older torch cannot tell.
-        return False
     offered = torch.cpu.get_capabilities()
     return bool(offered.get("avx512_bf16") or offered.get("amx_bf16"))
 
 
-@contextmanager
-def _cpu_settings(config: TrainingConfig) -> Iterator[None]:
-    """Inside the `with` block, set torch's number of CPU threads, and treat tiny (denormal) floats as 0."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(config.threads or threads)
+def _use_threads(threads: int) -> None:
+    torch.set_num_threads(threads)
     # Sharp attention and long chains of gradients make numbers below 1e-38, which a CPU handles very slowly.
-    torch.set_flush_denormal(True)
+    # So they count as 0. Further threads would keep that setting for good, which a user's program must not.
+    if threads == 1 or system.is_own_process:
+        torch.set_flush_denormal(True)
+
+
+@contextmanager
+def _torch_restored(device: torch.device) -> Iterator[None]:
+    """After the block, give torch back its random numbers, its threads, and its treatment of tiny floats."""
+    threads, flushes = torch.get_num_threads(), sys.float_info.min / 2 == 0
     try:
-        yield
+        with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
+            yield
     finally:
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(flushes)
         torch.set_num_threads(threads)

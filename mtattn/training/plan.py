@@ -16,9 +16,10 @@ from mtattn.corpus.messages import say_totals
 from mtattn.corpus.parts import load_corpus
 from mtattn.errors import UserError
 from mtattn.runs.folders import RUNS
-from mtattn.runs.run import Recipe, Run
+from mtattn.runs.run import Run
+from mtattn.text.pairs import TODAYS_RECIPE, Recipe
 from mtattn.training.data import Data, prepare_data
-from mtattn.training.resuming import check_resumable, inherit_settings, keep_worked_out
+from mtattn.training.resuming import check_data_is_there, check_resumable, inherit_settings, keep_worked_out
 
 log = logging.getLogger(__name__)
 _TOKEN_BUDGET = 1_700_000  # target tokens that a default training sees: minutes on a laptop
@@ -49,8 +50,9 @@ def plan_training(
     if config.training.tensorboard and not importlib.util.find_spec("tensorboard"):
         raise UserError("training.tensorboard needs one more package: pip install tensorboard")
     has_default_length = not (config.training.max_steps or config.training.max_epochs)
-    parent, recipe = None, recipe or Recipe()
+    parent, recipe = None, recipe or TODAYS_RECIPE
     if earlier:
+        check_data_is_there(config, earlier)
         config = inherit_settings(config, earlier) if config.training.init_from else config
         config, recipe = keep_worked_out(config, earlier), earlier.manifest.recipe
     elif config.training.init_from:
@@ -63,7 +65,7 @@ def plan_training(
 
     cache, key = {} if cache is None else cache, (config.data, config.training.init_from, recipe)
     if key not in cache:
-        corpus = load_corpus(config.data, recipe.groups_twins)
+        corpus = load_corpus(config.data, recipe)
         cache[key] = data = prepare_data(corpus, config.data, recipe, earlier, parent)
         say_totals(corpus.ledgers)
         log.info(

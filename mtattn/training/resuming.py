@@ -1,12 +1,17 @@
 """Start from an earlier run, to resume it or to fine-tune it."""
 
+import json
 import logging
+import os
 from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
 
 from mtattn import __version__, migrations
 from mtattn.config.kinds import REGISTERED_CLASSES
 from mtattn.config.loading import vary
 from mtattn.config.schema import PART_KEYS, Config, ModelConfig, ResolvedConfig
+from mtattn.corpus.unpacking import matches
 from mtattn.errors import UserError, listing, some_of
 from mtattn.files import quoted
 from mtattn.runs.identity import INCIDENTAL, changed_code, differences, shown
@@ -17,8 +22,7 @@ from mtattn.text.tokenizers import UNKNOWN, Tokenizers
 log = logging.getLogger(__name__)
 
 _MAY_CHANGE = {
-    f"training.{key}"
-    for key in ("max_steps", "max_epochs", "patience", "checkpoint_every", "precision", "init_from")
+    f"training.{key}" for key in ("max_steps", "max_epochs", "patience", "checkpoint_every", "precision")
 }
 # If the user leaves these open, they are worked out from the data and from each other.
 _WORKED_OUT = {"data.vocab_size"} | {
@@ -51,6 +55,35 @@ def keep_worked_out(config: Config, earlier: Run) -> Config:
     keys = (_WORKED_OUT | {"model.query"}) - config.stated_keys
     keys -= {"training.max_steps"} if config.training.max_epochs else set()
     return vary(config, {key: earlier.config.flat()[key] for key in keys})
+
+
+def check_data_is_there(config: Config, run: Run) -> None:
+    """If the files of a run's pairs are gone, give the flags that name their new place."""
+    if not (gone := [path for path in config.data.paths if not _is_there(path)]):
+        return
+    common = Path(os.path.commonpath(path.parent for path in gone if path.anchor == gone[0].anchor))
+
+    def moved(path: Path) -> str:
+        is_moved = path in gone and path.is_relative_to(common)
+        return ("FOLDER" / path.relative_to(common) if is_moved else path).as_posix()
+
+    flags = []
+    for key in PART_KEYS:
+        files = config.data.model_dump()[key.removeprefix("data.")]
+        value = (
+            moved(files) if isinstance(files, Path) else json.dumps(files, default=moved, ensure_ascii=False)
+        )
+        flags += ["--set", quoted(f"{key}={value}")] * ("FOLDER/" in value)
+    raise UserError(
+        f"cannot resume {run.folder}: there is no {gone[0]}. Add this, with the place to which {common} "
+        f"has moved as FOLDER: {' '.join(flags)}"
+    )
+
+
+def _is_there(path: Path) -> bool:
+    with suppress(UserError):  # A pattern matches no file.
+        return matches(path)[0].exists()
+    return False
 
 
 def check_resumable(earlier: Run, config: ResolvedConfig, manifest: Manifest) -> None:

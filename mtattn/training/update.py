@@ -79,4 +79,5 @@ class Updater:
         seed = Random(f"{self._config.seed} {self._group.rank} {step}").getrandbits(32)
         torch.default_generator.manual_seed(seed)
         if self._group.device.type == "cuda":
-            torch.cuda.manual_seed_all(seed)
+            with torch.cuda.device(self._group.device):
+                torch.cuda.manual_seed(seed)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MAX_BEAM = 200
+MAX_BEAM_TOKENS = 40_000  # a source's tokens times the beam. More would take minutes and gigabytes.
 MAX_SHOWN_TOKENS = 300  # the most source tokens, and the most reference tokens, in an attention map
 
 Able = TypeVar("Able", bound="Translator")
@@ -65,6 +66,11 @@ class Decoding:
             raise UserError(f"the length penalty is {self.length_penalty}. Choose one from 0 to 5.")
         if self.batch_size < 1:
             raise UserError(f"the batch size is {self.batch_size}. Choose 1 or more.")
+
+    def check_lengths(self, lengths: Iterable[int]) -> None:
+        for index, tokens in enumerate(lengths):
+            if tokens * self.beam > MAX_BEAM_TOKENS:
+                raise TooLongError(index, tokens, MAX_BEAM_TOKENS // self.beam, self.beam)
 
     def score(self, log_probability: float, tokens: int) -> float:
         """Return what a beam ranks by. Without the division, the shortest translation would tend to win."""
@@ -211,7 +217,7 @@ class Translator(ABC):
             )
         except TooLongError as error:
             line, _ = places[read[error.index]]
-            raise TooLongError(line - first_line, error.tokens, error.limit) from None
+            raise error.numbered(line - first_line) from None
         for index, hypotheses in zip(read, found, strict=True):
             ranked[index] = hypotheses
         if warnings:
@@ -310,6 +316,7 @@ class Model(Translator):
         self, ids: list[list[int]], places: list[Place], decoding: Decoding
     ) -> list[list[Hypothesis]]:
         """Translate tokenised sentences. One that has no tokens gets a blank translation."""
+        decoding.check_lengths(map(len, ids))
         sources = [Source(*each) for each in zip(ids, places, strict=True)]
         found = iter(self.rank_sources([source for source in sources if source.ids], decoding))
         return [next(found) if source.ids else [Hypothesis("", 0.0, 0.0)] for source in sources]

@@ -6,11 +6,13 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from mtattn import files, system
 from mtattn.corpus.reading import read_translations
@@ -24,8 +26,10 @@ log = logging.getLogger(__name__)
 
 _SHELL_WORDS = {"|", "<", ">", ">>", "2>", "&&", "||", ";"}
 _MOST_GROWTH, _SLACK = 100, 10_000_000  # output limit in bytes: _MOST_GROWTH × input size + _SLACK
-_SECONDS_BETWEEN_NOTES = 60
+_SECONDS_BETWEEN_NOTES, _SECONDS_TO_END = 60, 2
 _QUOTED_LINES, _QUOTED_CHARACTERS = 2, 300  # how much of the end of a program's stderr a message quotes
+# This is called again and again while a program runs. The server lets it raise once nobody waits any more.
+check_wanted: ContextVar[Callable[[], None]] = ContextVar("check_wanted", default=lambda: None)
 
 
 class Program(Translator):
@@ -57,9 +61,9 @@ class Program(Translator):
                 self._run(stdin, stdout, stderr, len(sentences))
                 return [[Hypothesis(line)] for line in _read_lines(stdout, len(sentences))]
             except UserError as error:
-                raise UserError(f"{self._name} {error} {_quote_end(stderr)}") from None
+                raise UserError(f"{self._name} {error} {_quote_end(stderr)}{_keep(stdout)}") from None
             except KeyboardInterrupt:
-                log.warning(f"{self._name} was stopped before it had finished. {_quote_end(stderr)}")
+                log.warning(f"{self._name} was stopped early. {_quote_end(stderr)}{_keep(stdout)}")
                 raise
 
     def _run(self, stdin: Path, stdout: Path, stderr: Path, lines: int) -> None:
@@ -68,18 +72,22 @@ class Program(Translator):
         with stdin.open("rb") as source, stdout.open("wb") as output, stderr.open("wb") as errors:
             try:
                 process = subprocess.Popen(
-                    self._command, stdin=source, stdout=output, stderr=errors, env=environment
+                    self._command,
+                    stdin=source,
+                    stdout=output,
+                    stderr=errors,
+                    env=environment,
+                    start_new_session=True,  # so that one signal reaches it and all its children
                 )
             except OSError as error:
                 raise UserError(
                     f"could not be started: {error.strerror}. For a script, name its interpreter first."
                 ) from None
         try:
-            with system.handling(signal.default_int_handler, signal.SIGTERM):
+            with system.handling(signal.default_int_handler, *system.STOPS):
                 status = self._wait(process, stdout, _MOST_GROWTH * stdin.stat().st_size + _SLACK, lines)
         finally:
-            process.kill()
-            process.wait()
+            _end_with_children(process)
         if status:
             raise UserError(f"failed with exit status {status}. Try it by itself on a few lines.")
 
@@ -93,9 +101,29 @@ class Program(Translator):
                 raise UserError(f"wrote over {most_bytes:,} bytes, far more than a translation. Check it.")
             if process.returncode is not None:
                 return process.returncode
+            check_wanted.get()()
             if time.monotonic() > noted + _SECONDS_BETWEEN_NOTES:
                 noted, written = time.monotonic(), stdout.read_bytes().count(b"\n")
                 log.info(f"waiting for {self._name}, which has written {written:,} of {lines:,} lines")
+
+
+def _end_with_children(process: "subprocess.Popen[bytes]") -> None:
+    """Ask a program and its children to end, and then kill those that are left. Windows cannot ask."""
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(["taskkill", "/f", "/t", "/pid", str(process.pid)], capture_output=True)
+            process.kill()
+    else:
+        with suppress(ProcessLookupError, PermissionError):  # That means that they have all ended.
+            os.killpg(process.pid, signal.SIGTERM)
+            try:
+                for _ in range(20 * _SECONDS_TO_END):
+                    time.sleep(0.05)
+                    process.poll()  # Until this, a program that has ended still counts as running.
+                    os.killpg(process.pid, 0)
+            finally:
+                os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def split_command(command: str) -> list[str]:
@@ -127,6 +155,14 @@ def _read_lines(stdout: Path, wanted: int) -> list[str]:
             "for each, and send all other text to stderr."
         )
     return lines[:wanted]
+
+
+def _keep(stdout: Path) -> str:
+    """Keep an output that cannot be used, since it may have taken hours. A server's requests keep none."""
+    if check_wanted.get(None) or not stdout.stat().st_size:
+        return ""
+    kept = shutil.move(stdout, Path(mkdtemp(prefix="mtattn-"), "output.txt"))
+    return f" Its output is kept in {kept}"
 
 
 def _quote_end(stderr: Path) -> str:

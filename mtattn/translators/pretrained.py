@@ -84,11 +84,21 @@ class PretrainedTranslator(Model):
         return [character for character, ids in zip(characters, encoded, strict=True) if unknown in ids]
 
     def source_ids(self, sentences: Sequence[str]) -> list[list[int]]:
-        encoded = self._encoded(text=[self._prefix + sentence for sentence in sentences]) if sentences else []
+        encoded = self._prefixed_ids(sentences)
         for sentence, ids in zip(sentences, encoded, strict=True):
             if self._tokenizer.unk_token_id in ids:
                 self.warn_of_unknown(self.unknown(sentence), self.unknown_unit)
         return [ids if sentence else [] for sentence, ids in zip(sentences, encoded, strict=True)]
+
+    def _prefixed_ids(self, sentences: Sequence[str]) -> list[list[int]]:
+        texts = [self._prefix + self._as_text(sentence) for sentence in sentences]
+        return self._encoded(text=texts) if texts else []
+
+    def _as_text(self, text: str) -> str:
+        """Put a space into a typed "</s>", or any other special token, so that the model reads it as text."""
+        for token in filter(text.__contains__, self._tokenizer.all_special_tokens):
+            text = text.replace(token, f"{token[:-1]} {token[-1]}")
+        return text
 
     def _encoded(self, **texts: Any) -> list[list[int]]:
         """Tokenise the texts. One that is too long raises TooLongError, and is never shortened."""
@@ -101,7 +111,7 @@ class PretrainedTranslator(Model):
         return encoded
 
     def _target_ids(self, target: str) -> list[int]:
-        ids = self._ended(self._encoded(text_target=[target])[0])
+        ids = self._ended(self._encoded(text_target=[self._as_text(target)])[0])
         return ids if ids[: len(self._forced)] == self._forced else [*self._forced, *ids]
 
     def _text_of(self, ids: list[int]) -> str:
@@ -110,8 +120,10 @@ class PretrainedTranslator(Model):
         shown = [token for token in ids[len(self._forced) :] if token not in hidden]
         return " ".join(self._tokenizer.decode(shown).split())
 
-    def _pieces(self, ids: list[int]) -> list[str]:
+    def _pieces(self, ids: list[int], is_source: bool = False) -> list[str]:
         pieces, special = self._tokenizer.convert_ids_to_tokens(ids), self._tokenizer.all_special_ids
+        if is_source and getattr(self._tokenizer, "separate_vocabs", False):  # It gave the target's tokens.
+            pieces = [*map({n: piece for piece, n in self._tokenizer.get_src_vocab().items()}.get, ids)]
         return [
             " " * (token in special and token != self._tokenizer.unk_token_id)
             + piece.replace("▁", " ").replace("Ġ", " ")
@@ -182,7 +194,7 @@ class PretrainedTranslator(Model):
     # Following given translations
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[Likelihood]:
-        source_ids = self._encoded(text=[self._prefix + source for source in sources]) if sources else []
+        source_ids = self._prefixed_ids(sources)
         return [
             self._likelihood(ids, self._target_ids(text))
             for ids, text in zip(source_ids, targets, strict=True)
@@ -219,7 +231,7 @@ class PretrainedTranslator(Model):
         return AttentionMap(
             clean(sentence),
             self._text_of(target) if reference is None else clean(reference),
-            self._pieces(source),
+            self._pieces(source, is_source=True),
             self._pieces(target),
             np.concatenate(cross),
             len(cross),

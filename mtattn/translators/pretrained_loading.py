@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
+from unittest.mock import patch
 
 import langcodes
 from langcodes.data_dicts import MACROLANGUAGES
@@ -97,20 +98,19 @@ def _place(name: str) -> str:
 def _quietly() -> Iterator[None]:
     """Hide the warnings and the loading bar of transformers, but not the bar of a download."""
     import transformers
-    from huggingface_hub import utils as hub
 
-    verbosity, shows_downloads = transformers.logging.get_verbosity(), not hub.are_progress_bars_disabled()
+    settings = transformers.logging
+    verbosity = settings.get_verbosity()
+    hook = settings.set_tqdm_hook(lambda bar, items, options: bar(*items, **options | {"disable": True}))
     # For a model that has only a .bin file, a thread would ask the hub for a second copy in another format.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    one_copy = patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            transformers.logging.set_verbosity_error()
-            transformers.logging.disable_progress_bar()  # This switches off the hub's bars too.
-            if shows_downloads:
-                hub.enable_progress_bars()
+        with warnings.catch_warnings(action="ignore"), one_copy:
+            settings.set_verbosity_error()
             yield
     finally:
-        transformers.logging.set_verbosity(verbosity)
+        settings.set_verbosity(verbosity)
+        settings.set_tqdm_hook(hook)
 
 
 @contextmanager

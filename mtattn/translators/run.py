@@ -92,6 +92,8 @@ class RunProfile(Profile):
         self.settings = {
             key: value for key, value in run.config.flat().items() if key not in ("seed", *FILE_KEYS)
         }
+        if parent := run.config.training.init_from:  # Its whole path would show the user's name.
+            self.settings["training.init_from"] = f"{parent.name} #{(manifest.parent_sha256 or '')[:6]}"
         self.test_joins = manifest.test_joins
         self.toy_lengths = (data.toy_lengths or ()) if data.toy else None
 
@@ -234,7 +236,7 @@ class RunTranslator(Model):
 
     # Searching
 
-    @without_tf32()
+    @without_tf32
     def rank_sources(self, sources: list[Source], decoding: Decoding) -> list[list[Hypothesis]]:
         lengths = [len(source.ids) for source in sources]
         batches = batches_by_length(lengths, self._search_tokens // decoding.beam, decoding.batch_size)
@@ -305,7 +307,7 @@ class RunTranslator(Model):
         )
         return self._in_batches(force, [pair.source for pair in pairs], [pair.target for pair in pairs])
 
-    @without_tf32()
+    @without_tf32
     def _in_batches(
         self,
         work: Callable[[list[list[int]], list[list[int]]], list[Result]],
@@ -339,7 +341,7 @@ class RunTranslator(Model):
         found = trace.map_of(clean(sentence), translation, walked)
         return replace(found, is_reference=reference is not None or prepared.answer is not None)
 
-    @without_tf32()
+    @without_tf32
     def walk(self, sentence: str, reference: str | None = None, decoding: Decoding = GREEDY) -> Walk:
         """Record every step of the model's own translation, or of the `reference`."""
         source, prepared = self.shown_ids(sentence), self.prepare(clean(sentence))
@@ -359,7 +361,7 @@ class RunTranslator(Model):
             target_pieces=restoring.labelled(self.tokenizers.target.pieces(target), prepared),
         )
 
-    @without_tf32()
+    @without_tf32
     def explain(self, walked: Walk, step: int) -> Walkthrough:
         is_forced = isinstance(self._intervention, Forced) and step - 1 in self._intervention.positions
         return explain_step(self.model, self.tokenizers.target, walked, step, is_forced)

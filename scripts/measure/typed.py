@@ -91,7 +91,7 @@ def with_items(sources: list[str], language: str, trained: str) -> dict[str, lis
 def main(folder: Path, shown: int) -> None:
     run = Run.open(folder)
     source, target = run.languages.source, run.languages.target
-    corpus = load_corpus(run.config.data, run.manifest.recipe.groups_twins)
+    corpus = load_corpus(run.config.data, run.manifest.recipe)
     dev = corpus.dev[: len(corpus.dev) // 4 * 4]
     sources, references = [pair.source for pair in dev], [pair.target for pair in dev]
 

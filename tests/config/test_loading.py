@@ -26,13 +26,13 @@ def load(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", shipped("configs"))
 def test_shipped_configs_load_by_name_and_survive_saving(load, name):
-    assert load(dump_config(load_config(name))) == load_config(name)
+    assert load(dump_config(load_config(name), Path("sub"))) == load_config(name)
 
 
 @pytest.mark.parametrize("overrides", [[], ["data.train=pairs.tsv"]])
 def test_corpus_files_survive_saving(load, overrides):
     config = load(OWN, *overrides)
-    assert load(dump_config(config)) == config
+    assert load(dump_config(config, Path("sub"))) == config
 
 
 def test_values_that_yaml_would_misread(load):

@@ -71,7 +71,7 @@ json_values = st.recursive(
 @given(value=json_values)
 def test_any_value_survives_a_run_s_config_file(value):
     config = load_config("toy", [Assignment("model.attention_args.x", value)])
-    Path("config.yaml").write_text(dump_config(config), "utf-8")
+    Path("config.yaml").write_text(dump_config(config, Path()), "utf-8")
     assert repr(load_config("config.yaml").model.attention_args) == repr({"x": value})
 
 

@@ -37,7 +37,7 @@ FOOTER = "Alle Rechte sind vorbehalten."
 FAULTS = {
     "English target": (lambda n, en, de: (en, toy_pairs()[n - 1][0]), 'a target that looks like "en"'),
     "French source": (lambda n, en, de: (FRENCH.format(n), de), 'a source that looks like "fr"'),
-    "swapped pair": (lambda n, en, de: (de, en), "in another language"),
+    "swapped pair": (lambda n, en, de: (de, en), "swapped"),
     "copy": (lambda n, en, de: (en, en), "a copy of the source"),
     "copy in lower case": (lambda n, en, de: (en, en.lower().rstrip(".")), "a copy of the source"),
     "footer": (lambda n, en, de: (en, FOOTER), f'"{FOOTER}", stands for many'),
@@ -45,7 +45,7 @@ FAULTS = {
     "numbered entity": (lambda n, en, de: (en, f"{de} &#x21;"), "such as &#x21;"),
     **{
         f"key {key}": (lambda n, *pair, key=key: [key.format(n) + text for text in pair], "the same key")
-        for key in ("{} ", "{}. ", "[{}] ", "{}) ", "menu.item{}=", "s_{}: ", "3:{} ", "{}|")
+        for key in ("[{}] ", "menu.item{}=", "s_{}: ", "3:{} ", "{}|")
     },
 }
 
@@ -62,6 +62,23 @@ def test_a_fault_is_named_with_its_count_and_a_line_that_has_it(read, caplog, fa
     (warning,) = warnings(caplog)
     found, line = re.search(r"in (\d+) of 400 pairs, .* For example, line (\d+): ", warning).groups()
     assert words in warning and 0.9 * count <= int(found) <= count and int(line) - 2 in rows
+
+
+@pytest.mark.parametrize("key", ["{} ", "{}. ", "{}) "])
+def test_numbers_are_keys_only_if_most_lines_have_one(read, caplog, key):
+    numbered = [[key.format(n) + text for text in pair] for n, pair in enumerate(toy_pairs(), 1)]
+    read(tsv(numbered[:60] + toy_pairs()[60:]))
+    assert warnings(caplog) == []
+    read(tsv(numbered))
+    assert "the same key" in caplog.text
+
+
+def test_a_few_swapped_rows_of_a_large_table_are_called_swapped(read, caplog):
+    pairs = ToyLanguage("en-de", 1, ()).corpus(6600).train
+    rows = [row for row, pair in enumerate(pairs) if len(pair.source.split()) > 12][::100][:14]
+    read(tsv(pair[::-1] if row in rows else pair for row, pair in enumerate(pairs)))
+    (warning,) = warnings(caplog)
+    assert "14 of 6,600" in warning and "swapped" in warning
 
 
 def test_a_large_corpus_is_sampled_and_says_so(read, caplog, monkeypatch):

@@ -1,5 +1,6 @@
 """Every unit of a file is kept, or counted under its true reason."""
 
+import csv
 import datetime
 import io
 import json
@@ -284,11 +285,39 @@ def test_a_cell_that_excel_shows_otherwise_is_named(read, value, style, caplog):
     assert "cell B7 is read as" in caplog.text
 
 
-def test_the_visible_sheet_with_the_most_text_is_read(read):
+def test_a_sheet_with_a_filter_is_read(read):
+    """scripts/lowest.py runs this with the oldest openpyxl that is allowed."""
+    with zipfile.ZipFile(io.BytesIO(workbook(PAIRS))) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members["xl/worksheets/sheet1.xml"] = members["xl/worksheets/sheet1.xml"].replace(
+        b"</sheetData>",
+        b'</sheetData><autoFilter ref="A1:B6"><filterColumn colId="0"><customFilters>'
+        b'<customFilter operator="notEqual" val=" "/></customFilters></filterColumn></autoFilter>',
+    )
+    assert read(zipped(**members)) == PAIRS
+
+
+def test_pairs_on_two_sheets_are_refused(read):
+    with pytest.raises(UserError, match="Sheet, Lesson 2"):
+        read(workbook(PAIRS, lambda book: book.create_sheet("Lesson 2").append(["Yes.", "Ja."])))
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#N/A"])
+def test_a_failed_formula_is_not_trained_on(error):
+    rows = [*PAIRS, ("This failed.", error), ("A hashtag", "#WOW!")]
+    Path("pairs.xlsx").write_bytes(workbook(rows))
+    with Path("pairs.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    for name in ("pairs.xlsx", "pairs.csv"):
+        corpus = load_corpus(DataConfig(source_lang="en", target_lang="de", train=Path(name)))
+        assert {*corpus.train, *corpus.dev, *corpus.test} == {*PAIRS, rows[-1]}
+
+
+def test_the_visible_sheet_with_pairs_is_read(read):
     def add_sheets(book):
         hidden, padded = book.create_sheet(), book.create_sheet()
         hidden.sheet_state = "hidden"
-        padded.append(["a", "b"])
+        padded.append(["A note on this workbook"])
         for row in range(1, 1000):
             hidden.append(["Not this one.", "Nicht dieses."])
             padded.cell(row, 1).font = openpyxl.styles.Font(bold=True)

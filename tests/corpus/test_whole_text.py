@@ -42,6 +42,10 @@ def ass(*texts):
         (vtt, "Mount <ruby>富士<rt>fuji</rt></ruby> <lang ja>san</lang>", "Mount 富士 san"),
         (vtt, " \nA line below a space", "A line below a space"),
         (vtt, "Hello\n \nNOTE no text", "Hello"),
+        (vtt, "Hello\n\nNOTE it was\n00:01.000 --> 00:02.000\nOld text\n00:05 --> ?", "Hello"),
+        (vtt, "The set {b} and {x:y}", "The set {b} and {x:y}"),
+        (srt, "{b}Bold{/b}", "Bold"),
+        (srt, "10:30 - 11:30\n1990 --> 2000", "10:30 - 11:30 1990 --> 2000"),
         (srt, "She was born in\n1961", "She was born in 1961"),
         (srt, "1961", "1961"),
         (srt, "So a < b and b > c, or a <b and c> d.", "So a < b and b > c, or a <b and c> d."),
@@ -57,6 +61,44 @@ def ass(*texts):
 def test_a_subtitle_keeps_its_whole_text_wherever_it_stands(read, write, written, meant):
     pairs = read(write(written, "Middle.", written), srt("Eins.", "Zwei.", "Drei."))
     assert pairs == [(meant, "Eins."), ("Middle.", "Zwei."), (meant, "Drei.")]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: f"My Film (2020)\nSubtitles by volunteers\n\n{text}",
+        lambda text: f"My Film\n{text}",
+        lambda text: text.replace("-->", "->", 1),
+    ],
+)
+def test_subtitles_are_known_by_their_times_whatever_comes_first(read, change):
+    assert read(change(srt("One.", "Two.")), change(srt("Eins.", "Zwei."))) == [
+        ("One.", "Eins."),
+        ("Two.", "Zwei."),
+    ]
+
+
+@pytest.mark.parametrize("cue", [1, 2])
+@pytest.mark.parametrize(
+    "times",
+    [
+        "00: 00: 03,000 --> 00: 00: 04,000",
+        "00：00：03，000 -> 00：00：04，000",
+        "00:00:O3,000 --> 00:00:04,000",
+        "00.00.03,000 --> 00.00.04,000 align:start",
+        "00:00:03,000 00:00:04,000",
+        "--> 00:00:04,000",
+    ],
+)
+def test_a_damaged_time_is_refused_with_its_line(read, times, cue):
+    text = srt("One.", "Two.", "Three.").replace(f"00:0{cue}:00,000 --> 00:0{cue}:02,000", times)
+    with pytest.raises(UserError, match=f"line {4 * cue - 2}:"):
+        read(text, text)
+
+
+def test_a_table_with_columns_of_times_is_not_taken_for_subtitles(read):
+    rows = "".join(f"00:00:0{n}.000,00:00:0{n}.500,The cat sleeps.,Die Katze schläft.\n" for n in range(9))
+    assert read(f"start,end,en,de\n{rows}") == [("The cat sleeps.", "Die Katze schläft.")] * 9
 
 
 @pytest.mark.parametrize("write", [srt, vtt])

@@ -85,6 +85,11 @@ def test_ter_counts_chinese_by_characters():
     assert Ter("zh").tally(["我有一只猫"], [["我有一只狗"]]).score == 20
 
 
+@pytest.mark.parametrize("right", ["わたしはねこがすきだ", "แมวนอนบนรถ"])
+def test_ter_counts_kana_and_thai_by_characters(right):
+    assert Ter("char").tally([right[:-1] + right[0]], [[right]]).score == 10
+
+
 def test_an_exact_match_is_one_with_any_reference():
     references = [["a", "b"], ["c"], ["D"], ["e"]]
     assert ExactMatch().tally(["b", "c ", "d", ""], references).score == 50

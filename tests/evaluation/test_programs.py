@@ -1,11 +1,7 @@
 """Outside programs and functions as systems, and what is said when they fail."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
-import time
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -67,27 +63,11 @@ def test_a_windows_command_keeps_its_backslashes(monkeypatch):
     assert split_command(command) == [r"C:\Program Files\python.exe", r"C:\O'Neil\my.py", "--to=de#1"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="sends a signal")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_program_that_hangs_and_ignores_ctrl_c_is_ended(files, python, stop):
-    code = (
-        "import os, pathlib, signal, sys, time\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
-        "print('waiting for the GPU', file=sys.stderr, flush=True)\n"
-        "pathlib.Path('new').write_text(str(os.getpid())); os.rename('new', 'pid'); time.sleep(600)"
-    )
-    with subprocess.Popen(
-        [sys.executable, "-m", "mtattn", "eval", python(code), *files],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        while not Path("pid").exists() and process.poll() is None:
-            time.sleep(0.05)
-        process.send_signal(stop)
-        said = process.communicate(timeout=60)[1]
-    assert (process.returncode, said.count("\n")) == (130, 1) and "waiting for the GPU" in said
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(Path("pid").read_text()), 0)
+def test_an_output_that_does_not_fit_is_kept(cli, files, python, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    said = cli("eval", python(f"print('Loading...')\n{COPY}"), *files).err
+    lines = Path(said.rpartition("kept in ")[2].strip()).read_text("utf-8").splitlines()
+    assert (lines[0], len(lines)) == ("Loading...", 321)
 
 
 def test_a_stored_file_never_starts_a_program(cli):

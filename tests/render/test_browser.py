@@ -122,6 +122,20 @@ def serving(run, port):
             server.kill()
 
 
+def test_the_page_shows_that_it_waits_and_gives_up_an_old_sentence(visit):
+    Path("slow.py").write_text(
+        "import time\ntext = input()\ntime.sleep(100 * ('hang' in text))\nprint(text.upper())"
+    )
+    with serving(f"cmd:'{sys.executable}' slow.py", 0) as address:
+        page = visit(address)
+        page.fill("#sentence", "hang")
+        expect(page.locator("#waiting")).to_be_visible()
+        page.fill("#sentence", "go on")
+        expect(page.locator(".translation")).to_have_text("GO ON")
+        expect(page.locator("#waiting:visible, #gone:visible")).to_have_count(0)
+        page.goto("about:blank")
+
+
 def test_the_live_page(numbers_run, visit):
     with serving(numbers_run, 0) as address:
         page = visit(address)

@@ -19,7 +19,8 @@ import mtattn
 from mtattn.cli.common import choose_systems
 from mtattn.runs.run import Run
 from mtattn.server.app import host_name, make_app
-from mtattn.server.models import AbandonedError, Models
+from mtattn.server.models import Models
+from mtattn.server.turns import AbandonedError
 from mtattn.translators.base import GREEDY, LoadOptions
 
 
@@ -72,6 +73,7 @@ def test_a_program_gets_each_sentence_translated_unless_it_asks_otherwise(toy_ru
         ({"json": {"sentences": ["one"], "beam": 0}}, 400, "from 1 to 200"),
         ({"json": {"sentences": ["one"], "system": "aditive"}}, 400, 'Did you mean "additive"'),
         ({"json": {"sentences": ["one " * 3000]}}, 400, "over the limit"),
+        ({"json": {"sentences": ["one", "one " * 1999], "beam": 200}}, 400, "sentence 2 has 1,999 tokens"),
         ({"json": {"sentences": ["one"] * 1001}}, 400, "at most 1000"),
         ({"json": {"sentences": ["o" * 1_000_001]}}, 413, "1,000,000 bytes"),
         ({"data": "{", "content_type": "application/json"}, 400, "Invalid JSON"),
@@ -158,11 +160,12 @@ def test_others_are_answered_between_batches_and_work_ends_when_the_client_leave
     models, events = models_of(numbers_run), []
 
     def has_left():
-        events.append("bulk")
-        if len(events) == 2:
-            pool.submit(models.look, "one two", {}, lambda: events.append("typist"))
-            while models.thread._executor._work_queue.empty():
-                time.sleep(0.001)
+        if threading.current_thread().name.startswith("turns"):
+            events.append("bulk")
+            if len(events) == 2:
+                pool.submit(models._turns.take, lambda: events.append("typist"), bool)
+                while models._turns._thread._work_queue.empty():
+                    time.sleep(0.001)
         return len(events) > 3
 
     with ThreadPoolExecutor(1) as pool, pytest.raises(AbandonedError):

@@ -319,3 +319,62 @@ def test_a_plan_is_not_followed_after_another_training_has_saved(prepared, unbro
     shutil.copytree(unbroken, tmp_path / "run")
     with pytest.raises(UserError, match="has just written"):
         train(replace(prepared, folder=tmp_path / "run"))
+
+
+@pytest.fixture
+def project(cli, numbers_config, short_outputs, tmp_path, monkeypatch):
+    """A user's folder with a corpus, a run, and a run that was fine-tuned from it."""
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "anna")
+    shutil.copytree(numbers_config.parent, "anna/project")
+    command = ["train", "--config=anna/project/numbers.yaml", "--set=training.max_steps=1"]
+    cli(*command, "--out=anna/project/runs/parent")
+    cli(*command, "--out=anna/project/runs/tuned", "--set=training.init_from=anna/project/runs/parent")
+    return command
+
+
+LONGER = ["train", "--resume", "--set=training.max_steps=2", "--out"]
+
+
+def test_a_run_that_is_moved_with_its_corpus_resumes_and_shows_no_user_name(cli, project):
+    cli(*project, "--out=outside")
+    assert cli(*LONGER, "outside").code == 0
+    shutil.move("anna/project", "given")
+    assert cli(*LONGER, "given/runs/tuned").code == 0
+    cli("report", "given/runs/tuned", "--out=report.html")
+    for file in [*Path().rglob("config.yaml"), Path("report.html")]:
+        assert "anna" not in file.read_text("utf-8") and Path.cwd().name not in file.read_text("utf-8")
+
+
+@pytest.mark.parametrize("files", ["numbers.tsv", "{file: anna/project/num*.tsv, columns: [1, 2]}"])
+def test_the_message_about_moved_data_has_the_flags_that_mend_it(cli, project, files):
+    cli(*project, f"--set=data.train={files if '{' in files else f'anna/project/{files}'}", "--out=run")
+    shutil.move("anna/project", "elsewhere")
+    flags = cli(*LONGER, "run").err.rpartition("FOLDER: ")[2].replace("FOLDER", "elsewhere")
+    assert cli(*LONGER, "run", *shlex.split(flags)).code == 0
+
+
+def test_a_resumed_run_accepts_only_its_own_parent(cli, project, numbers_run):
+    for run, parent in (("tuned", numbers_run), ("parent", numbers_run), ("tuned", "")):
+        refused = cli(*LONGER, f"anna/project/runs/{run}", f"--set=training.init_from={parent}")
+        assert refused.code == 1 and "training.init_from was" in refused.err
+    shutil.move("anna/project/runs/parent", "moved")
+    assert cli(*LONGER, "anna/project/runs/tuned", "--set=training.init_from=moved").code == 0
+
+
+def test_edited_groups_of_the_optimiser_are_named_as_the_cause(cli, project, monkeypatch):
+    class AdamW(torch.optim.AdamW):
+        def __init__(self, parameters, **options):
+            super().__init__([{"params": parameters[:2]}, {"params": parameters[2:]}], **options)
+
+    monkeypatch.setattr(torch.optim, "AdamW", AdamW)
+    refused = cli(*LONGER, "anna/project/runs/parent")
+    assert refused.code == 1 and "groups of 2 and" in refused.err and "damaged" not in refused.err
+
+
+def test_a_failed_save_names_its_file(cli, project, monkeypatch):
+    def fsync(descriptor):
+        if os.fstat(descriptor).st_size > 300_000:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    assert str(Path("runs/parent", STATE)) in cli(*LONGER, "anna/project/runs/parent").err

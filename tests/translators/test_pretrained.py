@@ -412,7 +412,7 @@ def test_a_download_keeps_its_bar_and_asks_for_no_second_copy(folders, monkeypat
     seen, load = [], transformers.AutoModelForSeq2SeqLM.from_pretrained
 
     def watched(*arguments, **options):
-        switches = are_progress_bars_disabled(), transformers.logging.is_progress_bar_enabled()
+        switches = are_progress_bars_disabled(), not transformers.logging.tqdm([]).disable
         seen.append((*switches, os.environ.get("DISABLE_SAFETENSORS_CONVERSION")))
         return load(*arguments, **options)
 
@@ -421,6 +421,27 @@ def test_a_download_keeps_its_bar_and_asks_for_no_second_copy(folders, monkeypat
     for _ in range(2):
         mtattn.load(f"hf:{folders['marian']}")
     assert seen == [(False, False, "1")] * 2
+    assert not transformers.logging.tqdm([]).disable and "DISABLE_SAFETENSORS_CONVERSION" not in os.environ
+
+
+def test_a_marian_model_with_two_vocabularies_shows_each_sides_own_tokens(tmp_path):
+    spm, vocab = spm_files(tmp_path)
+    Path("target").write_text(json.dumps({token: n for n, token in enumerate(SPECIAL + LETTERS[::-1])}))
+    transformers.MarianTokenizer(spm, spm, vocab, "target", separate_vocabs=True).save_pretrained("two")
+    transformers.AutoModelForSeq2SeqLM.from_config(marian(tmp_path)[1]).save_pretrained("two")
+    found = mtattn.load("hf:two").attend("a cat", reference="the dog")
+    assert ["".join(found[side]) for side in ("source", "target")] == [
+        "_a_cat</s>",
+        "_the_dog</s>",
+    ]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_typed_end_token_is_text(folders, family):
+    system = mtattn.load(f"hf:{folders[family]}", languages="en,de")
+    found = system.attend("a </s> cat", reference="the </s> dog")
+    assert [[token.strip() for token in found[side]].count("</s>") for side in ("source", "target")] == [1, 1]
+    assert "".join(found["target"]).count("dog") == 1
 
 
 def test_indentation_is_kept(cli, folders):

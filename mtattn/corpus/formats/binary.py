@@ -10,9 +10,9 @@ from typing import Any
 
 from mtattn.corpus.formats.table import Row, Table, check_width
 from mtattn.corpus.unpacking import File, open_zip
-from mtattn.errors import UserError
+from mtattn.errors import UserError, some_of
 from mtattn.text.lines import clean
-from mtattn.text.pairs import Note
+from mtattn.text.pairs import CELL_ERRORS
 
 _EXCEL_ROWS = 1 << 20
 _SHOWN_AS_STORED = ("General", "@", "yyyy-mm-dd")
@@ -47,15 +47,13 @@ def read_xlsx(file: File) -> Table:
         book = load_workbook(file.stream, read_only=True, data_only=True)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         tables = {sheet.title: _sheet(sheet, file.name) for sheet in visible}
-    sizes = {
-        title: sum(len(cell) for row in table.rows if len(row.filled) > 1 for cell in row.cells)
-        for title, table in tables.items()
-    }
-    title = max(sizes, key=sizes.__getitem__, default="")
-    if sum(map(bool, sizes.values())) > 1:
-        text = f'{file.name}: only the sheet with the most text, "{title}", is read'
-        file.notes.append(Note("other sheets", f"{text}. Save any other sheet as a file of its own"))
-    return tables.get(title, Table(file.name, []))
+    titles = [title for title, table in tables.items() if any(row.filled[1:] for row in table.rows)]
+    if titles[1:]:
+        raise UserError(
+            f"{file.name} has several sheets that could hold pairs: {some_of(titles)}. Copy all pairs into "
+            "one sheet, and hide or delete the others."
+        )
+    return tables[titles[0]] if titles else next(iter(tables.values()), Table(file.name, []))
 
 
 def _sheet(sheet: Any, name: str) -> Table:
@@ -82,10 +80,9 @@ def _sheet(sheet: Any, name: str) -> Table:
 
 
 def _text_of(cell: Any) -> str:
-    from openpyxl.cell.cell import ERROR_CODES
     from openpyxl.utils.escape import unescape
 
-    if cell.value in (None, *ERROR_CODES):
+    if cell.value is None or cell.value in CELL_ERRORS or cell.data_type == "e":
         return ""
     if isinstance(cell.value, datetime.datetime):
         return str(cell.value).removesuffix(" 00:00:00")

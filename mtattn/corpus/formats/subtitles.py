@@ -17,15 +17,18 @@ from mtattn.text.lines import clean
 
 _TIME = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
 _TIMING = re.compile(rf"\s*{_TIME}\s*--?>\s*{_TIME}")
-_BROKEN_TIMING = re.compile(r"\s*-?\d+:\d[\d:,. ]*(-->|[-–—>→ ]+\d+:[\d:]+[,.]\d+\s*$)")
+_CLOCK = r"\d ?[:：] ?\d+ ?[:：.,，] ?\d"  # a time, even a damaged one
+_LIKE_TIMING = re.compile(rf"{_CLOCK}.*{_CLOCK}|^(?=.*-->).*\d(?: ?[:：] ?\d|[.,]\d{{3}})")
+_WORD = re.compile(r"[^\W\d_]{2}")
 _COMMENT = re.compile(r"(NOTE|STYLE|REGION)\b")
 _RUBY_READING = re.compile(r"<r[tp](\.[\w.-]*)?>[^<]*", re.IGNORECASE)  # a hint on pronunciation
 _BREAK = re.compile(r"<br ?/?>|<v(\.[\w.-]*)?( [^<>]*)?>", re.IGNORECASE)  # <v> names a new speaker.
 _TAG = re.compile(
     r"< ?/? ?([bcisuvp]|em|strong|font|span|ruby|r[tpb]|lang)(\.[\w.-]*)?( +[\w-]+ ?=[^<>]*)? ?>"
-    r"|<lang(\.[\w.-]*)? [\w-]+>|<\d+:[\d:.]+>|\{\\\d?[a-z][^{}]*\}|\{/?[biu]\}|\{[a-z]:[$#]?\w+\}",
+    r"|<lang(\.[\w.-]*)? [\w-]+>|<\d+:[\d:.]+>|\{\\\d?[a-z][^{}]*\}",
     re.IGNORECASE,
 )
+_SRT_TAG = re.compile(r"\{/?[biu]\}|\{[a-z]:[$#]?\w+\}", re.IGNORECASE)
 
 
 class _Cue(NamedTuple):
@@ -35,7 +38,19 @@ class _Cue(NamedTuple):
 
 
 def is_subtitles(start: str) -> bool:
-    return bool(re.match(r"WEBVTT|\[Script Info\]|(\d+\s+)?[\d:]+[,.]\d+ *--> *\d", start))
+    """Tell whether a file has the header of a subtitle format, or begins with many lines of times."""
+    lines = [line.strip() for line in start.splitlines() if line.strip()][:100]
+    timed = sum(
+        bool(_TIMING.match(line) and "\t" not in line)
+        or (_looks_like_timing(line) and not _WORD.search(line))
+        for line in lines
+    )
+    return start.startswith(("WEBVTT", "[Script Info]")) or timed > len(lines) // 15
+
+
+def _looks_like_timing(line: str) -> bool:
+    """Tell whether a line has two times, or a time and an arrow, before its first word."""
+    return bool(_LIKE_TIMING.search(_WORD.split(line[:100])[0]))
 
 
 def read_subtitles(file: File) -> Side:
@@ -55,11 +70,15 @@ def _character(entity: re.Match[str]) -> str:
 
 
 def _timed_cues(lines: list[str], name: str, is_webvtt: bool) -> Iterator[_Cue]:
-    timings = {}
+    timings, is_in_note = {}, False
     for index, line in enumerate(lines):
+        if is_webvtt and not lines[index - 1].strip():
+            is_in_note = line.split()[:1] == ["NOTE"]
+        if is_in_note:
+            continue
         if timing := _TIMING.match(line):
             timings[index] = timing.groups("0")
-        elif _BROKEN_TIMING.match(line):
+        elif _looks_like_timing(line):
             raise UserError(
                 f"{name}, line {index + 1}: these are not two times. Write them as in "
                 f"{'00:01:02.000 --> 00:01:04.500' if is_webvtt else '00:01:02,000 --> 00:01:04,500'}"
@@ -71,7 +90,7 @@ def _timed_cues(lines: list[str], name: str, is_webvtt: bool) -> Iterator[_Cue]:
         if is_webvtt:
             text = _webvtt_text(body, name, first_line=index + 2)
         else:  # Files that were converted from SubStation may still have its \N for a line break.
-            text = re.sub(r"(?<!:)\\[Nh](?![a-z])", " ", " ".join(body))
+            text = re.sub(r"(?<!:)\\[Nh](?![a-z])", " ", _SRT_TAG.sub("", " ".join(body)))
         text = _TAG.sub("", _BREAK.sub(" ", _RUBY_READING.sub("", text)))
         yield _Cue(_milliseconds(*timings[index][:4]), _milliseconds(*timings[index][4:]), text)
 
