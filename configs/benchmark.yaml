@@ -9,6 +9,8 @@ model:
   encoder_size: 128
   decoder_size: 256
   attention_size: 256
+  lexical: true
+  source_init_std: 0.1
   dropout: 0.1
 training:
   max_epochs: 3

@@ -1,6 +1,8 @@
 """Deal with the operating system: the signals that stop a program, busy cores, and freed memory."""
 
+import atexit
 import ctypes
+import gc
 import hashlib
 import logging
 import os
@@ -127,6 +129,9 @@ def tune_own_process() -> None:
     is_own_process = True
     if allowed_cores() < (os.cpu_count() or 1):  # torch knows nothing of a container's quota.
         os.environ.setdefault("OMP_NUM_THREADS", str(allowed_cores()))
+    # Python would search a large corpus for garbage again and again, and all of torch once more at the end.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Each step frees large tensors and makes them again, and the system clears every page that it gives out.
     # So Linux's memory allocator is told to keep freed memory.
     if platform.libc_ver()[0] == "glibc":

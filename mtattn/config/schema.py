@@ -47,7 +47,7 @@ FILE_KEYS = [part + side for part in PART_KEYS for side in ("", ".source", ".tar
 PATH_KEYS = [*FILE_KEYS, "training.init_from"]
 TOKEN_KEYS = ["data.tokens.source", "data.tokens.target"]
 ARGUMENT_KEYS = ["model.attention_args", "model.positions_args"]
-BOOLEAN_KEYS = ["model.scale_dot", "training.tensorboard"]
+BOOLEAN_KEYS = ["model.scale_dot", "model.lexical", "training.tensorboard"]
 LIST_KEYS = ["data.columns", "data.join_test", "data.toy_lengths"]
 
 
@@ -286,6 +286,7 @@ class ModelConfig(Section):
     layers: Annotated[int, Field(ge=1, le=8)] = 1
     heads: Width = 4
     scale_dot: bool = True
+    lexical: bool = False
     window: Annotated[int, Field(ge=1, le=1000)] = 15
     source_init_std: Annotated[float, Field(gt=0, le=10)] = 0.2
     dropout: Share = 0.2

@@ -50,6 +50,7 @@ def unused_keys(config: Config) -> dict[str, str]:
             "a class of your own in model.positions",
         ),
         "model.cell": ("recurrent" in parts, "a recurrent encoder or decoder"),
+        "model.lexical": (model.decoder == "recurrent", "a recurrent decoder"),
         "model.query": (
             model.decoder == "recurrent" and model.attention != "none",
             "a recurrent decoder with attention",

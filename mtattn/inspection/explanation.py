@@ -93,9 +93,8 @@ def explain_step(model: Seq2Seq, tokenizer: Tokenizer, walked: Walk, step: int, 
     shown = dict(zip(target, target_pieces, strict=True))  # A placeholder is labelled by its item.
     pieces = labelled(tokenizer.pieces(likeliest.tolist()), Prepared(""))
     names = [label(shown.get(token, piece)) for token, piece in zip(likeliest.tolist(), pieces, strict=True)]
-    following = meaning(
-        "next tokens", logits.shape[1], "s" if isinstance(after, TransformerState) else "s, c, x"
-    )
+    features = "s" if isinstance(after, TransformerState) else "s, c, x, l" if after.words else "s, c, x"
+    following = meaning("next tokens", logits.shape[1], features)
     quantities.append(
         Quantity(
             "next tokens", following, probabilities.cpu().numpy(), names, [message("probability")], bars=True

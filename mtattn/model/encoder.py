@@ -13,6 +13,7 @@ from mtattn.nn.masks import key_mask
 
 @dataclass(frozen=True)
 class Encoded:
+    words: Tensor  # (B, S, H): e_i, the embedding of each source token
     states: Tensor  # (B, S, H): h_i, one for each source token
     summary: Tensor  # (B, H): the whole sentence in one vector, however long it is
     lengths: Tensor  # (B,)
@@ -32,12 +33,13 @@ class Encoder(nn.Module):
 
     def forward(self, source: Tensor, lengths: Tensor) -> Encoded:
         """Encode token ids (B, S), of which the first `lengths` (B,) are not padding."""
-        states, self_weights = self.embedding(source), []  # (B, S, H)
+        words = self.embedding(source)  # (B, S, H)
+        states, self_weights = words, []
         for layer in self.layers:
             states, weights = layer(states, lengths)
             if weights is not None:
                 self_weights.append(weights)
-        return Encoded(states, self.summarise(states, lengths), lengths, self_weights)
+        return Encoded(words, states, self.summarise(states, lengths), lengths, self_weights)
 
     def summarise(self, states: Tensor, lengths: Tensor) -> Tensor:
         if self.summary == "last":

@@ -16,6 +16,7 @@ from mtattn.errors import UserError
 
 def choose_device(name: str) -> torch.device:
     """Return the device of this name. "auto" is a GPU if there is one."""
+    _bound_kernel_caches()
     try:
         name = device_name(name)
     except ValueError as error:
@@ -29,6 +30,16 @@ def choose_device(name: str) -> torch.device:
             'Choose "cpu", or install a CUDA build of torch.'
         )
     return device
+
+
+def _bound_kernel_caches() -> None:
+    """Let oneDNN, which multiplies in bfloat16 on a CPU, keep only a few kernels.
+
+    It makes one for each shape that it meets, and nearly every batch has a new shape. Unbounded, they take
+    over a gigabyte. It reads these variables only once, at its first use.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "32")
 
 
 class _WithoutTf32(ContextDecorator):

@@ -23,6 +23,7 @@ _SUPPORTED = {
     "model.encoder": ["recurrent"],
     "model.decoder": ["recurrent"],
     "model.cell": ["gru"],
+    "model.lexical": [False],
     "model.attention": USUAL_KINDS,
 }
 

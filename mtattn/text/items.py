@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, cast
 import regex
 
 from mtattn.text.languages import UNSPACED
+from mtattn.text.words import finder
 
 # A name and a number are parts of the sentence, so the model reads a placeholder token in their place.
 # A mark, such as a tag or an emoji, only decorates the sentence, so the model never gets it.
@@ -21,6 +22,7 @@ ALL_PLACEHOLDERS = "".join(PLACEHOLDERS.values())
 LETTERS = regex.compile(
     rf"((?:[A-Za-z]++|[[\p{{L}}\p{{M}}]--[{UNSPACED}]])++|[[{UNSPACED}]--\p{{P}}]++)", regex.V1
 )
+find_letters = finder(LETTERS)
 EMOJI = r"[\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff][\u200d\ufe0f\U000e0020-\U000e007f]*"
 TAG = r"</?[A-Za-z][\w:-]{0,50}(?:\s[^<>]{0,500})?/?>"
 _ADDRESS = (

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import regex
 
-from mtattn.text.items import LETTERS, is_unspaced
+from mtattn.text.items import find_letters, is_unspaced
 from mtattn.text.languages import Languages
 from mtattn.text.pairs import Pair, sample
 
@@ -67,8 +67,8 @@ def usual_spellings(texts: Iterable[str]) -> Counter[str]:
     """Count the words of the texts, leaving out spellings such as "MAN" or "Man" where "man" is usual."""
     first: Counter[str] = Counter()
     later: Counter[str] = Counter()
-    for words in map(LETTERS.findall, texts):
-        first.update(words[:1])
+    for words in filter(None, map(find_letters, texts)):
+        first[words[0]] += 1
         later.update(words[1:])
     # The first word of a sentence always has a capital, so it counts only if the word occurs nowhere else.
     most: dict[str, int] = {}

@@ -17,6 +17,7 @@ from mtattn.errors import UserError, shortened
 from mtattn.text.languages import Languages
 
 Item = TypeVar("Item")
+_BETWEEN_WORDS = regex.compile(r"[\p{P}\s]+")
 # What a spreadsheet writes into a cell whose formula has failed.
 CELL_ERRORS = {"#N/A", "#NAME?", "#GETTING_DATA", "#DIV/0!", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 CELL_ERRORS |= {"#BLOCKED!", "#BUSY!", "#CALC!", "#CONNECT!", "#ERROR!", "#FIELD!", "#SPILL!", "#UNKNOWN!"}
@@ -173,7 +174,7 @@ def checksum(pairs: Iterable[Pair]) -> str:
 
 def twin_key(source: str) -> str:
     """Return a text that is equal for two sentences if they differ only in case or punctuation."""
-    return regex.sub(r"[\p{P}\s]+", "", source.casefold()) or source
+    return _BETWEEN_WORDS.sub("", source.casefold()) or source
 
 
 def quoted_pair(pair: Iterable[str]) -> str:

@@ -1,5 +1,8 @@
 """What counts as a word when two texts are compared. Tokenisers and lengths have their own rules."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import regex
 
 from mtattn.text.languages import UNSPACED
@@ -10,6 +13,15 @@ WORD = regex.compile(
 )
 
 
+def finder(pattern: "regex.Pattern[str]") -> Callable[[str], list[str]]:
+    """Return a faster `findall`, for a pattern without spaces. It remembers what stood between two spaces."""
+    find = lru_cache(50_000)(pattern.findall)
+    return lambda text: [found for piece in text.split() for found in find(piece)]
+
+
+_find_words = finder(WORD)
+
+
 def words(text: str) -> list[str]:
     """Return the words of a text in lower case, without its punctuation."""
-    return WORD.findall(text.casefold())
+    return _find_words(text.casefold())

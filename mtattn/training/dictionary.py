@@ -6,13 +6,13 @@ If "dog" is in nearly every translation of a sentence with "Hund", and in few ot
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, filterfalse, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mtattn.text.items import LETTERS, is_unspaced
+from mtattn.text.items import find_letters, is_unspaced
 from mtattn.text.pairs import Pair, sample
 
 _MOST_PAIRS, _MOST_COMBINATIONS = 40_000, 8_000_000  # These keep the counting within a few seconds.
@@ -83,8 +83,8 @@ def learn_dictionary(pairs: Sequence[Pair]) -> Dictionary:
 
 def terms(text: str, with_phrases: bool = False) -> set[str]:
     """Return a text's words, and perhaps its phrases. Without spaces, any few characters may be a word."""
-    words = LETTERS.findall(text.lower())
-    spaced = [word for word in words if not is_unspaced(word)]
+    words = find_letters(text.lower())
+    spaced = [*filterfalse(is_unspaced, words)]
     found = {*spaced, *map(" ".join, pairwise(spaced if with_phrases and spaced == words else []))}
     for run in set(words) - found:
         found |= {run[i : i + size] for i in range(len(run)) for size in range(1, _LONGEST_UNSPACED + 1)}

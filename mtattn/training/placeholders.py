@@ -12,7 +12,16 @@ from itertools import cycle
 from random import Random
 from typing import NamedTuple
 
-from mtattn.text.items import ALL_PLACEHOLDERS, LETTERS, PLACEHOLDERS, Kind, Span, find_items, occurrences
+from mtattn.text.items import (
+    ALL_PLACEHOLDERS,
+    LETTERS,
+    PLACEHOLDERS,
+    Kind,
+    Span,
+    find_items,
+    find_letters,
+    occurrences,
+)
 from mtattn.text.languages import Language
 from mtattn.text.lexicon import Lexicon, usual_spellings
 from mtattn.text.pairs import Pair, sample
@@ -87,9 +96,9 @@ def _rare_names(pairs: Sequence[Pair], words: Counter[str], source: Language) ->
     seen: Counter[str] = Counter()
     copied: Counter[str] = Counter()
     for pair in pairs:
-        if own := rare.intersection(LETTERS.findall(pair.source)):
+        if own := rare.intersection(find_letters(pair.source)):
             seen.update(own)
-            copied.update(own.intersection(LETTERS.findall(pair.target)))
+            copied.update(own.intersection(find_letters(pair.target)))
     return {word for word, count in copied.items() if 2 * count > seen[word]}
 
 
@@ -97,7 +106,7 @@ def _shared_items(pair: Pair, names: set[str]) -> list[Swap]:
     """Return the items and the `names` that stand on both sides of the pair."""
     source, target = pair
     found = find_items(source)
-    for word in LETTERS.finditer(source) if names.intersection(LETTERS.findall(source)) else []:
+    for word in LETTERS.finditer(source) if names.intersection(find_letters(source)) else []:
         if word[0] in names:
             start, end = word.span()
             if found and found[-1][1] == "name" and source[found[-1][0][1] : start] in (" ", "-"):

@@ -75,7 +75,7 @@ def bleu_of_output(part: str) -> float:
 
 class Mtattn:
     name, batch_sizes = "mtattn", (128,) * 3  # the best of three runs, as for the peer
-    rates: ClassVar = {0.5: 10e-3, 1: 12e-3, 3: 8e-3}  # by the passes; chosen with --tune
+    rates: ClassVar = {0.5: 12e-3, 1: 12e-3, 3: 8e-3}  # by the passes; chosen on dev data
 
     def __init__(self, plan: TrainingPlan, precision: str) -> None:
         self._plan, self._precision = plan, precision

@@ -27,6 +27,7 @@ TRANSFORMER = {"encoder": "self-attention", "decoder": "self-attention", "heads"
 ENCODERS = [
     {},
     {"cell": "rnn", "summary": "mean"},
+    {"lexical": True, "heads": 2},
     {"cell": "lstm", "query": "previous", "summary": "attention"},
     *({"encoder": "self-attention", "heads": 2, "positions": p} for p in ("none", "sinusoidal", "relative")),
     *(TRANSFORMER | {"positions": p} for p in ("sinusoidal", "relative", "alibi")),
@@ -103,6 +104,23 @@ def test_the_steps_follow_the_formulas_of_their_query(query):
         features = torch.layer_norm(decoder.readout(torch.cat([s, c, x], 1)), [6])
         logits, weights, state = decoder.step(torch.tensor([token]), state)
         assert_close((logits, weights), (features @ decoder.embedding.weight.T + decoder.output_bias, a))
+
+
+@each_kind
+def test_the_lexical_path_gives_the_output_layer_the_attended_embeddings(kind):
+    model, seen = build(kind, lexical=True, heads=2), []
+    model.decoder.readout.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0][:, -6:]))
+    source, lengths = source_tensors([[4, 5, 6], [7]], CPU)
+    state = model.start(source, lengths).select(torch.tensor([1, 1, 0]))
+    weights = model.step(torch.tensor([START] * 3), state).weights
+    for row, ids in ((0, [7, END]), (2, [4, 5, 6, END])):
+        a = [1 / len(ids)] * len(ids) if kind == "none" else weights[row].mean(0)
+        assert_close(seen[0][row], sum(a[i] * model.encoder.embedding.weight[n] for i, n in enumerate(ids)))
+
+
+def test_the_lexical_path_leaves_the_blind_model_blind():
+    model = build("none", lexical=True, summary="none")
+    assert_close(forced(model, [([4, 5], [6, 7])]), forced(model, [([8, 9, 10], [6, 7])]))
 
 
 @each_kind

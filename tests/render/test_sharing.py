@@ -141,6 +141,7 @@ def test_the_page_notices_an_edit_to_the_model(cli, toy_run, visit, few_sentence
 def test_any_other_system_is_refused_by_name(cli, numbers_run, few_sentences):
     tiny = SMALL | {"training.max_steps": 1, "model.decoder_size": 32}
     others = {"model.cell": "lstm", "model.attention": "local", "model.encoder": "self-attention"}
+    others["model.lexical"] = "true"
     refused = {str(trained(value, tiny | {key: value})): key for key, value in others.items()}
     for name, cause in (
         refused | {str(numbers_run): "toy", "hf:t5": "not a run", "cmd:cat": "not a run"}

@@ -1,5 +1,9 @@
 """Threads and precision suit the system. What it offers is given, since a test must time nothing."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -115,3 +119,15 @@ def test_resuming_in_bfloat16_is_bit_for_bit(native, numbers_config, tmp_path, s
     mtattn.train(out=tmp_path / "broken", resume=True)
     whole, broken = (Run.open(tmp_path / name) for name in ("whole", "broken"))
     assert broken.manifest.precision == "bfloat16" and broken.read(WEIGHTS) == whole.read(WEIGHTS)
+
+
+@pytest.mark.skipif(not loop._has_bfloat16(torch.device("cpu")), reason="needs native bfloat16")
+def test_onednn_forgets_old_kernels_when_python_trains(numbers_config):
+    """Its own log shows that it builds a kernel again, which it never does with a large cache."""
+    settings = {"training.max_steps": 8, "training.precision": "bfloat16", "model.embedding_size": 64}
+    code = f"import torch, mtattn; mtattn.train({str(numbers_config)!r}, settings={settings})"
+    environment = {key: value for key, value in os.environ.items() if "CACHE_CAPACITY" not in key}
+    environment["ONEDNN_VERBOSE"] = "profile_create"
+    log = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True).stdout
+    built = [line.rpartition(",")[0] for line in log.splitlines() if "cache_miss" in line]
+    assert len(built) > len(set(built)) > 32
