@@ -1,13 +1,14 @@
 """The lexical path: a short cut from the source's words to the output layer (Nguyen and Chiang 2018).
 
-An encoder's state mixes a word with its neighbours. Here the output layer also gets l = Σ a_i e_i, the plain
-embeddings e_i averaged by the attention weights. So it soon learns which word translates which.
+An encoder's state mixes a word with its neighbours. Here the output layer also gets l = norm(Σ a_i e_i) / 2,
+where e_i are the plain embeddings and a_i the attention weights. So it soon learns which word is which.
 """
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import layer_norm
 
 from mtattn.config.schema import ModelConfig
 from mtattn.model.encoder import Encoded
@@ -28,5 +29,8 @@ def remember_words(encoded: Encoded, config: ModelConfig) -> Memory:
 def attended_words(words: Memory, weights: Sequence[Tensor | None]) -> Tensor:
     """Return l (B, T, H), from the weights (B, N, 1, S) of T steps. Several heads count equally."""
     if known := [step for step in weights if step is not None]:
-        return torch.cat(known, dim=2).mean(1) @ words.values[:, 0]
-    return words.values[:, 0].expand(-1, len(weights), -1)
+        average = torch.cat(known, dim=2).mean(1) @ words.values[:, 0]
+    else:
+        average = words.values[:, 0].expand(-1, len(weights), -1)
+    # An average of many embeddings is small. This makes it about as large as the output layer's other inputs.
+    return layer_norm(average, average.shape[-1:]) / 2

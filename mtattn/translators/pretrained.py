@@ -40,14 +40,15 @@ _LONG, _PIECE = 90, 20
 
 def open_pretrained(name: str, options: LoadOptions) -> "PretrainedTranslator":
     loaded = load_pretrained(name, options.language_names, options.prefix)
-    return PretrainedTranslator(loaded, options.prefix or "", options.device)
+    return PretrainedTranslator(loaded, options.device)
 
 
 class PretrainedTranslator(Model):
-    def __init__(self, loaded: Pretrained, prefix: str, device: str) -> None:
+    def __init__(self, loaded: Pretrained, device: str) -> None:
         super().__init__(Profile(loaded.name, loaded.languages))
         self._device = choose_device(device)
-        self._model, self._tokenizer, self._prefix = loaded.model.to(self._device), loaded.tokenizer, prefix
+        self._model, self._tokenizer = loaded.model.to(self._device), loaded.tokenizer
+        self._prefix = loaded.prefix
         self.parameters = self._model.num_parameters()
         self._source_positions = _positions(self._model.config, "encoder")
         self._target_positions = _positions(self._model.config, "decoder")

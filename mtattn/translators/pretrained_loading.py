@@ -45,6 +45,7 @@ class Pretrained:
     model: Any
     tokenizer: Any
     languages: Languages  # with empty tags, if nobody has said
+    prefix: str
 
 
 def load_pretrained(name: str, languages: tuple[str, str] | None, prefix: str | None) -> Pretrained:
@@ -72,8 +73,10 @@ def load_pretrained(name: str, languages: tuple[str, str] | None, prefix: str | 
         raise UserError(f"{name} lacks its tokeniser. Put that there too, with its save_pretrained.")
     for key, value in _OVERRULED.items():  # On a copy, `generate` would fill each None from the model again.
         setattr(model.generation_config, key, value)
-    _check_prefix(name, config, tokenizer, prefix)
-    return Pretrained(name, model.eval(), tokenizer, _set_languages(name, model, tokenizer, languages))
+    prefix = _choose_prefix(name, config, tokenizer, prefix, languages)
+    return Pretrained(
+        name, model.eval(), tokenizer, _set_languages(name, model, tokenizer, languages), prefix
+    )
 
 
 def first_line(error: Exception) -> str:
@@ -161,7 +164,10 @@ def _check_weights(name: str, model: Any, loading: Mapping[str, Any]) -> None:
             raise UserError(f"{name} has more layers than its config says, such as {layer[0]}. {remedy}")
 
 
-def _check_prefix(name: str, config: Any, tokenizer: Any, prefix: str | None) -> None:
+def _choose_prefix(
+    name: str, config: Any, tokenizer: Any, prefix: str | None, languages: tuple[str, str] | None
+) -> str:
+    """Return the user's prefix or else, if the model needs one, its own for these languages."""
     codes = sorted(filter(_TARGET_TOKEN.fullmatch, tokenizer.get_vocab()))
     if (given := _TARGET_TOKEN.match((prefix or "").lstrip())) and given[0] not in codes:
         close = difflib.get_close_matches(given[0], codes, n=12, cutoff=0)
@@ -170,10 +176,18 @@ def _check_prefix(name: str, config: Any, tokenizer: Any, prefix: str | None) ->
         )
         raise UserError(f"--prefix has {given[0]}, but {name} has no such token for a language. {known}")
     tasks = (getattr(config, "task_specific_params", None) or {}).items()
-    prefixes = [task["prefix"] for key, task in tasks if key.startswith("translation") and task.get("prefix")]
+    own = {key: task["prefix"] for key, task in tasks if key.startswith("translation") and task.get("prefix")}
+    if prefix is None and languages:
+        if codes:
+            by_language = {re.sub(r"^(>>|<2)|(<<|>)$", "", code): code for code in codes}
+            return f"{by_language[_code_for(languages[1], [*by_language], name)]} "
+        if task := own.get("translation_{}_to_{}".format(*(Language.named(one).tag for one in languages))):
+            return task
+    prefixes = [*own.values()]
     prefixes += [f"{code} " for code in sorted(codes, key=lambda code: code not in ("<2de>", ">>deu<<"))]
     if prefixes and (prefix is None or (codes and not given)):
         log.warning(f'{name} must be told what to do before each source. Add, say, --prefix "{prefixes[0]}"')
+    return prefix or ""
 
 
 def _set_languages(name: str, model: Any, tokenizer: Any, asked: tuple[str, str] | None) -> Languages:

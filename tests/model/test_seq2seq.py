@@ -115,7 +115,8 @@ def test_the_lexical_path_gives_the_output_layer_the_attended_embeddings(kind):
     weights = model.step(torch.tensor([START] * 3), state).weights
     for row, ids in ((0, [7, END]), (2, [4, 5, 6, END])):
         a = [1 / len(ids)] * len(ids) if kind == "none" else weights[row].mean(0)
-        assert_close(seen[0][row], sum(a[i] * model.encoder.embedding.weight[n] for i, n in enumerate(ids)))
+        x = sum(a[i] * model.encoder.embedding.weight[n] for i, n in enumerate(ids))
+        assert_close(seen[0][row], (x - x.mean()) / (x.var(correction=0) + 1e-5).sqrt() / 2)
 
 
 def test_the_lexical_path_leaves_the_blind_model_blind():
