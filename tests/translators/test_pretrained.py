@@ -312,6 +312,22 @@ def test_a_model_with_several_targets_needs_one_of_its_own_codes(cli, own, wrong
     assert refused.code == 1 and f"It has {own}." in refused.err
     assert f'--prefix "{own} "' in cli("translate", name, stdin="").err
     assert "warning" not in cli("translate", name, f"--prefix={own} ", stdin="").err
+    assert (
+        mtattn.load(name, languages=["en", own.strip("<2>")[:2]]).attend("a")["source"]
+        == (mtattn.load(name, prefix=f"{own} ").attend("a")["source"])
+    )
+
+
+def test_t5_gets_its_own_prefix_for_the_languages_unless_the_user_gives_one():
+    tokenizer, tasks = t5_tokenizer("word"), {"translation_en_to_de": {"prefix": "go: "}}
+    name = saved(
+        transformers.T5Config(vocab_size=len(tokenizer), task_specific_params=tasks, **T5_SIZES), tokenizer
+    )
+    own, none = (
+        "".join(mtattn.load(name, languages="en,German", prefix=prefix).attend("a")["source"])
+        for prefix in (None, "")
+    )
+    assert "go:" in own and "go:" not in none
 
 
 def test_a_label_may_list_several_languages(cli, folders):
