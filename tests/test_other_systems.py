@@ -70,11 +70,14 @@ def test_a_windows_console_gets_utf_8_whatever_is_asked(monkeypatch):
     assert [encoding_for(each, "gb18030") for each in (console, io.StringIO())] == ["utf-8", "gb18030"]
 
 
-def test_a_run_with_windows_own_encoding_opens_anywhere(cli, numbers_run):
+def test_a_run_with_windows_own_encoding_opens_anywhere(cli, numbers_run, numbers_config):
     config = shutil.copytree(numbers_run, Path("run")) / "config.yaml"
     config.write_text(config.read_text().replace("encoding: utf-8", "encoding: mbcs"))
     assert mtattn.load("run").translate(["one two six"]) == ["sechs zwei eins"]
-    assert ("only Windows has" in cli("data", "sample", "--config", config).err) == (os.name != "nt")
+    said = cli(
+        "data", "sample", "--config", config, f"--set=data.train={numbers_config.with_suffix('.tsv')}"
+    ).err
+    assert ("only Windows has" in said) == (os.name != "nt")
 
 
 @pytest.mark.parametrize(

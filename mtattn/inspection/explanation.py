@@ -81,9 +81,11 @@ def explain_step(model: Seq2Seq, tokenizer: Tokenizer, walked: Walk, step: int, 
 
     if isinstance(after, TransformerState):
         assert isinstance(before, TransformerState)
+        features = "s"
         quantities = _transformer_step(before, after, [*map(label, written)], describe_attention)
     else:
         assert isinstance(before, RecurrentState)
+        features = "s, c, x, l" if before.words else "s, c, x"
         quantities = _recurrent_step(
             before, steps[step - 1], step, model.config.query == "current", describe_attention
         )
@@ -93,7 +95,6 @@ def explain_step(model: Seq2Seq, tokenizer: Tokenizer, walked: Walk, step: int, 
     shown = dict(zip(target, target_pieces, strict=True))  # A placeholder is labelled by its item.
     pieces = labelled(tokenizer.pieces(likeliest.tolist()), Prepared(""))
     names = [label(shown.get(token, piece)) for token, piece in zip(likeliest.tolist(), pieces, strict=True)]
-    features = "s" if isinstance(after, TransformerState) else "s, c, x, l" if after.words else "s, c, x"
     following = meaning("next tokens", logits.shape[1], features)
     quantities.append(
         Quantity(

@@ -19,7 +19,7 @@ from mtattn.translators.base import GREEDY, MAX_SHOWN_TOKENS, Translator
 from mtattn.translators.run import RunTranslator
 
 _OFFERS = 12  # how many short sentences the page offers, each of which can grow
-_SUPPORTED = {
+_SUPPORTED: dict[str, Sequence[object]] = {
     "model.encoder": ["recurrent"],
     "model.decoder": ["recurrent"],
     "model.cell": ["gru"],

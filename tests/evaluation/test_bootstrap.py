@@ -29,7 +29,7 @@ def system(rng, difficulty, seeds, spread):
     return [Tally(ExactMatch(), np.stack([each, np.ones(SENTENCES)], 1)) for each in right]
 
 
-@pytest.mark.parametrize(("seeds", "spread"), [(3, 0.2), (5, 0.4)])
+@pytest.mark.parametrize(("seeds", "spread"), [(3, 0.2), pytest.param(5, 0.4, marks=pytest.mark.slow)])
 def test_intervals_over_seeds_cover_the_truth_and_equal_systems_are_seldom_told_apart(seeds, spread):
     rng, truth = np.random.default_rng(0), 100 * NormalDist().cdf(0.5 / (2 + spread**2) ** 0.5)
     covered, told_apart = [], []

@@ -56,7 +56,7 @@ def sources(cli, toy):
     return [pair.partition("\t")[0] for pair in pairs]
 
 
-@pytest.mark.parametrize("toy", ["en-de", "en-zh"])
+@pytest.mark.parametrize("toy", [pytest.param("en-de", marks=pytest.mark.slow), "en-zh"])
 def test_the_page_translates_and_attends_as_the_commands_do(cli, visit, few_sentences, toy):
     runs = [trained(kind, SMALL | {"data.toy": toy, "model.attention": kind}) for kind in KINDS]
     check_agreement(cli, visit, runs, sources(cli, toy), maps_every=25)
@@ -86,7 +86,7 @@ def test_every_setting_of_the_gru_model_takes_effect_and_no_path_is_given_away(
     assert tmp_path.name not in Path("page.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("words", ["en", "zh"])
+@pytest.mark.parametrize("words", [pytest.param("en", marks=pytest.mark.slow), "zh"])
 def test_a_student_types_pins_forces_and_undoes_on_a_phone(cli, toy_comparison, visit, few_sentences, words):
     cli("share", toy_comparison, "--out=page.html", f"--language={words}")
     sentence = "The dog <img/src=x> {1} sees the cat."

@@ -229,6 +229,7 @@ def test_a_run_keeps_its_settings_when_its_built_in_config_has_changed(cli, buil
     assert "model.attention_args was not set" in cli(*command, "--set=model.attention_args.width=2").err
 
 
+@pytest.mark.slow
 def test_so_does_a_comparison(cli, built_in, in_one_process):
     command = ["compare", "--config=small", "--attention=none", "--out=both"]
     built_in(width=8, steps=1)

@@ -137,7 +137,7 @@ def test_every_command_takes_a_pretrained_model(cli, folders):
     assert 0 > ranked[0].score >= ranked[1].score - 0.5 and ranked[0].capped
     client = make_app(Models({name: open_pretrained(name, LoadOptions())}), name, "127.0.0.1").test_client()
     assert client.get("/").status_code == 200
-    assert "<svg" in client.post("/look", json={"sentence": "a cat."}).json["html"]
+    assert 'data-map="{' in client.post("/look", json={"sentence": "a cat."}).json["html"]
     assert client.post("/translate", json={"sentences": ["a ☃"]}).json["unknown"] == ["☃"]
     drawn = [cli("translate", name, "--sample", f"--seed={seed}", stdin="a\na").out for seed in (1, 1, 2)]
     assert drawn[0] == drawn[1] != drawn[2]
